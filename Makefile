@@ -1,0 +1,59 @@
+# fmtr.  `make` builds the tools in build/bin; the README lists the other targets.
+
+PREFIX ?= /usr/local
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
+BLAS ?= -lopenblas
+SUITESPARSE_CFLAGS ?= -isystem /usr/include/suitesparse
+CAIRO_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo 2>/dev/null))
+CAIRO_LIBS ?= $(shell pkg-config --libs cairo 2>/dev/null)
+
+WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wvla $(WERROR)
+INCLUDES = -Ilib -D_GNU_SOURCE $(SUITESPARSE_CFLAGS) $(CAIRO_CFLAGS) $(CPPFLAGS)
+SECTIONS = -ffunction-sections -fdata-sections
+ALL_CFLAGS = -std=c11 -pthread -fopenmp-simd -ftree-vectorize -fno-math-errno $(SECTIONS) \
+	$(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes $(INCLUDES) $(CFLAGS)
+ALL_CXXFLAGS = -std=c++17 -fno-exceptions -fno-rtti $(SECTIONS) $(WARNINGS) $(INCLUDES) $(CXXFLAGS)
+
+# A tool loads only the libraries that it calls.  BLAS comes before GSL, which then uses it.
+LIBS = $(BLAS) -lgsl -lamd -lldl -lcsv -lzip -lz -lm -pthread
+LINK = $(CC) $(CFLAGS) -Wl,--as-needed,--gc-sections $(LDFLAGS)
+
+WITHOUT = $(if $(CAIRO_LIBS),,lib/plot/% cmd/fmtr-plot.c tests/unit/test_plot%)
+sources = $(filter-out $(WITHOUT),$(sort $(wildcard $(1))))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(call sources,$(1))))
+
+LIBRARY = $(BUILD)/libfmtr.a
+COMMON = $(BUILD)/obj/libcommon.a
+TOOLS = $(patsubst cmd/%.c,$(BUILD)/bin/%,$(call sources,cmd/*.c))
+
+.PHONY: all clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(LIBRARY) $(TOOLS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.cpp
+	@mkdir -p $(@D)
+	$(CXX) $(ALL_CXXFLAGS) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(call objects,lib/*.c lib/*/*.c lib/*/*/*.c lib/*/*.cpp)
+$(COMMON): $(call objects,cmd/common/*.c)
+$(LIBRARY) $(COMMON):
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(COMMON) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) $(CAIRO_LIBS) $(LDLIBS)
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

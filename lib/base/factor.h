@@ -1,0 +1,33 @@
+/* Dense factorisations, from LAPACK.  A breakdown is an FMTR_NO_FIT error. */
+#ifndef FM_BASE_FACTOR_H
+#define FM_BASE_FACTOR_H
+
+#include "base/matrix.h"
+
+/* Overwrites the lower triangle of a with l, a = l l'; the rest of a is not used. */
+FM_MUST bool fm_cholesky(fm_scope *scope, fm_matrix a);
+
+/* b = (l l')^-1 b. */
+void fm_cholesky_solve(fm_scope *scope, fm_matrix l, fm_matrix b);
+
+/* Overwrites l with (l l')^-1, in both triangles. */
+FM_MUST bool fm_cholesky_invert(fm_scope *scope, fm_matrix l);
+
+/* b = a^-1 b for any square a, which is overwritten. */
+FM_MUST bool fm_lu_solve(fm_scope *scope, fm_matrix a, fm_matrix b);
+
+/* Overwrites a symmetric a with its eigenvectors; `values` ascend. */
+FM_MUST bool fm_eigen(fm_scope *scope, fm_matrix a, double *values);
+
+/* The thin decomposition a = u diag(values) vt, with descending values. */
+typedef struct {
+    fm_matrix u, vt;
+    double *values;
+} fm_singular;
+FM_MUST bool fm_svd(fm_scope *scope, fm_matrix a, fm_singular *out);
+
+/* Overwrites a tall a with the orthonormal q of a = q r, and fills the square r unless r.v is
+ * NULL. */
+FM_MUST bool fm_qr(fm_scope *scope, fm_matrix a, fm_matrix r);
+
+#endif

@@ -1,0 +1,34 @@
+/* Sparse LDL' without pivoting, in a fill-reducing order: SuiteSparse's AMD and LDL. */
+#ifndef FM_BASE_LDL_H
+#define FM_BASE_LDL_H
+
+#include "base/sparse.h"
+
+/* What depends on the pattern alone.  Any number of factors may share it. */
+typedef struct {
+    size_t size;
+    size_t *order, *place; /* order[k] is the k-th node eliminated; place is its inverse */
+    size_t *parent;        /* the elimination tree */
+    size_t *start;         /* of each column of L, below its unit diagonal */
+} fm_ldl_plan;
+
+typedef struct {
+    const fm_ldl_plan *plan;
+    size_t *row; /* in elimination order, ascending within a column */
+    double *value, *pivot;
+} fm_ldl;
+
+FM_MUST bool fm_ldl_analyse(fm_scope *scope, const fm_sparse *pattern, fm_ldl_plan *out);
+
+/* Factors a matrix with the plan's pattern.  `factor` is zeroed at first, and a later call reuses
+ * its memory.  A zero pivot is an FMTR_NO_FIT error; negative ones are allowed. */
+FM_MUST bool fm_ldl_factor(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a,
+                           fm_ldl *factor);
+
+/* x = x a^-1, for all rows of x at once. */
+void fm_ldl_solve(const fm_ldl *factor, fm_matrix x);
+
+/* The number of negative eigenvalues of a, by Sylvester's law of inertia. */
+size_t fm_ldl_negatives(const fm_ldl *factor);
+
+#endif

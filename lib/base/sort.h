@@ -1,0 +1,26 @@
+/* Orderings, as lists of indices. */
+#ifndef FM_BASE_SORT_H
+#define FM_BASE_SORT_H
+
+#include "base/scope.h"
+
+/* Negative, zero or positive as item a comes before, with or after item b. */
+typedef int fm_comparison(const void *context, size_t a, size_t b);
+
+/* 0 to count - 1 in the comparison's order; ties keep theirs. */
+FM_MUST size_t *fm_order(fm_scope *scope, size_t count, fm_comparison *compare,
+                         const void *context);
+
+/* The same for ascending numbers, none of them NaN. */
+FM_MUST size_t *fm_order_numbers(fm_scope *scope, const double *numbers, size_t count);
+
+/* Items by key: those with key k are item[start[k]] to item[start[k + 1] - 1], ascending. */
+typedef struct {
+    size_t *start, *item;
+} fm_buckets;
+
+/* Items whose key is FM_NONE are left out. */
+FM_MUST bool fm_bucket(fm_scope *scope, const size_t *key, size_t count, size_t keys,
+                       fm_buckets *out);
+
+#endif

@@ -1,0 +1,46 @@
+# Testing and linting; the top Makefile includes this.
+
+UNITS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(call sources,tests/unit/test_*.c))
+SUPPORT = $(BUILD)/obj/libsupport.a
+SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
+C_FILES = $(call tracked,'*.c' '*.h' '*.cpp')
+
+.PHONY: check check-unit check-cli sanitize format lint tidy
+
+check: check-unit check-cli
+
+$(SUPPORT): $(filter-out $(BUILD)/obj/tests/unit/test_%,$(call objects,tests/unit/*.c))
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ -lcmocka $(LIBS) $(CAIRO_LIBS) $(LDLIBS)
+
+# `make run-test_NAME` runs one program.
+check-unit: $(UNITS:$(BUILD)/tests/%=run-%)
+run-%: $(BUILD)/tests/%
+	OPENBLAS_NUM_THREADS=1 $<
+
+check-cli: all
+	FMTR_BIN=$(abspath $(BUILD))/bin bats tests/cli
+
+sanitize:
+	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE)' check
+
+format:
+	clang-format -i $(C_FILES)
+
+lint: tidy
+	clang-format --dry-run -Werror $(C_FILES)
+	shellcheck -x $(call tracked,'*.sh' '*.bash' '*.bats' .ci/run)
+	mandoc -Tlint -Wwarning $(wildcard man/*.[1-7])
+
+# A stamp for each file, so that only what changed is checked again.
+tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+$(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	clang-tidy --quiet $< -- -std=c11 -fopenmp-simd $(INCLUDES)
+	@touch $@
