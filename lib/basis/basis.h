@@ -1,0 +1,69 @@
+/* A basis of functions on a domain, with its penalty. */
+#ifndef FM_BASIS_BASIS_H
+#define FM_BASIS_BASIS_H
+
+#include "base/mesh.h"
+#include "base/params.h"
+#include "io/archive.h"
+
+enum { FM_MAX_SHAPES = 2 };
+
+/* A parameter that a fit may tune: Sobolev's r, Matern's nu and rho.  It is positive. */
+typedef struct {
+    const char *name;
+    double value, low, high; /* a good start, and the range to search */
+    bool fixed;              /* by the user */
+    bool moves_span;         /* the functions change with it, and not only the penalty */
+} fm_shape_parameter;
+
+typedef struct {
+    const struct fm_basis_type *type;
+    size_t size; /* K */
+    size_t dims; /* coordinates in a position; 0 if points have only numbers */
+
+    /* The domain is an interval if `points` is 0. */
+    double from, to;
+    size_t points;
+    fm_mesh mesh;     /* the points' coordinates and faces, where they are known */
+    double *mass;     /* quadrature weights of total 1, and 0 at a masked point */
+    fm_matrix values; /* size by points, and 0 at a masked point */
+
+    fm_matrix penalty; /* the roughness matrix, or diag(1 / tau) */
+    double *tau;       /* NULL unless the penalty is diag(1 / tau) */
+
+    size_t shapes;
+    fm_shape_parameter shape[FM_MAX_SHAPES];
+    void *detail; /* the type's own */
+} fm_basis;
+
+const char *fm_basis_name(const fm_basis *basis);
+
+/* The default for data at `positions` (a column for each, distinct, ascending if of one
+ * coordinate): B-splines over their range, or Matern functions on them. */
+FM_MUST bool fm_basis_default(fm_scope *scope, fm_matrix positions, size_t size, fm_basis *out);
+
+/* The same basis at other values of its shape parameters, sharing what does not change. */
+FM_MUST bool fm_basis_reshape(fm_scope *scope, const fm_basis *basis, const double *values,
+                              fm_basis *out);
+
+/* The functions at positions (a column for each), as a new matrix of size by count.  A position
+ * outside the domain is an error that names it. */
+FM_MUST bool fm_basis_evaluate(fm_scope *scope, const fm_basis *basis, fm_matrix positions,
+                               fm_matrix *out);
+
+/* On an interval: the matrix w, of size by count, for which w x is the integral of x phi, where x
+ * is linear between the ascending `grid` and constant beyond its ends. */
+FM_MUST bool fm_basis_integrator(fm_scope *scope, const fm_basis *basis, const double *grid,
+                                 size_t count, fm_matrix *out);
+
+/* The integral of phi phi', as a new matrix. */
+FM_MUST bool fm_basis_gram(fm_scope *scope, const fm_basis *basis, fm_matrix *out);
+
+/* Equal for bases that give equal fits. */
+uint64_t fm_basis_checksum(const fm_basis *basis);
+
+/* A basis file, and a basis within a model, have the same members. */
+void fm_basis_store(fm_archive archive, const fm_basis *basis);
+FM_MUST bool fm_basis_fetch(fm_scope *scope, fm_archive archive, fm_basis *out);
+
+#endif

@@ -1,0 +1,23 @@
+/* Numbers as text, whatever the locale. */
+#ifndef FM_IO_NUMBER_H
+#define FM_IO_NUMBER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { FM_NUMBER_SIZE = 32 };
+
+/* Reads the finite decimal number that begins [text, end), with `point` as its decimal mark.
+ * Returns where the number ends, or NULL if there is none. */
+const char *fm_scan_number(const char *text, const char *end, char point, double *value);
+
+/* True if the whole of `text` is one finite number with a decimal point. */
+bool fm_parse_number(const char *text, double *value);
+
+/* Writes the shortest text that reads back as `value`, and a NUL; returns its length. */
+size_t fm_print_number(char text[FM_NUMBER_SIZE], double value);
+
+/* True for an empty cell, NA, NaN, N/A and their kin. */
+bool fm_is_missing(const char *text);
+
+#endif

@@ -1,0 +1,39 @@
+/* Files of meshes and of values on their vertices, known by content, in the file's vertex order. */
+#ifndef FM_IO_SURFACE_H
+#define FM_IO_SURFACE_H
+
+#include "base/mesh.h"
+#include "io/sink.h"
+#include "io/source.h"
+
+/* True for any mesh format, also one that fm_mesh_read only explains, such as STL. */
+bool fm_is_mesh(const fm_source *source);
+
+/* Polygons are cut into triangles. */
+FM_MUST bool fm_mesh_read(fm_scope *scope, fm_source *source, fm_mesh *out);
+
+/* One subject's values, a column for each vertex: a mesh's coordinates, or the values in a
+ * FreeSurfer curv, MGH, GIFTI, .npy or text file. */
+FM_MUST bool fm_vertex_values_read(fm_scope *scope, fm_source *source, fm_matrix *out);
+
+/* FreeSurfer's MGH, read a frame (a subject) at a time. */
+typedef struct {
+    size_t points, frames;
+    struct fm_mgh_reader *reader;
+} fm_mgh;
+bool fm_is_mgh(const fm_source *source);
+FM_MUST bool fm_mgh_open(fm_scope *scope, fm_source *source, fm_mgh *out);
+FM_MUST bool fm_mgh_read(fm_scope *scope, const fm_mgh *mgh, double *to, size_t count);
+
+/* Values to put on a mesh: a column for each vertex, with one row, or three for a vector. */
+typedef struct {
+    const char *name;
+    fm_matrix values;
+} fm_layer;
+
+FM_MUST bool fm_ply_write(fm_scope *scope, fm_sink *sink, const fm_mesh *mesh,
+                          const fm_layer *layers, size_t count);
+FM_MUST bool fm_vtk_write(fm_scope *scope, fm_sink *sink, const fm_mesh *mesh,
+                          const fm_layer *layers, size_t count);
+
+#endif

@@ -1,0 +1,50 @@
+/* Delimited text, as people save it.  The header is read first, so that the caller can choose the
+ * columns that are kept. */
+#ifndef FM_IO_TABLE_H
+#define FM_IO_TABLE_H
+
+#include "base/labels.h"
+#include "base/matrix.h"
+#include "io/source.h"
+
+typedef struct {
+    const char *name; /* the source's */
+    size_t columns;
+    const char **header; /* trimmed; "" for an unnamed column */
+    size_t header_line;
+    struct fm_table_reader *reader;
+} fm_table;
+
+/* Which columns to keep, in the order wanted.  A column may be in both lists. */
+typedef struct {
+    const size_t *text, *number;
+    size_t texts, numbers;
+} fm_selection;
+
+typedef struct {
+    size_t rows, texts;
+    size_t *line;      /* where each row begins; the file's first line is 1 */
+    const char **text; /* text[row * texts + j], trimmed, never NULL */
+    fm_matrix numbers; /* a column for each row, with stride == rows; NaN where missing */
+} fm_cells;
+
+/* Finds the dialect and reads the header.  Two columns of one name are refused unless
+ * `headerless`, where the first row may turn out to be data. */
+FM_MUST bool fm_table_open(fm_scope *scope, fm_source *source, bool headerless, fm_table *out);
+
+/* The column's number, or FM_NONE. */
+size_t fm_table_find(const fm_table *table, const char *name);
+
+/* The same, but a missing column is an error, which names a lookalike if there is one. */
+FM_MUST bool fm_table_column(fm_scope *scope, const fm_table *table, const char *name,
+                             size_t *column);
+
+/* Reads all the rows, once.  A word in a number column is an error that names its cell. */
+FM_MUST bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_selection *selection,
+                           fm_cells *out);
+
+/* True if a header or a text cell is a number in the table's dialect (or, for a cell, missing: then
+ * *value is NaN). */
+bool fm_table_number(const fm_table *table, const char *text, double *value);
+
+#endif

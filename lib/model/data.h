@@ -1,0 +1,37 @@
+/* Reading what a formula needs from tables and the matrices beside them. */
+#ifndef FM_MODEL_DATA_H
+#define FM_MODEL_DATA_H
+
+#include "model/records.h"
+#include "model/sample.h"
+
+/* NAME=FILE, or NAME=@COLUMN. */
+typedef struct {
+    const char *function, *path;
+} fm_attachment;
+
+typedef struct {
+    fm_source **table;
+    fm_attachment *matrix;
+    size_t tables, matrices;
+    fm_labels ids;                     /* empty for the default, `id` if it is there */
+    const char *group, *weight, *fold; /* columns, or NULL */
+    bool labelled_response;            /* a response may be a two-level factor */
+    size_t part, parts;                /* keep only this part, from 1, of the records; or 0 */
+
+    /* To predict, responses are not read, and covariates are of the fitted kind. */
+    const struct fm_design *fitted;
+} fm_inputs;
+
+typedef struct {
+    const fm_formula *formula;
+    fm_records records;
+    fm_sample *function; /* the formula's; NULL where they are responses to be predicted */
+} fm_data;
+
+/* No record is dropped here.  For a function response, a repeated id or `subject` becomes the
+ * group if none is given. */
+FM_MUST bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,
+                          fm_data *out);
+
+#endif

@@ -1,0 +1,44 @@
+/* The scalar part of the data.  A record is a row of a wide table, or an id of a long one. */
+#ifndef FM_MODEL_RECORDS_H
+#define FM_MODEL_RECORDS_H
+
+#include "io/archive.h"
+#include "model/formula.h"
+
+/* Numbers or labels.  A column that the data lack has no name. */
+typedef struct {
+    const char *name;
+    double *number;   /* NaN where missing; NULL for labels */
+    size_t *level;    /* FM_NONE where missing; NULL for numbers */
+    fm_labels levels; /* sorted, so that their numbers do not depend on the order of rows */
+} fm_column;
+
+typedef struct {
+    const char *file;
+    size_t line;
+} fm_origin;
+
+typedef struct {
+    size_t count;
+    fm_origin *origin;
+    size_t ids, responses, covariates;
+    fm_column *id;               /* labels */
+    fm_column *response;         /* the formula's scalar ones; labels only for a two-level factor */
+    fm_column *covariate;        /* the formula's variables */
+    fm_column task, group, fold; /* labels */
+    fm_column offset, weight;    /* numbers; the offsets are summed, and no weight is negative */
+} fm_records;
+
+/* The record's label in a column, or NULL if it is missing. */
+const char *fm_label_of(const fm_column *column, size_t record);
+
+/* True if the record has its covariates, task, group, fold and offset, and a positive weight. */
+bool fm_record_complete(const fm_records *records, size_t record);
+
+/* For summaries: the records of a shard, and those of several shards as one. */
+void fm_records_store(fm_archive archive, const fm_records *records);
+FM_MUST bool fm_records_fetch(fm_scope *scope, fm_archive archive, fm_records *out);
+FM_MUST bool fm_records_join(fm_scope *scope, const fm_records *parts, size_t count,
+                             fm_records *out);
+
+#endif
