@@ -1,0 +1,369 @@
+/* A search that needs few scores and no derivatives.
+ *
+ * Each axis is first scanned in strides of up to two decades, since a score can have several
+ * minima and is flat towards the ends of its range.  Rounds of parabolic steps along the axes and
+ * along the round's net move then follow the valley (Hooke and Jeeves, "Direct Search Solution of
+ * Numerical and Statistical Problems").  Gains at the level of rounding are ignored, so the path
+ * is the same for the same data in other units or another order. */
+#include "solve/search.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/sort.h"
+
+enum { MAX_ROUNDS = 12, MAX_GRID = 100000 };
+static const double LONGEST_STRIDE = 4.6; /* two decades */
+static const double PRECISION = 0.04;     /* of the answer, in strides */
+static const double NOISE = 1e-9;         /* relative, in a score */
+static const double WORTH_A_ROUND = 2e-6; /* a relative gain */
+
+/* A free axis, in logarithms. */
+typedef struct {
+    size_t axis;
+    double low, high, stride;
+    double at, before; /* the best point so far, and when the round began */
+    double step;       /* for the next parabola */
+    double direction;
+} coordinate;
+
+typedef struct {
+    fm_scope *scope;
+    fm_scorer *scorer;
+    void *context;
+    fm_trials *trials;
+    double *point;
+    coordinate *free;
+    size_t frees;
+    double least; /* the score where the coordinates are at */
+} searcher;
+
+/* A score at a distance along the direction. */
+typedef struct {
+    double t, score;
+} probe;
+
+static bool gains(double score, double on, double share)
+{
+    return isinf(on) ? score < on : score < on - share * fabs(on);
+}
+
+static double clamp(double x, double low, double high)
+{
+    return fmin(fmax(x, low), high);
+}
+
+static bool score_point(searcher *s, double *score)
+{
+    fm_trials *trials = s->trials;
+    const size_t count = trials->parameters;
+    for (size_t i = trials->count; i-- > 0;) {
+        const double *row = fm_trial(trials, i);
+        size_t same = 0;
+        while (same < count && fabs(row[same] - s->point[same]) <= 1e-12 * row[same])
+            same++;
+        if (same == count) {
+            *score = row[count + 1];
+            return true;
+        }
+    }
+    FM_SCRATCH(scratch, s->scope);
+    fm_verdict verdict = {0};
+    if (!s->scorer(scratch, s->context, s->point, &verdict) ||
+        !FM_GROW(s->scope, trials->row, trials->capacity, (trials->count + 1) * (count + 2)))
+        return false;
+    double *row = memcpy(fm_trial(trials, trials->count++), s->point, count * sizeof *row);
+    row[count] = verdict.edf;
+    row[count + 1] = *score = isnan(verdict.score) ? INFINITY : verdict.score;
+    fm_progress(s->scope, "tuning", trials->count, 0);
+    return true;
+}
+
+static double along(const coordinate *c, double t)
+{
+    return clamp(c->at + t * c->direction, c->low, c->high);
+}
+
+static bool try_at(searcher *s, double t, probe *out)
+{
+    for (const coordinate *c = s->free; c < s->free + s->frees; c++)
+        s->point[c->axis] = exp(along(c, t));
+    out->t = t;
+    return score_point(s, &out->score);
+}
+
+static void move_to(searcher *s, probe best)
+{
+    for (coordinate *c = s->free; c < s->free + s->frees; c++)
+        c->at = along(c, best.t);
+    s->least = best.score;
+}
+
+/* How far the direction can be followed, forward or backward, before it has nothing to change. */
+static double reach(const searcher *s, double sign)
+{
+    double t = 0;
+    for (const coordinate *c = s->free; c < s->free + s->frees; c++)
+        if (c->direction != 0)
+            t = fmax(t,
+                     fabs(((sign * c->direction > 0 ? c->high : c->low) - c->at) / c->direction));
+    return t;
+}
+
+/* Tries the vertex of the parabola through a bracket, and moves to the best point. */
+static bool settle(searcher *s, probe a, probe best, probe b, double precision)
+{
+    const double u = a.t - best.t, v = b.t - best.t;
+    const double rise_a = a.score - best.score, rise_b = b.score - best.score;
+    probe vertex = best;
+    if (u * v < 0 && isfinite(best.score) && gains(best.score, fmax(a.score, b.score), NOISE)) {
+        const double shift =
+            isinf(rise_a)   ? u / 3
+            : isinf(rise_b) ? v / 3
+                            : (rise_a * v * v - rise_b * u * u) / (2 * (rise_a * v - rise_b * u));
+        if (fabs(shift) > precision / 4 &&
+            !try_at(s, best.t + clamp(shift, fmin(u, v) / 2, fmax(u, v) / 2), &vertex))
+            return false;
+    }
+    move_to(s, gains(vertex.score, best.score, NOISE) ? vertex : best);
+    return true;
+}
+
+/* Walks downhill in doubling steps until the minimum is bracketed. */
+static bool descend(searcher *s, double step, double precision)
+{
+    probe best = {0, s->least}, behind, ahead;
+    double sign = 1;
+    if (!try_at(s, fmin(step, reach(s, 1)), &ahead))
+        return false;
+    if (gains(ahead.score, best.score, NOISE))
+        behind = best;
+    else {
+        behind = ahead;
+        sign = -1;
+        if (!try_at(s, -fmin(step, reach(s, -1)), &ahead))
+            return false;
+    }
+    while (gains(ahead.score, best.score, NOISE)) {
+        behind = best;
+        best = ahead;
+        if (!try_at(s, sign * fmin(2 * fabs(best.t), reach(s, sign)), &ahead))
+            return false;
+    }
+    return settle(s, behind, best, ahead, precision);
+}
+
+/* Strides to both ends of an axis, unless the score has doubled before that. */
+static bool scan(searcher *s, const coordinate *c)
+{
+    probe best = {0, s->least}, a, b;
+    for (int sign = 1; sign >= -1; sign -= 2) {
+        const double end = reach(s, sign);
+        for (probe next = {0, s->least}; fabs(next.t) < end;) {
+            const double t = fabs(next.t) + c->stride, last = next.score;
+            if (!try_at(s, sign * (t < end - c->stride / 4 ? t : end), &next))
+                return false;
+            if (gains(next.score, best.score, NOISE))
+                best = next;
+            if (next.score > last && next.score > best.score + fabs(best.score))
+                break;
+        }
+    }
+    const double up = reach(s, 1), down = reach(s, -1), near = 1.25 * c->stride;
+    if (best.t >= up || best.t <= -down) {
+        move_to(s, best);
+        return true;
+    }
+    return try_at(s, up - best.t <= near ? up : best.t + c->stride, &b) &&
+           try_at(s, down + best.t <= near ? -down : best.t - c->stride, &a) &&
+           settle(s, a, best, b, PRECISION * c->stride);
+}
+
+/* An axis that was left near an end may have come to matter, so the second round scans it again. */
+static bool improve_axis(searcher *s, coordinate *c, size_t round)
+{
+    for (coordinate *other = s->free; other < s->free + s->frees; other++)
+        other->direction = other == c;
+    const bool near_end = fmin(c->at - c->low, c->high - c->at) < c->stride / 2;
+    if (round == 0 || (round == 1 && near_end && s->frees > 1)) {
+        c->step = c->stride / 4;
+        return scan(s, c);
+    }
+    const double from = c->at, precision = PRECISION * c->stride;
+    if (!descend(s, c->step, precision))
+        return false;
+    c->step = clamp(fabs(c->at - from), fmax(c->step / 3, precision), c->stride / 2);
+    return true;
+}
+
+static bool minimise(searcher *s)
+{
+    probe start;
+    if (!try_at(s, 0, &start))
+        return false;
+    s->least = start.score;
+    for (size_t round = 0; round < MAX_ROUNDS; round++) {
+        const double before = s->least;
+        for (coordinate *c = s->free; c < s->free + s->frees; c++) {
+            c->before = c->at;
+            if (!improve_axis(s, c, round))
+                return false;
+        }
+        size_t moved = 0;
+        for (coordinate *c = s->free; c < s->free + s->frees; c++) {
+            c->direction = c->at - c->before;
+            moved += fabs(c->direction) > PRECISION * c->stride;
+        }
+        if (round > 0 && (!moved || !gains(s->least, before, WORTH_A_ROUND)))
+            break;
+        if (round > 0 && moved > 1 && !descend(s, 0.5, 0.5))
+            return false;
+    }
+    return true;
+}
+
+static size_t grid_steps(const fm_axis *axis)
+{
+    return axis->given && axis->given->kind == FM_GRID ? fm_max(axis->given->steps, 1) : 1;
+}
+
+static double grid_value(const fm_axis *axis, size_t step)
+{
+    const fm_param *grid = axis->given;
+    const size_t last = grid_steps(axis) - 1;
+    if (step == 0 || step == last)
+        return step ? grid->to : grid->value;
+    const double from = log10(grid->value), to = log10(grid->to);
+    return pow(10, from + (to - from) * (double)step / (double)last);
+}
+
+/* Sorts the axes into fixed, gridded and free ones, and counts the points of the grids. */
+static bool lay_out(searcher *s, const fm_axis *axes, size_t count, size_t *points)
+{
+    *points = 1;
+    for (size_t i = 0; i < count; i++) {
+        const fm_param *given = axes[i].given;
+        const double low = log(axes[i].low), high = log(axes[i].high);
+        s->trials->name[i] = axes[i].name;
+        if (!given)
+            s->free[s->frees++] = (coordinate){.axis = i,
+                                               .low = low,
+                                               .high = high,
+                                               .stride = fmin(LONGEST_STRIDE, (high - low) / 3),
+                                               .at = clamp(log(axes[i].start), low, high)};
+        else if (given->kind == FM_EACH || !(given->value >= 0) ||
+                 (given->kind == FM_GRID && !(given->value > 0 && given->to > 0)))
+            return fm_misuse(s->scope, "-p %s takes a number from 0 up, or a grid of positive ones",
+                             given->name);
+        if (grid_steps(&axes[i]) > MAX_GRID / *points)
+            return fm_misuse(s->scope, "-p: the grids have more than %d points", MAX_GRID);
+        *points *= grid_steps(&axes[i]);
+    }
+    return true;
+}
+
+static int by_score(const void *context, size_t a, size_t b)
+{
+    const fm_trials *trials = context;
+    const size_t score = trials->parameters + 1;
+    const double x = fm_trial(trials, a)[score], y = fm_trial(trials, b)[score];
+    return (x > y) - (x < y);
+}
+
+static bool put_best_first(fm_scope *scope, fm_trials *trials)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t width = trials->parameters + 2;
+    const size_t *order = fm_order(scratch, trials->count, by_score, trials);
+    const double *rows = FM_COPY(scratch, double, trials->row, (trials->count * width));
+    if (!order || !rows)
+        return false;
+    for (size_t i = 0; i < trials->count; i++)
+        memcpy(fm_trial(trials, i), rows + order[i] * width, width * sizeof *rows);
+    return true;
+}
+
+fm_verdict fm_best_verdict(const fm_trials *trials)
+{
+    if (!trials->count)
+        return (fm_verdict){NAN, INFINITY};
+    return (fm_verdict){trials->row[trials->parameters], trials->row[trials->parameters + 1]};
+}
+
+bool fm_search(fm_scope *scope, const fm_axis *axes, size_t count, fm_scorer *scorer, void *context,
+               fm_trials *out)
+{
+    FM_SCRATCH(scratch, scope);
+    *out = (fm_trials){.parameters = count, .name = FM_NEW(scope, const char *, count)};
+    searcher s = {.scope = scope,
+                  .scorer = scorer,
+                  .context = context,
+                  .trials = out,
+                  .point = FM_NEW(scratch, double, count),
+                  .free = FM_NEW(scratch, coordinate, count)};
+    size_t points;
+    if (!out->name || !s.point || !s.free || !lay_out(&s, axes, count, &points))
+        return false;
+    for (size_t point = 0; point < points; point++) {
+        for (size_t i = 0, rest = point; i < count; rest /= grid_steps(&axes[i++]))
+            if (axes[i].given)
+                s.point[i] = grid_value(&axes[i], rest % grid_steps(&axes[i]));
+        if (!minimise(&s))
+            return false;
+    }
+    fm_progress(scope, "tuning", out->count, out->count);
+    if (!put_best_first(scope, out))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (grid_steps(&axes[i]) > 1 &&
+            (out->row[i] == axes[i].given->value || out->row[i] == axes[i].given->to))
+            fm_note(scope, "the best %s, %g, lies on the edge of its grid; widen the grid",
+                    axes[i].name, out->row[i]);
+    return true;
+}
+
+/* The column of that name, which is added if it is new. */
+static size_t column_for(fm_trials *trials, const char *name)
+{
+    size_t j = 0;
+    while (j < trials->parameters && strcmp(trials->name[j], name) != 0)
+        j++;
+    if (j == trials->parameters)
+        trials->name[trials->parameters++] = name;
+    return j;
+}
+
+static void append_rows(fm_trials *to, const fm_trials *from)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        const double *old = fm_trial(from, i);
+        double *row = fm_trial(to, to->count++);
+        for (size_t j = 0; j < to->parameters; j++)
+            row[j] = NAN;
+        for (size_t j = 0; j < from->parameters; j++)
+            row[column_for(to, from->name[j])] = old[j];
+        memcpy(row + to->parameters, old + from->parameters, 2 * sizeof *row);
+    }
+}
+
+bool fm_trials_merge(fm_scope *scope, fm_trials *all, const fm_trials *part, const char *name,
+                     double choice)
+{
+    fm_trials both = {.name = FM_NEW(scope, const char *, all->parameters + part->parameters + 1)};
+    if (!both.name)
+        return false;
+    for (size_t j = 0; j < all->parameters; j++)
+        column_for(&both, all->name[j]);
+    for (size_t j = 0; j < part->parameters; j++)
+        column_for(&both, part->name[j]);
+    const size_t column = name ? column_for(&both, name) : FM_NONE;
+    if (!FM_GROW(scope, both.row, both.capacity,
+                 (all->count + part->count) * (both.parameters + 2)))
+        return false;
+    append_rows(&both, all);
+    append_rows(&both, part);
+    for (size_t i = all->count; name && i < both.count; i++)
+        fm_trial(&both, i)[column] = choice;
+    *all = both;
+    return put_best_first(scope, all);
+}

@@ -1,0 +1,107 @@
+/* The parameter search, on scores whose minima are known. */
+#include "support.h"
+
+#include <math.h>
+
+#include "solve/search.h"
+
+/* A tilted bowl in the logarithms, which flattens far from its centre as real scores do. */
+typedef struct {
+    size_t count;
+    double centre, tilt, noise;
+    double wall; /* points whose first logarithm is below it are ruled out */
+    fm_random random;
+} bowl;
+
+static bool bowl_score(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+{
+    (void)scratch;
+    bowl *b = context;
+    double previous = 0;
+    *out = (fm_verdict){.score = 1 + b->noise * fm_normal(&b->random)};
+    for (size_t i = 0; i < b->count; i++) {
+        const double x = tanh((log(point[i]) - b->centre) / 6);
+        out->score += 0.3 * (x * x + b->tilt * x * previous);
+        previous = x;
+    }
+    if (log(point[0]) < b->wall)
+        out->score = INFINITY;
+    return true;
+}
+
+static fm_trials search_bowl(fm_scope *scope, bowl b, const fm_param *first)
+{
+    fm_axis axes[12];
+    fm_trials trials;
+    for (size_t i = 0; i < b.count; i++)
+        axes[i] = (fm_axis){i ? "b" : "a", 1, 1e-6, 1e6, i ? NULL : first};
+    must(fm_search(scope, axes, b.count, bowl_score, &b, &trials));
+    for (size_t i = 1; i < trials.count; i++)
+        assert_true(fm_trial(&trials, i - 1)[b.count + 1] <= fm_trial(&trials, i)[b.count + 1]);
+    return trials;
+}
+
+TEST(finds_minima_in_few_steps)
+{
+    const size_t counts[] = {1, 2, 12}, budgets[] = {16, 45, 300};
+    for (size_t k = 0; k < FM_COUNT(counts); k++)
+        for (int centre = -8; centre <= 8; centre += 3) {
+            const bowl b = {counts[k], centre, 0.6, .wall = -99};
+            const fm_trials trials = search_bowl(scope, b, NULL);
+            assert_in_range(trials.count, 1, budgets[k]);
+            for (size_t i = 0; i < b.count; i++)
+                assert_near(log(trials.row[i]), centre, 0.2);
+        }
+}
+
+TEST(rounding_does_not_move_the_answer)
+{
+    for (int centre = -40; centre <= 40; centre += 7) {
+        const fm_trials clean = search_bowl(scope, (bowl){2, centre, 0.6, .wall = -99}, NULL);
+        const fm_trials noisy =
+            search_bowl(scope, (bowl){2, centre, 0.6, 1e-12, .wall = -99}, NULL);
+        assert_near(log(noisy.row[0] / clean.row[0]), 0, 1e-6);
+        assert_near(log(noisy.row[1] / clean.row[1]), 0, 1e-6);
+    }
+}
+
+TEST(steps_round_points_that_are_ruled_out)
+{
+    assert_near(log(search_bowl(scope, (bowl){2, 5, .wall = 3}, NULL).row[0]), 5, 0.2);
+    assert_near(log(search_bowl(scope, (bowl){1, 0, .wall = 3}, NULL).row[0]), 3.3, 0.3);
+    const fm_trials none = search_bowl(scope, (bowl){2, .wall = 99}, NULL);
+    assert_true(isinf(fm_best_verdict(&none).score));
+}
+
+TEST(honours_values_and_grids)
+{
+    const fm_param fixed = {"a", FM_FIXED, .value = 7}, grid = {"a", FM_GRID, 1e-4, 1e4, 9, false};
+    const fm_trials partly = search_bowl(scope, (bowl){2, 2, .wall = -99}, &fixed);
+    assert_near(partly.row[0], 7, 0);
+    assert_near(log(partly.row[1]), 2, 0.2);
+    const fm_trials gridded = search_bowl(scope, (bowl){1, 2, .wall = -99}, &grid);
+    assert_int_equal(gridded.count, 9);
+    assert_near(gridded.row[0], 10, 0);
+
+    fm_trials trials;
+    const fm_axis negative = {"a", .given = &(fm_param){"a", FM_FIXED, .value = -1}};
+    refuses(fm_search(scope, &negative, 1, bowl_score, NULL, &trials), "-p a");
+}
+
+TEST(merges_searches_by_column_name)
+{
+    const fm_trials one = search_bowl(scope, (bowl){1, 0, .wall = 3}, NULL);
+    const fm_trials two = search_bowl(scope, (bowl){2, 2, .wall = -99}, NULL);
+    fm_trials all = {0};
+    must(fm_trials_merge(scope, &all, &one, "rank", 1) &&
+         fm_trials_merge(scope, &all, &two, "rank", 2));
+    assert_int_equal(all.count, one.count + two.count);
+    assert_string_equal(all.name[2], "b");
+    assert_near(all.row[1], 2, 0);
+    assert_near(all.row[2], two.row[1], 0);
+    assert_true(isnan(fm_trial(&all, all.count - 1)[2]));
+}
+
+RUN_TESTS(CASE(finds_minima_in_few_steps), CASE(rounding_does_not_move_the_answer),
+          CASE(steps_round_points_that_are_ruled_out), CASE(honours_values_and_grids),
+          CASE(merges_searches_by_column_name))
