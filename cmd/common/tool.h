@@ -21,7 +21,7 @@ typedef struct {
     const char *name;
     const char *synopsis; /* as in the manual, after the name */
     const char *help;     /* what it does, its own options, and an example */
-    const char *letters;  /* for getopt: its own, and those of f, p and s that it takes */
+    const char *letters;  /* for getopt: its own, and "p:" if it has parameters */
     const char *formats;  /* such as "csv npy", the default first */
     size_t least_operands, most_operands;
     bool (*option)(fm_scope *scope, void *settings, int letter, const char *argument);
@@ -43,6 +43,10 @@ bool format_is(const command *line, const char *format);
 FM_MUST bool option_count(fm_scope *scope, int letter, const char *argument, size_t least,
                           size_t most, size_t *out);
 FM_MUST bool option_names(fm_scope *scope, int letter, const char *argument, fm_labels *out);
+
+/* The arguments of -I and -p. */
+FM_MUST bool option_level(fm_scope *scope, const char *argument, double *out);
+FM_MUST bool option_params(fm_scope *scope, const char *argument, fm_params *params);
 
 /* Output to `path`, or to standard output if that is NULL or "-".  A file takes its name only in
  * output_close, and vanishes if the scope ends or a signal comes first.  One is open at a time.

@@ -1,0 +1,146 @@
+/* The arguments of options, and the operands. */
+#include "tool.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "io/number.h"
+#include "io/table.h"
+
+enum { MAX_STEPS = 1000 };
+
+fm_source *open_input(fm_scope *scope, const char *path)
+{
+    static bool standard_input_taken;
+    if (strcmp(path, "-") == 0) {
+        if (standard_input_taken) {
+            fm_report(scope, FMTR_BAD_USAGE, "two inputs are both standard input; name a file");
+            return NULL;
+        }
+        standard_input_taken = true;
+        if (isatty(STDIN_FILENO))
+            fm_note(scope, "reading from the terminal");
+    }
+    return fm_source_open(scope, path);
+}
+
+fm_source *open_operand(fm_scope *scope, const command *line, size_t index)
+{
+    return open_input(scope, index < line->operands ? line->operand[index] : "-");
+}
+
+bool option_count(fm_scope *scope, int letter, const char *argument, size_t least, size_t most,
+                  size_t *out)
+{
+    errno = 0;
+    *out = strtoull(argument, NULL, 10);
+    const bool digits = *argument && !argument[strspn(argument, "0123456789")];
+    return (digits && !errno && *out >= least && *out <= most) ||
+           fm_misuse(scope, "-%c takes a whole number from %zu to %zu, not \"%s\"", letter, least,
+                     most, argument);
+}
+
+bool option_level(fm_scope *scope, const char *argument, double *out)
+{
+    return (fm_parse_number(argument, out) && *out > 0 && *out < 1) ||
+           fm_misuse(scope, "-I takes a level between 0 and 1, such as 0.95, not \"%s\"", argument);
+}
+
+bool option_names(fm_scope *scope, int letter, const char *argument, fm_labels *out)
+{
+    char *rest = fm_format(scope, "%s", argument);
+    if (!rest)
+        return false;
+    for (const char *name; (name = strsep(&rest, ","));) {
+        if (!*name || fm_labels_find(out, name) != FM_NONE)
+            return fm_misuse(scope, "-%c %s: a name is empty or repeated", letter, argument);
+        if (!fm_labels_add(scope, out, name, NULL))
+            return false;
+    }
+    return true;
+}
+
+static bool add_param(fm_scope *scope, fm_params *params, fm_param param)
+{
+    if (!param.name || !FM_GROW(scope, params->item, params->capacity, params->count + 1))
+        return false;
+    params->item[params->count++] = param;
+    return true;
+}
+
+/* VALUE, FROM:TO:STEPS or each. */
+static bool read_setting(char *text, fm_param *param)
+{
+    if (strcmp(text, "each") == 0) {
+        param->kind = FM_EACH;
+        return true;
+    }
+    const char *from = strsep(&text, ":"), *to = strsep(&text, ":");
+    if (!fm_parse_number(from, &param->value))
+        return false;
+    if (!to)
+        return true;
+    double steps;
+    if (!text || !fm_parse_number(to, &param->to) || !fm_parse_number(text, &steps) ||
+        steps != floor(steps) || steps < 2 || steps > MAX_STEPS)
+        return false;
+    param->kind = FM_GRID;
+    param->steps = (size_t)steps;
+    return param->value > 0 && param->to > 0;
+}
+
+/* The first row of fmtr-gcv's table.  A missing cell fixes nothing. */
+static bool read_params(fm_scope *scope, const char *path, fm_params *params)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_source *source = open_input(scratch, path);
+    fm_table table;
+    if (!source || !fm_table_open(scratch, source, false, &table))
+        return false;
+    size_t *column = FM_NEW(scratch, size_t, table.columns), count = 0;
+    if (!column)
+        return false;
+    for (size_t j = 0; j < table.columns; j++) {
+        const char *name = table.header[j];
+        if (*name && strcmp(name, "edf") != 0 && strcmp(name, "score") != 0)
+            column[count++] = j;
+    }
+    fm_cells cells;
+    if (!fm_table_read(scratch, &table, &(fm_selection){.number = column, .numbers = count},
+                       &cells))
+        return false;
+    if (!cells.rows)
+        return fm_fail(scope, "%s: no row of parameters under the header", table.name);
+    for (size_t j = 0; j < count; j++) {
+        const fm_param param = {.name = fm_format(scope, "%s", table.header[column[j]]),
+                                .value = cells.numbers.v[j]};
+        if (!param.name || (!isnan(param.value) && !add_param(scope, params, param)))
+            return false;
+    }
+    return true;
+}
+
+bool option_params(fm_scope *scope, const char *argument, fm_params *params)
+{
+    if (argument[0] == '@')
+        return read_params(scope, argument + 1, params);
+    char *rest = fm_format(scope, "%s", argument);
+    if (!rest)
+        return false;
+    while (rest) {
+        /* A name, which may hold a task's label and so a comma, runs up to its equals sign. */
+        fm_param param = {.name = strsep(&rest, "=")};
+        char *setting = strsep(&rest, ",");
+        if (!setting || !*param.name || !read_setting(setting, &param))
+            return fm_misuse(scope,
+                             "-p %s: expected NAME=NUMBER, or NAME=FROM:TO:STEPS with positive "
+                             "ends and 2 to %d steps",
+                             argument, MAX_STEPS);
+        if (!add_param(scope, params, param))
+            return false;
+    }
+    return true;
+}
