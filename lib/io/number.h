@@ -20,4 +20,8 @@ size_t fm_print_number(char text[FM_NUMBER_SIZE], double value);
 /* True for an empty cell, NA, NaN, N/A and their kin. */
 bool fm_is_missing(const char *text);
 
+/* True if a spreadsheet would run the text, once any leading apostrophes are gone.  Such a label is
+ * written behind one more apostrophe, and read with one less. */
+bool fm_is_formula(const char *text);
+
 #endif

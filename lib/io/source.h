@@ -6,6 +6,8 @@
 
 typedef struct fm_source fm_source;
 
+enum { FM_HEAD_SIZE = 4096 };
+
 /* "-" is standard input.  The source closes with the scope; NULL on failure. */
 FM_MUST fm_source *fm_source_open(fm_scope *scope, const char *path);
 
@@ -16,9 +18,13 @@ FM_MUST fm_source *fm_source_memory(fm_scope *scope, const char *name, const voi
 /* For messages: the path, or "standard input". */
 const char *fm_source_name(const fm_source *source);
 
-/* The first bytes (4,096 of them, or the whole of a shorter file), which tell its format.  They
- * are still there to be read. */
+/* The first FM_HEAD_SIZE bytes, or the whole of a shorter file, which tell its format.  They are
+ * followed by a NUL, and are still there to be read. */
 const unsigned char *fm_source_head(const fm_source *source, size_t *size);
+bool fm_source_begins(const fm_source *source, const char *magic, size_t size);
+
+/* The bytes still to be read, or FM_NONE for a pipe or gzip, which do not tell. */
+size_t fm_source_left(const fm_source *source);
 
 /* *got is less than `wanted` only at the end. */
 FM_MUST bool fm_source_read(fm_scope *scope, fm_source *source, void *to, size_t wanted,
