@@ -24,4 +24,33 @@ typedef struct fmtr_error {
     char message[512];
 } fmtr_error;
 
+/* Matrices are stored column by column.  B has a row for each basis function and a column for each
+ * task. */
+
+/* A point of a manifold, or near one. */
+typedef struct fmtr_point {
+    size_t rows, tasks;
+    double *value;
+    /* NULL, and `value` is B itself, unless the manifold sets any_frame.  Then B = frame value,
+     * where the frame has a row for each basis function and `rows` columns. */
+    const double *frame;
+} fmtr_point;
+
+/* A smooth set of matrices to which B is confined.  A callback returns 0, or else ends the fit. */
+typedef struct fmtr_manifold {
+    /* Replaces v, which is shaped like the point, by its orthogonal projection on the tangent
+     * space there.  The point is on the manifold, or within 1e-12 of it. */
+    int (*project)(void *context, const fmtr_point *at, double *v);
+
+    /* Moves a point to one nearby on the manifold.  It is given a point plus a tangent step, or a
+     * fit without the constraint. */
+    int (*retract)(void *context, fmtr_point *point);
+
+    void *context;
+
+    /* Set if the callbacks can work in coordinates that the solver chooses.  It chooses them to
+     * make the objective round, and needs far fewer iterations. */
+    int any_frame;
+} fmtr_manifold;
+
 #endif
