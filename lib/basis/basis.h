@@ -6,7 +6,7 @@
 #include "base/params.h"
 #include "io/archive.h"
 
-enum { FM_MAX_SHAPES = 2 };
+enum { FM_MAX_SHAPES = 2, FM_MAX_BASIS = 5000 };
 
 /* A parameter that a fit may tune: Sobolev's r, Matern's nu and rho.  It is positive. */
 typedef struct {
@@ -23,8 +23,11 @@ typedef struct {
 
     /* The domain is an interval if `points` is 0. */
     double from, to;
+    size_t pieces;  /* of the interval, on each of which the functions are smooth */
+    double *breaks; /* the pieces' ends, as fractions of the interval: 0 to 1 */
     size_t points;
     fm_mesh mesh;     /* the points' coordinates and faces, where they are known */
+    bool on_globe;    /* the coordinates are longitude and latitude, in degrees */
     double *mass;     /* quadrature weights of total 1, and 0 at a masked point */
     fm_matrix values; /* size by points, and 0 at a masked point */
 
@@ -39,10 +42,12 @@ typedef struct {
 const char *fm_basis_name(const fm_basis *basis);
 
 /* The default for data at `positions` (a column for each, distinct, ascending if of one
- * coordinate): B-splines over their range, or Matern functions on them. */
+ * coordinate): B-splines over their range, or Matern functions on them.  A `size` of 0 asks for
+ * the usual one, or as many as the positions support. */
 FM_MUST bool fm_basis_default(fm_scope *scope, fm_matrix positions, size_t size, fm_basis *out);
 
-/* The same basis at other values of its shape parameters, sharing what does not change. */
+/* The same basis at other values of its shape parameters, sharing what does not change.  Where the
+ * span moves the size may change too, since a smooth kernel has a low numerical rank. */
 FM_MUST bool fm_basis_reshape(fm_scope *scope, const fm_basis *basis, const double *values,
                               fm_basis *out);
 
@@ -56,7 +61,7 @@ FM_MUST bool fm_basis_evaluate(fm_scope *scope, const fm_basis *basis, fm_matrix
 FM_MUST bool fm_basis_integrator(fm_scope *scope, const fm_basis *basis, const double *grid,
                                  size_t count, fm_matrix *out);
 
-/* The integral of phi phi', as a new matrix. */
+/* The integral of phi phi', as a new matrix: in the interval's own units, or under `mass`. */
 FM_MUST bool fm_basis_gram(fm_scope *scope, const fm_basis *basis, fm_matrix *out);
 
 /* Equal for bases that give equal fits. */

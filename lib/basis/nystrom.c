@@ -1,0 +1,203 @@
+/* With l l' the kernel among the pivots and k(x) the kernel between them and x, n(x) = l^-1 k(x) is
+ * the Newton basis, and the kernel is close to n(x)'n(y).  If u diag(tau) u' is the weighted sum of
+ * n n', the eigenfunctions are diag(tau)^-1/2 u' n. */
+#include "basis/nystrom.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "base/fortran.h"
+#include "base/parallel.h"
+#include "domain/eigen.h"
+
+enum { BLOCK = 256 }; /* points that are worked on at once */
+
+#define LEAST_PIVOT 1e-14
+#define LEAST_TAU 1e-11 /* a function's rounding error is about 1e-16 / tau */
+
+static bool precedes(fm_matrix points, size_t a, size_t b)
+{
+    size_t axis = 0;
+    while (axis + 1 < points.rows && FM_AT(points, axis, a) == FM_AT(points, axis, b))
+        axis++;
+    return FM_AT(points, axis, a) < FM_AT(points, axis, b);
+}
+
+/* Lowers each squared distance to that from `centre`, and returns the point left farthest, or
+ * FM_NONE if none is left.  Near ties, which grids are full of, go by the coordinates. */
+static size_t farthest(fm_matrix points, const double *centre, double *distance)
+{
+    double most = 0;
+    for (size_t j = 0; j < points.cols; j++) {
+        double square = 0;
+        for (size_t axis = 0; axis < points.rows; axis++) {
+            const double gap = FM_AT(points, axis, j) - centre[axis];
+            square += gap * gap;
+        }
+        distance[j] = square < distance[j] ? square : distance[j];
+        most = distance[j] > most ? distance[j] : most;
+    }
+    size_t best = FM_NONE;
+    for (size_t j = 0; j < points.cols; j++)
+        if (distance[j] > most * (1 - 1e-6) && (best == FM_NONE || precedes(points, j, best)))
+            best = j;
+    return best;
+}
+
+static void forget_distances(const double *mass, size_t count, double *distance)
+{
+    for (size_t j = 0; j < count; j++)
+        distance[j] = mass[j] > 0 ? INFINITY : 0;
+}
+
+bool fm_landmarks(fm_scope *scope, fm_matrix points, const double *mass, size_t most,
+                  fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    double *distance = FM_NEW(scratch, double, points.cols);
+    double *centroid = FM_NEW(scratch, double, points.rows);
+    fm_matrix chosen;
+    if (!distance || !centroid || !fm_zeros(scratch, points.rows, most, &chosen))
+        return false;
+    for (size_t j = 0; j < points.cols; j++)
+        fm_axpy(points.rows, mass[j], fm_col(points, j), centroid);
+    forget_distances(mass, points.cols, distance);
+    size_t next = farthest(points, centroid, distance), count = 0;
+    forget_distances(mass, points.cols, distance);
+    for (; count < most && next != FM_NONE; count++) {
+        fm_assign(fm_cols(chosen, count, 1), fm_cols(points, next, 1));
+        next = farthest(points, fm_col(points, next), distance);
+    }
+    return count < 2 ? fm_fail(scope, "a basis needs two or more distinct points")
+                     : fm_transposed(scope, fm_cols(chosen, 0, count), out);
+}
+
+/* Pivots among the landmarks until only rounding error is left.  The factor has a row for each
+ * landmark, in their own order, and `l` holds those of the centres. */
+static bool pivot(fm_scope *scope, fm_scope *scratch, fm_matrix landmarks, fm_expansion *e,
+                  fm_matrix *l, fm_matrix *factor)
+{
+    const size_t count = landmarks.rows;
+    int rank, info, *order = FM_NEW(scratch, int, count);
+    double *work = FM_NEW2(scratch, double, 2, count);
+    fm_matrix points, a;
+    if (!order || !work || !fm_transposed(scratch, landmarks, &points) ||
+        !fm_zeros(scratch, count, count, &a))
+        return false;
+    fm_kernel_fill(e->kernel, landmarks, points, a);
+    dpstrf_("L", FM_INT(count), a.v, FM_LD(a), order, &rank, &(const double){LEAST_PIVOT}, work,
+            &info, 1);
+    if (info < 0 || rank < 1)
+        return fm_no_fit(scope, "a pivoted Cholesky factorisation broke down");
+    *l = fm_block(a, 0, 0, (size_t)rank, (size_t)rank);
+    if (!fm_zeros(scope, l->rows, landmarks.cols, &e->centres) ||
+        !fm_zeros(scratch, count, l->cols, factor))
+        return false;
+    for (size_t i = 0; i < l->rows; i++)
+        fm_assign(fm_rows(e->centres, i, 1), fm_rows(landmarks, (size_t)order[i] - 1, 1));
+    for (size_t k = 0; k < l->cols; k++)
+        for (size_t i = k; i < count; i++)
+            FM_AT(*factor, (size_t)order[i] - 1, k) = FM_AT(a, i, k);
+    return true;
+}
+
+typedef struct {
+    const fm_expansion *expansion;
+    fm_matrix points, l, out;
+    const double *mass;
+    size_t grain;
+} pass;
+
+static bool gram_part(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const pass *p = context;
+    const fm_matrix sum = fm_cols(p->out, begin / p->grain * p->l.rows, p->l.rows);
+    fm_matrix block;
+    if (!fm_zeros(scratch, p->l.rows, BLOCK, &block))
+        return false;
+    for (size_t first = begin; first < end; first += BLOCK) {
+        block.cols = fm_min(BLOCK, end - first);
+        fm_kernel_fill(p->expansion->kernel, p->expansion->centres,
+                       fm_cols(p->points, first, block.cols), block);
+        for (size_t j = 0; j < block.cols; j++)
+            fm_scale(fm_cols(block, j, 1), sqrt(p->mass[first + j]));
+        fm_solve_left(scratch, FM_AS_IS, p->l, block);
+        fm_syrk(scratch, FM_AS_IS, 1, block, 1, sum);
+    }
+    return true;
+}
+
+/* The weighted sum of n n'.  Each thread has a sum of its own. */
+static bool newton_gram(fm_scope *scope, pass *p, fm_matrix *out)
+{
+    const size_t rank = p->l.rows, count = p->points.cols;
+    p->grain = fm_share(scope, count, BLOCK);
+    const size_t runs = (count + p->grain - 1) / p->grain;
+    if (!fm_zeros(scope, rank, rank * runs, &p->out) ||
+        !fm_parallel(scope, count, p->grain, gram_part, p))
+        return false;
+    *out = fm_cols(p->out, 0, rank);
+    for (size_t run = 1; run < runs; run++)
+        fm_add(*out, 1, fm_cols(p->out, run * rank, rank));
+    return true;
+}
+
+/* diag(tau)^-1/2 u' for the leading eigenvalues, and for any that tie with the last one wanted. */
+static bool leading(fm_scope *scope, fm_matrix gram, size_t wanted, double *tau, fm_matrix *out)
+{
+    fm_scale(gram, -1);
+    if (!fm_eigen(scope, gram, tau))
+        return false;
+    size_t count = 0;
+    while (count < fm_min(wanted, gram.cols) && (!count || -tau[count] > LEAST_TAU))
+        count = fm_eigen_tie(tau, gram.cols, count);
+    for (size_t k = 0; k < count; k++) {
+        tau[k] = -tau[k];
+        fm_scale(fm_cols(gram, k, 1), 1 / sqrt(tau[k]));
+    }
+    return (tau[0] > 0 || fm_no_fit(scope, "the kernel vanishes at the points")) &&
+           fm_transposed(scope, fm_cols(gram, 0, count), out);
+}
+
+bool fm_nystrom(fm_scope *scope, const fm_kernel *kernel, fm_matrix landmarks, fm_matrix points,
+                const double *mass, size_t wanted, fm_expansion *out, double **tau)
+{
+    FM_SCRATCH(scratch, scope);
+    *out = (fm_expansion){.kernel = kernel};
+    *tau = FM_NEW(scope, double, landmarks.rows);
+    pass p = {.expansion = out, .points = points, .mass = mass};
+    fm_matrix factor, gram, weights, samples;
+    if (!*tau || !pivot(scope, scratch, landmarks, out, &p.l, &factor) ||
+        !newton_gram(scratch, &p, &gram) || !leading(scratch, gram, wanted, *tau, &weights) ||
+        !fm_product(scratch, "NT", weights, factor, &samples) ||
+        !fm_eigen_settle(scratch, *tau, samples, weights) ||
+        !fm_clone(scope, fm_rows(weights, 0, fm_min(wanted, weights.rows)), &out->weights))
+        return false;
+    fm_solve_right(scope, FM_AS_IS, p.l, out->weights);
+    return true;
+}
+
+static bool values_part(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const pass *p = context;
+    const fm_expansion *e = p->expansion;
+    fm_matrix block;
+    if (!fm_zeros(scratch, e->centres.rows, fm_min(BLOCK, end - begin), &block))
+        return false;
+    for (size_t first = begin; first < end; first += BLOCK) {
+        block.cols = fm_min(BLOCK, end - first);
+        fm_kernel_fill(e->kernel, e->centres, fm_cols(p->points, first, block.cols), block);
+        fm_gemm(scratch, "NN", 1, e->weights, block, 0, fm_cols(p->out, first, block.cols));
+    }
+    return true;
+}
+
+bool fm_expansion_at(fm_scope *scope, const fm_expansion *expansion, fm_matrix points,
+                     fm_matrix *out)
+{
+    if (!fm_zeros(scope, expansion->weights.rows, points.cols, out))
+        return false;
+    pass p = {.expansion = expansion, .points = points, .out = *out};
+    return fm_parallel(scope, points.cols, fm_share(scope, points.cols, BLOCK), values_part, &p);
+}

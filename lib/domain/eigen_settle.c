@@ -1,0 +1,77 @@
+/* Reproducible signs and rotations for eigenvectors. */
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "base/random.h"
+#include "domain/eigen.h"
+
+#define TIE 1e-8 /* a relative gap that rounding error could close */
+
+size_t fm_eigen_tie(const double *values, size_t count, size_t first)
+{
+    size_t end = first + 1;
+    while (end < count && fabs(values[end] - values[first]) <= TIE * fabs(values[first]))
+        end++;
+    return end;
+}
+
+/* With q r = samples probes and r's diagonal positive, q' samples is the same for any rotation of
+ * the samples.  The first probe is positive, so a function of one sign comes out positive. */
+static bool rotation(fm_scope *scope, fm_matrix samples, fm_matrix probes, fm_matrix *q)
+{
+    fm_matrix r;
+    if (!fm_product(scope, "NN", samples, fm_cols(probes, 0, samples.rows), q) ||
+        !fm_zeros(scope, q->cols, q->cols, &r) || !fm_qr(scope, *q, r))
+        return false;
+    for (size_t k = 0; k < r.cols; k++)
+        fm_scale(fm_cols(*q, k, 1), copysign(1, FM_AT(r, k, k)));
+    return true;
+}
+
+static bool rotate(fm_scope *scope, fm_matrix samples, fm_matrix probes, fm_matrix vectors)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix q, before;
+    if (!rotation(scratch, samples, probes, &q) || !fm_clone(scratch, vectors, &before))
+        return false;
+    fm_gemm(scope, "TN", 1, q, before, 0, vectors);
+    return true;
+}
+
+bool fm_eigen_settle(fm_scope *scope, const double *values, fm_matrix samples, fm_matrix vectors)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t count = vectors.rows;
+    size_t widest = 1;
+    for (size_t k = 0, end; k < count; k = end) {
+        end = fm_eigen_tie(values, count, k);
+        widest = fm_max(widest, end - k);
+    }
+    fm_matrix probes, sign;
+    if (!fm_zeros(scratch, samples.cols, widest, &probes))
+        return false;
+    fm_random random = fm_random_start(0, 0);
+    for (size_t i = 0; i < probes.rows * probes.cols; i++)
+        probes.v[i] = fm_uniform(&random);
+
+    for (size_t k = 0, end; k < count; k = end) {
+        end = fm_eigen_tie(values, count, k);
+        if (end > k + 1 &&
+            !rotate(scratch, fm_rows(samples, k, end - k), probes, fm_rows(vectors, k, end - k)))
+            return false;
+    }
+
+    /* The other vectors need only a sign, and take it in one pass. */
+    if (!fm_product(scratch, "NN", samples, fm_cols(probes, 0, 1), &sign))
+        return false;
+    for (size_t k = 0, end; k < count; k = end) {
+        end = fm_eigen_tie(values, count, k);
+        sign.v[k] = end > k + 1 ? 1 : copysign(1, sign.v[k]);
+        fm_fill(fm_rows(sign, k + 1, end - k - 1), 1);
+    }
+    for (size_t j = 0; j < vectors.cols; j++)
+        for (size_t k = 0; k < count; k++)
+            FM_AT(vectors, k, j) *= sign.v[k];
+    return true;
+}
