@@ -7,6 +7,8 @@
 #include "base/matrix.h"
 #include "io/source.h"
 
+enum { FM_MAX_COLUMNS = 1 << 22, FM_MAX_CELL = 1 << 20, FM_MAX_LINE = 1 << 28 /* bytes */ };
+
 typedef struct {
     const char *name; /* the source's */
     size_t columns;
@@ -15,7 +17,7 @@ typedef struct {
     struct fm_table_reader *reader;
 } fm_table;
 
-/* Which columns to keep, in the order wanted.  A column may be in both lists. */
+/* Which columns to keep, in the order wanted.  A column may be in both lists, and repeated. */
 typedef struct {
     const size_t *text, *number;
     size_t texts, numbers;
@@ -46,5 +48,9 @@ FM_MUST bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_sele
 /* True if a header or a text cell is a number in the table's dialect (or, for a cell, missing: then
  * *value is NaN). */
 bool fm_table_number(const fm_table *table, const char *text, double *value);
+
+/* The same for a cell that was read as text, but a word is an error, as in fm_table_read. */
+FM_MUST bool fm_table_cell_number(fm_scope *scope, const fm_table *table, size_t line,
+                                  size_t column, const char *text, double *value);
 
 #endif

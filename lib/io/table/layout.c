@@ -1,0 +1,204 @@
+/* The delimiter is the one that makes the most rows regular.  The header is the first row that is
+ * neither a comment nor a title, and a title is known by being out of shape with what follows. */
+#include "io/table/layout.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "io/table/sample.h"
+
+enum { FIRST_READ = 1 << 16 };
+
+/* Excel's first line, such as "sep=;", or 0. */
+static char take_declared_delimiter(fm_lines *lines)
+{
+    const size_t size = sizeof "sep=;\n" - 1;
+    if (lines->whole < size || strncasecmp(lines->text, "sep=", 4) != 0 ||
+        !strchr(",;\t| ", lines->text[4]) || lines->text[5] != '\n')
+        return 0;
+    const char delimiter = lines->text[4];
+    fm_lines_drop(lines, size, 2);
+    return delimiter;
+}
+
+static bool more_regular(const fm_sample *a, const fm_sample *b)
+{
+    if (a->width == 1 || b->width == 1)
+        return a->width > b->width;
+    return a->regular != b->regular ? a->regular > b->regular : a->numbers > b->numbers;
+}
+
+/* True for a name over numbers, when every line is taken as one cell.  Their commas are decimal. */
+static bool one_column_of_numbers(const fm_sample *whole, const fm_sample *split)
+{
+    if (whole->rows < 2 || whole->rows != split->rows || split->row[0].width != 1)
+        return false;
+    for (size_t i = 1; i < whole->rows; i++)
+        if (whole->row[i].width != 1 || whole->row[i].kind[0] == FM_CELL_TEXT)
+            return false;
+    return true;
+}
+
+/* Spaces are common within labels, so they part cells only where they give a table of numbers, or
+ * stand between quoted names. */
+static bool parted_by_spaces(const fm_sample *sample, const fm_lines *lines)
+{
+    if (sample->width == 1)
+        return false;
+    const fm_outline *first = &sample->row[sample->row[0].comment];
+    const bool quoted = lines->text[first->offset] == '"';
+    return quoted || sample->numbers > sample->regular ||
+           (sample->numbers && first->width == sample->width);
+}
+
+/* Ties go to the earlier delimiter, as the later ones are likelier to occur within cells. */
+static bool choose_delimiter(fm_scope *scope, fm_scope *owner, fm_lines *lines, fm_sample *best)
+{
+    const char declared = take_declared_delimiter(lines);
+    if (declared)
+        return fm_sample_take(scope, owner, lines, declared, best);
+    if (!fm_sample_take(scope, owner, lines, ',', best))
+        return false;
+
+    const fm_sample commas = *best;
+    fm_sample other;
+    for (const char *delimiter = "|;\t"; *delimiter; delimiter++) {
+        const bool decimal_commas = *delimiter == ';' && commas.width == 2;
+        if (!decimal_commas && !memchr(lines->text, *delimiter, lines->whole))
+            continue;
+        if (!fm_sample_take(scope, owner, lines, *delimiter, &other))
+            return false;
+        if ((other.width > 1 && !more_regular(best, &other)) ||
+            (decimal_commas && one_column_of_numbers(&other, &commas)))
+            *best = other;
+    }
+    if (!memchr(lines->text, ' ', lines->whole) || (best->width > 1 && best->numbers))
+        return true;
+    if (!fm_sample_take(scope, owner, lines, ' ', &other))
+        return false;
+    if (more_regular(&other, best) && parted_by_spaces(&other, lines))
+        *best = other;
+    return true;
+}
+
+static bool is_regular(const fm_sample *sample, size_t i)
+{
+    return i < sample->rows && !sample->row[i].comment && sample->row[i].width == sample->width;
+}
+
+/* True if the row has a word over a column of numbers. */
+static bool looks_like_header(const fm_sample *sample, size_t i)
+{
+    if (!is_regular(sample, i))
+        return false;
+    for (size_t j = 0; j < sample->width; j++) {
+        size_t numbers = 0, words = 0;
+        for (size_t below = i + 1; sample->row[i].kind[j] == FM_CELL_TEXT && below < sample->rows;
+             below++) {
+            const int kind = is_regular(sample, below) ? sample->row[below].kind[j] : FM_CELL_EMPTY;
+            numbers += kind == FM_CELL_NUMBER;
+            words += kind == FM_CELL_TEXT;
+        }
+        if (numbers > words)
+            return true;
+    }
+    return false;
+}
+
+static bool followed_by_data(const fm_sample *sample, size_t i)
+{
+    return is_regular(sample, i + 1) && sample->row[i + 1].numbers &&
+           !looks_like_header(sample, i + 1);
+}
+
+static bool is_commented_header(const fm_sample *sample, size_t i)
+{
+    const fm_outline *row = &sample->row[i];
+    return row->width > 1 && row->width == sample->width && row->filled == sample->extent &&
+           sample->delimiter != ' ' && followed_by_data(sample, i) && !row[1].after_gap;
+}
+
+static bool lacks_row_names(const fm_sample *sample, size_t i)
+{
+    const fm_outline *row = &sample->row[i];
+    return row->width + 1 == sample->width && row->filled == row->width &&
+           sample->extent == sample->width && followed_by_data(sample, i);
+}
+
+/* The next row that reaches further than this one, or else simply the next. */
+static size_t next_fuller(const fm_sample *sample, size_t i)
+{
+    for (size_t below = i + 1; below < sample->rows; below++)
+        if (is_regular(sample, below) && sample->row[below].extent > sample->row[i].extent)
+            return below;
+    return i + 1;
+}
+
+static bool is_title(const fm_sample *sample, size_t i, bool headerless)
+{
+    const fm_outline *row = &sample->row[i];
+    if (i + 1 == sample->rows || !row->width || row->numbers == row->filled ||
+        (headerless && row->numbers && row->width == sample->width))
+        return false;
+    if (row->width == sample->width && row->extent >= sample->extent)
+        return row[1].after_gap && !row[1].numbers && looks_like_header(sample, i + 1);
+    if (row->filled == 1 && row->kind[row->extent - 1] == FM_CELL_TEXT)
+        return true;
+    const size_t next = next_fuller(sample, i);
+    const bool header_follows = looks_like_header(sample, next);
+    if (row->width == sample->width && looks_like_header(sample, i) && !header_follows)
+        return 3 * row->filled <= sample->row[next].filled && next == i + 1 + row[1].comment;
+    return header_follows || 2 * row->filled <= sample->row[next].filled ||
+           (row->width != sample->width && row[1].after_gap);
+}
+
+static size_t find_header(const fm_sample *sample, bool headerless, fm_layout *layout)
+{
+    size_t i = 0;
+    for (; i < sample->rows; i++) {
+        if (sample->row[i].comment) {
+            if ((layout->commented = is_commented_header(sample, i)))
+                break;
+        } else if ((layout->row_names = lacks_row_names(sample, i)) ||
+                   !is_title(sample, i, headerless)) {
+            break;
+        } else {
+            layout->titles++;
+        }
+    }
+    return i;
+}
+
+static char elect(long votes, char if_tied)
+{
+    return (char)(votes > 0 ? '.' : votes < 0 ? ',' : if_tied);
+}
+
+bool fm_layout_find(fm_scope *scope, fm_lines *lines, bool headerless, fm_layout *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_sample sample;
+    *out = (fm_layout){0};
+    if (!fm_lines_extend(scope, lines, FIRST_READ) ||
+        !choose_delimiter(scratch, scope, lines, &sample))
+        return false;
+    const size_t first = find_header(&sample, headerless, out);
+    if (first == sample.rows)
+        return fm_fail(scope, "%s: is empty%s", fm_source_name(lines->source),
+                       first ? " but for comments" : "");
+
+    const fm_outline *header = &sample.row[first];
+    long votes = 0;
+    out->columns = header->extent + out->row_names;
+    for (size_t i = first + 1; i < sample.rows; i++) {
+        votes += sample.row[i].votes;
+        if (sample.row[i].extent <= header->width && is_regular(&sample, i))
+            out->columns = fm_max(out->columns, sample.row[i].extent);
+    }
+    out->widest = fm_max(header->width + out->row_names, sample.width);
+    const char usual_point = elect(header->votes, sample.delimiter == ';' ? ',' : '.');
+    out->dialect = (fm_dialect){sample.delimiter, elect(votes, usual_point)};
+    out->header_point = elect(header->votes, out->dialect.point);
+    fm_lines_drop(lines, header->offset, header->line);
+    return true;
+}

@@ -1,0 +1,148 @@
+#include "io/table/sample.h"
+
+#include "io/table/record.h"
+
+enum {
+    ENOUGH_BYTES = 1 << 12, /* if they end in a steady run of rows of one width */
+    STEADY_RUN = 6,
+    MOST_ROWS = 500,
+    MOST_BYTES = 1 << 24,
+    READ_SIZE = 1 << 16,
+    TAIL = 8 /* the last rows, which are taken to be data */
+};
+
+static bool outline(fm_scope *scope, const fm_record *record, fm_outline *row)
+{
+    const fm_dialect either_mark = {.point = '.'};
+    row->width = record->outcome == FM_SPLIT ? record->count : 0;
+    if (!(row->kind = FM_NEW(scope, unsigned char, row->width)))
+        return false;
+    for (size_t j = 0; j < row->width; j++) {
+        const fm_span cell = fm_record_cell(record, j);
+        double value;
+        fm_cell_kind kind = fm_cell_read(either_mark, cell, &value);
+        kind = kind == FM_CELL_AMBIGUOUS ? FM_CELL_NUMBER : kind;
+        row->kind[j] = (unsigned char)kind;
+        row->filled += kind != FM_CELL_EMPTY;
+        row->extent = kind != FM_CELL_EMPTY ? j + 1 : row->extent;
+        row->numbers += kind == FM_CELL_NUMBER;
+        row->votes += kind == FM_CELL_NUMBER ? fm_cell_vote(cell) : 0;
+    }
+    return true;
+}
+
+/* A comment keeps to its line, whatever quotes it has. */
+static bool split_at(fm_scope *owner, fm_lines *lines, size_t offset, fm_record *record)
+{
+    for (;;) {
+        const char *text = lines->text + offset, *end = lines->text + lines->whole;
+        if (!fm_record_split(record, text, *text == '#' ? fm_next_line(text, end) : end))
+            return false;
+        if (record->outcome != FM_OPEN_QUOTE || *text == '#' || lines->ended)
+            return true;
+        if (!fm_lines_extend(owner, lines, fm_max(lines->size, READ_SIZE)))
+            return false;
+    }
+}
+
+/* Below a row of the same width, a leading '#' is part of a label. */
+static bool is_comment(const fm_sample *sample, const fm_outline *row, const char *text)
+{
+    const fm_outline *above = sample->rows ? &sample->row[sample->rows - 1] : NULL;
+    return *text == '#' &&
+           !(above && !above->comment && above->filled > 1 && above->width == row->width);
+}
+
+/* Of a run of comments only the last is kept, as it may be the header. */
+static bool add(fm_scope *scope, fm_sample *sample, const fm_outline *row)
+{
+    if (row->comment && sample->rows && sample->row[sample->rows - 1].comment)
+        fm_free(scope, sample->row[--sample->rows].kind);
+    if (!FM_GROW(scope, sample->row, sample->capacity, sample->rows + 1))
+        return false;
+    sample->row[sample->rows++] = *row;
+    return true;
+}
+
+static bool enough(const fm_sample *sample)
+{
+    if (sample->rows < STEADY_RUN)
+        return false;
+    const fm_outline *last = &sample->row[sample->rows - 1];
+    size_t run = 1;
+    while (run < STEADY_RUN && (last - run)->width == last->width)
+        run++;
+    return sample->rows >= MOST_ROWS ||
+           last->offset - sample->row[0].offset >= (run == STEADY_RUN ? ENOUGH_BYTES : MOST_BYTES);
+}
+
+static size_t count_width(const fm_sample *sample, size_t first, size_t width)
+{
+    size_t count = 0;
+    for (size_t i = first; i < sample->rows; i++)
+        count += !sample->row[i].comment && sample->row[i].width == width;
+    return count;
+}
+
+/* The commonest width among the last rows.  A row of one cell, which may be a title, counts for
+ * less. */
+static size_t usual_width(const fm_sample *sample)
+{
+    const size_t first = sample->rows - fm_min(sample->rows, TAIL);
+    size_t usual = 1, best = 0;
+    for (size_t i = first; i < sample->rows; i++) {
+        const size_t width = sample->row[i].width;
+        const size_t weight = count_width(sample, first, width) * (width > 1 ? 3 : width);
+        if (weight > best) {
+            best = weight;
+            usual = width;
+        }
+    }
+    return usual;
+}
+
+static void summarise(fm_sample *sample)
+{
+    sample->width = usual_width(sample);
+    for (size_t i = 0; i < sample->rows; i++) {
+        const fm_outline *row = &sample->row[i];
+        if (!row->comment && row->width == sample->width) {
+            sample->regular++;
+            sample->numbers += row->numbers;
+            sample->extent = fm_max(sample->extent, row->extent);
+        }
+    }
+}
+
+bool fm_sample_take(fm_scope *scope, fm_scope *owner, fm_lines *lines, char delimiter,
+                    fm_sample *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_record record;
+    if (!fm_record_start(scratch, delimiter, &record))
+        return false;
+    *out = (fm_sample){.delimiter = delimiter};
+    bool gap = false;
+    for (size_t offset = 0, line = lines->first_line; !enough(out);) {
+        if (offset == lines->whole && !fm_lines_extend(owner, lines, READ_SIZE))
+            return false;
+        if (offset == lines->whole)
+            break;
+        fm_outline row = {.offset = offset, .line = line, .after_gap = gap};
+        if (!split_at(owner, lines, offset, &record) || !outline(scope, &record, &row))
+            return false;
+        const char *text = lines->text + offset;
+        const bool split = record.outcome == FM_SPLIT;
+        row.comment = is_comment(out, &row, text);
+        gap = split && !row.filled;
+        if (gap)
+            fm_free(scope, row.kind);
+        else if (!add(scope, out, &row))
+            return false;
+        const char *next = split ? record.next : fm_next_line(text, lines->text + lines->whole);
+        offset = (size_t)(next - lines->text);
+        line += split ? record.lines : 1;
+    }
+    summarise(out);
+    return true;
+}
