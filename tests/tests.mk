@@ -2,6 +2,7 @@
 
 UNITS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(call sources,tests/unit/test_*.c))
 SUPPORT = $(BUILD)/obj/libsupport.a
+COUNTDOWN = -Wl,--wrap=calloc,--wrap=realloc,--undefined=__wrap_calloc
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
@@ -17,7 +18,7 @@ $(SUPPORT): $(filter-out $(BUILD)/obj/tests/unit/test_%,$(call objects,tests/uni
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ -lcmocka $(LIBS) $(CAIRO_LIBS) $(LDLIBS)
+	$(LINK) $(COUNTDOWN) -o $@ $^ -lcmocka $(LIBS) $(CAIRO_LIBS) $(LDLIBS)
 
 # `make run-test_NAME` runs one program.
 check-unit: $(UNITS:$(BUILD)/tests/%=run-%)
@@ -44,3 +45,5 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
 	clang-tidy --quiet $< -- -std=c11 -fopenmp-simd $(INCLUDES)
 	@touch $@
+
+include tests/fuzz/fuzz.mk
