@@ -15,7 +15,7 @@
 typedef struct {
     fm_matrix left;         /* K by K */
     const fm_sparse *right; /* M by M; NULL for the identity */
-} fm_term;
+} fm_penalty_term;
 
 typedef struct {
     double value;       /* may be 0 */
@@ -36,11 +36,14 @@ typedef struct {
     const double *weight; /* n of them, used as they are; NULL for 1 */
     const fm_loss *loss;  /* for each task */
 
-    const fm_term *term;
+    const fm_penalty_term *term;
     size_t terms;
     const fmtr_manifold *manifold; /* or NULL */
 
     const char *const *task_name, *const *scalar_name; /* for messages; either may be NULL */
+
+    /* For a fold: what a task's rows cannot identify becomes 0, and is no error. */
+    bool lenient;
 } fm_multitask;
 
 /* Bounds on the error of B, relative and in the objective's own norm.  Both leave an error in the
