@@ -1,0 +1,103 @@
+/* FreeSurfer's MGH (and MGZ, which is the same under gzip): a header of 284 bytes, then frames of
+ * big-endian values.  One file may hold a whole cohort, so it is read as a stream. */
+#include "io/surface.h"
+
+#include <math.h>
+
+#include "io/mesh/cursor.h"
+
+enum { HEADER_SIZE = 284, BUFFER_SIZE = 1 << 14 };
+
+/* The header's first integers. */
+enum { VERSION, WIDTH, HEIGHT, DEPTH, FRAMES, TYPE };
+
+struct fm_mgh_reader {
+    fm_source *source;
+    fm_storage storage;
+    size_t done;
+};
+
+static double field(const unsigned char *header, size_t which)
+{
+    return fm_decode(header + 4 * which, FM_INT32, FM_BIG_ENDIAN);
+}
+
+bool fm_is_mgh(const fm_source *source)
+{
+    return fm_source_begins(source, "\0\0\0\1", 4);
+}
+
+static bool cut_off(fm_scope *scope, const fm_source *source)
+{
+    return fm_fail(scope, "%s: the MGH file is cut off", fm_source_name(source));
+}
+
+static bool read_bytes(fm_scope *scope, fm_source *source, void *to, size_t size)
+{
+    size_t got;
+    return fm_source_read(scope, source, to, size, &got) && (got == size || cut_off(scope, source));
+}
+
+static bool read_header(fm_scope *scope, const unsigned char *header, fm_mgh *out)
+{
+    static const fm_storage types[] = {[0] = {FM_UNSIGNED, 1},
+                                       [1] = {FM_SIGNED, 4},
+                                       [3] = {FM_REAL, 4},
+                                       [4] = {FM_SIGNED, 2},
+                                       [10] = {FM_UNSIGNED, 2}};
+    const double points = field(header, WIDTH) * field(header, HEIGHT) * field(header, DEPTH);
+    const double type = field(header, TYPE);
+    bool sound = points <= (double)FM_MAX_DIMENSION && type >= 0 &&
+                 (size_t)type < FM_COUNT(types) && types[(size_t)type].width;
+    for (size_t which = VERSION; which <= FRAMES; which++)
+        sound = sound && field(header, which) >= 1;
+    if (!sound)
+        return fm_fail(scope, "%s: the MGH header has a size or a type that cannot be read",
+                       fm_source_name(out->reader->source));
+    out->points = (size_t)points;
+    out->frames = (size_t)field(header, FRAMES);
+    out->reader->storage = types[(size_t)type];
+    return true;
+}
+
+bool fm_mgh_open(fm_scope *scope, fm_source *source, fm_mgh *out)
+{
+    unsigned char header[HEADER_SIZE];
+    out->reader = FM_NEW(scope, struct fm_mgh_reader, 1);
+    if (!out->reader)
+        return false;
+    out->reader->source = source;
+    if (!read_bytes(scope, source, header, sizeof header) || !read_header(scope, header, out))
+        return false;
+    return fm_source_left(source) / out->reader->storage.width >= out->points * out->frames ||
+           cut_off(scope, source);
+}
+
+/* Tags follow the last frame.  Reading them to the end makes gzip verify its checksum. */
+static bool skip_tags(fm_scope *scope, fm_source *source)
+{
+    unsigned char bytes[BUFFER_SIZE];
+    for (size_t got = sizeof bytes; got == sizeof bytes;)
+        if (!fm_source_read(scope, source, bytes, sizeof bytes, &got))
+            return false;
+    return true;
+}
+
+bool fm_mgh_read(fm_scope *scope, const fm_mgh *mgh, double *to, size_t count)
+{
+    struct fm_mgh_reader *reader = mgh->reader;
+    const size_t width = reader->storage.width;
+    unsigned char bytes[BUFFER_SIZE];
+    for (size_t run; count; count -= run, to += run, reader->done += run) {
+        run = fm_min(count, sizeof bytes / width);
+        if (!read_bytes(scope, reader->source, bytes, run * width))
+            return false;
+        fm_decode_all(bytes, reader->storage, FM_BIG_ENDIAN, to, run);
+        for (size_t i = 0; i < run; i++)
+            if (isinf(to[i]))
+                return fm_fail(scope, "%s: frame %zu, vertex %zu (both from 0) is infinite",
+                               fm_source_name(reader->source), (reader->done + i) / mgh->points,
+                               (reader->done + i) % mgh->points);
+    }
+    return reader->done < mgh->points * mgh->frames || skip_tags(scope, reader->source);
+}
