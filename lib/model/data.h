@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     fm_source **table;
     fm_attachment *matrix;
-    size_t tables, matrices;
+    size_t tables, matrices, matrix_capacity;
     fm_labels ids;                     /* empty for the default, `id` if it is there */
     const char *group, *weight, *fold; /* columns, or NULL */
     bool labelled_response;            /* a response may be a two-level factor */

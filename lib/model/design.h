@@ -8,6 +8,8 @@
 
 #include "model/records.h"
 
+enum { FM_MAX_DESIGN = 4096 }; /* columns */
+
 typedef struct {
     const char *name; /* (Intercept), sex, sex:age */
     size_t first, columns;
@@ -19,7 +21,8 @@ typedef struct fm_design {
     const char **name;    /* of each column, as in R: (Intercept), sexmale, sexmale:age */
     fm_design_term *term; /* the intercept first, if there is one */
     fm_matrix to_user;    /* coefficients of R's columns = to_user * those of the fitted ones */
-    struct fm_coding *coding;
+    fm_matrix mean;       /* of the fitted columns, as one column: a typical record */
+    struct fm_layout *layout;
 } fm_design;
 
 /* Learns levels, centres and scales from the complete records rows[0] to rows[count - 1], and

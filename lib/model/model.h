@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const struct fm_model_kind *kind;
     const fm_formula *formula;
-    fm_labels ids; /* the id columns that were asked for */
+    fm_labels ids; /* the id columns of the data */
     fm_design design;
     fm_fact *fact; /* rows, dropped, tasks, each parameter, rank, edf, score, objective... */
     size_t facts, fact_capacity;
@@ -79,6 +79,7 @@ FM_MUST bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *d
 FM_MUST bool fm_model_add_fact(fm_scope *scope, fm_model *model, const char *key, double value);
 
 FM_MUST bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink);
+FM_MUST bool fm_model_read(fm_scope *scope, fm_source *source, fm_model *out);
 FM_MUST bool fm_model_fetch(fm_scope *scope, fm_archive archive, fm_model *out);
 
 #endif

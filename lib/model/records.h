@@ -26,8 +26,13 @@ typedef struct {
     fm_column *response;         /* the formula's scalar ones; labels only for a two-level factor */
     fm_column *covariate;        /* the formula's variables */
     fm_column task, group, fold; /* labels */
-    fm_column offset, weight;    /* numbers; the offsets are summed, and no weight is negative */
+    fm_column subject;           /* labels: the column of that name, for a function response */
+    bool group_inferred;
+    fm_column offset, weight; /* numbers; the offsets are summed, and no weight is negative */
 } fm_records;
+
+/* Allocates as many id, response and covariate columns as the records say they have. */
+FM_MUST bool fm_records_make_room(fm_scope *scope, fm_records *records);
 
 /* The record's label in a column, or NULL if it is missing. */
 const char *fm_label_of(const fm_column *column, size_t record);
@@ -35,7 +40,19 @@ const char *fm_label_of(const fm_column *column, size_t record);
 /* True if the record has its covariates, task, group, fold and offset, and a positive weight. */
 bool fm_record_complete(const fm_records *records, size_t record);
 
-/* For summaries: the records of a shard, and those of several shards as one. */
+/* A column of labels from a text for each record, NULL where it is missing.  Numbers sort first, by
+ * value, and then words, with case mattering last. */
+FM_MUST bool fm_column_of_labels(fm_scope *scope, const char *name, const char *const *text,
+                                 size_t count, fm_column *out);
+
+/* Where no group is given and the subject or the id repeats, makes that the group, and says so. */
+FM_MUST bool fm_records_infer_group(fm_scope *scope, fm_records *records);
+
+/* Narrows the records to `count` of them. */
+void fm_records_keep(fm_records *records, size_t first, size_t count);
+
+/* For summaries: the records of a shard, and those of several shards as one, with the group
+ * inferred afresh. */
 void fm_records_store(fm_archive archive, const fm_records *records);
 FM_MUST bool fm_records_fetch(fm_scope *scope, fm_archive archive, fm_records *out);
 FM_MUST bool fm_records_join(fm_scope *scope, const fm_records *parts, size_t count,

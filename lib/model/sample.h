@@ -37,6 +37,9 @@ FM_MUST bool fm_sample_block(fm_scope *scope, const fm_sample *sample, size_t fi
 /* Brings data that are still in their files into `values`, for work that takes several passes. */
 FM_MUST bool fm_sample_load(fm_scope *scope, fm_sample *sample);
 
+/* Narrows the sample to `count` of its records. */
+void fm_sample_keep(fm_sample *sample, size_t first, size_t count);
+
 /* Which of the basis's own points each of the sample's points is.  *point is NULL if the sample's
  * positions are coordinates instead, to be given to fm_basis_evaluate or fm_basis_integrator. */
 FM_MUST bool fm_sample_place(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,

@@ -1,0 +1,84 @@
+/* What the two kinds of model share: the choice between them, their facts and their file. */
+#include "model/model.h"
+
+#include "model/function/function.h"
+#include "model/scalar/scalar.h"
+
+const fm_model_kind *fm_model_kind_of(const fm_formula *formula)
+{
+    return formula->responses.count ? &fm_scalar_model : &fm_function_model;
+}
+
+bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *out,
+                  fm_trials *trials)
+{
+    *out = (fm_model){.kind = fm_model_kind_of(data->formula), .formula = data->formula};
+    *trials = (fm_trials){0};
+    for (size_t c = 0; c < data->records.ids; c++)
+        if (!fm_labels_add(scope, &out->ids, data->records.id[c].name, NULL))
+            return false;
+    return out->kind->fit(scope, request, data, out, trials);
+}
+
+bool fm_model_add_fact(fm_scope *scope, fm_model *model, const char *key, double value)
+{
+    if (!key || !FM_GROW(scope, model->fact, model->fact_capacity, model->facts + 1))
+        return false;
+    model->fact[model->facts++] = (fm_fact){key, value};
+    return true;
+}
+
+bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
+{
+    FM_SCRATCH(scratch, scope);
+    const char **keys = FM_NEW(scratch, const char *, model->facts);
+    double *values = FM_NEW(scratch, double, model->facts);
+    fm_archive archive;
+    if (!keys || !values || !fm_archive_create(scratch, "model", &archive))
+        return false;
+    for (size_t i = 0; i < model->facts; i++) {
+        keys[i] = model->fact[i].key;
+        values[i] = model->fact[i].value;
+    }
+    fm_store_text(archive, "formula", model->formula->text);
+    fm_store_texts(archive, "ids", model->ids.name, model->ids.count);
+    fm_store_texts(archive, "keys", keys, model->facts);
+    fm_store_numbers(archive, "values", values, model->facts);
+    fm_design_store(fm_archive_within(archive, "design"), &model->design);
+    model->kind->store(archive, model);
+    return fm_archive_write(scratch, archive, sink);
+}
+
+static bool fetch_facts(fm_scope *scope, fm_archive archive, fm_model *model)
+{
+    size_t count = FM_ANY;
+    const char **keys;
+    double *values;
+    if (!fm_fetch_texts(scope, archive, "keys", &count, &keys) ||
+        !fm_fetch_numbers(scope, archive, "values", count, &values))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!fm_model_add_fact(scope, model, keys[i], values[i]))
+            return false;
+    return true;
+}
+
+bool fm_model_fetch(fm_scope *scope, fm_archive archive, fm_model *out)
+{
+    fm_formula *formula = FM_NEW(scope, fm_formula, 1);
+    const char *text;
+    if (!formula || !fm_fetch_text(scope, archive, "formula", &text))
+        return false;
+    if (!fm_formula_parse(scope, text, formula))
+        return scope->error->status == FMTR_BAD_USAGE && fm_damaged(scope, archive, "formula");
+    *out = (fm_model){.kind = fm_model_kind_of(formula), .formula = formula};
+    return fm_fetch_labels(scope, archive, "ids", &out->ids) && fetch_facts(scope, archive, out) &&
+           fm_design_fetch(scope, fm_archive_within(archive, "design"), formula, &out->design) &&
+           out->kind->fetch(scope, archive, out);
+}
+
+bool fm_model_read(fm_scope *scope, fm_source *source, fm_model *out)
+{
+    fm_archive archive;
+    return fm_archive_open(scope, source, "model", &archive) && fm_model_fetch(scope, archive, out);
+}

@@ -1,0 +1,115 @@
+#include "model/sample.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+#include "model/attach.h"
+
+bool fm_sample_block(fm_scope *scope, const fm_sample *sample, size_t first, size_t count,
+                     fm_matrix *out)
+{
+    if (sample->values.v) {
+        *out = fm_cols(sample->values, first, count);
+        return true;
+    }
+    if (!fm_zeros(scope, sample->points * sample->outputs, count, out))
+        return false;
+    struct fm_sample_stream *stream = sample->stream;
+    if (stream)
+        return !count || stream->read(scope, stream, stream->skipped + first, *out);
+    fm_fill(*out, NAN);
+    for (size_t i = 0; i < count; i++)
+        for (size_t e = sample->start[first + i]; e < sample->start[first + i + 1]; e++)
+            FM_AT(*out, sample->point[e], i) = sample->value[e];
+    return true;
+}
+
+bool fm_sample_load(fm_scope *scope, fm_sample *sample)
+{
+    fm_matrix values;
+    if (!sample->stream || sample->values.v)
+        return true;
+    if (!fm_sample_block(scope, sample, 0, sample->records, &values))
+        return false;
+    sample->values = values;
+    return true;
+}
+
+void fm_sample_keep(fm_sample *sample, size_t first, size_t count)
+{
+    sample->records = count;
+    if (sample->start)
+        sample->start += first;
+    else if (sample->values.v)
+        sample->values = fm_cols(sample->values, first, count);
+    else
+        sample->stream->skipped += first;
+}
+
+static int compare_points(const double *a, const double *b, size_t dims)
+{
+    for (size_t d = 0; d < dims; d++)
+        if (a[d] != b[d])
+            return a[d] < b[d] ? -1 : 1;
+    return 0;
+}
+
+static int by_coordinates(const void *context, size_t a, size_t b)
+{
+    const fm_matrix *points = context;
+    return compare_points(fm_col(*points, a), fm_col(*points, b), points->rows);
+}
+
+/* Walks the two sorted lists together; *all says if every position is one of the points. */
+static bool match_coordinates(fm_scope *scope, fm_matrix positions, fm_matrix points, size_t *point,
+                              bool *all)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t *order = fm_order(scratch, points.cols, by_coordinates, &points);
+    size_t j = 0;
+    for (size_t k = 0; order && k < points.cols && j < positions.cols; k++)
+        if (compare_points(fm_col(points, order[k]), fm_col(positions, j), points.rows) == 0)
+            point[j++] = order[k];
+    *all = j == positions.cols;
+    return order != NULL;
+}
+
+static bool match_numbers(fm_scope *scope, const fm_sample *sample, size_t points, size_t *point)
+{
+    const bool wide = sample->positioning != FM_BY_COLUMN;
+    if (wide && sample->points != points)
+        return fm_fail(scope, "%s: %s() has %zu points, but its basis has %zu", sample->source,
+                       sample->name, sample->points, points);
+    const double first = wide && sample->positions.v[0] == 1 ? 1 : 0;
+    for (size_t j = 0; j < sample->points; j++) {
+        const double number = sample->positions.v[j] - first;
+        if (number < 0 || number >= (double)points || number != floor(number))
+            return fm_fail(scope,
+                           "%s: %s() is at %.15g, but its basis has points numbered 0 to %zu",
+                           sample->source, sample->name, sample->positions.v[j], points - 1);
+        point[j] = (size_t)number;
+    }
+    return true;
+}
+
+bool fm_sample_place(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,
+                     size_t **point)
+{
+    const size_t dims = sample->positions.rows;
+    const bool coordinates = dims == basis->dims && sample->positioning != FM_BY_ORDER;
+    *point = NULL;
+    if (dims > 1 && !coordinates)
+        return fm_fail(scope, "%s: the positions of %s have %zu coordinates, and its basis's %zu",
+                       sample->source, sample->name, dims, basis->dims);
+    if (!basis->points)
+        return true;
+
+    size_t *found = FM_NEW(scope, size_t, sample->points);
+    bool all = true;
+    if (!found || !(coordinates ? match_coordinates(scope, sample->positions, basis->mesh.vertices,
+                                                    found, &all)
+                                : match_numbers(scope, sample, basis->points, found)))
+        return false;
+    *point = all ? found : NULL;
+    return true;
+}
