@@ -12,19 +12,21 @@
 
 enum { MAX_STEPS = 1000 };
 
-fm_source *open_input(fm_scope *scope, const char *path)
+bool claim_input(fm_scope *scope, const char *path)
 {
     static bool standard_input_taken;
-    if (strcmp(path, "-") == 0) {
-        if (standard_input_taken) {
-            fm_report(scope, FMTR_BAD_USAGE, "two inputs are both standard input; name a file");
-            return NULL;
-        }
-        standard_input_taken = true;
-        if (isatty(STDIN_FILENO))
-            fm_note(scope, "reading from the terminal");
-    }
-    return fm_source_open(scope, path);
+    if (strcmp(path, "-") != 0)
+        return true;
+    if (standard_input_taken)
+        return fm_misuse(scope, "two inputs are both standard input; name a file");
+    if (isatty(STDIN_FILENO))
+        fm_note(scope, "reading from the terminal");
+    return standard_input_taken = true;
+}
+
+fm_source *open_input(fm_scope *scope, const char *path)
+{
+    return claim_input(scope, path) ? fm_source_open(scope, path) : NULL;
 }
 
 fm_source *open_operand(fm_scope *scope, const command *line, size_t index)

@@ -34,7 +34,8 @@ int tool_main(const tool *self, void *settings, int argc, char **argv);
 /* Opens operand `index`, or standard input if there are fewer. */
 FM_MUST fm_source *open_operand(fm_scope *scope, const command *line, size_t index);
 
-/* Opens a file, and refuses to read standard input twice. */
+/* Both refuse to read standard input twice; the first is for a file that the library opens. */
+FM_MUST bool claim_input(fm_scope *scope, const char *path);
 FM_MUST fm_source *open_input(fm_scope *scope, const char *path);
 
 bool format_is(const command *line, const char *format);

@@ -1,0 +1,182 @@
+#include "fitting.h"
+
+#include <string.h>
+
+#include "domain/domain.h"
+#include "io/labelled.h"
+#include "model/function/function.h"
+
+enum { MAX_FOLDS = 1000000 };
+
+static bool add_word(fm_scope *scope, word_list *list, const char *word)
+{
+    if (!FM_GROW(scope, list->item, list->capacity, list->count + 1))
+        return false;
+    list->item[list->count++] = word;
+    return true;
+}
+
+static bool option_losses(fm_scope *scope, const char *argument, fitting *self)
+{
+    char *rest = fm_format(scope, "%s", argument);
+    self->losses.count = 0;
+    for (const char *loss; rest && (loss = strsep(&rest, ","));) {
+        self->inputs.labelled_response |= strcmp(loss, "binomial") == 0;
+        if (!add_word(scope, &self->losses, loss))
+            return false;
+    }
+    return self->losses.count > 0;
+}
+
+static bool option_criterion(fm_scope *scope, const char *argument, fitting *self)
+{
+    static const char *const names[] = {[FM_GCV] = "gcv", [FM_PLAIN] = "plain", [FM_CV] = "cv"};
+    self->inputs.fold = NULL;
+    self->request.folds = 0;
+    for (fm_criterion c = FM_GCV; c <= FM_CV; c++)
+        if (strcmp(argument, names[c]) == 0) {
+            self->request.criterion = c;
+            return true;
+        }
+    if (strncmp(argument, "cv:", 3) != 0 || !argument[3])
+        return fm_misuse(scope, "-c takes gcv, plain, cv, cv:FOLDS or cv:COLUMN, not \"%s\"",
+                         argument);
+    const char *folds = argument + 3;
+    self->request.criterion = FM_CV;
+    if (folds[strspn(folds, "0123456789")])
+        return (self->inputs.fold = folds);
+    return option_count(scope, 'c', folds, 2, MAX_FOLDS, &self->request.folds);
+}
+
+bool fitting_option(fm_scope *scope, void *settings, int letter, const char *argument)
+{
+    fitting *self = settings;
+    if (strchr("grMPl", letter))
+        self->scalar_option = letter;
+    switch (letter) {
+    case 'b':
+        return add_word(scope, &self->bases, argument);
+    case 'c':
+        return option_criterion(scope, argument, self);
+    case 'G':
+        return (self->inputs.group = argument);
+    case 'g':
+        return (self->graph = argument);
+    case 'i':
+        return option_names(scope, letter, argument, &self->inputs.ids);
+    case 'k':
+        return option_count(scope, letter, argument, 1, FM_MAX_BASIS, &self->request.size);
+    case 'l':
+        return option_losses(scope, argument, self);
+    case 'M':
+        return (self->request.manifold = argument);
+    case 'm':
+        return option_matrix(scope, argument, &self->inputs);
+    case 'P':
+        return add_word(scope, &self->penalties, argument);
+    case 'r':
+        self->request.rank = FM_AUTO_RANK;
+        return strcmp(argument, "auto") == 0 ||
+               option_count(scope, letter, argument, 1, FM_MAX_BASIS, &self->request.rank);
+    case 'u':
+        return self->request.as_written = true;
+    default:
+        return (self->inputs.weight = argument);
+    }
+}
+
+/* FILE, or NAME=FILE where NAME is one of the formula's functions. */
+static bool read_basis(fm_scope *scope, const fm_formula *formula, const char *argument,
+                       fm_basis_offer *out)
+{
+    for (size_t f = 0; f < formula->functions && !out->function; f++) {
+        const char *name = formula->function[f].name;
+        if (strncmp(argument, name, strlen(name)) == 0 && argument[strlen(name)] == '=') {
+            out->function = name;
+            argument += strlen(name) + 1;
+        }
+    }
+    fm_source *source = open_input(scope, argument);
+    fm_archive archive;
+    return source && (out->source = fm_source_name(source)) &&
+           fm_archive_open(scope, source, "basis", &archive) &&
+           fm_basis_fetch(scope, archive, &out->basis);
+}
+
+static bool read_graph(fm_scope *scope, const char *path, fm_task_matrix *out)
+{
+    fm_source *source = open_input(scope, path);
+    fm_domain domain;
+    if (!source || !fm_graph_read(scope, source, &domain))
+        return false;
+    *out = (fm_task_matrix){fm_source_name(source), domain.names, domain.laplacian};
+    return true;
+}
+
+static bool read_left(fm_scope *scope, const char *word, fm_penalty_offer *out)
+{
+    static const char *const names[] = {
+        [FM_ROUGHNESS] = "roughness", [FM_COVARIANCE] = "covariance", [FM_L2] = "l2"};
+    for (out->kind = 0; out->kind < FM_OWN_MATRIX; out->kind++)
+        if (strcmp(word, names[out->kind]) == 0)
+            return true;
+    fm_source *source = open_input(scope, word);
+    fm_labelled matrix;
+    if (!source || !fm_labelled_read(scope, source, FM_NONE, FM_NONE, &matrix))
+        return false;
+    out->source = fm_source_name(source);
+    out->left = matrix.values;
+    return true;
+}
+
+static bool read_penalty(fm_scope *scope, const char *argument, fm_penalty_offer *out)
+{
+    char *right = fm_format(scope, "%s", argument);
+    const char *left = strsep(&right, ":");
+    if (left && (!*left || !right || !*right))
+        return fm_misuse(scope, "-P takes LEFT:RIGHT, such as l2:identity, not \"%s\"", argument);
+    if (!left || !read_left(scope, left, out))
+        return false;
+    if (strcmp(right, "identity") == 0)
+        return true;
+    fm_source *source = open_input(scope, right);
+    return source && (out->right.source = fm_source_name(source)) &&
+           fm_symmetric_read(scope, source, &out->right.names, &out->right.matrix);
+}
+
+static bool read_request(fm_scope *scope, fitting *self, const command *line)
+{
+    fm_request *r = &self->request;
+    r->params = line->params;
+    r->seed = line->seed;
+    r->loss = self->losses.item;
+    r->losses = self->losses.count;
+    r->basis = FM_NEW(scope, fm_basis_offer, self->bases.count);
+    r->penalty = FM_NEW(scope, fm_penalty_offer, self->penalties.count);
+    if (!r->basis || !r->penalty)
+        return false;
+    for (; r->bases < self->bases.count; r->bases++) {
+        if (!read_basis(scope, &self->formula, self->bases.item[r->bases], &r->basis[r->bases]))
+            return false;
+        if (r->size && (!r->basis[r->bases].function || self->formula.functions == 1))
+            return fm_misuse(scope, "-k sizes the default basis, which -b replaces");
+    }
+    for (; r->penalties < self->penalties.count; r->penalties++)
+        if (!read_penalty(scope, self->penalties.item[r->penalties], &r->penalty[r->penalties]))
+            return false;
+    return !self->graph || read_graph(scope, self->graph, &r->graph);
+}
+
+bool fitting_read(fm_scope *scope, fitting *self, const command *line)
+{
+    if (!fm_formula_parse(scope, line->operand[0], &self->formula))
+        return false;
+    const bool scalar = self->formula.responses.count > 0;
+    if (self->scalar_option && !scalar)
+        return fm_misuse(scope, "-%c is for scalar responses", self->scalar_option);
+    if (!read_request(scope, self, line) || !open_tables(scope, line, &self->inputs))
+        return false;
+    if (!scalar && fm_is_archive(self->inputs.table[0]))
+        return fm_summaries_read(scope, &self->formula, &self->inputs, &self->request, &self->data);
+    return fm_data_read(scope, &self->formula, &self->inputs, &self->data);
+}

@@ -1,0 +1,122 @@
+/* fmtr-coef: a model's coefficients. */
+#include <math.h>
+
+#include "common/effects.h"
+#include "model/function/function.h"
+#include "model/positions.h"
+
+typedef struct {
+    fm_query query;
+    const char *at, *mesh;
+} options;
+
+static bool option(fm_scope *scope, void *settings, int letter, const char *argument)
+{
+    options *given = settings;
+    switch (letter) {
+    case 'a':
+        return (given->at = argument);
+    case 'd':
+        return (given->mesh = argument);
+    case 'F':
+        return given->query.factors = true;
+    case 'I':
+        return option_level(scope, argument, &given->query.level);
+    case 'S':
+        return given->query.simultaneous = true;
+    default:
+        return (given->query.term = argument);
+    }
+}
+
+static void put_table(fm_sink *out, const fm_effects *effects, bool intervals)
+{
+    fm_put_text(out, intervals ? "term,task,position,estimate,se,lower,upper\n"
+                               : "term,task,position,estimate\n");
+    for (const fm_effect *e = effects->item; e < effects->item + effects->count; e++)
+        for (size_t j = 0; j < e->count; j++) {
+            const double *const values[] = {e->estimate, e->se, e->lower, e->upper};
+            fm_cell_label(out, e->term);
+            fm_cell_label(out, e->task);
+            if (e->position)
+                fm_cell_number(out, e->position[j]);
+            else
+                fm_cell_label(out, "");
+            for (size_t k = 0; k < (intervals ? FM_COUNT(values) : 1); k++)
+                fm_cell_number(out, values[k] ? values[k][j] : NAN);
+            fm_end_row(out);
+        }
+}
+
+static bool put_on_mesh(fm_scope *scope, fm_sink *out, const command *line, const options *given,
+                        const fm_model *model, const fm_effects *effects)
+{
+    fm_effects typical = *effects;
+    stage on;
+    if (given->at)
+        return fm_misuse(scope, "-f %s puts values at the mesh's vertices, not at -a's positions",
+                         line->format);
+    return (!effects->outputs ||
+            fm_function_combine(scope, model, model->design.mean, &(fm_query){0}, &typical)) &&
+           set_stage(scope, model, given->mesh, &typical, &on) &&
+           put_mesh(scope, out, line, &on, effects, true);
+}
+
+static bool put_effects(fm_scope *scope, fm_sink *out, const command *line, const options *given,
+                        const fm_model *model, const fm_effects *effects)
+{
+    if (wants_mesh(line))
+        return put_on_mesh(scope, out, line, given, model, effects);
+    if (format_is(line, "csv")) {
+        put_table(out, effects, given->query.level > 0);
+        return true;
+    }
+    if (!effects->outputs || given->query.level > 0)
+        return fm_misuse(scope, "-f npy holds the estimates of a function response, and no more");
+    return begin_array(scope, out, effects->count / effects->outputs, effects) &&
+           put_array(scope, out, effects);
+}
+
+static bool run(fm_scope *scope, void *settings, command *line)
+{
+    options *given = settings;
+    given->query.seed = line->seed;
+    if (given->query.simultaneous && given->query.level == 0)
+        return fm_misuse(scope, "-S needs a level: -I 0.95");
+
+    fm_sink *out = output_open(scope, line->output, !format_is(line, "csv"));
+    fm_source *source = out ? open_operand(scope, line, 0) : NULL;
+    fm_model model;
+    fm_effects effects;
+    if (!source || !fm_model_read(scope, source, &model))
+        return false;
+    if (given->at && (!claim_input(scope, given->at) ||
+                      !fm_positions_read(scope, given->at, model.formula, &given->query.positions)))
+        return false;
+    return model.kind->effects(scope, &model, &given->query, &effects) &&
+           put_effects(scope, out, line, given, &model, &effects) && output_close(scope, out);
+}
+
+static const tool self = {
+    .name = "fmtr-coef",
+    .synopsis = "[-FS] [-a positions] [-d mesh] [-f format] [-I level] [-T term] [model]",
+    .help = "Writes a model's coefficients.\n\n"
+            "  -a POSITIONS  where: a file of points, a list 1,2,5 or a range FROM:TO:COUNT\n"
+            "  -T TERM       only this term\n"
+            "  -I LEVEL      add standard errors and pointwise intervals\n"
+            "  -S            make the intervals simultaneous\n"
+            "  -F            a reduced-rank model's shared functions and loadings\n"
+            "  -f FORMAT     csv, npy, ply or vtk\n"
+            "  -d MESH       the geometry for ply and vtk, if the basis has none\n\n"
+            "  fmtr-coef -I 0.95 model.npz | fmtr-plot -o effects.svg\n",
+    .letters = "a:d:FI:ST:",
+    .formats = "csv npy ply vtk",
+    .most_operands = 1,
+    .option = option,
+    .run = run,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&self, &(options){0}, argc, argv);
+}

@@ -1,0 +1,84 @@
+/* fmtr-predict: a model's predictions for new rows. */
+#include "common/fitting.h"
+#include "common/predictions.h"
+
+typedef struct {
+    prediction job;
+    fm_inputs inputs;
+    const char *reference;
+} options;
+
+static bool option(fm_scope *scope, void *settings, int letter, const char *argument)
+{
+    options *given = settings;
+    switch (letter) {
+    case 'd':
+        return (given->job.mesh = argument);
+    case 'I':
+        return option_level(scope, argument, &given->job.level);
+    case 'L':
+        return given->job.linear = true;
+    case 'm':
+        return option_matrix(scope, argument, &given->inputs);
+    default:
+        return (given->reference = argument);
+    }
+}
+
+static bool read_reference(fm_scope *scope, const char *path, prediction *job)
+{
+    fm_source *source = open_input(scope, path);
+    const fm_inputs inputs = {
+        .table = &source, .tables = 1, .ids = job->model.ids, .fitted = &job->model.design};
+    if (!source || !fm_data_read(scope, job->model.formula, &inputs, &job->reference))
+        return false;
+    const fm_records *records = &job->reference.records;
+    if (records->count != 1)
+        return fm_fail(scope, "%s has %zu rows, and a reference is one", records->origin->file,
+                       records->count);
+    return fm_record_complete(records, 0) ||
+           fm_fail(scope, "%s:%zu: the reference lacks a covariate", records->origin->file,
+                   records->origin->line);
+}
+
+static bool run(fm_scope *scope, void *settings, command *line)
+{
+    options *given = settings;
+    prediction *job = &given->job;
+    fm_source *source = open_operand(scope, line, 0);
+    if (!source || !fm_model_read(scope, source, &job->model))
+        return false;
+    given->inputs.ids = job->model.ids;
+    given->inputs.fitted = &job->model.design;
+    return open_tables(scope, line, &given->inputs) &&
+           fm_data_read(scope, job->model.formula, &given->inputs, &job->data) &&
+           (!given->reference || read_reference(scope, given->reference, job)) &&
+           (job->model.formula->responses.count ? predict_scalars : predict_functions)(scope, line,
+                                                                                       job);
+}
+
+static const tool self = {
+    .name = "fmtr-predict",
+    .synopsis = "[-L] [-d mesh] [-f format] [-I level] [-m name=file] [-R reference] model "
+                "[data ...]",
+    .help = "Writes a prediction for each row of the data.\n\n"
+            "  -I LEVEL      add intervals for the mean\n"
+            "  -L            the linear predictor, not the response's scale\n"
+            "  -R REFERENCE  subtract the prediction for this one-row table\n"
+            "  -m NAME=FILE  a function's values; NAME=@COLUMN for a file on each row\n"
+            "  -f FORMAT     csv, or for a function response npy, ply or vtk\n"
+            "  -d MESH       the geometry, if the basis has none\n\n"
+            "  fmtr-predict -I 0.95 model.npz new.csv\n"
+            "  fmtr-predict -R young.csv -o 'aged-%s.vtk' faces.npz old.csv\n",
+    .letters = "d:I:Lm:R:",
+    .formats = "csv npy ply vtk",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .option = option,
+    .run = run,
+};
+
+int main(int argc, char **argv)
+{
+    return tool_main(&self, &(options){0}, argc, argv);
+}
