@@ -1,0 +1,84 @@
+/* One term's curves: a panel for each, or a few as lines with a legend. */
+#include "plot/chart/series.h"
+
+enum { MOST_APART = 4, MOST_PANELS_APART = 16 };
+
+bool fm_add_curve(fm_scope *scope, fm_panel *panel, const fm_series *series, fm_colour colour)
+{
+    const fm_mark band = {FM_BAND,
+                          series->count,
+                          series->x,
+                          NULL,
+                          series->lower,
+                          series->upper,
+                          .colour = fm_faded(colour, 0.22)};
+    const fm_mark line = {FM_LINE,   series->count,    series->x,
+                          series->y, .colour = colour, .size = 1.3};
+    return (!fm_series_has_bounds(series) || fm_add_mark(scope, panel, band)) &&
+           fm_add_mark(scope, panel, line);
+}
+
+static fm_panel *curve_panel(fm_scope *scope, const fm_family *family, const char *title,
+                             const char *label, fm_figure *figure)
+{
+    fm_panel *panel = title && label ? fm_add_panel(scope, figure, title, "position", label) : NULL;
+    if (panel) {
+        panel->x.tight = true;
+        panel->y.zero = !family->level;
+    }
+    return panel;
+}
+
+/* A band shows for itself where it leaves zero; other marks need stripes. */
+static bool add_stripes(fm_scope *scope, const fm_series_set *set, const fm_series *series,
+                        fm_panel *panel, fm_figure *figure)
+{
+    const fm_mark stripes = {FM_STRIPES, series->count, series->x, .marked = series->marked,
+                             .colour = FM_HIGHLIGHT};
+    return !set->marked || fm_series_has_bounds(series) ||
+           (fm_add_mark(scope, panel, stripes) &&
+            fm_add_key(scope, figure, (fm_key){set->marked, FM_STRIPES, FM_HIGHLIGHT}));
+}
+
+static bool show_apart(fm_scope *scope, const fm_series_set *set, const fm_family *family,
+                       fm_figure *figure)
+{
+    const bool one_task = set->tasks.count == 1;
+    for (const fm_series *s = family->series; s < family->series + family->count; s++) {
+        fm_panel *panel = curve_panel(scope, family,
+                                      fm_series_title(scope, family->term, one_task ? "" : s->task),
+                                      fm_series_label(scope, set, one_task ? s->task : ""), figure);
+        if (!panel || !add_stripes(scope, set, s, panel, figure) ||
+            !fm_add_curve(scope, panel, s, FM_BLUE))
+            return false;
+    }
+    if (family->count > 1 && family->count <= MOST_APART && set->families > 1)
+        figure->columns = family->count;
+    return true;
+}
+
+static bool show_together(fm_scope *scope, const fm_series_set *set, const fm_family *family,
+                          fm_figure *figure)
+{
+    fm_panel *panel = curve_panel(scope, family, family->term, set->quantity, figure);
+    if (!panel)
+        return false;
+    for (const fm_series *s = family->series; s < family->series + family->count; s++) {
+        const fm_colour colour = fm_series_colour(s->task_number, set->tasks.count);
+        if (!fm_add_curve(scope, panel, s, colour) ||
+            !fm_add_key(scope, figure, (fm_key){s->task, FM_LINE, colour}))
+            return false;
+    }
+    return true;
+}
+
+bool fm_show_curves(fm_scope *scope, const fm_series_set *set, const fm_family *family,
+                    fm_figure *figure)
+{
+    const size_t panels = family->count * set->families;
+    const bool room =
+        panels <= MOST_PANELS_APART || (family->count <= MOST_APART && panels <= FM_MOST_PANELS);
+    if (family->count == 1 || (set->marked && room))
+        return show_apart(scope, set, family, figure);
+    return (family->count <= FM_HUES ? show_together : fm_show_crowd)(scope, set, family, figure);
+}

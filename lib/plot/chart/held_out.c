@@ -1,0 +1,93 @@
+/* fmtr-gcv -O's tables: out-of-fold predictions, or each subject's mean squared error. */
+#include "plot/chart/series.h"
+
+enum { MOST_TASK_PANELS = 12 };
+
+bool fm_show_agreement(fm_scope *scope, const fm_plot_request *request, const char *title,
+                       const fm_series *series, fm_figure *figure)
+{
+    double squares = 0, count = 0;
+    for (size_t i = 0; i < series->count; i++) {
+        const double error = series->y[i] - series->x[i];
+        squares += isnan(error) ? 0 : error * error;
+        count += !isnan(error);
+    }
+    const char *error = count > 0 ? fm_format(scope, "RMSE %.3g", sqrt(squares / count)) : "";
+    fm_panel *panel = error && (title = fm_series_title(scope, title, error))
+                          ? fm_add_panel(scope, figure, title, "predicted", "observed")
+                          : NULL;
+    if (!panel)
+        return false;
+    panel->diagonal = true;
+    panel->shape = 1;
+    panel->x.log = request->log[0];
+    panel->y.log = request->log[1];
+    return fm_add_scatter(scope, panel, series, 0);
+}
+
+/* A series for each task, or one for all if they are many. */
+static bool read_tasks(fm_scope *scope, const fm_table *table, const char *x, const char *y,
+                       fm_series_set *set)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_cells cells;
+    fm_labels tasks = {0};
+    if (!fm_read_columns(scratch, table, (const char *[]){"task"}, 1, (const char *[]){x, y}, 2,
+                         &cells))
+        return false;
+    for (size_t i = 0; i < cells.rows; i++)
+        if (!fm_labels_add(scratch, &tasks, cells.text[i], NULL))
+            return false;
+    const char *all = fm_format(scratch, "%zu tasks", tasks.count);
+    for (size_t i = 0; all && i < cells.rows; i++) {
+        const double *v = fm_col(cells.numbers, i);
+        if (!fm_series_add(scope, set, tasks.count > MOST_TASK_PANELS ? all : cells.text[i], "",
+                           (fm_datum){v[0], v[1], NAN, NAN, false}))
+            return false;
+    }
+    return all && fm_series_group(scope, set);
+}
+
+static bool knows_predictions(const fm_table *table)
+{
+    return FM_HAS_COLUMNS(table, "observed", "predicted");
+}
+
+static bool draw_predictions(fm_scope *scope, const fm_plot_request *request, const fm_table *table,
+                             fm_figure *figure)
+{
+    fm_series_set set = {0};
+    if (!read_tasks(scope, table, "predicted", "observed", &set))
+        return false;
+    for (size_t i = 0; i < set.families; i++)
+        if (!fm_show_agreement(scope, request, set.family[i].term, set.family[i].series, figure))
+            return false;
+    return true;
+}
+
+static bool knows_errors(const fm_table *table)
+{
+    return FM_HAS_COLUMNS(table, "fold", "mse");
+}
+
+/* The errors in ascending order, which shows both their spread and the outliers. */
+static bool draw_errors(fm_scope *scope, const fm_plot_request *request, const fm_table *table,
+                        fm_figure *figure)
+{
+    (void)request;
+    fm_series_set set = {0};
+    if (!read_tasks(scope, table, NULL, "mse", &set))
+        return false;
+    for (size_t i = 0; i < set.families; i++) {
+        fm_panel *panel =
+            fm_add_panel(scope, figure, set.family[i].term, "held-out mean squared error", NULL);
+        if (!panel || !fm_add_dots(scope, panel, set.family[i].series, NULL, "subject"))
+            return false;
+    }
+    return true;
+}
+
+const fm_chart fm_held_out_chart = {"held-out predictions", knows_predictions, draw_predictions,
+                                    .maps = false};
+const fm_chart fm_held_out_mse_chart = {"held-out errors", knows_errors, draw_errors,
+                                        .maps = false};

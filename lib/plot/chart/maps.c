@@ -1,0 +1,208 @@
+/* Values on a domain: a function of its points, or a value for each task at the task's site. */
+#include <string.h>
+
+#include "plot/chart/series.h"
+
+enum { MOST_MAPS = 12, SNAPSHOTS = 6 };
+
+typedef struct {
+    const fm_series_set *set;
+    const fm_domain *domain;
+    fm_scene scene;
+    fm_figure *figure;
+    const fm_family *family;
+} atlas;
+
+/* A displacement is no level, even in a prediction. */
+static fm_ramp ramp_for(const atlas *a, const fm_panel *panel, fm_span values)
+{
+    return fm_ramp_for(a->family->level && !strstr(panel->z.label, "outward"), values);
+}
+
+/* `values` and `marked`, which may be NULL, have an item for each point. */
+static bool add_map(fm_scope *scope, const atlas *a, const char *title, const char *label,
+                    const double *values, const bool *marked)
+{
+    const fm_scene *scene = &a->scene;
+    fm_mark mark = scene->mark;
+    double *value = FM_NEW(scope, double, mark.count);
+    bool *outlined = FM_NEW(scope, bool, mark.count);
+    fm_panel *panel = title && label && value && outlined
+                          ? fm_add_panel(scope, a->figure, title, scene->x_label, scene->y_label)
+                          : NULL;
+    if (!panel)
+        return false;
+    for (size_t i = 0; i < mark.count; i++) {
+        value[i] = values[i % a->domain->size];
+        outlined[i] = marked && marked[i % a->domain->size];
+    }
+    mark.value = value;
+    mark.marked = outlined;
+    panel->shape = scene->shape;
+    panel->frameless = panel->x.bare = panel->y.bare = scene->solid;
+    panel->x.tight = panel->y.tight = mark.kind != FM_DOTS;
+    panel->z.label = label;
+    panel->ramp = ramp_for(a, panel, fm_span_with(FM_NO_SPAN, value, mark.count));
+    return fm_add_mark(scope, panel, mark) &&
+           (!marked || !a->set->marked ||
+            fm_add_key(scope, a->figure, (fm_key){a->set->marked, FM_SURFACE, FM_INK}));
+}
+
+/* Gives one scale to those maps, from panel `first` on, that have the same label. */
+static void share_scales(const atlas *a, size_t first)
+{
+    fm_panel *const begin = a->figure->panel + first, *const end =
+                                                          a->figure->panel + a->figure->panels;
+    for (fm_panel *panel = begin; panel < end; panel++) {
+        fm_span span = FM_NO_SPAN;
+        for (const fm_panel *other = begin; other < end; other++)
+            if (strcmp(other->z.label, panel->z.label) == 0)
+                span = fm_span_with(span, other->mark->value, other->mark->count);
+        panel->ramp = ramp_for(a, panel, span);
+        panel->z.limits = panel->ramp == FM_DIVERGING ? fm_span_centred(span) : span;
+    }
+}
+
+/* Its positions are the points' numbers, from 0 or from 1. */
+static bool is_on_points(const atlas *a)
+{
+    for (const fm_series *s = a->family->series; s < a->family->series + a->family->count; s++)
+        for (size_t i = 0; i < s->count; i++)
+            if (s->count != a->domain->size || (*s->x != 0 && *s->x != 1) ||
+                s->x[i] != *s->x + (double)i)
+                return false;
+    return true;
+}
+
+static bool is_in_coordinates(const atlas *a)
+{
+    if (a->family->count != 3 || !a->scene.solid || !a->domain->mesh.faces)
+        return false;
+    for (size_t j = 0; j < 3; j++) {
+        const char *name = a->family->series[j].task;
+        if (!*name || (name[strlen(name) - 1] | ' ') != "xyz"[j])
+            return false;
+    }
+    return true;
+}
+
+/* Three coordinates are a displacement, or a whole shape if they lie nearer the mesh than zero; a
+ * shape is shown by its displacement from the mesh. */
+static bool show_outward(fm_scope *scope, const atlas *a)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_mesh *mesh = &a->domain->mesh;
+    const fm_series *output = a->family->series;
+    double *outward = FM_NEW(scratch, double, output->count), nearer = 0;
+    fm_matrix normals;
+    if (!outward || !fm_mesh_normals(scratch, mesh, &normals))
+        return false;
+    for (size_t i = 0; i < output->count; i++)
+        for (size_t j = 0; j < 3; j++) {
+            const double value = output[j].y[i], at = FM_AT(mesh->vertices, j, i);
+            nearer += isnan(value) ? 0 : value * value - (value - at) * (value - at);
+        }
+    const bool shape = a->family->level && nearer > 0;
+    for (size_t i = 0; i < output->count; i++)
+        for (size_t j = 0; j < 3; j++)
+            outward[i] +=
+                FM_AT(normals, j, i) * (output[j].y[i] - shape * FM_AT(mesh->vertices, j, i));
+    return add_map(scope, a, a->family->term, shape ? "outward from the mesh" : "outward", outward,
+                   NULL);
+}
+
+static bool show_on_points(fm_scope *scope, const atlas *a)
+{
+    const fm_family *family = a->family;
+    if (a->set->vectors && is_in_coordinates(a))
+        return show_outward(scope, a);
+    if (family->count > MOST_MAPS)
+        fm_note(scope, "%s: showing the first %d of %zu %ss", family->term, MOST_MAPS,
+                family->count, a->set->member);
+    for (size_t j = 0; j < fm_min(family->count, MOST_MAPS); j++) {
+        const fm_series *s = &family->series[j];
+        if (!add_map(scope, a,
+                     fm_series_title(scope, family->term, family->count > 1 ? s->task : ""),
+                     fm_series_label(scope, a->set, s->task), s->y, s->marked))
+            return false;
+    }
+    return true;
+}
+
+/* A task that has no site, or NULL. */
+static const char *stray_task(const atlas *a)
+{
+    for (const fm_series *s = a->family->series; s < a->family->series + a->family->count; s++)
+        if (fm_labels_find(&a->domain->names, s->task) == FM_NONE)
+            return s->task;
+    return NULL;
+}
+
+/* A scalar is one map, and a curve is a map for each of a few positions. */
+static bool show_at_sites(fm_scope *scope, const atlas *a)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_family *family = a->family;
+    const size_t points = family->series->count, maps = fm_min(points, SNAPSHOTS);
+    const size_t first = a->figure->panels;
+    const fm_matrix values = fm_view(FM_NEW(scratch, double, a->domain->size), a->domain->size, 1);
+    bool *marked = FM_NEW(scratch, bool, values.rows);
+    if (!values.v || !marked)
+        return false;
+    for (size_t map = 0; map < maps; map++) {
+        const size_t i = map ? (map * (points - 1) + (maps - 1) / 2) / (maps - 1) : 0;
+        const double x = family->series->x[i];
+        fm_fill(values, NAN);
+        for (const fm_series *s = family->series; s < family->series + family->count; s++) {
+            const size_t site = fm_labels_find(&a->domain->names, s->task);
+            const bool known = i < s->count && (isnan(x) || s->x[i] == x);
+            values.v[site] = known ? s->y[i] : NAN;
+            marked[site] = known && s->marked[i];
+        }
+        if (!add_map(scope, a,
+                     isnan(x) ? family->term : fm_format(scope, "%s at %g", family->term, x),
+                     a->set->quantity, values.v, marked))
+            return false;
+    }
+    share_scales(a, first);
+    return true;
+}
+
+static bool explain_mismatch(fm_scope *scope, const atlas *a)
+{
+    const fm_family *family = a->family;
+    if (family->count > 3 || fm_family_is_scalar(family))
+        return fm_fail(scope, "%s: no site is named \"%s\", which is a %s of \"%s\" in %s",
+                       a->domain->source, stray_task(a), a->set->member, family->term,
+                       a->set->source);
+    return fm_fail(scope,
+                   "%s: it has %zu points, but the %zu positions in %s are not their numbers",
+                   a->domain->source, a->domain->size, family->series->count, a->set->source);
+}
+
+/* A family that is not on the domain, such as a shared function beside its loadings, is drawn as
+ * it would be without one. */
+bool fm_show_maps(fm_scope *scope, const fm_plot_request *request, const fm_series_set *set,
+                  fm_figure *figure)
+{
+    atlas a = {set, request->domain, .figure = figure};
+    if (!fm_scene_of(scope, a.domain, request->camera, &a.scene))
+        return false;
+    size_t mapped = 0;
+    for (size_t i = 0; i < set->families; i++) {
+        a.family = &set->family[i];
+        mapped += is_on_points(&a) || !stray_task(&a);
+    }
+    if (!mapped)
+        return explain_mismatch(scope, &a);
+    for (size_t i = 0; i < set->families; i++) {
+        a.family = &set->family[i];
+        if (!(is_on_points(&a) ? show_on_points(scope, &a)
+              : stray_task(&a) ? fm_show_family(scope, set, a.family, figure)
+                               : show_at_sites(scope, &a)))
+            return false;
+    }
+    if (set->alike && mapped == set->families)
+        share_scales(&a, 0);
+    return true;
+}

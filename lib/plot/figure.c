@@ -1,0 +1,70 @@
+#include "plot/figure.h"
+
+#include <string.h>
+
+fm_panel *fm_add_panel(fm_scope *scope, fm_figure *figure, const char *title, const char *x_label,
+                       const char *y_label)
+{
+    if (figure->panels == FM_MOST_PANELS) {
+        fm_report(scope, FMTR_BAD_DATA,
+                  "the picture would have more than %d panels; pick a term with -T, or fewer rows",
+                  FM_MOST_PANELS);
+        return NULL;
+    }
+    fm_panel *panel = &figure->panel[figure->panels++];
+    *panel = (fm_panel){.title = title,
+                        .x = {.label = x_label, .limits = FM_NO_SPAN},
+                        .y = {.label = y_label, .limits = FM_NO_SPAN},
+                        .z = {.limits = FM_NO_SPAN, .tight = true}};
+    return panel;
+}
+
+bool fm_add_mark(fm_scope *scope, fm_panel *panel, fm_mark mark)
+{
+    if (!FM_GROW(scope, panel->mark, panel->mark_capacity, panel->marks + 1))
+        return false;
+    panel->mark[panel->marks++] = mark;
+    return true;
+}
+
+bool fm_add_key(fm_scope *scope, fm_figure *figure, fm_key key)
+{
+    for (size_t i = 0; i < figure->keys; i++)
+        if (strcmp(figure->key[i].label, key.label) == 0)
+            return true;
+    if (!FM_GROW(scope, figure->key, figure->key_capacity, figure->keys + 1))
+        return false;
+    figure->key[figure->keys++] = key;
+    return true;
+}
+
+static void cover(fm_span *extent, const fm_plot_axis *axis, const double *values, size_t count,
+                  double reach)
+{
+    for (size_t i = 0; values && i < count; i++) {
+        const double at = fm_axis_scaled(axis, values[i]);
+        *extent = (fm_span){fmin(extent->low, at - reach), fmax(extent->high, at + reach)};
+    }
+}
+
+void fm_panel_ranges(const fm_panel *panel, fm_span ranges[3])
+{
+    fm_span x = FM_NO_SPAN, y = FM_NO_SPAN, z = FM_NO_SPAN;
+    for (size_t i = 0; i < panel->marks; i++) {
+        const fm_mark *mark = &panel->mark[i];
+        fm_span *bounds = mark->kind == FM_BARS ? &x : &y;
+        const fm_plot_axis *bounded = mark->kind == FM_BARS ? &panel->x : &panel->y;
+        cover(&x, &panel->x, mark->x, mark->count, mark->reach[0]);
+        cover(&y, &panel->y, mark->y, mark->count, mark->reach[1]);
+        cover(&z, &panel->z, mark->value, mark->count, 0);
+        cover(bounds, bounded, mark->lower, mark->count, 0);
+        cover(bounds, bounded, mark->upper, mark->count, 0);
+    }
+    if (panel->diagonal && panel->x.log == panel->y.log)
+        x = y = (fm_span){fmin(x.low, y.low), fmax(x.high, y.high)};
+    if (panel->ramp == FM_DIVERGING)
+        z = fm_span_centred(z);
+    ranges[0] = fm_axis_range(&panel->x, x);
+    ranges[1] = fm_axis_range(&panel->y, y);
+    ranges[2] = fm_axis_range(&panel->z, z);
+}

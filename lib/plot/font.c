@@ -1,0 +1,123 @@
+#include "plot/font.h"
+
+#include <math.h>
+#include <string.h>
+
+#define EM 1000.0    /* the size at which glyphs are measured */
+#define SMALLEST 0.8 /* how far text may shrink to fit */
+#define ELLIPSIS "…"
+
+static void close_font(void *thing)
+{
+    const fm_font *font = thing;
+    cairo_scaled_font_destroy(font->metrics);
+    cairo_font_options_destroy(font->options);
+    cairo_font_face_destroy(font->face);
+}
+
+bool fm_font_open(fm_scope *scope, const char *family, fm_font *out)
+{
+    fm_font *font = FM_NEW(scope, fm_font, 1);
+    if (!font)
+        return false;
+    cairo_matrix_t size, identity;
+    cairo_matrix_init_scale(&size, EM, EM);
+    cairo_matrix_init_identity(&identity);
+    font->family = family;
+    font->face =
+        cairo_toy_font_face_create(family, CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
+
+    /* Unhinted, text has the same width at every resolution. */
+    font->options = cairo_font_options_create();
+    cairo_font_options_set_hint_metrics(font->options, CAIRO_HINT_METRICS_OFF);
+    cairo_font_options_set_hint_style(font->options, CAIRO_HINT_STYLE_NONE);
+    cairo_font_options_set_antialias(font->options, CAIRO_ANTIALIAS_GRAY);
+    font->metrics = cairo_scaled_font_create(font->face, &size, &identity, font->options);
+    *out = *font;
+    const cairo_status_t status = cairo_scaled_font_status(font->metrics);
+    return fm_defer(scope, close_font, font) &&
+           (!status || fm_fail(scope, "font \"%s\": %s", family, cairo_status_to_string(status)));
+}
+
+bool fm_font_installed(const fm_font *font)
+{
+    return cairo_scaled_font_get_type(font->metrics) != CAIRO_FONT_TYPE_USER;
+}
+
+/* The length of the character at `text`, or 0 if it is not one that both XML and cairo allow. */
+static size_t character_length(const unsigned char *text)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*text < 0x80)
+        return 1;
+    const size_t length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+    uint32_t code = *text & (0xffU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    const bool reserved = (code >= 0xd800 && code <= 0xdfff) ||
+                          (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
+    return *text >= 0xc0 && code >= least[length] && code <= 0x10ffff && !reserved ? length : 0;
+}
+
+/* Copies the next character, or what stands for it, and returns where the one after begins. */
+static const char *next_character(const char *text, char character[5])
+{
+    const size_t length = character_length((const unsigned char *)text);
+    const char *shown = !length                                      ? "\xef\xbf\xbd"
+                        : (unsigned char)*text < ' ' || *text == 127 ? " "
+                                                                     : text;
+    const size_t size = length ? length : strlen(shown);
+    memcpy(character, shown, size);
+    character[size] = 0;
+    return text + fm_max(length, 1);
+}
+
+/* In ems.  A character that the font lacks is taken to be square, as ideographs are. */
+static double advance(const fm_font *font, const char *character, bool *drawable)
+{
+    cairo_glyph_t glyph = {0}, *glyphs = &glyph;
+    cairo_text_extents_t extents = {.x_advance = EM};
+    int count = 1;
+    if (!cairo_scaled_font_text_to_glyphs(font->metrics, 0, 0, character, -1, &glyphs, &count, NULL,
+                                          NULL, NULL) &&
+        glyph.index)
+        cairo_scaled_font_glyph_extents(font->metrics, &glyph, 1, &extents);
+    else
+        *drawable = false;
+    return extents.x_advance / EM;
+}
+
+fm_lettering fm_font_set(const fm_font *font, const char *text, double size, double room)
+{
+    fm_lettering set = {.drawable = true};
+    bool ignored;
+    const double most = room / (SMALLEST * size), dots = advance(font, ELLIPSIS, &ignored);
+    double ems = 0, ems_at_cut = 0;
+    size_t length = 0, cut = 0;
+    char character[5];
+    while (*text) {
+        text = next_character(text, character);
+        ems += advance(font, character, &set.drawable);
+        if (ems > most || length + sizeof character + sizeof ELLIPSIS > sizeof set.text) {
+            memcpy(set.text + cut, ELLIPSIS, sizeof ELLIPSIS);
+            ems = ems_at_cut + dots;
+            break;
+        }
+        length = (size_t)(stpcpy(set.text + length, character) - set.text);
+        if (ems + dots <= most) {
+            cut = length;
+            ems_at_cut = ems;
+        }
+    }
+    set.size = fmax(SMALLEST * size, fmin(size, room / ems));
+    set.width = ems * set.size;
+    return set;
+}
+
+double fm_text_width(const fm_font *font, const char *text, double size)
+{
+    return fm_font_set(font, text, size, INFINITY).width;
+}

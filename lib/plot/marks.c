@@ -1,0 +1,149 @@
+/* The marks that are drawn as vectors. */
+#include "plot/frame.h"
+
+#define INVISIBLE 0.15 /* in points: a line skips steps that are shorter */
+
+static fm_point place(const fm_frame *frame, double x, double y)
+{
+    return (fm_point){fm_ruler_place(&frame->x, x), fm_ruler_place(&frame->y, y)};
+}
+
+static bool placed(fm_point point)
+{
+    return !isnan(point.x + point.y);
+}
+
+/* Puts points `from` to `to` - 1 of a curve on the page, backwards if asked; returns how many. */
+static size_t trace(const fm_frame *frame, const double *x, const double *y, size_t from, size_t to,
+                    bool backwards, fm_point *points)
+{
+    size_t count = 0;
+    for (size_t step = from; step < to; step++) {
+        const size_t i = backwards ? from + to - 1 - step : step;
+        const fm_point next = place(frame, x[i], y[i]);
+        if (!count || step + 1 == to ||
+            hypot(next.x - points[count - 1].x, next.y - points[count - 1].y) > INVISIBLE)
+            points[count++] = next;
+    }
+    return count;
+}
+
+/* A line or a band, in as many pieces as its gaps leave. */
+static bool draw_curve(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+{
+    FM_SCRATCH(scratch, canvas->scope);
+    fm_point *points = FM_NEW2(scratch, fm_point, 2, mark->count);
+    if (!points)
+        return false;
+    const bool band = mark->kind == FM_BAND;
+    const double *x = mark->x, *out = band ? mark->upper : mark->y,
+                 *back = band ? mark->lower : out;
+    for (size_t from = 0, to = 0; from < mark->count; from = ++to) {
+        while (to < mark->count && placed(place(frame, x[to], out[to])) &&
+               placed(place(frame, x[to], back[to])))
+            to++;
+        size_t count = trace(frame, x, out, from, to, false, points);
+        if (band)
+            count += trace(frame, x, back, from, to, true, points + count);
+        if (count == 1)
+            canvas->dot(canvas, points[0], mark->size, (fm_pen){.fill = mark->colour});
+        else if (count)
+            canvas->path(canvas, points, count,
+                         band ? (fm_pen){.fill = mark->colour}
+                              : (fm_pen){.stroke = mark->colour, .width = mark->size});
+    }
+    return true;
+}
+
+static void draw_bars(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+{
+    for (size_t i = 0; i < mark->count; i++) {
+        const fm_point from = place(frame, mark->lower[i], mark->y[i]);
+        const fm_point to = place(frame, mark->upper[i], mark->y[i]);
+        if (placed(from) && placed(to))
+            fm_draw_line(canvas, from, to, (fm_pen){.stroke = mark->colour, .width = mark->size});
+    }
+}
+
+/* A stripe ends half way to the next point that is not marked. */
+static void draw_stripes(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+{
+    const double *x = mark->x;
+    for (size_t from = 0, to = 0; from < mark->count; from = ++to) {
+        while (to < mark->count && mark->marked[to])
+            to++;
+        if (to == from)
+            continue;
+        fm_box box = frame->box;
+        box.left = fm_ruler_place(&frame->x, (x[from ? from - 1 : 0] + x[from]) / 2);
+        box.right = fm_ruler_place(&frame->x, (x[to - 1] + x[fm_min(to, mark->count - 1)]) / 2);
+        if (!isnan(box.left + box.right))
+            fm_draw_box(canvas, box, (fm_pen){.fill = mark->colour});
+    }
+}
+
+static void draw_star(fm_canvas *canvas, fm_point centre, double radius, fm_colour colour)
+{
+    fm_point points[11];
+    for (int i = 0; i < 11; i++) {
+        const double length = i % 2 ? 0.45 * radius : radius, angle = i * M_PI / 5;
+        points[i] = (fm_point){centre.x + length * sin(angle), centre.y - length * cos(angle)};
+    }
+    canvas->path(canvas, points, 11, (fm_pen){colour, FM_WHITE, 0.5, false});
+}
+
+static void draw_dots(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+{
+    for (size_t i = 0; i < mark->count; i++) {
+        const fm_point centre = place(frame, mark->x[i], mark->y[i]);
+        const bool marked = mark->marked && mark->marked[i];
+        fm_pen pen = {.fill = mark->colour};
+        if (mark->value)
+            pen = (fm_pen){
+                fm_ramp_colour(frame->panel->ramp, fm_ruler_share(&frame->z, mark->value[i])),
+                marked ? FM_INK : FM_GREY, marked ? 0.9 : 0.3, false};
+        if (placed(centre) && mark->kind == FM_STAR)
+            draw_star(canvas, centre, mark->size, mark->colour);
+        else if (placed(centre))
+            canvas->dot(canvas, centre, mark->size, pen);
+    }
+}
+
+bool fm_draw_mark(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+{
+    switch (mark->kind) {
+    case FM_LINE:
+    case FM_BAND:
+        return draw_curve(canvas, frame, mark);
+    case FM_CELLS:
+    case FM_SURFACE:
+        return fm_draw_raster(canvas, frame, mark);
+    case FM_BARS:
+        draw_bars(canvas, frame, mark);
+        break;
+    case FM_STRIPES:
+        draw_stripes(canvas, frame, mark);
+        break;
+    case FM_DOTS:
+    case FM_STAR:
+        draw_dots(canvas, frame, mark);
+    }
+    return true;
+}
+
+void fm_draw_key(fm_canvas *canvas, fm_key key, fm_point centre, double size)
+{
+    const fm_box box = {centre.x - 0.8 * size, centre.y - 0.4 * size, centre.x + 0.8 * size,
+                        centre.y + 0.4 * size};
+    const fm_pen fill = {.fill = key.colour};
+    if (key.kind == FM_LINE)
+        fm_draw_line(canvas, (fm_point){box.left, centre.y}, (fm_point){box.right, centre.y},
+                     (fm_pen){.stroke = key.colour, .width = 1.6});
+    else if (key.kind == FM_DOTS)
+        canvas->dot(canvas, centre, 0.25 * size, fill);
+    else if (key.kind == FM_STAR)
+        draw_star(canvas, centre, 0.7 * size, key.colour);
+    else
+        fm_draw_box(canvas, box,
+                    key.kind == FM_SURFACE ? (fm_pen){.stroke = key.colour, .width = 0.8} : fill);
+}
