@@ -41,9 +41,9 @@ double fm_frame_height(const fm_frame *frame, double width)
 {
     const fm_plot_axis *y = &frame->panel->y;
     if (y->names)
-        return fmax((double)y->name_count * NAME_LINE, 5) * frame->size;
+        return fmax((double)y->name_count * NAME_LINE, 8) * frame->size;
     return aspect(frame) > 0 ? fmax(width * fmin(aspect(frame), 1.35), 6 * frame->size)
-                             : 0.72 * width;
+                             : 0.52 * width + 4.5 * frame->size;
 }
 
 void fm_frame_place(fm_frame *frame, fm_box room)

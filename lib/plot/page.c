@@ -8,7 +8,7 @@
 
 #define INCH 72.0 /* in points */
 #define BORDER 0.7
-#define GUTTER 1.1
+#define GUTTER 1.4
 #define HEADING 2.1
 #define KEY_LINE 1.45
 #define SWATCH 2.2
@@ -94,7 +94,7 @@ static double heading(const layout *l, fm_canvas *canvas)
         }
         y += KEY_LINE * size;
     }
-    return y;
+    return y + (figure->keys ? 0.3 * size : 0);
 }
 
 /* Margins only ever grow, so the layout settles. */
