@@ -19,7 +19,7 @@ ALL_CFLAGS = -std=c11 -pthread -fopenmp-simd -ftree-vectorize -fno-math-errno $(
 ALL_CXXFLAGS = -std=c++17 -fno-exceptions -fno-rtti $(SECTIONS) $(WARNINGS) $(INCLUDES) $(CXXFLAGS)
 
 # A tool loads only the libraries that it calls.  BLAS comes before GSL, which then uses it.
-LIBS = $(BLAS) -lgsl -lamd -lldl -lcsv -lzip -lexpat -lz $(CXX_LIBS) -lm -pthread
+LIBS = $(BLAS) -lgsl -lamd -lcsv -lzip -lexpat -lz $(CXX_LIBS) -lm -pthread
 LINK = $(CC) $(CFLAGS) -Wl,--as-needed,--gc-sections $(LDFLAGS)
 
 WITHOUT = $(if $(CAIRO_LIBS),,lib/plot/% cmd/fmtr-plot.c tests/unit/test_plot%)

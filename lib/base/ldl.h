@@ -1,4 +1,4 @@
-/* Sparse LDL' without pivoting, in a fill-reducing order: SuiteSparse's AMD and LDL. */
+/* Sparse LDL' without pivoting, in AMD's fill-reducing order. */
 #ifndef FM_BASE_LDL_H
 #define FM_BASE_LDL_H
 
@@ -10,11 +10,14 @@ typedef struct {
     size_t *order, *place; /* order[k] is the k-th node eliminated; place is its inverse */
     size_t *parent;        /* the elimination tree */
     size_t *start;         /* of each column of L, below its unit diagonal */
+
+    /* A panel is a run of columns of one pattern, and `end` is that of a column's panel.  Column
+     * k's rows are row[first_row[k]] onward: in elimination order, ascending, and also as nodes. */
+    size_t *end, *first_row, *row, *node;
 } fm_ldl_plan;
 
 typedef struct {
     const fm_ldl_plan *plan;
-    size_t *row; /* in elimination order, ascending within a column */
     double *value, *pivot;
 } fm_ldl;
 
@@ -25,7 +28,7 @@ FM_MUST bool fm_ldl_analyse(fm_scope *scope, const fm_sparse *pattern, fm_ldl_pl
 FM_MUST bool fm_ldl_factor(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a,
                            fm_ldl *factor);
 
-/* x = x a^-1, for all rows of x at once. */
+/* x = x a^-1, for all rows of x at once.  A multiple of 8 rows is fastest. */
 void fm_ldl_solve(const fm_ldl *factor, fm_matrix x);
 
 /* The number of negative eigenvalues of a, by Sylvester's law of inertia. */
