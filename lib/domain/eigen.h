@@ -4,6 +4,17 @@
 
 #include "base/sparse.h"
 
+typedef struct {
+    double *values;    /* ascending */
+    fm_matrix vectors; /* a row for each */
+} fm_eigenpairs;
+
+/* The `count` lowest solutions of stiffness v = value diag(mass) v, with v' diag(mass) v = 1, for a
+ * positive semi-definite stiffness and positive masses.  None is missed, however often repeated,
+ * and they are settled as below. */
+FM_MUST bool fm_eigen_lowest(fm_scope *scope, const fm_sparse *stiffness, const double *mass,
+                             size_t count, fm_eigenpairs *out);
+
 /* Makes eigenvectors (rows, with their `values` in order) independent of how they were computed.
  * Fixed probes of `samples`, which hold the vectors' entries at some points, choose each sign and
  * the rotation among those of a repeated eigenvalue.  `samples` may be the vectors themselves. */
