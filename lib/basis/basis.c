@@ -29,7 +29,7 @@ const char *fm_basis_name(const fm_basis *basis)
 
 fm_basis fm_basis_blank(const fm_basis_type *type)
 {
-    fm_basis basis = {.type = type, .shapes = type->shapes};
+    fm_basis basis = {.type = type, .penalty_unit = 1, .shapes = type->shapes};
     memcpy(basis.shape, type->shape, sizeof basis.shape);
     return basis;
 }

@@ -34,6 +34,9 @@ typedef struct {
     fm_matrix penalty; /* the roughness matrix, or diag(1 / tau) */
     double *tau;       /* NULL unless the penalty is diag(1 / tau) */
 
+    /* What the penalty is multiplied by when the interval is rescaled to length 1. */
+    double penalty_unit;
+
     size_t shapes;
     fm_shape_parameter shape[FM_MAX_SHAPES];
     void *detail; /* the type's own */

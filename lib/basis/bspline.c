@@ -71,6 +71,7 @@ static bool furnish(fm_scope *scope, fm_basis *basis, size_t order, size_t deriv
         knots[i] = basis->breaks[fm_min(i + 1 - order, basis->pieces)];
 
     const double scale = pow(basis->to - basis->from, 1 - 2 * (double)derivative);
+    basis->penalty_unit = 1 / scale;
     fm_rule rule;
     fm_band band;
     return fm_interval_rule(scratch, basis, &rule) &&

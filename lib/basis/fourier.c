@@ -37,6 +37,7 @@ static size_t gauss_points(const fm_basis *basis)
 static bool furnish(fm_scope *scope, fm_basis *basis, size_t derivative)
 {
     const double length = basis->to - basis->from;
+    basis->penalty_unit = pow(length, 2 * (double)derivative - 1);
     basis->detail = FM_COPY(scope, size_t, &derivative, 1);
     if (!basis->detail || !fm_zeros(scope, basis->size, basis->size, &basis->penalty))
         return false;
