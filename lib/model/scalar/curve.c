@@ -1,0 +1,159 @@
+/* Scores on either kind of domain, and the checks that new curves are like the fitted ones. */
+#include "model/scalar/curve.h"
+
+#include <math.h>
+
+#include "base/factor.h"
+
+/* New data must cover these shares of what the fitted data did. */
+static const double GRID_SHARE = 0.9, RECORD_SHARE = 0.5;
+
+static bool blame_curve(fm_scope *scope, const fm_sample *sample, const fm_origin *origin)
+{
+    const char *cause = scope->error->message;
+    if (origin)
+        fm_report(scope, scope->error->status, "%s:%zu: %s(): %s", origin->file, origin->line,
+                  sample->name, cause);
+    else
+        fm_report(scope, scope->error->status, "%s: %s(): %s", sample->source, sample->name, cause);
+    return false;
+}
+
+/* Where long data first have this point; NULL if the point is in a header. */
+static const fm_origin *origin_of(const fm_sample *sample, const fm_records *records, size_t point)
+{
+    for (size_t i = 0; sample->start && i < sample->records; i++)
+        for (size_t e = sample->start[i]; e < sample->start[i + 1]; e++)
+            if (sample->point[e] == point)
+                return &records->origin[i];
+    return NULL;
+}
+
+static bool check_ends(fm_scope *scope, const fm_basis *basis, const fm_sample *sample,
+                       const fm_records *records)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t ends[] = {0, sample->points - 1};
+    fm_matrix values;
+    for (size_t e = 0; e < FM_COUNT(ends); e++)
+        if (!fm_basis_evaluate(scratch, basis, fm_cols(sample->positions, ends[e], 1), &values))
+            return blame_curve(scope, sample, origin_of(sample, records, ends[e]));
+    return true;
+}
+
+static bool score(fm_scope *scope, fm_scoring *scoring, const fm_records *records, const bool *used,
+                  fm_matrix *mean)
+{
+    const fm_curve *curve = scoring->curve;
+    const fm_sample *sample = scoring->sample;
+    scoring->scores = fm_rows(scoring->scores, curve->first, fm_curve_size(curve));
+    if (sample->points && curve->basis.points && !fm_score_on_points(scope, scoring, used, mean))
+        return false;
+    if (sample->points && !curve->basis.points &&
+        !(check_ends(scope, &curve->basis, sample, records) &&
+          fm_score_on_interval(scope, scoring)))
+        return false;
+    for (size_t i = 0; i < sample->records; i++)
+        if (!sample->points || isnan(scoring->cover[i]))
+            fm_fill(fm_cols(scoring->scores, i, 1), NAN);
+    return true;
+}
+
+/* The data's positions, or an even grid where each record has its own. */
+static bool choose_positions(fm_scope *scope, fm_curve *curve, const fm_sample *sample)
+{
+    enum { STEPS = 200 };
+    if (curve->basis.points)
+        return true;
+    if (!fm_sample_is_sparse(sample) || sample->points <= (size_t)5 * STEPS)
+        return fm_clone(scope, sample->positions, &curve->positions);
+    const double from = sample->positions.v[0], to = sample->positions.v[sample->points - 1];
+    if (!fm_zeros(scope, 1, STEPS + 1, &curve->positions))
+        return false;
+    for (size_t j = 0; j <= STEPS; j++)
+        curve->positions.v[j] = from + (to - from) * (double)j / STEPS;
+    return true;
+}
+
+bool fm_curve_learn(fm_scope *scope, fm_curve *curve, const fm_sample *sample,
+                    const fm_records *records, const bool *used, fm_matrix scores)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_scoring scoring = {curve, sample, scores, FM_NEW(scratch, double, sample->records), 0};
+    if (!scoring.cover || !score(scope, &scoring, records, used, &curve->mean))
+        return false;
+    curve->cover = curve->least_cover = scoring.whole;
+    for (size_t i = 0; i < sample->records; i++)
+        if (used[i])
+            curve->least_cover = fmin(curve->least_cover, scoring.cover[i]);
+    return choose_positions(scope, curve, sample);
+}
+
+static bool too_little(fm_scope *scope, const fm_curve *curve, const fm_sample *sample,
+                       const fm_origin *origin, double cover)
+{
+    if (curve->basis.points)
+        fm_report(scope, FMTR_BAD_DATA, "covers only %.3g%% of the fitted domain", 100 * cover);
+    else
+        fm_report(scope, FMTR_BAD_DATA, "covers only %.3g%% of the fitted range, %.15g to %.15g",
+                  100 * cover, curve->basis.from, curve->basis.to);
+    return blame_curve(scope, sample, origin);
+}
+
+/* Columns that have no positions but their order must be all there. */
+static double grid_needed(const fm_curve *curve, const fm_sample *sample)
+{
+    if (sample->positioning == FM_BY_ORDER)
+        return (1 - 1e-9) * curve->cover;
+    return GRID_SHARE * (sample->start ? curve->least_cover : curve->cover);
+}
+
+bool fm_curve_apply(fm_scope *scope, const fm_curve *curve, const fm_sample *sample,
+                    const fm_records *records, fm_matrix scores)
+{
+    FM_SCRATCH(scratch, scope);
+    if (sample->outputs != curve->outputs)
+        return fm_fail(scope, "%s: %s() has %zu outputs, but was fitted with %zu", sample->source,
+                       sample->name, sample->outputs, curve->outputs);
+    fm_scoring scoring = {curve, sample, scores, FM_NEW(scratch, double, sample->records), 0};
+    if (!scoring.cover || !score(scratch, &scoring, records, NULL, NULL))
+        return false;
+    if (!sample->points)
+        return true;
+    if (scoring.whole < grid_needed(curve, sample))
+        return too_little(scope, curve, sample, origin_of(sample, records, 0), scoring.whole);
+    for (size_t i = 0; i < sample->records; i++)
+        if (scoring.cover[i] < RECORD_SHARE * curve->least_cover)
+            return too_little(scope, curve, sample, &records->origin[i], scoring.cover[i]);
+    return true;
+}
+
+void fm_curve_add_blocks(fm_matrix to, const fm_curve *curve, double factor, fm_matrix a)
+{
+    for (size_t l = 0, first = curve->first; l < curve->outputs; l++, first += a.rows)
+        fm_add(fm_block(to, first, first, a.rows, a.rows), factor, a);
+}
+
+bool fm_curves_gram(fm_scope *scope, const fm_curve *curves, size_t count, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = curves[count - 1].first + fm_curve_size(&curves[count - 1]);
+    if (!fm_zeros(scope, size, size, out))
+        return false;
+    for (size_t f = 0; f < count; f++) {
+        fm_matrix gram;
+        if (!fm_basis_gram(scratch, &curves[f].basis, &gram))
+            return false;
+        fm_curve_add_blocks(*out, &curves[f], 1, gram);
+    }
+    return true;
+}
+
+bool fm_gram_factor(fm_scope *scope, fm_matrix gram)
+{
+    for (size_t k = 0; k < gram.rows; k++) {
+        FM_AT(gram, k, k) = FM_AT(gram, k, k) > 0 ? (1 + 1e-12) * FM_AT(gram, k, k) : 1;
+        fm_fill(fm_block(gram, 0, k, k, 1), 0);
+    }
+    return fm_cholesky(scope, gram);
+}

@@ -1,0 +1,56 @@
+/* What a fitted model of scalar responses holds, all in the user's units. */
+#ifndef FM_MODEL_SCALAR_FITTED_H
+#define FM_MODEL_SCALAR_FITTED_H
+
+#include "model/model.h"
+#include "model/scalar/tune.h"
+
+/* u = offset + z' theta_m + (scores - centre)' b_m, with z the design's fitted columns. */
+typedef struct {
+    fm_labels tasks;
+    const char **loss_name; /* for each response, as -l has it */
+    fm_loss *loss;
+    fm_curve *curve;
+    double *centre;
+    fm_matrix scalars, slopes; /* theta and B; NaN for a task that nothing is known of */
+    size_t rank;               /* the bound, or 0 */
+
+    fm_covariance covariance;
+    double *freedom; /* of each task's t intervals; infinite for normal ones */
+
+    /* A task without rows takes theta from its neighbours, with this further covariance. */
+    size_t *task_rows;
+    fm_matrix borrowing;
+} fm_fitted;
+
+/* Fills what the intervals need, from the candidate's final fit. */
+FM_MUST bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate,
+                                    fm_fitted *fitted);
+
+/* The covariance of a task's (theta, b), as a new matrix. */
+FM_MUST bool fm_fitted_covariance(fm_scope *scope, const fm_fitted *fitted, size_t task,
+                                  fm_matrix *out);
+
+/* The standard error of each column of `combination`, times a vector of that covariance. */
+FM_MUST bool fm_standard_errors(fm_scope *scope, fm_matrix covariance, fm_matrix combination,
+                                double *out);
+
+/* The multiple of a standard error that gives the task's interval this level. */
+double fm_fitted_quantile(const fm_fitted *fitted, size_t task, double level);
+
+/* The level for each point at which a band holds all of them with probability `level`. */
+FM_MUST bool fm_pointwise_level(fm_scope *scope, fm_matrix covariance, fm_matrix combination,
+                                const double *se, double level, uint64_t seed, double *out);
+
+/* The members of fm_scalar_model that have files of their own. */
+FM_MUST bool fm_scalar_hold_out(fm_scope *scope, const fm_request *request, fm_data *data,
+                                fm_held_out **out, size_t *count);
+FM_MUST bool fm_scalar_effects(fm_scope *scope, const fm_model *model, const fm_query *query,
+                               fm_effects *out);
+void fm_scalar_store(fm_archive archive, const fm_model *model);
+FM_MUST bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model);
+
+/* Tells the user how many rows the problem leaves out, and returns that. */
+size_t fm_note_dropped(const fm_scope *scope, const fm_problem *problem);
+
+#endif

@@ -1,0 +1,102 @@
+/* Huber's default c: 1.345 robust standard deviations of the residuals, which is 95% efficient at
+ * the normal.  The residuals are those of a Huber fit without the constraint, tuned by GCV, so c
+ * and the fit are improved in turn. */
+#include "model/scalar/tune.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+
+enum { MAX_PILOTS = 5 };
+static const double EFFICIENT = 1.345, NORMAL_MAD = 0.6744897501960817;
+static const double CLOSE = 0.2; /* a fall in c by less than this share is the last */
+
+static bool median(fm_scope *scope, const double *values, size_t count, double *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t *order = fm_order_numbers(scratch, values, count);
+    if (order)
+        *out = count ? (values[order[(count - 1) / 2]] + values[order[count / 2]]) / 2 : 0;
+    return order;
+}
+
+/* 1.345 standard deviations by the median absolute deviation, with ties at the centre left out so
+ * that it is positive.  NaN values are skipped, and the others overwritten. */
+static bool threshold(fm_scope *scope, double *values, size_t count, double *out)
+{
+    size_t kept = 0, apart = 0;
+    double centre, deviation;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(values[i]))
+            values[kept++] = values[i];
+    if (!median(scope, values, kept, &centre))
+        return false;
+    for (size_t i = 0; i < kept; i++)
+        if (values[i] != centre)
+            values[apart++] = fabs(values[i] - centre);
+    if (!median(scope, values, apart, &deviation))
+        return false;
+    *out = apart ? EFFICIENT * deviation / NORMAL_MAD : 1;
+    return true;
+}
+
+/* Replaces the open constants by those of a fit's residuals. */
+static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases, const bool *wanted,
+                  const bool *open, fm_loss *loss, bool *settled)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_candidate *c;
+    fm_trials trials;
+    scratch->listener = NULL;
+    if (!fm_candidate_open(scratch, study, bases, loss, wanted, &c) ||
+        !fm_tune_weights(scratch, c, FM_GCV, true, &trials))
+        return false;
+    const fm_problem *problem = &c->problem;
+    const fm_weight *weights = fm_dials_weights(scratch, problem, &c->dials, trials.row);
+    double *residual = FM_NEW(scratch, double, problem->rows);
+    if (!weights || !residual ||
+        !fm_multitask_solve(scratch, c->judge.solver, weights, (fm_effort){FM_TIGHT, true},
+                            &c->fit))
+        return false;
+    *settled = true;
+    for (size_t r = 0; r < study->response.cols; r++) {
+        if (!open[r])
+            continue;
+        const double before = loss[r].parameter;
+        const double spent = study->task ? c->fit.edf / (double)c->fit.rows
+                                         : c->fit.task_edf[r] / (double)c->fit.task_rows[r];
+        for (size_t j = 0; j < problem->rows; j++)
+            residual[j] = FM_AT(problem->multitask.response, problem->row[j], r) -
+                          fm_problem_predict(problem, &c->fit, problem->row[j], r);
+        if (!threshold(scope, residual, problem->rows, &loss[r].parameter))
+            return false;
+        loss[r].parameter *= problem->response_unit[r] / sqrt(fmax(1 - spent, 0.1));
+        *settled &= loss[r].parameter > (1 - CLOSE) * before;
+    }
+    return true;
+}
+
+bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases,
+                   const bool *wanted, fm_loss *loss)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix response = study->response;
+    const bool *used = wanted ? wanted : study->usable;
+    bool *open = FM_NEW(scratch, bool, response.cols), settled = true;
+    if (!open)
+        return false;
+    for (size_t r = 0; r < response.cols; r++) {
+        if (!(open[r] = loss[r].type == &fm_huber && isnan(loss[r].parameter)))
+            continue;
+        double *values = FM_NEW(scratch, double, response.rows);
+        for (size_t i = 0; values && i < response.rows; i++)
+            values[i] = used[i] ? FM_AT(response, i, r) : NAN;
+        if (!values || !threshold(scope, values, response.rows, &loss[r].parameter))
+            return false;
+        settled = false;
+    }
+    for (size_t round = 0; !settled && round < MAX_PILOTS; round++)
+        if (!pilot(scope, study, bases, wanted, open, loss, &settled))
+            return false;
+    return true;
+}

@@ -1,0 +1,181 @@
+#include "model/scalar/judge.h"
+
+#include <math.h>
+
+#include "base/parallel.h"
+
+/* Kim and Gu, "Smoothing Spline Gaussian Regression: More Scalable Computation via Efficient
+ * Approximation": counting each degree of freedom as 1.4 stops GCV's occasional wild fits. */
+static const double INFLATION = 1.4;
+static const double LEAST_SLACK = 0.02; /* the share of rows that a fit must leave unspent */
+
+typedef struct fm_fold {
+    fm_scope home;
+    fm_multitask problem;
+    fm_solver *solver;
+    fm_matrix sums; /* for each task, the held-out deviance and weight */
+    bool settled;
+} fold;
+
+static double gcv_formula(fm_criterion criterion, double deviance, double edf, size_t rows)
+{
+    const double slack = 1 - (criterion == FM_PLAIN ? 1 : INFLATION) * edf / (double)rows;
+    return slack > LEAST_SLACK ? deviance / (double)rows / (slack * slack) : INFINITY;
+}
+
+static double task_deviance(const fm_problem *problem, const fm_multitask_fit *fit, size_t task)
+{
+    (void)problem;
+    return fit->task_deviance[task];
+}
+
+double fm_gcv(const fm_problem *problem, fm_criterion criterion, const fm_multitask_fit *fit)
+{
+    double deviance = 0;
+    for (size_t m = 0; m < problem->multitask.tasks; m++)
+        deviance += task_deviance(problem, fit, m);
+    return gcv_formula(criterion, deviance, fit->edf, fit->rows);
+}
+
+bool fm_judge_open(fm_scope *home, const fm_problem *problem, fm_judge *out)
+{
+    *out = (fm_judge){.home = home, .problem = problem};
+    return fm_multitask_prepare(home, &problem->multitask, &out->solver);
+}
+
+bool fm_judge_constrain(fm_judge *judge, size_t rank)
+{
+    if (!fm_problem_constraint(judge->home, judge->problem, rank, &judge->manifold))
+        return false;
+    fm_multitask_constrain(judge->solver, judge->manifold);
+    for (size_t k = 0; k < judge->folds; k++)
+        if (judge->fold[k].solver)
+            fm_multitask_constrain(judge->fold[k].solver, judge->manifold);
+    return true;
+}
+
+static void release_fold(void *thing)
+{
+    fm_scope_release(&((fold *)thing)->home);
+}
+
+static bool make_folds(fm_judge *judge)
+{
+    size_t folds;
+    if (!fm_problem_folds(judge->home, judge->problem, &judge->fold_of, &folds) ||
+        !(judge->fold = FM_NEW(judge->home, fold, folds)))
+        return false;
+    for (; judge->folds < folds; judge->folds++)
+        if (!fm_defer(judge->home, release_fold, &judge->fold[judge->folds]))
+            return false;
+    return true;
+}
+
+static bool prepare_fold(const fm_judge *judge, size_t k)
+{
+    const fm_problem *problem = judge->problem;
+    fold *f = &judge->fold[k];
+    f->problem = problem->multitask;
+    f->problem.lenient = true;
+    f->problem.manifold = judge->manifold;
+    if (!fm_clone(&f->home, problem->multitask.response, &f->problem.response) ||
+        !fm_zeros(&f->home, 2, f->problem.tasks, &f->sums))
+        return false;
+    for (size_t j = 0; j < problem->rows; j++)
+        if (judge->fold_of[j] == k)
+            fm_fill(fm_rows(f->problem.response, problem->row[j], 1), NAN);
+    return fm_multitask_prepare(&f->home, &f->problem, &f->solver);
+}
+
+/* Rows of a task that the fold leaves without neighbours cannot be predicted at any weights. */
+static void sum_held_out(const fm_judge *judge, size_t k, const fm_multitask_fit *fit)
+{
+    const fm_problem *problem = judge->problem;
+    const fm_multitask *p = &problem->multitask;
+    const fm_matrix sums = judge->fold[k].sums;
+    fm_fill(sums, 0);
+    for (size_t j = 0; j < problem->rows; j++)
+        for (size_t r = 0; judge->fold_of[j] == k && r < p->response.cols; r++) {
+            const size_t i = problem->row[j], m = fm_task_of(problem, i, r);
+            const double y = FM_AT(p->response, i, r), w = p->weight ? p->weight[i] : 1;
+            const double u = isnan(y) ? NAN : fm_problem_predict(problem, fit, i, r);
+            if (!isnan(u)) {
+                FM_AT(sums, 0, m) += w * fm_loss_deviance(p->loss[m], y, u);
+                FM_AT(sums, 1, m) += w;
+            }
+        }
+}
+
+typedef struct {
+    const fm_judge *judge;
+    const fm_weight *weights;
+} fold_job;
+
+static bool run_folds(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const fold_job *job = context;
+    const fm_judge *judge = job->judge;
+    for (size_t k = begin; k < end; k++) {
+        fold *f = &judge->fold[k];
+        fm_multitask_fit fit;
+        f->home.error = scratch->error; /* this thread's */
+        f->home.threads = scratch->threads;
+        if ((!f->solver && !prepare_fold(judge, k)) ||
+            !fm_multitask_solve(scratch, f->solver, job->weights, (fm_effort){FM_LOOSE, false},
+                                &fit) ||
+            !fm_problem_complete(scratch, judge->problem, &fit))
+            return false;
+        f->settled = fit.converged || fit.separated != FM_NONE;
+        sum_held_out(judge, k, &fit);
+    }
+    return true;
+}
+
+static bool cross_validate(fm_scope *scope, fm_judge *judge, const fm_weight *weights,
+                           double *score, double *task_score)
+{
+    const fm_multitask *p = &judge->problem->multitask;
+    fold_job job = {judge, weights};
+    if ((!judge->folds && !make_folds(judge)) ||
+        !fm_parallel(scope, judge->folds, 1, run_folds, &job))
+        return false;
+    double deviance = 0, weight = 0;
+    bool settled = true;
+    for (size_t k = 0; k < judge->folds; k++)
+        settled &= judge->fold[k].settled;
+    for (size_t m = 0; m < p->tasks; m++) {
+        double own = 0;
+        for (size_t k = 0; k < judge->folds; k++) {
+            own += FM_AT(judge->fold[k].sums, 0, m);
+            weight += FM_AT(judge->fold[k].sums, 1, m);
+        }
+        deviance += own;
+        if (task_score)
+            task_score[m] = settled ? own : INFINITY;
+    }
+    *score = settled ? deviance / weight : INFINITY;
+    return weight > 0 || fm_fail(scope, "each fold holds whole tasks, which only a graph could "
+                                        "predict; choose other folds, or -c gcv");
+}
+
+bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
+                    const fm_weight *weights, bool with_edf, fm_verdict *out, double *task_score)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_problem *problem = judge->problem;
+    fm_multitask_fit fit = {.edf = NAN};
+    if ((criterion != FM_CV || with_edf) &&
+        !fm_multitask_solve(scratch, judge->solver, weights, (fm_effort){FM_LOOSE, true}, &fit))
+        return false;
+    out->edf = fit.edf;
+    if (criterion == FM_CV)
+        return cross_validate(scope, judge, weights, &out->score, task_score);
+
+    const bool sound = fit.converged && fit.separated == FM_NONE;
+    out->score = sound ? fm_gcv(problem, criterion, &fit) : INFINITY;
+    for (size_t m = 0; task_score && m < problem->multitask.tasks; m++)
+        task_score[m] = sound ? gcv_formula(criterion, task_deviance(problem, &fit, m),
+                                            fit.task_edf[m], fit.task_rows[m])
+                              : INFINITY;
+    return true;
+}

@@ -1,0 +1,33 @@
+/* The criteria that weights are tuned by: generalised and plain cross-validation. */
+#ifndef FM_MODEL_SCALAR_JUDGE_H
+#define FM_MODEL_SCALAR_JUDGE_H
+
+#include "model/scalar/problem.h"
+#include "solve/search.h"
+
+typedef struct {
+    fm_scope *home;
+    const fm_problem *problem;
+    fm_solver *solver;
+    const fmtr_manifold *manifold;
+    struct fm_fold *fold; /* made when first needed; each keeps its solver, for warm starts */
+    size_t folds;
+    size_t *fold_of; /* each of the problem's rows */
+} fm_judge;
+
+/* The judge keeps `home`'s address, and allocates from it later. */
+FM_MUST bool fm_judge_open(fm_scope *home, const fm_problem *problem, fm_judge *out);
+
+/* Changes the constraint, and forgets the last fits. */
+FM_MUST bool fm_judge_constrain(fm_judge *judge, size_t rank);
+
+/* Cross-validation finds the edf only if `with_edf`.  `task_score` may be NULL, or has room for
+ * each task's own score. */
+FM_MUST bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
+                            const fm_weight *weights, bool with_edf, fm_verdict *out,
+                            double *task_score);
+
+/* FM_GCV's or FM_PLAIN's score of a fit that has its edf. */
+double fm_gcv(const fm_problem *problem, fm_criterion criterion, const fm_multitask_fit *fit);
+
+#endif

@@ -1,0 +1,152 @@
+/* The problem's penalties and its constraint, on the scaled coefficients. */
+#include "model/scalar/problem.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "solve/manifold.h"
+
+/* How far a matrix that was printed to six digits can be from what was meant. */
+static const double PRINTED = 1e-5;
+
+static bool new_square(fm_scope *scope, const fm_problem *problem, fm_matrix *out)
+{
+    return fm_zeros(scope, problem->multitask.scores.rows, problem->multitask.scores.rows, out);
+}
+
+static void add_roughness(fm_matrix to, const fm_problem *problem, size_t f)
+{
+    const fm_basis *basis = &problem->curve[f].basis;
+    fm_curve_add_blocks(to, &problem->curve[f],
+                        problem->study->request->as_written ? 1 : basis->penalty_unit,
+                        basis->penalty);
+}
+
+static void add_l2(fm_matrix to, const fm_problem *problem, size_t f)
+{
+    const fm_curve *curve = &problem->curve[f];
+    const size_t first = curve->first, size = curve->basis.size;
+    fm_curve_add_blocks(to, curve,
+                        problem->study->request->as_written ? 1 : 1 / fm_curve_length(curve),
+                        fm_block(problem->gram, first, first, size, size));
+}
+
+static bool check_symmetric(fm_scope *scope, const fm_penalty_offer *offer, size_t size)
+{
+    const fm_matrix a = offer->left;
+    if (a.rows != size || a.cols != size)
+        return fm_fail(scope, "%s: the matrix is %zu by %zu, but the basis has %zu functions",
+                       offer->source, a.cols, a.rows, size);
+    if (!fm_finite(a))
+        return fm_fail(scope, "%s: the matrix has a missing value", offer->source);
+    for (size_t j = 0; j < size; j++)
+        for (size_t i = 0; i < j; i++)
+            if (fabs(FM_AT(a, i, j) - FM_AT(a, j, i)) > PRINTED * fabs(fm_trace(a)) / (double)size)
+                return fm_fail(scope, "%s: the matrix is not symmetric: see row %zu, column %zu",
+                               offer->source, j + 1, i + 1);
+    return true;
+}
+
+/* The user's matrix, rid of the negative eigenvalues that printing leaves.  It is meant for
+ * coefficients in the user's units, so several curves keep their relative scales. */
+static bool add_own(fm_scope *scope, fm_matrix to, const fm_problem *problem,
+                    const fm_penalty_offer *offer)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = to.rows;
+    double *value = FM_NEW(scratch, double, size);
+    fm_matrix root;
+    if (!value || !check_symmetric(scope, offer, size) || !fm_clone(scratch, offer->left, &root) ||
+        !fm_eigen(scope, root, value))
+        return false;
+    if (!(value[size - 1] > 0) || value[0] < -PRINTED * value[size - 1])
+        return fm_fail(scope, "%s: the matrix is %s", offer->source,
+                       value[0] < 0 ? "not positive semi-definite" : "all zeros");
+    for (size_t j = 0; j < size; j++)
+        for (size_t k = 0; k < size; k++)
+            FM_AT(root, k, j) *=
+                sqrt(fmax(value[j], 0)) * problem->score_unit[0] / problem->score_unit[k];
+    fm_syrk(scope, FM_AS_IS, 1, root, 1, to);
+    return true;
+}
+
+static bool left_side(fm_scope *scope, const fm_problem *problem, const fm_penalty_offer *offer,
+                      fm_matrix *out)
+{
+    if (offer->kind == FM_COVARIANCE) {
+        *out = problem->covariance;
+        return true;
+    }
+    if (!new_square(scope, problem, out))
+        return false;
+    if (offer->kind == FM_OWN_MATRIX)
+        return add_own(scope, *out, problem, offer);
+    for (size_t f = 0; f < problem->study->formula->functions; f++)
+        (offer->kind == FM_L2 ? add_l2 : add_roughness)(*out, problem, f);
+    return true;
+}
+
+bool fm_problem_penalise(fm_scope *scope, fm_problem *problem)
+{
+    const fm_study *study = problem->study;
+    const fm_request *request = study->request;
+    const size_t curves = study->formula->functions;
+    fm_penalty_term *term = FM_NEW(scope, fm_penalty_term, 2 * curves + 1 + request->penalties);
+    size_t count = 0;
+    if (!term)
+        return false;
+    for (; count < curves; count++) {
+        if (!new_square(scope, problem, &term[count].left))
+            return false;
+        add_roughness(term[count].left, problem, count);
+    }
+    if (study->graph) {
+        term[count++] = (fm_penalty_term){problem->covariance, study->graph};
+        for (size_t f = 0; f < curves; f++)
+            term[count++] = (fm_penalty_term){term[f].left, study->graph};
+    }
+    for (size_t j = 0; j < request->penalties; j++, count++) {
+        term[count].right = study->right[j];
+        if (!left_side(scope, problem, &request->penalty[j], &term[count].left))
+            return false;
+    }
+    problem->multitask.term = term;
+    problem->multitask.terms = count;
+    return true;
+}
+
+size_t fm_problem_full_rank(const fm_problem *problem)
+{
+    return fm_min(problem->multitask.scores.rows, problem->multitask.tasks);
+}
+
+/* The inner product of two slopes in the user's units. */
+static bool user_gram(fm_scope *scope, const fm_problem *problem, fm_matrix *out)
+{
+    if (!fm_clone(scope, problem->gram, out))
+        return false;
+    for (size_t j = 0; j < out->cols; j++) {
+        const double unit = problem->response_unit[0] / problem->score_unit[j];
+        fm_scale(fm_cols(*out, j, 1), unit * unit);
+    }
+    return true;
+}
+
+bool fm_problem_constraint(fm_scope *scope, const fm_problem *problem, size_t rank,
+                           const fmtr_manifold **out)
+{
+    const char *name = problem->study->request->manifold;
+    *out = NULL;
+    if (!name && (!rank || rank >= fm_problem_full_rank(problem)))
+        return true;
+    fmtr_manifold *manifold = FM_NEW(scope, fmtr_manifold, 1);
+    fm_matrix gram;
+    *out = manifold;
+    if (!manifold)
+        return false;
+    if (!name)
+        return fm_manifold_rank(scope, rank, manifold);
+    return user_gram(scope, problem, &gram) &&
+           fm_manifold_named(scope, name, gram, problem->multitask.tasks, manifold);
+}

@@ -1,0 +1,64 @@
+/* The problem that is solved, for some of a study's rows and one basis for each curve.
+ *
+ * Every record has its column, so that rows which are left out can be predicted; their responses
+ * are NaN. */
+#ifndef FM_MODEL_SCALAR_PROBLEM_H
+#define FM_MODEL_SCALAR_PROBLEM_H
+
+#include "model/design.h"
+#include "model/scalar/curve.h"
+#include "model/scalar/study.h"
+#include "solve/multitask.h"
+
+typedef struct {
+    const fm_study *study;
+    fm_curve *curve;
+    fm_design design;
+    size_t *row, rows; /* the records that are fitted */
+    size_t pairs;      /* of such a record and a task that it has a response for */
+    bool *known;       /* the record has all its covariates; else its columns are 0 */
+
+    /* A score in the user's units is centre + unit * the one here, and so is a response. */
+    double *score_centre, *score_unit;
+    double *response_centre, *response_unit;
+
+    fm_matrix covariance; /* of the scores, within tasks */
+    fm_matrix gram;       /* the integral of phi phi', in the user's units */
+
+    /* The terms are each curve's roughness; with a graph, its covariance term and each curve's
+     * roughness again; and then the user's own. */
+    fm_multitask multitask;
+} fm_problem;
+
+/* `wanted` picks among the usable records; NULL takes them all.  `loss` is like the study's. */
+FM_MUST bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *bases,
+                              const fm_loss *loss, const bool *wanted, fm_problem *out);
+
+/* The last step of building. */
+FM_MUST bool fm_problem_penalise(fm_scope *scope, fm_problem *problem);
+
+/* The constraint of that rank, or else the request's manifold; NULL if there is none. */
+FM_MUST bool fm_problem_constraint(fm_scope *scope, const fm_problem *problem, size_t rank,
+                                   const fmtr_manifold **out);
+
+/* The highest rank that B can have. */
+size_t fm_problem_full_rank(const fm_problem *problem);
+
+/* The task of a record's r-th response. */
+static inline size_t fm_task_of(const fm_problem *problem, size_t record, size_t r)
+{
+    return problem->multitask.task ? problem->multitask.task[record] : r;
+}
+
+/* Gives the fit's tasks without rows their neighbours' scalars, or NaN in scalars and slopes. */
+FM_MUST bool fm_problem_complete(fm_scope *scope, const fm_problem *problem, fm_multitask_fit *fit);
+
+/* The linear predictor of a record's r-th response, on the problem's scale. */
+double fm_problem_predict(const fm_problem *problem, const fm_multitask_fit *fit, size_t record,
+                          size_t r);
+
+/* A fold for each of the problem's rows. */
+FM_MUST bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, size_t **fold,
+                              size_t *folds);
+
+#endif

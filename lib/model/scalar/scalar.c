@@ -1,0 +1,124 @@
+/* The fit: tunes, and brings the result back to the user's units. */
+#include "model/scalar/scalar.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "model/scalar/fitted.h"
+
+size_t fm_note_dropped(const fm_scope *scope, const fm_problem *problem)
+{
+    const fm_records *records = problem->study->records;
+    const size_t dropped = records->count - problem->rows;
+    const size_t partial = problem->rows * records->responses - problem->pairs;
+    size_t first = 0;
+    while (first < problem->rows && problem->row[first] == first)
+        first++;
+    if (dropped)
+        fm_note(scope,
+                "left out %zu of %zu rows for want of a response, covariate or weight; the "
+                "first is %s:%zu",
+                dropped, records->count, records->origin[first].file, records->origin[first].line);
+    if (partial)
+        fm_note(scope, "%zu missing responses cost their own tasks a row each", partial);
+    return dropped;
+}
+
+/* The design's first column is the intercept's 1 wherever a response was centred. */
+static void restore_units(const fm_problem *problem, fm_fitted *fitted)
+{
+    for (size_t m = 0; m < fitted->tasks.count; m++) {
+        const size_t r = fm_response_of(problem->study, m);
+        fm_scale(fm_cols(fitted->scalars, m, 1), problem->response_unit[r]);
+        if (problem->study->formula->intercept)
+            FM_AT(fitted->scalars, 0, m) += problem->response_centre[r];
+        for (size_t k = 0; k < fitted->slopes.rows; k++)
+            FM_AT(fitted->slopes, k, m) *= problem->response_unit[r] / problem->score_unit[k];
+    }
+}
+
+static bool keep(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
+{
+    const fm_study *study = c->problem.study;
+    *fitted = (fm_fitted){
+        .tasks = study->tasks,
+        .loss_name = study->loss_name,
+        .loss = study->loss,
+        .curve = c->problem.curve,
+        .centre = c->problem.score_centre,
+        .rank = c->rank,
+        .task_rows = FM_COPY(scope, size_t, c->fit.task_rows, study->tasks.count),
+    };
+    if (!fitted->task_rows || !fm_clone(scope, c->fit.scalars, &fitted->scalars) ||
+        !fm_clone(scope, c->fit.slopes, &fitted->slopes))
+        return false;
+    restore_units(&c->problem, fitted);
+    return fm_fitted_learn_errors(scope, c, fitted);
+}
+
+static void note_doubts(const fm_scope *scope, const fm_candidate *c)
+{
+    const fm_labels *tasks = &c->problem.study->tasks;
+    size_t stranded = 0, first = FM_NONE;
+    for (size_t m = 0; m < tasks->count; m++)
+        if (isnan(FM_AT(c->fit.slopes, 0, m))) {
+            stranded++;
+            first = fm_min(first, m);
+        }
+    if (stranded)
+        fm_note(scope, "tasks with no rows and no path to any get NA: %zu, such as \"%s\"",
+                stranded, tasks->name[first]);
+    if (c->fit.undetermined)
+        fm_note(scope,
+                "the data and penalties leave %zu directions of the slopes open; they are "
+                "set to 0",
+                c->fit.undetermined);
+}
+
+static bool add_facts(fm_scope *scope, const fm_candidate *c, fm_model *model)
+{
+    const fm_problem *problem = &c->problem;
+    if (!fm_model_add_fact(scope, model, "rows", (double)problem->pairs) ||
+        !fm_model_add_fact(scope, model, "dropped", (double)fm_note_dropped(scope, problem)) ||
+        !fm_model_add_fact(scope, model, "tasks", (double)problem->multitask.tasks))
+        return false;
+    for (size_t i = 0; i < c->dials.count; i++)
+        if (strcmp(c->dials.axis[i].name, "rank") != 0 &&
+            !fm_model_add_fact(scope, model, c->dials.axis[i].name, c->point[i]))
+            return false;
+    const fm_fact last[] = {
+        {"rank", (double)(c->rank ? c->rank : fm_problem_full_rank(problem))},
+        {"edf", c->fit.edf},
+        {"score", isfinite(c->score) ? c->score : NAN},
+        {"objective", c->fit.objective},
+        {"converged", c->fit.converged},
+        {"gradient", c->fit.gradient},
+    };
+    for (size_t i = 0; i < FM_COUNT(last); i++)
+        if (!fm_model_add_fact(scope, model, last[i].key, last[i].value))
+            return false;
+    return true;
+}
+
+static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
+                fm_trials *trials)
+{
+    fm_study study;
+    fm_candidate *best;
+    if (!fm_study_open(scope, request, data, false, &study) ||
+        !fm_tune(scope, &study, NULL, trials, &best) || !add_facts(scope, best, model))
+        return false;
+    note_doubts(scope, best);
+    model->design = best->problem.design;
+    model->fit = FM_NEW(scope, fm_fitted, 1);
+    return model->fit && keep(scope, best, model->fit);
+}
+
+const fm_model_kind fm_scalar_model = {
+    .name = "scalar",
+    .fit = fit,
+    .hold_out = fm_scalar_hold_out,
+    .effects = fm_scalar_effects,
+    .store = fm_scalar_store,
+    .fetch = fm_scalar_fetch,
+};

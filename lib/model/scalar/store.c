@@ -1,0 +1,112 @@
+/* A scalar model's members in its file. */
+#include "model/scalar/fitted.h"
+
+enum { MAX_OUTPUTS = 65536 };
+
+static void store_curve(fm_archive folder, const fm_curve *curve)
+{
+    fm_basis_store(fm_archive_within(folder, "basis"), &curve->basis);
+    fm_store_count(folder, "outputs", curve->outputs);
+    fm_store_number(folder, "cover", curve->cover);
+    fm_store_number(folder, "least_cover", curve->least_cover);
+    if (!curve->basis.points)
+        fm_store_matrix(folder, "positions", curve->positions);
+    if (curve->mean.v)
+        fm_store_matrix(folder, "mean", curve->mean);
+}
+
+void fm_scalar_store(fm_archive archive, const fm_model *model)
+{
+    const fm_fitted *fitted = model->fit;
+    const fm_archive errors = fm_archive_within(archive, "covariance");
+    const size_t tasks = fitted->tasks.count;
+    for (size_t f = 0; f < model->formula->functions; f++)
+        store_curve(fm_archive_within(archive, "curve%zu", f + 1), &fitted->curve[f]);
+    fm_store_texts(archive, "losses", fitted->loss_name, model->formula->responses.count);
+    fm_store_texts(archive, "tasks", fitted->tasks.name, tasks);
+    fm_store_indices(archive, "task_rows", fitted->task_rows, tasks);
+    fm_store_count(archive, "rank_bound", fitted->rank);
+    fm_store_numbers(archive, "centre", fitted->centre, fitted->slopes.rows);
+    fm_store_matrix(archive, "scalars", fitted->scalars);
+    fm_store_matrix(archive, "slopes", fitted->slopes);
+    fm_store_matrix(errors, "basis", fitted->covariance.basis);
+    fm_store_matrix(errors, "centre", fitted->covariance.centre);
+    fm_store_matrix(errors, "dense", fitted->covariance.dense);
+    fm_store_matrix(errors, "tail", fitted->covariance.tail);
+    fm_store_matrix(errors, "borrowing", fitted->borrowing);
+    fm_store_numbers(errors, "freedom", fitted->freedom, tasks);
+}
+
+static bool fetch_curve(fm_scope *scope, fm_archive folder, fm_curve *curve)
+{
+    const fm_basis *basis = &curve->basis;
+    if (!fm_basis_fetch(scope, fm_archive_within(folder, "basis"), &curve->basis) ||
+        !fm_fetch_count(scope, folder, "outputs", MAX_OUTPUTS, &curve->outputs) ||
+        !fm_fetch_number(scope, folder, "cover", &curve->cover) ||
+        !fm_fetch_number(scope, folder, "least_cover", &curve->least_cover))
+        return false;
+    if (!curve->outputs)
+        return fm_damaged(scope, folder, "outputs");
+    if (!basis->points)
+        return fm_fetch_matrix(scope, folder, "positions", 1, FM_ANY, &curve->positions) &&
+               (curve->positions.cols || fm_damaged(scope, folder, "positions"));
+    return !fm_archive_has(folder, "mean") ||
+           fm_fetch_matrix(scope, folder, "mean", curve->outputs, basis->points, &curve->mean);
+}
+
+static bool fetch_losses(fm_scope *scope, fm_archive archive, size_t responses, fm_fitted *fitted)
+{
+    fitted->loss = FM_NEW(scope, fm_loss, responses);
+    if (!fitted->loss || !fm_fetch_texts(scope, archive, "losses", &responses, &fitted->loss_name))
+        return false;
+    for (size_t r = 0; r < responses; r++)
+        if (!fm_loss_parse(scope, fitted->loss_name[r], &fitted->loss[r]))
+            return fm_damaged(scope, archive, "losses");
+    return true;
+}
+
+static bool fetch_errors(fm_scope *scope, fm_archive folder, fm_fitted *fitted)
+{
+    const size_t scalars = fitted->scalars.rows, size = fitted->slopes.rows;
+    const size_t tasks = fitted->tasks.count;
+    fm_covariance *c = &fitted->covariance;
+    if (!fm_fetch_matrix(scope, folder, "basis", size, FM_ANY, &c->basis) ||
+        !fm_fetch_matrix(scope, folder, "centre", FM_ANY, tasks, &c->centre) ||
+        !fm_fetch_matrix(scope, folder, "dense", FM_ANY, tasks, &c->dense) ||
+        !fm_fetch_matrix(scope, folder, "tail", FM_ANY, tasks, &c->tail) ||
+        !fm_fetch_matrix(scope, folder, "borrowing", scalars, scalars, &fitted->borrowing) ||
+        !fm_fetch_numbers(scope, folder, "freedom", tasks, &fitted->freedom))
+        return false;
+    for (size_t m = 0; m < tasks; m++)
+        if (!(fitted->freedom[m] >= 1))
+            return fm_damaged(scope, folder, "freedom");
+    return fm_covariance_valid(c, scalars, size, tasks) || fm_damaged(scope, folder, "dense");
+}
+
+bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
+{
+    const fm_formula *formula = model->formula;
+    fm_fitted *fitted = model->fit = FM_NEW(scope, fm_fitted, 1);
+    size_t size = 0;
+    if (!fitted || !(fitted->curve = FM_NEW(scope, fm_curve, formula->functions)))
+        return false;
+    for (size_t f = 0; f < formula->functions; f++) {
+        if (!fetch_curve(scope, fm_archive_within(archive, "curve%zu", f + 1), &fitted->curve[f]))
+            return false;
+        fitted->curve[f].first = size;
+        size += fm_curve_size(&fitted->curve[f]);
+    }
+    if (!fetch_losses(scope, archive, formula->responses.count, fitted) ||
+        !fm_fetch_labels(scope, archive, "tasks", &fitted->tasks))
+        return false;
+    size_t tasks = fitted->tasks.count;
+    if (tasks < formula->responses.count || (formula->task && formula->responses.count > 1))
+        return fm_damaged(scope, archive, "tasks");
+    return fm_fetch_indices(scope, archive, "task_rows", FM_ANY, &tasks, &fitted->task_rows) &&
+           fm_fetch_count(scope, archive, "rank_bound", fm_min(size, tasks), &fitted->rank) &&
+           fm_fetch_numbers(scope, archive, "centre", size, &fitted->centre) &&
+           fm_fetch_matrix(scope, archive, "scalars", model->design.columns, tasks,
+                           &fitted->scalars) &&
+           fm_fetch_matrix(scope, archive, "slopes", size, tasks, &fitted->slopes) &&
+           fetch_errors(scope, fm_archive_within(archive, "covariance"), fitted);
+}

@@ -1,0 +1,119 @@
+/* Responses, losses, the criterion and the bases to compare. */
+#include "model/scalar/study.h"
+
+#include <math.h>
+
+enum { USUAL_SPLINES = 30, USUAL_KERNELS = 100, FEWEST_FUNCTIONS = 4 };
+
+static bool read_losses(fm_scope *scope, fm_study *study)
+{
+    const fm_request *request = study->request;
+    const size_t responses = study->records->responses;
+    if (request->losses > 1 && request->losses != responses)
+        return fm_misuse(scope, "-l names %zu losses, but the formula has %zu response%s",
+                         request->losses, responses, responses == 1 ? "" : "s");
+    study->loss_name = FM_NEW(scope, const char *, responses);
+    study->loss = FM_NEW(scope, fm_loss, responses);
+    if (!study->loss_name || !study->loss)
+        return false;
+    bool by_folds = study->records->group.name;
+    for (size_t r = 0; r < responses; r++) {
+        study->loss_name[r] = request->losses ? request->loss[r % request->losses] : "gaussian";
+        if (!fm_loss_parse(scope, study->loss_name[r], &study->loss[r]))
+            return false;
+        by_folds |= !study->loss[r].type->likelihood;
+    }
+    study->criterion = request->criterion != FM_DEFAULT_CRITERION ? request->criterion
+                       : by_folds                                 ? FM_CV
+                                                                  : FM_GCV;
+    return true;
+}
+
+static bool read_response(fm_scope *scope, const fm_study *study, size_t r)
+{
+    const fm_records *records = study->records;
+    const fm_column *column = &records->response[r];
+    const fm_loss_type *loss = study->loss[r].type;
+    if (column->level && (loss != &fm_binomial || column->levels.count != 2))
+        return fm_fail(scope,
+                       "%s: column \"%s\" holds %zu label%s such as \"%s\"; a response needs "
+                       "numbers, or two labels and -l binomial",
+                       records->origin[0].file, column->name, column->levels.count,
+                       column->levels.count == 1 ? "" : "s", column->levels.name[0]);
+    if (column->level)
+        fm_detail(scope, "%s: \"%s\" counts as 1", column->name, column->levels.name[1]);
+    bool any = false;
+    for (size_t i = 0; i < records->count; i++) {
+        const double y = !column->level                ? column->number[i]
+                         : column->level[i] == FM_NONE ? NAN
+                                                       : (double)column->level[i];
+        if (loss->responses && (y < loss->least || y > loss->most))
+            return fm_fail(scope, "%s:%zu: column \"%s\": %s loss needs %s, not %.15g",
+                           records->origin[i].file, records->origin[i].line, column->name,
+                           loss->name, loss->responses, y);
+        FM_AT(study->response, i, r) = y;
+        if (!isnan(y) && fm_record_complete(records, i))
+            any = study->usable[i] = true;
+    }
+    return any || fm_fail(scope, "%s: no row has both \"%s\" and its covariates",
+                          records->origin[0].file, column->name);
+}
+
+static bool read_responses(fm_scope *scope, fm_study *study)
+{
+    const fm_records *records = study->records;
+    if (!records->count)
+        return fm_fail(scope, "%s: there are no rows", study->sample->source);
+    study->usable = FM_NEW(scope, bool, records->count);
+    if (!study->usable || !fm_zeros(scope, records->count, records->responses, &study->response))
+        return false;
+    for (size_t r = 0; r < records->responses; r++)
+        if (!read_response(scope, study, r))
+            return false;
+    for (size_t i = 0; i < records->count; i++)
+        study->usables += study->usable[i];
+    return true;
+}
+
+/* More functions than points add nothing, and more than rows invite a fit to noise. */
+static size_t usual_size(const fm_study *study, const fm_sample *sample)
+{
+    const size_t usual = sample->positions.rows > 1 ? USUAL_KERNELS : USUAL_SPLINES;
+    return fm_max(fm_min(usual, fm_min(sample->points, study->usables)), FEWEST_FUNCTIONS);
+}
+
+static bool offer_bases(fm_scope *scope, fm_study *study, bool revisited)
+{
+    const size_t curves = study->formula->functions;
+    if (!(study->choice = FM_NEW(scope, fm_basis_choice, curves)))
+        return false;
+    for (size_t f = 0; f < curves; f++) {
+        fm_basis_choice *choice = &study->choice[f];
+        if (!fm_request_bases(scope, study->request, &study->sample[f],
+                              usual_size(study, &study->sample[f]), &choice->basis, &choice->count))
+            return false;
+        revisited |= choice->count > 1;
+        for (size_t s = 0; s < choice->basis->shapes; s++)
+            revisited |= !choice->basis->shape[s].fixed;
+    }
+    for (size_t f = 0; revisited && f < curves; f++)
+        if (!study->sample[f].start && !fm_sample_load(scope, &study->sample[f]))
+            return false;
+    return true;
+}
+
+bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data, bool revisited,
+                   fm_study *out)
+{
+    *out = (fm_study){.request = request,
+                      .formula = data->formula,
+                      .records = &data->records,
+                      .sample = data->function};
+    if (data->formula->task && data->records.responses > 1)
+        return fm_misuse(scope, "tasks come from several responses or from \"| %s\", not from both",
+                         data->formula->task);
+    if (request->rank && request->manifold)
+        return fm_misuse(scope, "-r and -M are both constraints; give one");
+    return read_losses(scope, out) && read_responses(scope, out) && fm_study_tasks(scope, out) &&
+           offer_bases(scope, out, revisited);
+}

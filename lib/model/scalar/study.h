@@ -1,0 +1,59 @@
+/* What every fit of one request has in common, whatever its rows, bases and parameters. */
+#ifndef FM_MODEL_SCALAR_STUDY_H
+#define FM_MODEL_SCALAR_STUDY_H
+
+#include "model/request.h"
+#include "solve/loss.h"
+
+typedef struct {
+    fm_basis *basis;
+    size_t count;
+} fm_basis_choice;
+
+typedef struct {
+    const fm_request *request;
+    const fm_formula *formula;
+    const fm_records *records;
+    fm_sample *sample;
+
+    fm_criterion criterion;
+    const char **loss_name; /* for each response, as -l has it */
+    fm_loss *loss;          /* Huber's c is in the user's units, or NaN */
+    fm_matrix response;     /* records by responses, with a factor as 0 and 1 */
+    bool *usable;           /* the record has a response and its scalars */
+    size_t usables;
+    fm_basis_choice *choice; /* for each curve */
+
+    /* With `| column` the tasks are sorted.  Otherwise the responses come first, in their order.
+     * Either way the nodes of a graph are tasks too. */
+    fm_labels tasks;
+    size_t *task; /* of each record, 0 where it is not usable; NULL without `| column` */
+
+    /* Matrices over the tasks, in their order.  The identity, or no graph, is NULL. */
+    const fm_sparse *graph, **right;
+    const fm_sparse *neighbours; /* the Laplacian that tasks without rows borrow along */
+} fm_study;
+
+/* Checks the request against the data.  With `revisited` the curves will be scored many times. */
+FM_MUST bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data,
+                           bool revisited, fm_study *out);
+
+/* Fills the study's tasks and the matrices over them. */
+FM_MUST bool fm_study_tasks(fm_scope *scope, fm_study *study);
+
+/* The response column that a task belongs to; the first for a node that is none of them. */
+static inline size_t fm_response_of(const fm_study *study, size_t task)
+{
+    return task < study->response.cols ? task : 0;
+}
+
+/* The message for a task that `where` lacks, with a lookalike from `known` if there is one. */
+void fm_report_stranger(fm_scope *scope, const char *task, const fm_labels *known,
+                        const char *where);
+
+/* Gives each task without rows the harmonic extension of the other columns of `values`, or NaN if
+ * no path leads to a task with rows.  `laplacian` may be NULL. */
+FM_MUST bool fm_extend_harmonically(fm_scope *scope, const fm_sparse *laplacian,
+                                    const size_t *task_rows, fm_matrix values);
+
+#endif
