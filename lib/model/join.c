@@ -190,12 +190,13 @@ static bool pair(fm_scope *scope, fm_scope *scratch, const matrix *m, fm_sample 
     const fm_table *table = &m->table;
     bool numeric, monotonic;
     judge_header(table, &numeric, &monotonic);
-    const size_t bare = numeric && !(monotonic && m->cells.rows == sample->records);
+    const bool headed = (monotonic || counts_rows(m)) && m->cells.rows == sample->records;
+    const size_t bare = numeric && !headed;
     if (m->cells.rows + bare != sample->records)
         return fm_fail(scope, "%s has %zu rows, but %s has %zu, and they share no ids", table->name,
                        m->cells.rows + bare, m->records->origin->file, sample->records);
 
-    const size_t lead = !counts_rows(m), points = lead + m->across.count;
+    const size_t lead = bare || !counts_rows(m), points = lead + m->across.count;
     const char **label = FM_NEW(scratch, const char *, points);
     size_t *order = NULL;
     if (!label)

@@ -1,0 +1,41 @@
+/* A formula, a table and a matrix beside it, with a tab after each of the first two. */
+#include <string.h>
+
+#include "harness.h"
+#include "model/attach.h"
+#include "model/data.h"
+#include "model/design.h"
+
+static bool read_matrix(fm_scope *scope, const char *text, const fm_records *records)
+{
+    fm_source *source = fm_source_memory(scope, "matrix", text, strlen(text));
+    fm_sample sample = {.name = "w", .source = "matrix", .records = records->count};
+    return source && fm_attach_table(scope, source, records, &sample);
+}
+
+bool fuzz(fm_scope *scope, fm_source *source)
+{
+    char *rest;
+    size_t size;
+    fm_formula formula;
+    if (!fm_source_rest(scope, source, &rest, &size) ||
+        !fm_formula_parse(scope, strsep(&rest, "\t"), &formula))
+        return false;
+    const char *text = rest ? strsep(&rest, "\t") : "";
+    fm_source *table = fm_source_memory(scope, "table", text, strlen(text));
+    fm_data data;
+    if (!table ||
+        !fm_data_read(scope, &formula, &(fm_inputs){.table = &table, .tables = 1}, &data) ||
+        (rest && !read_matrix(scope, rest, &data.records)))
+        return false;
+
+    size_t count = 0, *rows = FM_NEW(scope, size_t, data.records.count);
+    for (size_t i = 0; rows && i < data.records.count; i++)
+        if (fm_record_complete(&data.records, i))
+            rows[count++] = i;
+    fm_design design;
+    fm_matrix x;
+    return rows && fm_sample_block(scope, data.function, 0, data.records.count, &x) &&
+           fm_design_learn(scope, &formula, &data.records, rows, count, false, &design) &&
+           fm_design_apply(scope, &design, &data.records, NULL, data.records.count, true, &x);
+}
