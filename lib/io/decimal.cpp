@@ -9,13 +9,22 @@ extern "C" {
 #include "io/number.h"
 }
 
-const char *fm_scan_number(const char *text, const char *end, char point, double *value)
+// The sign is taken here, for fast_float refuses a plus, and branches on a minus, which in real
+// data cannot be predicted.
+[[gnu::flatten]] const char *fm_scan_number(const char *text, const char *end, char point,
+                                            double *value)
 {
-    if (end - text > 1 && text[0] == '+' && text[1] != '-')
-        text++;
+    if (text == end)
+        return nullptr;
+    const int negative = *text == '-';
+    text += negative + (*text == '+');
+    if (text == end || *text == '-')
+        return nullptr;
+    double size = 0;
     const fast_float::parse_options options(fast_float::chars_format::general, point);
-    const auto result = fast_float::from_chars_advanced(text, end, *value, options);
-    return result.ec != std::errc::invalid_argument && std::isfinite(*value) ? result.ptr : nullptr;
+    const auto result = fast_float::from_chars_advanced(text, end, size, options);
+    *value = std::copysign(size, -negative);
+    return result.ec != std::errc::invalid_argument && std::isfinite(size) ? result.ptr : nullptr;
 }
 
 size_t fm_print_number(char text[FM_NUMBER_SIZE], double value)

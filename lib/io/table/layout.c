@@ -28,15 +28,19 @@ static bool more_regular(const fm_sample *a, const fm_sample *b)
     return a->regular != b->regular ? a->regular > b->regular : a->numbers > b->numbers;
 }
 
-/* True for a name over numbers, when every line is taken as one cell.  Their commas are decimal. */
+/* True for a name over numbers with decimal commas, which the commas would split in two. */
 static bool one_column_of_numbers(const fm_sample *whole, const fm_sample *split)
 {
-    if (whole->rows < 2 || whole->rows != split->rows || split->row[0].width != 1)
+    const size_t first = whole->rows && whole->row[0].comment;
+    if (first >= whole->rows || whole->rows != split->rows || split->row[first].width != 1)
         return false;
-    for (size_t i = 1; i < whole->rows; i++)
+    bool commas = false;
+    for (size_t i = first + 1; i < whole->rows; i++) {
         if (whole->row[i].width != 1 || whole->row[i].kind[0] == FM_CELL_TEXT)
             return false;
-    return true;
+        commas |= split->row[i].width == 2;
+    }
+    return commas;
 }
 
 /* Spaces are common within labels, so they part cells only where they give a table of numbers, or
@@ -51,7 +55,7 @@ static bool parted_by_spaces(const fm_sample *sample, const fm_lines *lines)
            (sample->numbers && first->width == sample->width);
 }
 
-/* Ties go to the earlier delimiter, as the later ones are likelier to occur within cells. */
+/* Ties go to the later delimiter, as the earlier ones are likelier to occur within cells. */
 static bool choose_delimiter(fm_scope *scope, fm_scope *owner, fm_lines *lines, fm_sample *best)
 {
     const char declared = take_declared_delimiter(lines);
@@ -63,7 +67,7 @@ static bool choose_delimiter(fm_scope *scope, fm_scope *owner, fm_lines *lines, 
     const fm_sample commas = *best;
     fm_sample other;
     for (const char *delimiter = "|;\t"; *delimiter; delimiter++) {
-        const bool decimal_commas = *delimiter == ';' && commas.width == 2;
+        const bool decimal_commas = *delimiter == ';' && commas.width <= 2;
         if (!decimal_commas && !memchr(lines->text, *delimiter, lines->whole))
             continue;
         if (!fm_sample_take(scope, owner, lines, *delimiter, &other))
@@ -122,7 +126,8 @@ static bool lacks_row_names(const fm_sample *sample, size_t i)
 {
     const fm_outline *row = &sample->row[i];
     return row->width + 1 == sample->width && row->filled == row->width &&
-           sample->extent == sample->width && followed_by_data(sample, i);
+           (row->numbers < row->filled || row->ordered) && sample->extent == sample->width &&
+           followed_by_data(sample, i);
 }
 
 /* The next row that reaches further than this one, or else simply the next. */
@@ -134,22 +139,23 @@ static size_t next_fuller(const fm_sample *sample, size_t i)
     return i + 1;
 }
 
+/* A title is a lone word, or stops short of the header below it.  One as wide as the table is known
+ * only by the empty line and the header that follow it. */
 static bool is_title(const fm_sample *sample, size_t i, bool headerless)
 {
     const fm_outline *row = &sample->row[i];
-    if (i + 1 == sample->rows || !row->width || row->numbers == row->filled ||
-        (headerless && row->numbers && row->width == sample->width))
+    const bool regular = row->width == sample->width;
+    if (i + 1 == sample->rows || !row->width || (headerless && regular && row->numbers))
         return false;
-    if (row->width == sample->width && row->extent >= sample->extent)
+    if (regular && row->extent >= sample->extent)
         return row[1].after_gap && !row[1].numbers && looks_like_header(sample, i + 1);
-    if (row->filled == 1 && row->kind[row->extent - 1] == FM_CELL_TEXT)
-        return true;
     const size_t next = next_fuller(sample, i);
-    const bool header_follows = looks_like_header(sample, next);
-    if (row->width == sample->width && looks_like_header(sample, i) && !header_follows)
-        return 3 * row->filled <= sample->row[next].filled && next == i + 1 + row[1].comment;
-    return header_follows || 2 * row->filled <= sample->row[next].filled ||
-           (row->width != sample->width && row[1].after_gap);
+    if ((row->filled == 1 && row->kind[row->extent - 1] == FM_CELL_TEXT) ||
+        looks_like_header(sample, next))
+        return true;
+    const fm_outline *below = &sample->row[next];
+    return row->numbers < row->filled && (!below->numbers || below->ordered) &&
+           (2 * row->filled <= below->filled || (!regular && row[1].after_gap));
 }
 
 static size_t find_header(const fm_sample *sample, bool headerless, fm_layout *layout)

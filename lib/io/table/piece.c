@@ -49,6 +49,7 @@ static bool take_cell(fm_piece *piece, size_t column, fm_span cell)
 static void finish_row(fm_piece *piece, bool blank)
 {
     piece->cells.line[piece->cells.rows++] = piece->line;
+    piece->last_row = piece->at;
     piece->blanks = blank ? piece->blanks + 1 : 0;
 }
 
@@ -106,8 +107,8 @@ static bool refuse_width(fm_piece *piece, const fm_record *record, size_t extent
     const fm_table *table = piece->table;
     const bool last = piece->final && record->next == piece->end;
     if (record->count > table->columns && record->count <= table->reader->layout.widest)
-        return fm_fail(&piece->store, "%s:%zu: column %zu has a value but no name; give it one",
-                       table->name, piece->line, extent);
+        return fm_fail(&piece->store, "%s:%zu: column %zu has a value, but no name on line %zu",
+                       table->name, piece->line, extent, table->header_line);
     return fm_fail(&piece->store, "%s:%zu: the row has %zu cell%s, but line %zu has %zu; %s",
                    table->name, piece->line, record->count, record->count == 1 ? "" : "s",
                    table->header_line, table->columns,

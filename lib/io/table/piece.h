@@ -16,6 +16,7 @@ typedef struct {
     size_t line;           /* the number of the line at `at` */
     bool final;            /* the file ends with this piece */
     fm_cells cells;        /* a view of the room for the rows, and how many there are so far */
+    const char *last_row;  /* where the last of them begins */
     size_t blanks;         /* how many of the last rows were empty lines of a one-column table */
     fm_scope store;        /* holds the texts */
     char *spare;           /* room there for more */

@@ -3,7 +3,9 @@
  * A block is cut at line ends into pieces, which the threads read straight into the result.  That
  * presumes that no quoted cell spans a cut.  If one does, its piece stops short, the later pieces
  * are thrown away, and the next block begins there, uncut. */
+#include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/parallel.h"
 #include "io/table/piece.h"
@@ -16,7 +18,8 @@ typedef struct {
     fm_lines lines;
     fm_cells cells;
     size_t line_capacity, text_capacity, number_capacity;
-    size_t blanks;
+    size_t blanks;   /* how many of the last rows were empty lines */
+    bool says_total; /* the last row begins as a spreadsheet's totals do */
     fm_piece *piece;
     size_t pieces;
 } reading;
@@ -103,6 +106,32 @@ static bool read_pieces(__attribute__((unused)) fm_scope *scratch, void *pieces,
     return true;
 }
 
+static bool says_total(const char *row)
+{
+    static const char *const words[] = {"total", "grand total", "sum"};
+    while (strchr("\",;\t| ", *row))
+        row++;
+    for (size_t i = 0; i < FM_COUNT(words); i++)
+        if (strncasecmp(row, words[i], strlen(words[i])) == 0)
+            return true;
+    return false;
+}
+
+/* True if at least half of the last row's numbers, zeros aside, are the sums of those above. */
+static bool ends_in_sums(fm_matrix numbers)
+{
+    size_t given = 0, sums = 0;
+    for (size_t k = 0; k < numbers.rows && numbers.cols > 2; k++) {
+        const double last = FM_AT(numbers, k, numbers.cols - 1);
+        double sum = 0;
+        for (size_t i = 0; i + 1 < numbers.cols; i++)
+            sum += isnan(FM_AT(numbers, k, i)) ? 0 : FM_AT(numbers, k, i);
+        given += fabs(last) > 0;
+        sums += fabs(sum - last) < 1e-3 * fabs(last);
+    }
+    return sums && 2 * sums >= given;
+}
+
 /* Closes the gap that empty lines have left before the piece's rows. */
 static void append(fm_scope *scope, reading *state, fm_piece *piece)
 {
@@ -114,6 +143,8 @@ static void append(fm_scope *scope, reading *state, fm_piece *piece)
     }
     state->cells.rows += from.rows;
     state->blanks = piece->blanks + (piece->blanks == from.rows ? state->blanks : 0);
+    if (from.rows)
+        state->says_total = says_total(piece->last_row);
     fm_adopt(scope, &piece->store);
 }
 
@@ -180,6 +211,11 @@ bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_selection *s
 
     state.cells.numbers.cols = state.cells.rows -= state.blanks;
     copy_repeats(state.slots, selection, state.cells);
+    if (state.says_total && ends_in_sums(state.cells.numbers)) {
+        state.cells.numbers.cols = --state.cells.rows;
+        fm_note(scope, "%s:%zu: passed over the row of totals", table->name,
+                state.cells.line[state.cells.rows]);
+    }
     tell_guesses(scope, &state);
     *out = state.cells;
     return true;

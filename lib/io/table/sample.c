@@ -1,5 +1,7 @@
 #include "io/table/sample.h"
 
+#include <math.h>
+
 #include "io/table/record.h"
 
 enum {
@@ -17,6 +19,8 @@ static bool outline(fm_scope *scope, const fm_record *record, fm_outline *row)
     row->width = record->outcome == FM_SPLIT ? record->count : 0;
     if (!(row->kind = FM_NEW(scope, unsigned char, row->width)))
         return false;
+    double previous = NAN;
+    bool rises = false, falls = false;
     for (size_t j = 0; j < row->width; j++) {
         const fm_span cell = fm_record_cell(record, j);
         double value;
@@ -27,7 +31,11 @@ static bool outline(fm_scope *scope, const fm_record *record, fm_outline *row)
         row->extent = kind != FM_CELL_EMPTY ? j + 1 : row->extent;
         row->numbers += kind == FM_CELL_NUMBER;
         row->votes += kind == FM_CELL_NUMBER ? fm_cell_vote(cell) : 0;
+        rises |= value >= previous;
+        falls |= value <= previous;
+        previous = value;
     }
+    row->ordered = rises != falls;
     return true;
 }
 
