@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/tool.h"
+#include "io/surface.h"
 #include "plot/page.h"
 #include "plot/plot.h"
 
@@ -85,6 +86,16 @@ static bool read_domain(fm_scope *scope, settings *s, fm_domain *domain)
     return source && fm_domain_read(scope, source, axes, count, domain);
 }
 
+static bool open_table(fm_scope *scope, const command *line, fm_table *table)
+{
+    fm_source *source = open_operand(scope, line, 0);
+    if (source && fm_is_mesh(source))
+        return fm_fail(
+            scope, "%s: a mesh is not a table; name it with -d, and give the values on it as CSV",
+            fm_source_name(source));
+    return source && fm_table_open(scope, source, false, table);
+}
+
 static bool run(fm_scope *scope, void *context, command *line)
 {
     settings *s = context;
@@ -99,13 +110,11 @@ static bool run(fm_scope *scope, void *context, command *line)
 
     fm_domain domain;
     fm_table table;
-    fm_source *source;
     fm_sink *sink;
     fm_figure *figure = FM_NEW(scope, fm_figure, 1);
     return figure && read_params(scope, &line->params, s) &&
            (sink = output_open(scope, line->output, !format_is(line, "svg"))) &&
-           (!s->domain || read_domain(scope, s, &domain)) &&
-           (source = open_operand(scope, line, 0)) && fm_table_open(scope, source, false, &table) &&
+           (!s->domain || read_domain(scope, s, &domain)) && open_table(scope, line, &table) &&
            fm_plot(scope, request, &table, figure) &&
            fm_page_write(scope, &s->page, figure, sink) && output_close(scope, sink);
 }

@@ -4,6 +4,7 @@ UNITS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(call sources,tests/unit/tes
 SUPPORT = $(BUILD)/obj/libsupport.a
 COUNTDOWN = -Wl,--wrap=calloc,--wrap=realloc,--undefined=__wrap_calloc
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 
 tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
 C_FILES = $(call tracked,'*.c' '*.h' '*.cpp')

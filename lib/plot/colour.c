@@ -1,5 +1,6 @@
 /* The hues are Okabe and Ito's, with a wine red for their yellow, which is too pale for a line.
- * The ramps pass through colours of Smith and van der Walt's viridis, and of Brewer's RdBu. */
+ * The ramps pass through colours of Smith and van der Walt's viridis, and of Brewer's RdBu,
+ * whose red half is the warming one. */
 #include "plot/colour.h"
 
 #include <math.h>
@@ -14,6 +15,8 @@ static const fm_colour stops[][STOPS] = {
                        0xaddc30, 0xfde725},
     [FM_DIVERGING] = {0x2166ac, 0x4393c3, 0x92c5de, 0xd1e5f0, 0xf7f7f7, 0xfddbc7, 0xf4a582,
                       0xd6604d, 0xb2182b},
+    [FM_WARMING] = {0xf7f7f7, 0xfaeadf, 0xfddbc7, 0xf9c0a4, 0xf4a582, 0xe58368, 0xd6604d, 0xc43c3c,
+                    0xb2182b},
 };
 
 fm_colour fm_blend(fm_colour a, fm_colour b, double share)

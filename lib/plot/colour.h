@@ -11,13 +11,14 @@ typedef uint32_t fm_colour; /* 0xAARRGGBB, not premultiplied; 0 is none */
 #define FM_INK 0xff1a1a1aU
 #define FM_GREY 0xff8c8c8cU /* guides, and values that are missing */
 #define FM_SILVER 0xffc8c8c8U
+#define FM_PALE 0xffdededeU
 #define FM_HIGHLIGHT 0x40e69f00U
 #define FM_BLUE 0xff0072b2U
 #define FM_RED 0xffd55e00U
 
 enum { FM_HUES = 8 };
 
-typedef enum { FM_NO_RAMP, FM_SEQUENTIAL, FM_DIVERGING } fm_ramp;
+typedef enum { FM_NO_RAMP, FM_SEQUENTIAL, FM_DIVERGING, FM_WARMING } fm_ramp;
 
 /* The colour at `share` of the way along a ramp, which stops at 0 and 1; grey for NaN. */
 fm_colour fm_ramp_colour(fm_ramp ramp, double share);

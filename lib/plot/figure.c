@@ -64,6 +64,8 @@ void fm_panel_ranges(const fm_panel *panel, fm_span ranges[3])
         x = y = (fm_span){fmin(x.low, y.low), fmax(x.high, y.high)};
     if (panel->ramp == FM_DIVERGING)
         z = fm_span_centred(z);
+    else if (panel->ramp == FM_WARMING)
+        z.low = 0;
     ranges[0] = fm_axis_range(&panel->x, x);
     ranges[1] = fm_axis_range(&panel->y, y);
     ranges[2] = fm_axis_range(&panel->z, z);

@@ -11,7 +11,7 @@ typedef enum {
     FM_LINE,    /* through the points; NaN breaks it */
     FM_BAND,    /* from `lower` to `upper`, over x */
     FM_BARS,    /* from `lower` to `upper` along x, at each y */
-    FM_STRIPES, /* the panel's whole height, over the `marked` stretches of x */
+    FM_STRIPES, /* the panel's whole height, over the stretches of x with a `margin` */
     FM_DOTS,    /* coloured by `value`, if there is one */
     FM_STAR,
     FM_CELLS,  /* each place takes the `value` of the nearest point within `reach` */
@@ -23,8 +23,8 @@ typedef struct {
     fm_mark_kind kind;
     size_t count;
     const double *x, *y, *lower, *upper;
-    const double *value; /* on the panel's colour scale */
-    const bool *marked;  /* such dots, cells and parts of a surface are outlined */
+    const double *value;  /* on the panel's colour scale */
+    const double *margin; /* where it is 0 or more, dots, cells and surfaces are outlined */
     fm_colour colour;
     double size;     /* a line's width or a dot's radius, in points */
     double reach[2]; /* along x and y; in decades on a log axis */
@@ -39,6 +39,7 @@ typedef struct {
     double shape;  /* the length of a unit of y against one of x, or 0 for any */
     bool diagonal; /* x and y share a range, with a guide where they are equal */
     bool frameless;
+    fm_colour background;
     fm_mark *mark;
     size_t marks, mark_capacity;
 } fm_panel;
@@ -48,6 +49,7 @@ typedef struct {
     const char *label;
     fm_mark_kind kind;
     fm_colour colour;
+    bool hollow;
 } fm_key;
 
 enum { FM_MOST_PANELS = 48 };

@@ -218,6 +218,8 @@ static void draw_axes(fm_canvas *canvas, const fm_frame *frame)
 
 bool fm_frame_draw(fm_canvas *canvas, const fm_frame *frame)
 {
+    if (frame->panel->background)
+        fm_draw_box(canvas, frame->box, (fm_pen){.fill = frame->panel->background});
     canvas->clip(canvas, &frame->box);
     for (size_t i = 0; i < frame->panel->marks; i++)
         if (!fm_draw_mark(canvas, frame, &frame->panel->mark[i]))

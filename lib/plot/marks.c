@@ -70,7 +70,7 @@ static void draw_stripes(fm_canvas *canvas, const fm_frame *frame, const fm_mark
 {
     const double *x = mark->x;
     for (size_t from = 0, to = 0; from < mark->count; from = ++to) {
-        while (to < mark->count && mark->marked[to])
+        while (to < mark->count && mark->margin[to] >= 0)
             to++;
         if (to == from)
             continue;
@@ -96,7 +96,7 @@ static void draw_dots(fm_canvas *canvas, const fm_frame *frame, const fm_mark *m
 {
     for (size_t i = 0; i < mark->count; i++) {
         const fm_point centre = place(frame, mark->x[i], mark->y[i]);
-        const bool marked = mark->marked && mark->marked[i];
+        const bool marked = mark->margin && mark->margin[i] >= 0;
         fm_pen pen = {.fill = mark->colour};
         if (mark->value)
             pen = (fm_pen){
@@ -135,15 +135,15 @@ void fm_draw_key(fm_canvas *canvas, fm_key key, fm_point centre, double size)
 {
     const fm_box box = {centre.x - 0.8 * size, centre.y - 0.4 * size, centre.x + 0.8 * size,
                         centre.y + 0.4 * size};
-    const fm_pen fill = {.fill = key.colour};
+    const fm_pen pen =
+        key.hollow ? (fm_pen){.stroke = key.colour, .width = 0.8} : (fm_pen){.fill = key.colour};
     if (key.kind == FM_LINE)
         fm_draw_line(canvas, (fm_point){box.left, centre.y}, (fm_point){box.right, centre.y},
                      (fm_pen){.stroke = key.colour, .width = 1.6});
     else if (key.kind == FM_DOTS)
-        canvas->dot(canvas, centre, 0.25 * size, fill);
+        canvas->dot(canvas, centre, 0.3 * size, pen);
     else if (key.kind == FM_STAR)
         draw_star(canvas, centre, 0.7 * size, key.colour);
     else
-        fm_draw_box(canvas, box,
-                    key.kind == FM_SURFACE ? (fm_pen){.stroke = key.colour, .width = 0.8} : fill);
+        fm_draw_box(canvas, box, pen);
 }

@@ -51,15 +51,29 @@ static void share_labels(const layout *l)
     }
 }
 
+/* The first panel's height against its width, or 0 if that is free. */
+static double proportion(const layout *l)
+{
+    return l->frame->panel->shape > 0 ? fm_frame_height(l->frame, 1000) / 1000 : 0;
+}
+
 static size_t choose_columns(const layout *l)
 {
     const size_t count = l->figure->panels;
-    const bool low = l->frame->panel->shape > 0 && fm_frame_height(l->frame, 1000) < 500;
+    const bool low = proportion(l) > 0 && proportion(l) < 0.5;
     if (l->figure->columns)
         return fm_min(l->figure->columns, count);
     if (low)
         return count <= 3 ? 1 : count <= 12 ? 2 : 3;
     return count == 4 ? 2 : count <= 12 ? fm_min(count, 3) : 4;
+}
+
+/* A journal's page; less for one column of panels, and least if they are tall. */
+static double default_width(const layout *l)
+{
+    if (l->columns > 1)
+        return fmax(63, 15.75 * (double)l->columns) * l->size;
+    return (proportion(l) > 0.9 ? 31.5 : 45) * l->size;
 }
 
 static double key_width(const layout *l, size_t i)
@@ -165,9 +179,7 @@ static bool lay_out(fm_scope *scope, const fm_page *page, layout *l)
     l->rows = (count + l->columns - 1) / l->columns;
     share_labels(l);
 
-    /* By default a journal's page, or two thirds of it for a single column of panels. */
-    const double ems = fmax(l->columns > 1 ? 63 : 45, 15.75 * (double)l->columns);
-    l->width = page->width > 0 ? INCH * page->width : ems * l->size;
+    l->width = page->width > 0 ? INCH * page->width : default_width(l);
     do {
         if (!place_frames(l, INCH * page->height))
             return fm_fail(scope,

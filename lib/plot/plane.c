@@ -34,18 +34,19 @@ static bool choose_point_marks(fm_scope *scope, fm_scene *scene)
     if (!fm_spacing_of(scope, mark->x, mark->count, &x) ||
         !fm_spacing_of(scope, mark->y, mark->count, &y))
         return false;
+    const fm_span across = fm_span_with(FM_NO_SPAN, mark->x, mark->count);
+    const fm_span up = fm_span_with(FM_NO_SPAN, mark->y, mark->count);
+    const double length = fmax(across.high - across.low, up.high - up.low);
     mark->kind = FM_CELLS;
     if (mark->count >= 16 && x.distinct * y.distinct <= 4 * mark->count) {
         mark->reach[0] = 0.51 * x.median_gap;
         mark->reach[1] = 0.51 * y.median_gap;
     } else if (mark->count > MOST_DOTS) {
-        const fm_span across = fm_span_with(FM_NO_SPAN, mark->x, mark->count);
-        const fm_span up = fm_span_with(FM_NO_SPAN, mark->y, mark->count);
-        mark->reach[0] = mark->reach[1] =
-            fmax(across.high - across.low, up.high - up.low) / sqrt(count);
+        mark->reach[0] = mark->reach[1] = length / sqrt(count);
     } else {
         mark->kind = FM_DOTS;
-        mark->size = fmin(fmax(32 / sqrt(count), 1.2), 4);
+        mark->size = fmin(fmax(32 / sqrt(count), 1.2), 3.2);
+        mark->reach[0] = mark->reach[1] = 0.05 * length; /* room for the dots at the edges */
     }
     return true;
 }

@@ -3,12 +3,13 @@
  * the mean of several samples. */
 #include "plot/frame.h"
 
-#define OUTLINE 0.3   /* half the width of the line round what is marked, in points */
+#define OUTLINE 0.3   /* half the width of the outline, in points */
 enum { SAMPLES = 2 }; /* along each side of a pixel */
 
 typedef struct {
     float depth, share, light;
-    bool covered, marked;
+    bool covered;
+    signed char side; /* of the outline: 1 within, -1 without, 0 if there is no margin */
 } sample;
 
 typedef struct {
@@ -18,7 +19,7 @@ typedef struct {
 
 /* A mark's point, with x and y in samples. */
 typedef struct {
-    double x, y, depth, share, light, marked;
+    double x, y, depth, share, light, margin;
 } vertex;
 
 static vertex vertex_of(const raster *r, const fm_frame *frame, const fm_mark *mark, size_t i)
@@ -28,14 +29,15 @@ static vertex vertex_of(const raster *r, const fm_frame *frame, const fm_mark *m
                     mark->depth ? mark->depth[i] : 0,
                     fm_ruler_share(&frame->z, mark->value[i]),
                     mark->light ? mark->light[i] : 1,
-                    mark->marked && mark->marked[i]};
+                    mark->margin ? mark->margin[i] : NAN};
 }
 
 static void cover(const raster *r, size_t column, size_t row, vertex v)
 {
     sample *s = &r->at[row * r->width + column];
     if (!s->covered || v.depth > s->depth)
-        *s = (sample){(float)v.depth, (float)v.share, (float)v.light, true, v.marked > 0.5};
+        *s = (sample){(float)v.depth, (float)v.share, (float)v.light, true,
+                      (signed char)((v.margin >= 0) - (v.margin < 0))};
 }
 
 /* The first sample whose centre is at or beyond a place; none are, if that is NaN. */
@@ -62,7 +64,7 @@ static void cover_triangle(const raster *r, vertex a, vertex b, vertex c)
                       (vertex){.depth = u * a.depth + v * b.depth + w * c.depth,
                                .share = u * a.share + v * b.share + w * c.share,
                                .light = u * a.light + v * b.light + w * c.light,
-                               .marked = u * a.marked + v * b.marked + w * c.marked});
+                               .margin = u * a.margin + v * b.margin + w * c.margin});
         }
 }
 
@@ -104,15 +106,15 @@ static void cover_mark(const raster *r, const fm_frame *frame, const fm_mark *ma
         cover_round(r, mark, vertex_of(r, frame, mark, i), reach);
 }
 
-/* True within `width` samples of where marked meets unmarked. */
+/* True within `width` samples of where the margin changes sign. */
 static bool on_outline(const raster *r, size_t column, size_t row, size_t width)
 {
     const sample *here = &r->at[row * r->width + column];
     const sample *near[] = {
         here - fm_min(width, column), here + fm_min(width, r->width - 1 - column),
         here - r->width * fm_min(width, row), here + r->width * fm_min(width, r->height - 1 - row)};
-    for (size_t i = 0; i < FM_COUNT(near); i++)
-        if (near[i]->covered && near[i]->marked != here->marked)
+    for (size_t i = 0; here->side && i < FM_COUNT(near); i++)
+        if (near[i]->side * here->side < 0)
             return true;
     return false;
 }

@@ -193,7 +193,7 @@ bool fm_solid_scene(fm_scope *scope, const fm_mesh *mesh, fm_camera camera, fm_s
         project(mesh->vertices, normals, p, fm_rows(seen, view * count, count));
     }
     const double size = arrange(seen, views);
-    const double radius = mesh->faces ? 0 : fmin(size / sqrt((double)count), size / 40);
+    const double radius = mesh->faces ? 0 : size * fmin(1.4 / sqrt((double)count), 0.03);
     *out = (fm_scene){.mark = {FM_SURFACE, seen.rows, fm_col(seen, 0), fm_col(seen, 1),
                                .reach = {radius, radius}, .mesh = repeated(scope, mesh, views),
                                .depth = fm_col(seen, 2), .light = fm_col(seen, 3)},

@@ -1,7 +1,10 @@
 /* fmtr-coef's table: term,task,position,estimate and perhaps se,lower,upper. */
+#include <float.h>
 #include <string.h>
 
 #include "plot/chart/series.h"
+
+#define INTERCEPT "(Intercept)"
 
 static bool knows(const fm_table *table)
 {
@@ -28,13 +31,13 @@ static bool read_set(fm_scope *scope, const fm_table *table, const char *term, f
     for (size_t i = 0; i < cells.rows; i++) {
         const char *const *text = cells.text + 2 * i;
         const double *v = fm_col(cells.numbers, i);
-        const bool clear_of_zero = (v[2] > 0 || v[3] < 0) && strcmp(text[0], "(Intercept)") != 0;
+        const double margin = strcmp(text[0], INTERCEPT) == 0 ? NAN : fmax(v[2], -v[3]);
         if (term && strncmp(text[0], term, length) != 0)
             continue;
         if (!isnan(v[2]))
-            set->marked = "interval excludes 0";
+            set->significant = "interval excludes 0";
         if (!fm_series_add(scope, set, text[0], text[1],
-                           (fm_datum){v[0], v[1], v[2], v[3], clear_of_zero}))
+                           (fm_datum){v[0], v[1], v[2], v[3], margin == 0 ? -DBL_MIN : margin}))
             return false;
     }
     if (term && cells.rows && !set->rows)
@@ -78,7 +81,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
     if (!read_set(scope, table, request->term, &set))
         return false;
     for (size_t i = 0; i < set.families; i++)
-        set.family[i].level = strcmp(set.family[i].term, "(Intercept)") == 0;
+        set.family[i].nature = strcmp(set.family[i].term, INTERCEPT) == 0 ? FM_LEVEL : FM_EFFECT;
     if (fm_labels_find(&set.terms, "psi1") != FM_NONE)
         set.quantity = "value";
     if (!keep_functions(&set) && set.tasks.count == 1 && !request->domain)

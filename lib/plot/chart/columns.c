@@ -63,7 +63,7 @@ static bool read_set(fm_scope *scope, const fm_plot_request *request, const fm_t
                 panel = fm_series_title(names, request->y.name[j], panel);
             if (!panel || !group ||
                 !fm_series_add(scope, set, panel, request->group ? group : request->y.name[j],
-                               (fm_datum){x, y[0], y[1], y[2], false}))
+                               (fm_datum){x, y[0], y[1], y[2], NAN}))
                 return false;
         }
     return fm_series_group(scope, set);
@@ -85,7 +85,7 @@ static bool add_series(fm_scope *scope, const fm_series_set *set, const fm_serie
     const fm_colour colour = fm_series_colour(s->task_number, groups);
     const bool scatter = repeats_x(s);
     if (groups > 1 && groups <= MOST_KEYS &&
-        !fm_add_key(scope, figure, (fm_key){s->task, scatter ? FM_DOTS : FM_LINE, colour}))
+        !fm_add_key(scope, figure, (fm_key){s->task, scatter ? FM_DOTS : FM_LINE, colour, false}))
         return false;
     if (scatter)
         return fm_add_scatter(scope, panel, s, groups > 1 ? colour : 0);

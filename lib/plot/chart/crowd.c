@@ -56,7 +56,7 @@ static bool add_fan(fm_scope *scope, const double *x, fm_matrix levels, fm_panel
                               fm_col(levels, levels.cols - 1 - q),
                               .colour = colour};
         if (!fm_add_mark(scope, panel, band) ||
-            !fm_add_key(scope, figure, (fm_key){names[q], FM_BAND, colour}))
+            !fm_add_key(scope, figure, (fm_key){names[q], FM_BAND, colour, false}))
             return false;
     }
     return true;
@@ -128,7 +128,7 @@ static bool add_heat_map(fm_scope *scope, const fm_family *family, const size_t 
     panel->y.names = named ? names : NULL;
     panel->y.name_count = rows;
     panel->ramp =
-        fm_ramp_for(family->level, fm_span_with(FM_NO_SPAN, fm_col(cells, 2), cells.rows));
+        fm_ramp_for(family->nature, fm_span_with(FM_NO_SPAN, fm_col(cells, 2), cells.rows));
     return fm_add_mark(scope, panel,
                        (fm_mark){FM_CELLS, cells.rows, fm_col(cells, 0), fm_col(cells, 1),
                                  .value = fm_col(cells, 2),
@@ -143,7 +143,7 @@ bool fm_show_crowd(fm_scope *scope, const fm_series_set *set, const fm_family *f
     if (!panel)
         return false;
     panel->x.tight = true;
-    panel->y.zero = !family->level;
+    panel->y.zero = family->nature != FM_LEVEL;
     if (!on_one_grid(family))
         return add_lines(scope, family, panel);
 
@@ -159,7 +159,7 @@ bool fm_show_crowd(fm_scope *scope, const fm_series_set *set, const fm_family *f
     const char *rows = fm_format(scope, "%ss, sorted by shape", set->member);
     const size_t *order = order_by_shape(scope, curves, median.y);
     if (!rows || !order || !fm_add_curve(scope, panel, &median, FM_INK) ||
-        !fm_add_key(scope, figure, (fm_key){"median", FM_LINE, FM_INK}) ||
+        !fm_add_key(scope, figure, (fm_key){"median", FM_LINE, FM_INK, false}) ||
         !(panel = fm_add_panel(scope, figure, title, "position", rows)))
         return false;
     panel->z.label = set->quantity;

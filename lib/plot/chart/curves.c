@@ -24,20 +24,20 @@ static fm_panel *curve_panel(fm_scope *scope, const fm_family *family, const cha
     fm_panel *panel = title && label ? fm_add_panel(scope, figure, title, "position", label) : NULL;
     if (panel) {
         panel->x.tight = true;
-        panel->y.zero = !family->level;
+        panel->y.zero = family->nature != FM_LEVEL;
     }
     return panel;
 }
 
-/* A band shows for itself where it leaves zero; other marks need stripes. */
+/* A band shows for itself where it leaves zero; other significant stretches need stripes. */
 static bool add_stripes(fm_scope *scope, const fm_series_set *set, const fm_series *series,
                         fm_panel *panel, fm_figure *figure)
 {
-    const fm_mark stripes = {FM_STRIPES, series->count, series->x, .marked = series->marked,
+    const fm_mark stripes = {FM_STRIPES, series->count, series->x, .margin = series->margin,
                              .colour = FM_HIGHLIGHT};
-    return !set->marked || fm_series_has_bounds(series) ||
+    return !set->significant || fm_series_has_bounds(series) ||
            (fm_add_mark(scope, panel, stripes) &&
-            fm_add_key(scope, figure, (fm_key){set->marked, FM_STRIPES, FM_HIGHLIGHT}));
+            fm_add_key(scope, figure, (fm_key){set->significant, FM_STRIPES, FM_HIGHLIGHT, false}));
 }
 
 static bool show_apart(fm_scope *scope, const fm_series_set *set, const fm_family *family,
@@ -66,7 +66,7 @@ static bool show_together(fm_scope *scope, const fm_series_set *set, const fm_fa
     for (const fm_series *s = family->series; s < family->series + family->count; s++) {
         const fm_colour colour = fm_series_colour(s->task_number, set->tasks.count);
         if (!fm_add_curve(scope, panel, s, colour) ||
-            !fm_add_key(scope, figure, (fm_key){s->task, FM_LINE, colour}))
+            !fm_add_key(scope, figure, (fm_key){s->task, FM_LINE, colour, false}))
             return false;
     }
     return true;
@@ -78,7 +78,7 @@ bool fm_show_curves(fm_scope *scope, const fm_series_set *set, const fm_family *
     const size_t panels = family->count * set->families;
     const bool room =
         panels <= MOST_PANELS_APART || (family->count <= MOST_APART && panels <= FM_MOST_PANELS);
-    if (family->count == 1 || (set->marked && room))
+    if (family->count == 1 || (set->significant && room))
         return show_apart(scope, set, family, figure);
     return (family->count <= FM_HUES ? show_together : fm_show_crowd)(scope, set, family, figure);
 }

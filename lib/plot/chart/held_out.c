@@ -42,7 +42,7 @@ static bool read_tasks(fm_scope *scope, const fm_table *table, const char *x, co
     for (size_t i = 0; all && i < cells.rows; i++) {
         const double *v = fm_col(cells.numbers, i);
         if (!fm_series_add(scope, set, tasks.count > MOST_TASK_PANELS ? all : cells.text[i], "",
-                           (fm_datum){v[0], v[1], NAN, NAN, false}))
+                           (fm_datum){v[0], v[1], NAN, NAN, NAN}))
             return false;
     }
     return all && fm_series_group(scope, set);

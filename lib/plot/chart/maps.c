@@ -16,36 +16,38 @@ typedef struct {
 /* A displacement is no level, even in a prediction. */
 static fm_ramp ramp_for(const atlas *a, const fm_panel *panel, fm_span values)
 {
-    return fm_ramp_for(a->family->level && !strstr(panel->z.label, "outward"), values);
+    return fm_ramp_for(strstr(panel->z.label, "outward") ? FM_EFFECT : a->family->nature, values);
 }
 
-/* `values` and `marked`, which may be NULL, have an item for each point. */
+/* `values` and `margins`, which may be NULL, have an item for each point. */
 static bool add_map(fm_scope *scope, const atlas *a, const char *title, const char *label,
-                    const double *values, const bool *marked)
+                    const double *values, const double *margins)
 {
     const fm_scene *scene = &a->scene;
     fm_mark mark = scene->mark;
     double *value = FM_NEW(scope, double, mark.count);
-    bool *outlined = FM_NEW(scope, bool, mark.count);
-    fm_panel *panel = title && label && value && outlined
+    double *margin = FM_NEW(scope, double, mark.count);
+    fm_panel *panel = title && label && value && margin
                           ? fm_add_panel(scope, a->figure, title, scene->x_label, scene->y_label)
                           : NULL;
     if (!panel)
         return false;
     for (size_t i = 0; i < mark.count; i++) {
         value[i] = values[i % a->domain->size];
-        outlined[i] = marked && marked[i % a->domain->size];
+        margin[i] = margins ? margins[i % a->domain->size] : NAN;
     }
     mark.value = value;
-    mark.marked = outlined;
+    mark.margin = margin;
     panel->shape = scene->shape;
     panel->frameless = panel->x.bare = panel->y.bare = scene->solid;
-    panel->x.tight = panel->y.tight = mark.kind != FM_DOTS;
+    panel->x.tight = panel->y.tight = true;
+    panel->background = scene->solid || mark.kind == FM_DOTS ? 0 : FM_PALE;
     panel->z.label = label;
     panel->ramp = ramp_for(a, panel, fm_span_with(FM_NO_SPAN, value, mark.count));
+    const bool outlined = !isnan(fm_span_with(FM_NO_SPAN, margin, mark.count).low);
     return fm_add_mark(scope, panel, mark) &&
-           (!marked || !a->set->marked ||
-            fm_add_key(scope, a->figure, (fm_key){a->set->marked, FM_SURFACE, FM_INK}));
+           (!outlined ||
+            fm_add_key(scope, a->figure, (fm_key){a->set->significant, mark.kind, FM_INK, true}));
 }
 
 /* Gives one scale to those maps, from panel `first` on, that have the same label. */
@@ -102,7 +104,7 @@ static bool show_outward(fm_scope *scope, const atlas *a)
             const double value = output[j].y[i], at = FM_AT(mesh->vertices, j, i);
             nearer += isnan(value) ? 0 : value * value - (value - at) * (value - at);
         }
-    const bool shape = a->family->level && nearer > 0;
+    const bool shape = a->family->nature == FM_LEVEL && nearer > 0;
     for (size_t i = 0; i < output->count; i++)
         for (size_t j = 0; j < 3; j++)
             outward[i] +=
@@ -123,7 +125,7 @@ static bool show_on_points(fm_scope *scope, const atlas *a)
         const fm_series *s = &family->series[j];
         if (!add_map(scope, a,
                      fm_series_title(scope, family->term, family->count > 1 ? s->task : ""),
-                     fm_series_label(scope, a->set, s->task), s->y, s->marked))
+                     fm_series_label(scope, a->set, s->task), s->y, s->margin))
             return false;
     }
     return true;
@@ -145,9 +147,8 @@ static bool show_at_sites(fm_scope *scope, const atlas *a)
     const fm_family *family = a->family;
     const size_t points = family->series->count, maps = fm_min(points, SNAPSHOTS);
     const size_t first = a->figure->panels;
-    const fm_matrix values = fm_view(FM_NEW(scratch, double, a->domain->size), a->domain->size, 1);
-    bool *marked = FM_NEW(scratch, bool, values.rows);
-    if (!values.v || !marked)
+    fm_matrix values; /* and margins */
+    if (!fm_zeros(scratch, a->domain->size, 2, &values))
         return false;
     for (size_t map = 0; map < maps; map++) {
         const size_t i = map ? (map * (points - 1) + (maps - 1) / 2) / (maps - 1) : 0;
@@ -155,13 +156,14 @@ static bool show_at_sites(fm_scope *scope, const atlas *a)
         fm_fill(values, NAN);
         for (const fm_series *s = family->series; s < family->series + family->count; s++) {
             const size_t site = fm_labels_find(&a->domain->names, s->task);
-            const bool known = i < s->count && (isnan(x) || s->x[i] == x);
-            values.v[site] = known ? s->y[i] : NAN;
-            marked[site] = known && s->marked[i];
+            if (i < s->count && (isnan(x) || s->x[i] == x)) {
+                FM_AT(values, site, 0) = s->y[i];
+                FM_AT(values, site, 1) = s->margin[i];
+            }
         }
         if (!add_map(scope, a,
                      isnan(x) ? family->term : fm_format(scope, "%s at %g", family->term, x),
-                     a->set->quantity, values.v, marked))
+                     a->set->quantity, values.v, fm_col(values, 1)))
             return false;
     }
     share_scales(a, first);

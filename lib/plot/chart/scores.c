@@ -86,7 +86,7 @@ static bool add_star(fm_scope *scope, const search *s, const double *x, const do
                           *s->varied[j].value);
     return label &&
            fm_add_mark(scope, panel, (fm_mark){FM_STAR, 1, x, y, .colour = FM_RED, .size = 6}) &&
-           fm_add_key(scope, figure, (fm_key){label, FM_STAR, FM_RED});
+           fm_add_key(scope, figure, (fm_key){label, FM_STAR, FM_RED, false});
 }
 
 /* The path through all trials, or with other parameters about, through those that no trial farther
@@ -132,8 +132,9 @@ static bool show_profile(fm_scope *scope, const search *s, const parameter *p, f
     set_axis(&panel->x, p);
     panel->y.limits.high = ceiling(s, 0.7, 4);
     return fm_add_mark(scope, panel, trials) && fm_add_curve(scope, panel, &path, FM_BLUE) &&
-           (alone || (fm_add_key(scope, figure, (fm_key){"trial", FM_DOTS, trials.colour}) &&
-                      fm_add_key(scope, figure, (fm_key){"lower envelope", FM_LINE, FM_BLUE}))) &&
+           (alone ||
+            (fm_add_key(scope, figure, (fm_key){"trial", FM_DOTS, trials.colour, false}) &&
+             fm_add_key(scope, figure, (fm_key){"lower envelope", FM_LINE, FM_BLUE, false}))) &&
            add_star(scope, s, p->value, s->score, panel, figure);
 }
 
@@ -181,7 +182,7 @@ static bool show_surface(fm_scope *scope, const search *s, fm_figure *figure)
                             .colour = FM_SILVER,
                             .size = 1.2};
     return fm_add_mark(scope, panel, cells) && fm_add_mark(scope, panel, trials) &&
-           (grid || fm_add_key(scope, figure, (fm_key){"trial", FM_DOTS, trials.colour})) &&
+           (grid || fm_add_key(scope, figure, (fm_key){"trial", FM_DOTS, trials.colour, false})) &&
            add_star(scope, s, x->value, y->value, panel, figure);
 }
 

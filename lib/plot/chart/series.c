@@ -44,14 +44,13 @@ bool fm_series_group(fm_scope *scope, fm_series_set *set)
     for (size_t i = 1; i < rows; i++)
         count += by_series(&set->row[order[i - 1]], &set->row[order[i]]) != 0;
     fm_series *next = FM_NEW(scope, fm_series, count), *series = NULL;
-    double *x = FM_NEW2(scope, double, 4, rows);
-    bool *marked = FM_NEW(scope, bool, rows);
+    double *x = FM_NEW2(scope, double, 5, rows);
     set->families = set->terms.count;
     set->family = FM_NEW(scope, fm_family, set->families);
-    if (!next || !x || !marked || !set->family)
+    if (!next || !x || !set->family)
         return false;
 
-    double *y = x + rows, *lower = y + rows, *upper = lower + rows;
+    double *y = x + rows, *lower = y + rows, *upper = lower + rows, *margin = upper + rows;
     for (size_t i = 0; i < rows; i++) {
         const struct fm_series_row *row = &set->row[order[i]];
         fm_family *family = &set->family[row->term];
@@ -63,16 +62,16 @@ bool fm_series_group(fm_scope *scope, fm_series_set *set)
                                              y + i,
                                              lower + i,
                                              upper + i,
-                                             marked + i};
+                                             margin + i};
             if (!family->count++)
-                *family = (fm_family){set->terms.name[row->term], series, 1, false};
+                *family = (fm_family){set->terms.name[row->term], series, 1, FM_EFFECT};
         }
         series->count++;
         x[i] = row->datum.x;
         y[i] = row->datum.y;
         lower[i] = row->datum.lower;
         upper[i] = row->datum.upper;
-        marked[i] = row->datum.marked;
+        margin[i] = row->datum.margin;
     }
     return true;
 }
@@ -100,10 +99,12 @@ const char *fm_series_title(fm_scope *scope, const char *term, const char *task)
     return fm_format(scope, "%s%s%s", term, *term && *task ? ", " : "", task);
 }
 
-fm_ramp fm_ramp_for(bool level, fm_span values)
+fm_ramp fm_ramp_for(fm_nature nature, fm_span values)
 {
     const bool lopsided = fmin(-values.low, values.high) < 0.1 * fmax(-values.low, values.high);
-    return level && lopsided ? FM_SEQUENTIAL : FM_DIVERGING;
+    if (nature == FM_MAGNITUDE)
+        return FM_WARMING;
+    return nature == FM_LEVEL && lopsided ? FM_SEQUENTIAL : FM_DIVERGING;
 }
 
 /* One scalar for each task. */
@@ -116,7 +117,7 @@ static bool show_scalars(fm_scope *scope, const fm_series_set *set, const fm_fam
         return false;
     for (size_t i = 0; i < family->count; i++)
         names[i] = family->series[i].task;
-    panel->x.zero = !family->level;
+    panel->x.zero = family->nature != FM_LEVEL;
     fm_series all = *family->series;
     all.count = family->count;
     return fm_add_dots(scope, panel, &all, names, set->member);

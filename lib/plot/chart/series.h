@@ -9,27 +9,32 @@ typedef struct {
     const char *task;
     size_t task_number, count;
     double *x, *y, *lower, *upper;
-    bool *marked;
+    double *margin; /* 0 or more where the value is significant */
 } fm_series;
+
+typedef enum {
+    FM_EFFECT,   /* it has a sign */
+    FM_LEVEL,    /* zero may mean nothing to it */
+    FM_MAGNITUDE /* it grows from zero */
+} fm_nature;
 
 /* The series of one term.  The values of all a set's series follow one another in memory. */
 typedef struct {
     const char *term;
     fm_series *series;
     size_t count;
-    bool level; /* it is no effect, so zero may mean nothing to it */
+    fm_nature nature;
 } fm_family;
 
 typedef struct {
-    double x, y, lower, upper;
-    bool marked;
+    double x, y, lower, upper, margin;
 } fm_datum;
 
 /* Terms and tasks keep the order in which they first came. */
 typedef struct {
     const char *source;
     const char *quantity, *member; /* what a value and a task are called */
-    const char *marked;            /* what the marks mean */
+    const char *significant;       /* what a margin means, if there are any */
     bool alike;                    /* all values of a task are in the same units */
     bool vectors;                  /* three tasks may be the coordinates of one vector */
     fm_labels terms, tasks;
@@ -52,8 +57,8 @@ FM_MUST const char *fm_series_label(fm_scope *scope, const fm_series_set *set, c
 /* "term, task", or the one that has a name. */
 FM_MUST const char *fm_series_title(fm_scope *scope, const char *term, const char *task);
 
-/* Diverging about zero, except for a level that keeps to one side of it. */
-fm_ramp fm_ramp_for(bool level, fm_span values);
+/* A level is taken for an effect unless it keeps to one side of zero. */
+fm_ramp fm_ramp_for(fm_nature nature, fm_span values);
 
 /* A line, over a band if the series has bounds. */
 FM_MUST bool fm_add_curve(fm_scope *scope, fm_panel *panel, const fm_series *series,

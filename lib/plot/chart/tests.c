@@ -1,4 +1,6 @@
 /* fmtr-test's tables: a p-value for each term, or one term's map. */
+#include <float.h>
+
 #include "plot/chart/series.h"
 
 #define LEVEL 0.05
@@ -31,10 +33,11 @@ static bool draw_terms(fm_scope *scope, const fm_plot_request *request, const fm
     edge[1] = LEVEL;
     panel->x.log = true;
     panel->x.limits = (fm_span){edge[0], 1.2};
-    static const bool both[] = {true, true};
-    return fm_add_mark(scope, panel,
-                       (fm_mark){FM_STRIPES, 2, edge, .marked = both, .colour = FM_HIGHLIGHT}) &&
-           fm_add_key(scope, figure, (fm_key){"p ≤ 0.05", FM_STRIPES, FM_HIGHLIGHT}) &&
+    static const double throughout[] = {0, 0};
+    return fm_add_mark(
+               scope, panel,
+               (fm_mark){FM_STRIPES, 2, edge, .margin = throughout, .colour = FM_HIGHLIGHT}) &&
+           fm_add_key(scope, figure, (fm_key){"p ≤ 0.05", FM_STRIPES, FM_HIGHLIGHT, false}) &&
            fm_add_dots(scope, panel, &series, cells.text, "term");
 }
 
@@ -56,14 +59,15 @@ static bool draw_map(fm_scope *scope, const fm_plot_request *request, const fm_t
         const double *v = fm_col(cells.numbers, i);
         marked += v[2] <= LEVEL;
         if (!fm_series_add(scope, &set, request->term ? request->term : "", cells.text[i],
-                           (fm_datum){v[0], v[1], NAN, NAN, v[2] <= LEVEL}))
+                           (fm_datum){v[0], v[1], NAN, NAN, log(LEVEL / (v[2] + DBL_MIN))}))
             return false;
     }
-    set.marked = fm_format(scope, "corrected p ≤ %g: %zu of %zu points", LEVEL, marked, cells.rows);
-    if (!set.marked || !fm_series_group(scope, &set))
+    set.significant =
+        fm_format(scope, "corrected p ≤ %g: %zu of %zu points", LEVEL, marked, cells.rows);
+    if (!set.significant || !fm_series_group(scope, &set))
         return false;
-    if (set.families && request->domain) /* so that a statistic without a sign gets a plain scale */
-        set.family->level = fm_span_with(FM_NO_SPAN, set.family->series->y, cells.rows).low >= 0;
+    if (set.families && fm_span_with(FM_NO_SPAN, set.family->series->y, cells.rows).low >= 0)
+        set.family->nature = FM_MAGNITUDE;
     return fm_show_set(scope, request, &set, figure);
 }
 

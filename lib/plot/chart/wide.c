@@ -116,7 +116,7 @@ static bool read_set(fm_scope *scope, const fm_plot_request *request, const fm_t
             const double *v = fm_col(cells.numbers, i);
             const bool bounded = p->lower != FM_NONE && p->upper != FM_NONE;
             const fm_datum datum = {p->position, v[p->value], bounded ? v[p->lower] : NAN,
-                                    bounded ? v[p->upper] : NAN, false};
+                                    bounded ? v[p->upper] : NAN, NAN};
             if (!fm_series_add(scope, set, request->domain ? rows[i] : p->output,
                                request->domain ? p->output : rows[i], datum))
                 return false;
@@ -132,7 +132,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
     if (!read_set(scope, request, table, &set))
         return false;
     for (size_t i = 0; i < set.families; i++)
-        set.family[i].level = true;
+        set.family[i].nature = FM_LEVEL;
     return fm_show_set(scope, request, &set, figure);
 }
 
