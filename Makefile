@@ -30,7 +30,7 @@ LIBRARY = $(BUILD)/libfmtr.a
 COMMON = $(BUILD)/obj/libcommon.a
 TOOLS = $(patsubst cmd/%.c,$(BUILD)/bin/%,$(call sources,cmd/*.c))
 
-.PHONY: all clean
+.PHONY: all demo install uninstall dist clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -53,6 +53,39 @@ $(LIBRARY) $(COMMON):
 $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(COMMON) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBS) $(CAIRO_LIBS) $(LDLIBS)
+
+demo: all
+	PATH="$(abspath $(BUILD))/bin:$$PATH" sh man/examples/demo.sh
+
+VERSION = $(shell sed -n 's/^\#define FMTR_VERSION "\(.*\)"/\1/p' lib/fmtr.h)
+PAGES = $(notdir $(wildcard man/*.[1-7]))
+ROOT = $(DESTDIR)$(PREFIX)
+page_path = share/man/man$(subst .,,$(suffix $(1)))/$(1)
+completion_path = share/bash-completion/completions/$(1)
+
+install: all
+	install -D -t '$(ROOT)/bin' $(TOOLS)
+	install -D -m 644 -t '$(ROOT)/lib' $(LIBRARY)
+	install -D -m 644 -t '$(ROOT)/include' lib/fmtr.h
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|; s|@LIBS@|$(LDFLAGS) $(LIBS)|' \
+		lib/fmtr.pc.in > $(BUILD)/fmtr.pc
+	install -D -m 644 -t '$(ROOT)/lib/pkgconfig' $(BUILD)/fmtr.pc
+	$(foreach p,$(PAGES),install -D -m 644 man/$(p) '$(ROOT)/$(call page_path,$(p))' &&) :
+	$(foreach t,$(notdir $(TOOLS)),\
+		install -D -m 644 cmd/completion.bash '$(ROOT)/$(call completion_path,$(t))' &&) :
+	install -D -m 644 -t '$(ROOT)/share/doc/fmtr' README.md CHANGELOG.md COPYING
+	cp -R man/examples '$(ROOT)/share/doc/fmtr'
+
+uninstall:
+	cd '$(ROOT)' && rm -rf share/doc/fmtr lib/libfmtr.a lib/pkgconfig/fmtr.pc include/fmtr.h \
+		$(foreach p,$(PAGES),$(call page_path,$(p))) \
+		$(foreach t,$(basename $(notdir $(wildcard cmd/*.c))),bin/$(t) $(call completion_path,$(t)))
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(BUILD)/fmtr-$(VERSION).tar.gz --sort=name --owner=0 --group=0 \
+		--transform 's,^,fmtr-$(VERSION)/,' CHANGELOG.md COPYING Makefile README.md setup.sh \
+		.ci .clang-format .clang-tidy cmd lib man tests
 
 clean:
 	rm -rf $(BUILD)

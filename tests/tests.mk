@@ -6,8 +6,8 @@ COUNTDOWN = -Wl,--wrap=calloc,--wrap=realloc,--undefined=__wrap_calloc
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 
-tracked = $(shell git ls-files --cached --others --exclude-standard $(1))
-C_FILES = $(call tracked,'*.c' '*.h' '*.cpp')
+named = $(shell find cmd lib man tests -regextype egrep -regex '.*\.($(1))')
+C_FILES := $(call named,c|h|cpp)
 
 .PHONY: check check-unit check-cli sanitize format lint tidy
 
@@ -37,7 +37,7 @@ format:
 
 lint: tidy
 	clang-format --dry-run -Werror $(C_FILES)
-	shellcheck -x $(call tracked,'*.sh' '*.bash' '*.bats' .ci/run)
+	shellcheck -x setup.sh .ci/run $(call named,sh|bash|bats)
 	mandoc -Tlint -Wwarning $(wildcard man/*.[1-7])
 
 # A stamp for each file, so that only what changed is checked again.
