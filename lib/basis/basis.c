@@ -9,16 +9,20 @@
 #include "basis/matern.h"
 
 static const fm_basis_type *const types[] = {
-    &fm_bspline_type,
-    &fm_fourier_type,
-    &fm_matern_type,
+    &fm_bspline_type, &fm_fourier_type, &fm_matern_type, &fm_sobolev_type, &fm_matrix_type,
 };
 
-const fm_basis_type *fm_basis_type_named(const char *name)
+const fm_basis_type *fm_basis_type_named(fm_scope *scope, fmtr_status status, const char *name)
 {
     for (size_t t = 0; t < FM_COUNT(types); t++)
         if (strcmp(types[t]->name, name) == 0)
             return types[t];
+    FM_SCRATCH(scratch, scope);
+    const char *known = types[0]->name;
+    for (size_t t = 1; known && t < FM_COUNT(types); t++)
+        known = fm_format(scratch, "%s, %s", known, types[t]->name);
+    if (known)
+        fm_report(scope, status, "no basis of type \"%s\"; there are: %s", name, known);
     return NULL;
 }
 
@@ -44,12 +48,20 @@ bool fm_basis_set_spectrum(fm_scope *scope, fm_basis *basis, double *tau)
     return true;
 }
 
-bool fm_basis_weigh_equally(fm_scope *scope, fm_basis *basis)
+double fm_basis_normalise_mass(const fm_basis *basis)
 {
-    basis->mass = FM_NEW(scope, double, basis->points);
-    for (size_t j = 0; basis->mass && j < basis->points; j++)
-        basis->mass[j] = 1 / (double)basis->points;
-    return basis->mass;
+    double total = 0;
+    for (size_t j = 0; j < basis->points; j++)
+        total += basis->mass[j];
+    for (size_t j = 0; j < basis->points; j++)
+        basis->mass[j] /= total;
+    return total;
+}
+
+bool fm_shape_check(fm_scope *scope, const fm_shape_parameter *shape)
+{
+    return (shape->value > 0 && isnormal(shape->value)) ||
+           fm_misuse(scope, "%s must be positive", shape->name);
 }
 
 void fm_shape_suggest(fm_shape_parameter *shape, double low, double start, double high)
@@ -62,10 +74,8 @@ void fm_shape_suggest(fm_shape_parameter *shape, double low, double start, doubl
 
 bool fm_basis_embed(fm_scope *scope, const fm_basis *basis, fm_matrix positions, fm_matrix *out)
 {
-    (void)scope;
-    (void)basis;
-    *out = positions;
-    return true;
+    const fm_domain domain = {.mesh.vertices = positions, .on_globe = basis->on_globe};
+    return fm_domain_embed(scope, &domain, out);
 }
 
 bool fm_basis_refuse_position(fm_scope *scope, fm_matrix position)
@@ -92,10 +102,10 @@ bool fm_basis_reshape(fm_scope *scope, const fm_basis *basis, const double *valu
     bool changed = false;
     *out = *basis;
     for (size_t s = 0; s < out->shapes; s++) {
-        if (!(values[s] > 0 && isnormal(values[s])))
-            return fm_misuse(scope, "%s must be positive", out->shape[s].name);
         changed |= values[s] != out->shape[s].value;
         out->shape[s].value = values[s];
+        if (!fm_shape_check(scope, &out->shape[s]))
+            return false;
     }
     return !changed || out->type->reshape(scope, out);
 }
@@ -147,7 +157,7 @@ uint64_t fm_basis_checksum(const fm_basis *basis)
 {
     const size_t size = basis->size;
     const double scalars[] = {(double)size, basis->from, basis->to,
-                              (float)log(fm_trace(basis->penalty))};
+                              (float)(basis->penalty_unit * fm_trace(basis->penalty))};
     uint64_t sum = fm_hash(0, basis->type->name, strlen(basis->type->name));
     sum = hash_numbers(sum, scalars, FM_COUNT(scalars));
     sum = hash_numbers(sum, basis->breaks, basis->pieces + 1);

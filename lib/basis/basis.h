@@ -67,6 +67,9 @@ FM_MUST bool fm_basis_integrator(fm_scope *scope, const fm_basis *basis, const d
 /* The integral of phi phi', as a new matrix: in the interval's own units, or under `mass`. */
 FM_MUST bool fm_basis_gram(fm_scope *scope, const fm_basis *basis, fm_matrix *out);
 
+/* A Sobolev basis's eigenvalues xi, ascending; NULL for any other type. */
+const double *fm_basis_laplacian_spectrum(const fm_basis *basis);
+
 /* Equal for bases that give equal fits. */
 uint64_t fm_basis_checksum(const fm_basis *basis);
 

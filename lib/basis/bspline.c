@@ -70,14 +70,12 @@ static bool furnish(fm_scope *scope, fm_basis *basis, size_t order, size_t deriv
     for (size_t i = order; i < basis->size + order; i++)
         knots[i] = basis->breaks[fm_min(i + 1 - order, basis->pieces)];
 
-    const double scale = pow(basis->to - basis->from, 1 - 2 * (double)derivative);
-    basis->penalty_unit = 1 / scale;
     fm_rule rule;
     fm_band band;
     return fm_interval_rule(scratch, basis, &rule) &&
            derivatives(scratch, basis, rule.node, rule.count, derivative, &band) &&
-           fm_band_gram(scope, basis->size, &rule, scale, band, &basis->penalty) &&
-           fm_interval_check_roughness(scope, basis);
+           fm_band_gram(scope, basis->size, &rule, 1, band, &basis->penalty) &&
+           fm_interval_scale_roughness(scope, basis, derivative);
 }
 
 bool fm_bspline(fm_scope *scope, double from, double to, size_t size, size_t order,
@@ -142,6 +140,23 @@ bool fm_bspline_default(fm_scope *scope, fm_matrix positions, size_t size, fm_ba
     return furnish(scope, out, order, fm_min(USUAL_DERIVATIVE, order - 1));
 }
 
+static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
+{
+    size_t order = USUAL_ORDER;
+    if (!fm_params_count(scope, recipe->params, "order", 1, MAX_ORDER, &order))
+        return false;
+    size_t derivative = fm_min(USUAL_DERIVATIVE, order - 1);
+    fm_matrix positions;
+    if (!fm_params_count(scope, recipe->params, "derivative", 0, MAX_ORDER - 1, &derivative) ||
+        !fm_recipe_interval(scope, recipe, basis, &positions) ||
+        !fm_params_all_taken(scope, recipe->params, "from, to, order, derivative"))
+        return false;
+    if (!recipe->params->count)
+        return fm_bspline_default(scope, positions, recipe->size, basis);
+    return fm_bspline(scope, basis->from, basis->to, recipe->size ? recipe->size : USUAL_SIZE,
+                      order, derivative, basis);
+}
+
 static void store(fm_archive archive, const fm_basis *basis)
 {
     const spline *s = basis->detail;
@@ -160,8 +175,11 @@ static bool fetch(fm_scope *scope, fm_archive archive, fm_basis *basis)
     return furnish(scope, basis, order, derivative);
 }
 
-const fm_basis_type fm_bspline_type = {.name = "bspline",
-                                       .along = along,
-                                       .gauss_points = gauss_points,
-                                       .store = store,
-                                       .fetch = fetch};
+const fm_basis_type fm_bspline_type = {
+    .name = "bspline",
+    .build = build,
+    .along = along,
+    .gauss_points = gauss_points,
+    .store = store,
+    .fetch = fetch,
+};

@@ -36,17 +36,25 @@ static size_t gauss_points(const fm_basis *basis)
 
 static bool furnish(fm_scope *scope, fm_basis *basis, size_t derivative)
 {
-    const double length = basis->to - basis->from;
-    basis->penalty_unit = pow(length, 2 * (double)derivative - 1);
     basis->detail = FM_COPY(scope, size_t, &derivative, 1);
     if (!basis->detail || !fm_zeros(scope, basis->size, basis->size, &basis->penalty))
         return false;
     for (size_t k = 0; k < basis->size; k++) {
         const size_t waves = (k + 1) / 2;
-        FM_AT(basis->penalty, k, k) =
-            length * pow(2 * M_PI * (double)waves / length, 2 * (double)derivative);
+        FM_AT(basis->penalty, k, k) = pow(2 * M_PI * (double)waves, 2 * (double)derivative);
     }
-    return fm_interval_check_roughness(scope, basis);
+    return fm_interval_scale_roughness(scope, basis, derivative);
+}
+
+static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
+{
+    size_t derivative = USUAL_DERIVATIVE;
+    fm_matrix positions;
+    basis->size = recipe->size ? recipe->size : USUAL_SIZE;
+    return fm_params_count(scope, recipe->params, "derivative", 0, MAX_DERIVATIVE, &derivative) &&
+           fm_recipe_interval(scope, recipe, basis, &positions) &&
+           fm_params_all_taken(scope, recipe->params, "from, to, derivative") &&
+           fm_interval_cut(scope, basis, basis->size) && furnish(scope, basis, derivative);
 }
 
 static void store(fm_archive archive, const fm_basis *basis)
@@ -63,8 +71,11 @@ static bool fetch(fm_scope *scope, fm_archive archive, fm_basis *basis)
            furnish(scope, basis, derivative);
 }
 
-const fm_basis_type fm_fourier_type = {.name = "fourier",
-                                       .along = along,
-                                       .gauss_points = gauss_points,
-                                       .store = store,
-                                       .fetch = fetch};
+const fm_basis_type fm_fourier_type = {
+    .name = "fourier",
+    .build = build,
+    .along = along,
+    .gauss_points = gauss_points,
+    .store = store,
+    .fetch = fetch,
+};

@@ -114,12 +114,14 @@ bool fm_band_gram(fm_scope *scope, size_t size, const fm_rule *rule, double scal
     return true;
 }
 
-bool fm_interval_check_roughness(fm_scope *scope, const fm_basis *basis)
+bool fm_interval_scale_roughness(fm_scope *scope, fm_basis *basis, size_t derivative)
 {
-    const double total = fm_trace(basis->penalty);
-    return isnormal(total) || basis->size == 1 ||
+    const double length = basis->to - basis->from;
+    basis->penalty_unit = pow(length, 2 * (double)derivative - 1);
+    fm_scale(basis->penalty, 1 / basis->penalty_unit);
+    return (isnormal(basis->penalty_unit) && fm_finite(basis->penalty)) ||
            fm_fail(scope, "roughness cannot be computed over a length of %g; use other units",
-                   basis->to - basis->from);
+                   length);
 }
 
 bool fm_interval_gram(fm_scope *scope, const fm_basis *basis, fm_matrix *out)

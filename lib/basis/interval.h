@@ -26,8 +26,8 @@ FM_MUST bool fm_interval_rule(fm_scope *scope, const fm_basis *basis, fm_rule *o
 FM_MUST bool fm_band_gram(fm_scope *scope, size_t size, const fm_rule *rule, double scale,
                           fm_band band, fm_matrix *out);
 
-/* Refuses a roughness penalty that the interval's units have driven out of a double's range. */
-FM_MUST bool fm_interval_check_roughness(fm_scope *scope, const fm_basis *basis);
+/* Takes a penalty on this derivative from an interval of length 1 to the basis's own. */
+FM_MUST bool fm_interval_scale_roughness(fm_scope *scope, fm_basis *basis, size_t derivative);
 
 FM_MUST bool fm_interval_gram(fm_scope *scope, const fm_basis *basis, fm_matrix *out);
 FM_MUST bool fm_interval_evaluate(fm_scope *scope, const fm_basis *basis, fm_matrix positions,

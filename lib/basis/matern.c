@@ -84,8 +84,39 @@ bool fm_matern_default(fm_scope *scope, fm_matrix positions, size_t size, fm_bas
     *out = fm_basis_blank(&fm_matern_type);
     out->dims = positions.rows;
     out->points = positions.cols;
-    return fm_clone(scope, positions, &out->mesh.vertices) && fm_basis_weigh_equally(scope, out) &&
-           furnish(scope, out, size ? size : USUAL_SIZE);
+    out->mass = FM_NEW(scope, double, out->points);
+    if (!out->mass || !fm_clone(scope, positions, &out->mesh.vertices))
+        return false;
+    fm_fill(fm_view(out->mass, 1, out->points), 1 / (double)out->points);
+    return furnish(scope, out, size ? size : USUAL_SIZE);
+}
+
+static bool build_on_points(fm_scope *scope, fm_recipe *recipe, size_t size, fm_basis *basis)
+{
+    fm_domain *domain = &recipe->domain;
+    if (!fm_recipe_points(scope, recipe, basis) ||
+        (domain->mesh.faces && !fm_domain_connect(scope, domain)))
+        return false;
+    if (!basis->dims)
+        return fm_fail(scope, "%s: holds a graph, but the type matern needs coordinates",
+                       domain->source);
+    for (size_t j = 0; domain->mass && j < basis->points; j++)
+        basis->mass[j] *= domain->mass[j];
+    fm_basis_normalise_mass(basis);
+    return furnish(scope, basis, size) || fm_blame(scope, domain->source);
+}
+
+static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
+{
+    const char *known = "nu, rho, from, to";
+    const size_t size = recipe->size ? recipe->size : USUAL_SIZE;
+    if (!fm_recipe_has_interval(recipe))
+        return fm_params_all_taken(scope, recipe->params, known) &&
+               build_on_points(scope, recipe, size, basis);
+    fm_matrix positions;
+    return fm_recipe_interval(scope, recipe, basis, &positions) &&
+           fm_params_all_taken(scope, recipe->params, known) &&
+           fm_interval_cut(scope, basis, fm_max(size, USUAL_SIZE)) && furnish(scope, basis, size);
 }
 
 static bool along(fm_scope *scope, const fm_basis *basis, const double *fractions, size_t count,
@@ -167,6 +198,7 @@ const fm_basis_type fm_matern_type = {
     .name = "matern",
     .shapes = 2,
     .shape = {{.name = "nu", .moves_span = true}, {.name = "rho", .moves_span = true}},
+    .build = build,
     .along = along,
     .gauss_points = gauss_points,
     .at = at,

@@ -134,10 +134,9 @@ bool fm_basis_fetch(fm_scope *scope, fm_archive archive, fm_basis *out)
     const char *name;
     if (!fm_fetch_text(scope, archive, "type", &name))
         return false;
-    const fm_basis_type *type = fm_basis_type_named(name);
+    const fm_basis_type *type = fm_basis_type_named(scope, FMTR_BAD_DATA, name);
     if (!type)
-        return fm_fail(scope, "%s: this version of fmtr has no basis of type \"%s\"",
-                       fm_archive_name(archive), name);
+        return fm_blame(scope, fm_archive_name(archive));
     *out = fm_basis_blank(type);
     if (!fm_fetch_count(scope, archive, "size", FM_MAX_BASIS, &out->size))
         return false;

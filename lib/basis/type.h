@@ -17,6 +17,9 @@ typedef struct fm_basis_type {
     size_t shapes;
     fm_shape_parameter shape[FM_MAX_SHAPES]; /* only the names and moves_span */
 
+    /* Fills a blank basis whose shapes are fixed as the user asked. */
+    bool (*build)(fm_scope *scope, fm_recipe *recipe, fm_basis *basis);
+
     /* On an interval: the functions at fractions of it, and the number of Gauss points that
      * integrate the product of two over a piece.  Elsewhere: the functions at coordinates. */
     bool (*along)(fm_scope *scope, const fm_basis *basis, const double *fractions, size_t count,
@@ -32,10 +35,12 @@ typedef struct fm_basis_type {
     bool (*fetch)(fm_scope *scope, fm_archive archive, fm_basis *basis);
 } fm_basis_type;
 
-extern const fm_basis_type fm_bspline_type, fm_fourier_type, fm_matern_type;
+extern const fm_basis_type fm_bspline_type, fm_fourier_type, fm_matern_type, fm_sobolev_type,
+    fm_matrix_type;
 
-/* The type of this name, or NULL. */
-const fm_basis_type *fm_basis_type_named(const char *name);
+/* The type of this name; or NULL, and an error of the given status. */
+FM_MUST const fm_basis_type *fm_basis_type_named(fm_scope *scope, fmtr_status status,
+                                                 const char *name);
 
 /* A basis of this type with no domain or functions yet. */
 fm_basis fm_basis_blank(const fm_basis_type *type);
@@ -43,12 +48,19 @@ fm_basis fm_basis_blank(const fm_basis_type *type);
 /* Sets tau, and the penalty diag(1 / tau). */
 FM_MUST bool fm_basis_set_spectrum(fm_scope *scope, fm_basis *basis, double *tau);
 
-/* Gives each of a basis's points the same mass. */
-FM_MUST bool fm_basis_weigh_equally(fm_scope *scope, fm_basis *basis);
+/* Divides the points' masses by their total, and returns that. */
+double fm_basis_normalise_mass(const fm_basis *basis);
+
+/* An `at` for functions that are known only at the points. */
+FM_MUST bool fm_basis_interpolate(fm_scope *scope, const fm_basis *basis, fm_matrix positions,
+                                  fm_matrix *out);
 
 /* fm_fetch_matrix, for a matrix that must be finite and not empty. */
 FM_MUST bool fm_fetch_finite(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
                              size_t cols, fm_matrix *out);
+
+/* A usage error unless the value is positive. */
+FM_MUST bool fm_shape_check(fm_scope *scope, const fm_shape_parameter *shape);
 
 /* Sets the range to search, and the start unless the user has fixed the value. */
 void fm_shape_suggest(fm_shape_parameter *shape, double low, double start, double high);
