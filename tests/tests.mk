@@ -9,7 +9,7 @@ export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions
 named = $(shell find cmd lib man tests -regextype egrep -regex '.*\.($(1))')
 C_FILES := $(call named,c|h|cpp)
 
-.PHONY: check check-unit check-cli sanitize format lint tidy
+.PHONY: check check-unit check-cli check-dist sanitize format lint tidy
 
 check: check-unit check-cli
 
@@ -28,6 +28,9 @@ run-%: $(BUILD)/tests/%
 
 check-cli: all
 	FMTR_BIN=$(abspath $(BUILD))/bin bats tests/cli
+
+check-dist: dist
+	sh tests/dist/from_nothing.sh $(BUILD)/fmtr-$(VERSION).tar.gz
 
 sanitize:
 	$(MAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE)' check

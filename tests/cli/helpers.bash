@@ -3,11 +3,18 @@
 bats_require_minimum_version 1.5.0
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
-PATH=${FMTR_BIN:-$ROOT/build/bin}:$PATH
+TOOLS=${FMTR_BIN:-$ROOT/build/bin}
+PATH=$TOOLS:$PATH
+export DATA=$ROOT/man/examples/data
 
 setup() {
     set -o pipefail
     cd "$BATS_TEST_TMPDIR" || return
+}
+
+# The sanitizers reserve terabytes of address space, and must be loaded first.
+skip_if_sanitized() {
+    ! grep -q __asan_init "$TOOLS/fmtr-info" || skip 'not under the sanitizers'
 }
 
 # refused STATUS CLUE COMMAND...: the command exits with STATUS, and its message holds CLUE.

@@ -1,0 +1,117 @@
+#!/usr/bin/env bats
+# Threads, process limits, signals and full disks.
+
+load helpers
+
+FORMULA='fat + water ~ nir()'
+
+many_cores() {
+    cc -shared -fPIC -D_GNU_SOURCE -o many_cores.so "$BATS_TEST_DIRNAME/many_cores.c" -ldl
+}
+
+threads() {
+    env -u OMP_NUM_THREADS -u SLURM_CPUS_PER_TASK -u NCPUS "$@" -v "$DATA/stations.csv" 2>&1 > /dev/null |
+        sed -n 's/.*threads: //p'
+}
+
+@test "threads follow -j, the scheduler and the affinity mask" {
+    skip_if_sanitized
+    many_cores
+    local big=LD_PRELOAD=$PWD/many_cores.so
+    [ "$(threads "$big" fmtr-laplacian)" = 4 ]
+    [ "$(threads "$big" SLURM_CPUS_PER_TASK=24 fmtr-laplacian)" = 24 ]
+    [ "$(threads "$big" SLURM_CPUS_PER_TASK=24 OMP_NUM_THREADS=6 fmtr-laplacian)" = 6 ]
+    [ "$(threads "$big" OMP_NUM_THREADS=6 fmtr-laplacian -j 3)" = 3 ]
+    [ "$(threads SLURM_CPUS_PER_TASK=24 taskset -c "$(taskset -pc $$ | sed 's/.*[ ,-]//')" fmtr-laplacian)" = 1 ]
+}
+
+@test "on a login node with 128 cores, each tool works or refuses for want of memory" {
+    skip_if_sanitized
+    many_cores
+    fmtr-sim -p subjects=40,points=300 -o . shapes
+    fmtr-basis -k 20 -o basis.npz face.obj
+    fmtr-fit -o model.npz "$FORMULA" "$DATA/tecator.csv"
+    fmtr-coef -o coef.csv model.npz
+    local shape="-b basis.npz -m shape=shape.npy 'shape() ~ age' people.csv" stranger=()
+    local commands=("fmtr-fit $shape" "fmtr-gcv '$FORMULA' tecator.csv" "fmtr-test -n 19 $shape"
+        "fmtr-reduce $shape" 'fmtr-basis -k 20 face.obj' 'fmtr-laplacian face.obj' 'fmtr-info model.npz'
+        'fmtr-predict model.npz tecator.csv' 'fmtr-coef model.npz' 'fmtr-sim -o sim rank')
+    command -v fmtr-plot && commands+=('fmtr-plot coef.csv')
+    cp "$DATA/tecator.csv" "$TOOLS"/fmtr-* .
+    chmod -R a+rwX .
+    # Root is not bound by ulimit -u.
+    [ "$(id -u)" -ne 0 ] || stranger=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+
+    for limit in '-u 1' '-v 100000' '-v 200000' '-v 300000' '-v 4000000' '-d 100000'; do
+        for command in "${commands[@]}"; do
+            run timeout 30 "${stranger[@]}" env OPENBLAS_NUM_THREADS=64 OMP_NUM_THREADS=64 bash -c \
+                "ulimit $limit; LD_PRELOAD=./many_cores.so exec ./$command > /dev/null"
+            echo "ulimit $limit; $command: $status $output"
+            [[ $status = 0 || ($status = 1 && $limit = *\ [12]00000 && $output = *memory*) ]]
+        done
+    done
+}
+
+@test "data that outgrow ulimit -v end in a message" {
+    skip_if_sanitized
+    rows() {
+        echo y,1,2,3,4,5,6,7,8,9
+        yes 1,2,3,4,5,6,7,8,9,0 || true
+    }
+    limited() (
+        ulimit -v 350000
+        exec timeout 60 fmtr-fit 'y ~ x()' <(rows)
+    )
+    refused 1 'out of memory' limited
+}
+
+@test "a full disk is an error, and the old file survives" {
+    echo old > model.npz
+    limited() (
+        ulimit -f 1
+        exec fmtr-fit -o model.npz "$FORMULA" "$DATA/tecator.csv"
+    )
+    refused 1 'model.npz: File too large' limited
+    refused 1 'No space left' fmtr-laplacian -o /dev/full "$DATA/stations.csv"
+    [ "$(cat model.npz)" = old ]
+    [ -z "$(find . -name '.fmtr*')" ]
+}
+
+@test "a signal leaves no partial file, and the old one survives" {
+    echo old > model.npz
+    mkfifo slow
+    for signal in INT TERM HUP; do
+        env --default-signal fmtr-fit -o model.npz "$FORMULA" slow &
+        exec 7> slow # returns once the tool has opened its output, and then its input
+        [ -n "$(find . -name '.fmtr*')" ]
+        kill -s "$signal" $!
+        local ended=0
+        wait $! || ended=$?
+        exec 7>&-
+        [ "$(kill -l "$ended")" = "$signal" ]
+        [ "$(cat model.npz)" = old ]
+        [ -z "$(find . -name '.fmtr*')" ]
+    done
+}
+
+@test "a closed pipe ends a tool quietly, even where SIGPIPE was ignored" {
+    fmtr-fit -o model.npz "$FORMULA" "$DATA/tecator.csv"
+    trap '' PIPE
+    { fmtr-coef -a 850:1050:100000 model.npz 2> errors || true; } | head -n 1
+    [ ! -s errors ]
+}
+
+@test "-o keeps a file's mode and the links to it" {
+    echo old > real.csv
+    chmod 600 real.csv
+    ln -s real.csv link.csv
+    fmtr-laplacian -o link.csv "$DATA/stations.csv"
+    [ -L link.csv ]
+    [ "$(stat -c %a real.csv)" = 600 ]
+    fmtr-laplacian "$DATA/stations.csv" | cmp - real.csv
+}
+
+@test "binary is never written to a terminal" {
+    run -2 script -qec "fmtr-fit '$FORMULA' '$DATA/tecator.csv'" /dev/null
+    [[ $output = *'the output is binary'* ]]
+}
