@@ -18,6 +18,10 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/harness.
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(LDLIBS)
 
+# The formats of meshes and of values on them share one program.
+$(addprefix $(BUILD)/fuzzers/,obj off ply vtk freesurfer curv mgh gifti): $(BUILD)/fuzzers/surface
+	ln -f $< $@
+
 fuzz-%: fuzzers
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
 	OPENBLAS_NUM_THREADS=1 $(FUZZ_BUILD)/fuzzers/$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 \
