@@ -143,7 +143,7 @@ int main(int argc, char **argv)
 {
     static const tool laplacian = {
         .name = "fmtr-laplacian",
-        .synopsis = "[-t type] [-x columns] [-p name=value,...] [-o file] [file]",
+        .synopsis = "[-p parameters] [-t type] [-x columns] [file]",
         .help =
             "Writes the Laplacian of points, edges or a mesh as CSV: row,col,value.\n"
             "\n"
