@@ -15,7 +15,9 @@ bool fm_table_refuse_cell(fm_scope *scope, const fm_table *table, size_t line, s
                           fm_span cell)
 {
     const char *why = fm_cell_complaint(table->reader->layout.dialect, cell);
-    if (!*table->header[column] || table->reader->headerless)
+    double number;
+    if (!*table->header[column] ||
+        (table->reader->headerless && fm_table_number(table, table->header[column], &number)))
         return fm_fail(scope, "%s:%zu: column %zu: \"%.*s\" %s", table->name, line, column + 1,
                        shown(cell), cell.begin, why);
     return fm_fail(scope, "%s:%zu: column \"%.*s\": \"%.*s\" %s", table->name, line, SHOWN,
