@@ -55,7 +55,7 @@ WEIGHED='a,a,2 a,b,-2 b,a,-2 b,b,5 b,c,-3 c,b,-3 c,c,3'
         ',a,b,c/a,2,-2,0/b,-2,5,-3/c,0,-3,3'; do
         [ "$(graph "$edges")" = "$WEIGHED" ]
     done
-    [ "$(graph 'a b/b c' -t edges)" = "$PATH3" ]
+    [ "$(graph 'a,b/b,c' -t edges)" = "$PATH3" ]
     [ "$(graph 'left,right/a,b/b,c' -t edges)" = "$PATH3" ]
     [ "$(graph ',X7,X9/7,0,1/9,1,0')" = '7,7,1 7,9,-1 9,7,-1 9,9,1' ]
 }
