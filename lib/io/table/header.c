@@ -16,7 +16,7 @@ bool fm_table_refuse_cell(fm_scope *scope, const fm_table *table, size_t line, s
 {
     const char *why = fm_cell_complaint(table->reader->layout.dialect, cell);
     double number;
-    if (!*table->header[column] ||
+    if (!*table->header[column] || (table->reader->headerless && line == table->header_line) ||
         (table->reader->headerless && fm_table_number(table, table->header[column], &number)))
         return fm_fail(scope, "%s:%zu: column %zu: \"%.*s\" %s", table->name, line, column + 1,
                        shown(cell), cell.begin, why);
