@@ -8,6 +8,20 @@
 
 static const double ROUNDING = 1e-5; /* as in a file that was saved with six digits */
 
+bool fm_listing_open(fm_scope *scope, const fm_table *table, size_t room, fm_listing *out)
+{
+    *out = (fm_listing){.source = table->name,
+                        .entry = FM_NEW(scope, fm_entry, room),
+                        .line = FM_NEW(scope, size_t, room)};
+    return out->entry && out->line;
+}
+
+void fm_listing_add(fm_listing *list, size_t line, fm_entry entry)
+{
+    list->line[list->count] = line;
+    list->entry[list->count++] = entry;
+}
+
 static bool put_in_order(fm_scope *scope, fm_listing *list, bool sort)
 {
     const fm_labels names = list->names;

@@ -10,8 +10,7 @@
 FM_MUST bool fm_points_parse(fm_scope *scope, fm_sheet sheet, const char *const *axes, size_t count,
                              fm_domain *out);
 
-/* A symmetric matrix as a file lists it, and then as it is kept.  A zeroed one is empty, and every
- * call on it must use the same scope. */
+/* A symmetric matrix as a file lists it.  Every call that changes it must use the same scope. */
 typedef struct {
     const char *source;
     fm_labels names;
@@ -30,7 +29,11 @@ FM_MUST bool fm_triples_list(fm_scope *scope, const fm_table *table, fm_listing 
 FM_MUST bool fm_edges_list(fm_scope *scope, fm_sheet sheet, fm_listing *out);
 FM_MUST bool fm_square_list(fm_scope *scope, const fm_sheet *sheet, fm_listing *out);
 
-/* For those three: puts the nodes in order (see fm_nodes_arrange), and merges each entry with its
+/* For those three: an empty listing with room for so many entries, and an addition to it. */
+FM_MUST bool fm_listing_open(fm_scope *scope, const fm_table *table, size_t room, fm_listing *out);
+void fm_listing_add(fm_listing *list, size_t line, fm_entry entry);
+
+/* Puts the nodes in order (see fm_nodes_arrange), and merges each entry with its
  * repeats and its mirror image, which must agree with it, and must be there if `mirrored`. */
 FM_MUST bool fm_listing_settle(fm_scope *scope, fm_listing *list, bool sort, bool mirrored);
 

@@ -52,12 +52,13 @@ WEIGHED='a,a,2 a,b,-2 b,a,-2 b,b,5 b,c,-3 c,b,-3 c,c,3'
 @test "edges come once or both ways, as a list or a matrix" {
     for edges in 'from,to,weight/b,c,3/a,b,2' 'weight,To,From/2,a,b/2,b,a/3,c,b/7,c,c' \
         ',a,b,c/a,0,2,0/b,2,0,3/c,0,3,0' 'task,c,b,a/a,,,/b,,,2/c,,3,' 'a,b,c/0,2,0/2,0,3/0,3,0' \
-        ',a,b,c/a,2,-2,0/b,-2,5,-3/c,0,-3,3'; do
+        'C,B,A,id/0,2,0,a/3,0,2,b/0,3,0,c' ',a,b,c/a,2,-2,0/b,-2,5,-3/c,0,-3,3'; do
         [ "$(graph "$edges")" = "$WEIGHED" ]
     done
     [ "$(graph 'a,b/b,c' -t edges)" = "$PATH3" ]
     [ "$(graph 'left,right/a,b/b,c' -t edges)" = "$PATH3" ]
     [ "$(graph ',X7,X9/7,0,1/9,1,0')" = '7,7,1 7,9,-1 9,7,-1 9,9,1' ]
+    [ "$(graph ',a.1,b.1/a-1,0,1/b 1,1,0')" = 'a-1,a-1,1 a-1,b 1,-1 b 1,a-1,-1 b 1,b 1,1' ]
 }
 
 @test "its own output reads back, with a mesh's rows in any order" {
@@ -106,7 +107,8 @@ WEIGHED='a,a,2 a,b,-2 b,a,-2 b,b,5 b,c,-3 c,b,-3 c,c,3'
     bad 'in.csv:2: the weight from "a" to "b" is negative' 'from,to,weight/a,b,-2'
     bad 'in.csv:2: column "to": the name is missing' 'from,to/a,/b,c'
     bad 'in.csv:3: "b" to "a" is 0, but 1' ',a,b/a,0,1/b,0,0'
-    bad 'column "C" has no row' ',a,b,C/a,0,1,0/b,1,0,1/c,0,1,0'
+    bad 'column "d" has no row' ',a,b,d/a,0,1,0/b,1,0,1/c,0,1,0'
+    bad 'column "V1" has no row' ',V1,V2,V3/a,0,1,0/b,1,0,1/c,0,1,0'
     bad 'in.csv:3: the matrix is not symmetric' 'row,col,value/a,a,1/a,b,-1/b,b,1'
     bad 'the row of "b" sums to 1' 'row,col,value/a,a,1/a,b,-1/b,a,-1/b,b,2'
     bad 'negative at "a"' 'row,col,value/a,a,-1/a,b,1/b,a,1/b,b,-1'

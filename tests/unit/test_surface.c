@@ -3,12 +3,11 @@
 #include "support.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/vector3.h"
 #include "countdown.h"
+#include "files.h"
 #include "io/mesh/cursor.h"
 #include "io/surface.h"
 
@@ -35,18 +34,6 @@ static char *seed_bytes(fm_scope *scope, const char *name, size_t *size)
     fm_source *source = open_seed(scope, name);
     must(source && fm_source_rest(scope, source, &bytes, size));
     return bytes;
-}
-
-static fm_source *in_memory(fm_scope *scope, const void *bytes, size_t size)
-{
-    fm_source *source = fm_source_memory(scope, "in", bytes, size);
-    must(source);
-    return source;
-}
-
-static fm_source *text(fm_scope *scope, const char *content)
-{
-    return in_memory(scope, content, strlen(content));
 }
 
 static double total_area(fm_mesh mesh)
@@ -94,7 +81,7 @@ TEST(every_format_gives_the_same_values)
     }
     const char *const texts[] = {"1\n2.5\n-3\n4\n5\n", "depth\n1\n2.5\n-3\n4\n5", "1,2.5,-3,4,5\n"};
     for (size_t i = 0; i < FM_COUNT(texts); i++) {
-        must(fm_vertex_values_read(scope, text(scope, texts[i]), &values));
+        must(fm_vertex_values_read(scope, source_of_text(scope, texts[i]), &values));
         assert_matrix_near(values, fm_view(one, 1, 5), 0);
     }
 }
@@ -116,14 +103,14 @@ TEST(a_cut_file_never_gives_part_of_a_mesh)
     fm_mesh mesh;
     fm_matrix values;
     for (size_t i = 2, size; i < FM_COUNT(meshes); i++)
-        for (const char *bytes = seed_bytes(scope, meshes[i], &size); size--;) {
+        for (char *bytes = seed_bytes(scope, meshes[i], &size); size--;) {
             FM_SCRATCH(scratch, scope);
-            if (fm_mesh_read(scratch, in_memory(scratch, bytes, size), &mesh))
+            if (fm_mesh_read(scratch, source_of(scratch, (file){bytes, size}), &mesh))
                 assert_true(mesh.faces == 6 || (strstr(meshes[i], "vtk") && mesh.faces % 4 == 0));
         }
     for (size_t i = 0, size; i < 2; i++)
-        for (const char *bytes = seed_bytes(scope, value_files[i], &size); size-- > 4;)
-            refuses(fm_vertex_values_read(scope, in_memory(scope, bytes, size), &values),
+        for (char *bytes = seed_bytes(scope, value_files[i], &size); size-- > 4;)
+            refuses(fm_vertex_values_read(scope, source_of(scope, (file){bytes, size}), &values),
                     "cut off");
 }
 
@@ -178,9 +165,10 @@ TEST(faults_are_named_with_their_lines)
     };
     fm_mesh mesh;
     for (size_t i = 0; i < FM_COUNT(cases); i++)
-        refuses(fm_mesh_read(scope, text(scope, cases[i][0]), &mesh), cases[i][1]);
-    const char binary_stl[84 + 50] = {'s', 'o', 'l', 'i', 'd', [80] = 1};
-    refuses(fm_mesh_read(scope, in_memory(scope, binary_stl, sizeof binary_stl), &mesh), "STL");
+        refuses(fm_mesh_read(scope, source_of_text(scope, cases[i][0]), &mesh), cases[i][1]);
+    char binary_stl[84 + 50] = {'s', 'o', 'l', 'i', 'd', [80] = 1};
+    refuses(fm_mesh_read(scope, source_of(scope, (file){binary_stl, sizeof binary_stl}), &mesh),
+            "STL");
     refuses(fm_mesh_read(scope, open_seed(scope, "curv/lh.values"), &mesh), "not a surface");
 }
 
@@ -188,45 +176,37 @@ TEST(a_concave_polygon_keeps_its_area_from_any_first_corner)
 {
     const char *ell = "v 0 0 0\nv 2 0 0\nv 2 1 0\nv 1 1 0\nv 1 2 0\nv 0 2 0\nv 0 1 0\nf";
     for (size_t first = 0; first < 7; first++) {
-        const char *file = ell;
+        const char *obj = ell;
         fm_mesh mesh;
         for (size_t i = 0; i < 7; i++)
-            must(file = fm_format(scope, "%s %zu", file, (first + i) % 7 + 1));
-        must(fm_mesh_read(scope, text(scope, file), &mesh));
+            must(obj = fm_format(scope, "%s %zu", obj, (first + i) % 7 + 1));
+        must(fm_mesh_read(scope, source_of_text(scope, obj), &mesh));
         assert_near(total_area(mesh), 3, 1e-12);
     }
 }
 
 typedef bool writer(fm_scope *, fm_sink *, const fm_mesh *, const fm_layer *, size_t);
 
-/* The pyramid with some layers, as a file's bytes. */
-static char *written(fm_scope *scope, writer *write_mesh, size_t *size)
+/* The pyramid with some layers, which must read back. */
+static file written(fm_scope *scope, writer *write_mesh)
 {
     const fm_mesh mesh = {fm_view(pyramid, 3, 5), 6, pyramid_corners};
     const fm_matrix values = fm_view((double[]){NAN, -2, 0, 1, 2}, 1, 5);
     const fm_layer layers[] = {
         {"(Intercept)", mesh.vertices}, {"sex male:age", values}, {"x", values}, {"é", values}};
-    int ends[2];
-    assert_int_equal(pipe(ends), 0);
-    fm_sink *sink = fm_sink_open(scope, ends[1], "pipe");
-    must(sink && write_mesh(scope, sink, &mesh, layers, FM_COUNT(layers)) &&
-         fm_sink_flush(scope, sink));
-    char *bytes = FM_NEW(scope, char, FM_HEAD_SIZE);
-    must(bytes);
-    *size = (size_t)read(ends[0], bytes, FM_HEAD_SIZE - 1);
-    assert_int_equal(close(ends[0]) | close(ends[1]), 0);
-
+    const capture output = start_capture(scope);
+    must(write_mesh(scope, output.sink, &mesh, layers, FM_COUNT(layers)));
+    const file result = captured(scope, output);
     fm_mesh back;
-    must(fm_mesh_read(scope, in_memory(scope, bytes, *size), &back));
+    must(fm_mesh_read(scope, source_of(scope, result), &back));
     assert_pyramid(back);
-    return bytes;
+    return result;
 }
 
 TEST(ply_has_legal_names_and_a_finite_quality)
 {
     enum { COLOUR = 24, QUALITY = 27, RECORD = 31 + 6 * 8 };
-    size_t size;
-    const char *bytes = written(scope, fm_ply_write, &size);
+    const char *bytes = written(scope, fm_ply_write).bytes;
     assert_non_null(strstr(bytes, "Intercept_z\nproperty double sex_male_age\n"
                                   "property double x_2\nproperty double value\n"));
     const char *vertex = strstr(bytes, "end_header\n") + strlen("end_header\n");
@@ -237,11 +217,10 @@ TEST(ply_has_legal_names_and_a_finite_quality)
 
 TEST(vtk_keeps_names_and_missing_values)
 {
-    size_t size;
-    const char *bytes = written(scope, fm_vtk_write, &size);
+    const file vtk = written(scope, fm_vtk_write);
     const char heading[] = "SCALARS sex%20male:age double 1\nLOOKUP_TABLE default\n";
-    const char *values = memmem(bytes, size, heading, strlen(heading));
-    must(values && memmem(bytes, size, "%C3%A9 1 5 double", 17));
+    const char *values = memmem(vtk.bytes, vtk.size, heading, strlen(heading));
+    must(values && memmem(vtk.bytes, vtk.size, "%C3%A9 1 5 double", 17));
     assert_true(isnan(fm_decode(values + strlen(heading), FM_FLOAT64, FM_BIG_ENDIAN)));
 }
 

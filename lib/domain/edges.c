@@ -1,0 +1,89 @@
+/* A graph as a list of edges: from, to and perhaps weight. */
+#include <math.h>
+#include <string.h>
+
+#include "domain/readers.h"
+
+typedef struct {
+    size_t from, to, weight; /* the last may be FM_NONE */
+} edge_columns;
+
+static edge_columns headed_edges(const fm_table *table)
+{
+    return (edge_columns){fm_column_headed(table, "from source"),
+                          fm_column_headed(table, "to target"),
+                          fm_column_headed(table, "weight weights w value")};
+}
+
+bool fm_has_edges(const fm_table *table)
+{
+    const edge_columns at = headed_edges(table);
+    return (at.from != FM_NONE && at.to != FM_NONE) ||
+           (table->columns == 3 && fm_column_headed(table, "weight") == 2);
+}
+
+/* A first line is an edge if it holds a number, or a node that comes again. */
+static bool begins_with_edge(const fm_sheet *sheet)
+{
+    double number;
+    for (size_t j = 0; j < sheet->columns; j++)
+        if (fm_table_number(sheet->table, sheet->header[j], &number))
+            return true;
+    for (size_t i = 0; i < sheet->rows; i++)
+        for (size_t pair = 0; pair < 4; pair++)
+            if (strcmp(fm_sheet_text(sheet, i, pair / 2), sheet->header[pair % 2]) == 0)
+                return true;
+    return false;
+}
+
+static bool find_edge_columns(fm_scope *scope, fm_sheet *sheet, edge_columns *at)
+{
+    const fm_table *table = sheet->table;
+    *at = headed_edges(table);
+    if (at->from != FM_NONE && at->to != FM_NONE) {
+        for (size_t j = 0; at->weight == FM_NONE && j < sheet->columns; j++)
+            if (j != at->from && j != at->to && *sheet->header[j] && fm_sheet_is_numeric(sheet, j))
+                fm_note(scope,
+                        "%s: column \"%s\" is not used; head it \"weight\" to weigh the edges",
+                        table->name, sheet->header[j]);
+        return true;
+    }
+    if (sheet->columns != 2 && sheet->columns != 3)
+        return fm_fail(scope,
+                       "%s:%zu: a graph needs the columns from,to[,weight], or the same labels "
+                       "along both edges of a matrix",
+                       table->name, table->header_line);
+    *at = (edge_columns){0, 1, sheet->columns == 3 ? 2 : FM_NONE};
+    if (begins_with_edge(sheet))
+        return fm_sheet_drop_header(scope, sheet);
+    fm_note(scope, "%s:%zu: taken as a header; the edges run from \"%s\" to \"%s\"", table->name,
+            table->header_line, sheet->header[0], sheet->header[1]);
+    return true;
+}
+
+static bool take_node(fm_scope *scope, const fm_sheet *sheet, size_t row, size_t column,
+                      fm_labels *names, size_t *node)
+{
+    const char *name = fm_sheet_text(sheet, row, column);
+    return *name ? fm_labels_add(scope, names, name, node)
+                 : fm_fail_in(scope, sheet, row, column, "the name is missing");
+}
+
+bool fm_edges_list(fm_scope *scope, fm_sheet sheet, fm_listing *out)
+{
+    edge_columns at;
+    if (!find_edge_columns(scope, &sheet, &at) ||
+        !fm_listing_open(scope, sheet.table, sheet.rows, out))
+        return false;
+    for (size_t i = 0; i < sheet.rows; i++) {
+        fm_entry edge = {.value = 1};
+        if (!take_node(scope, &sheet, i, at.from, &out->names, &edge.row) ||
+            !take_node(scope, &sheet, i, at.to, &out->names, &edge.col) ||
+            (at.weight != FM_NONE && !fm_sheet_number(scope, &sheet, i, at.weight, &edge.value)))
+            return false;
+        if (isnan(edge.value))
+            return fm_fail_in(scope, &sheet, i, at.weight, "the weight is missing");
+        fm_listing_add(out, sheet.line[i], edge);
+    }
+    return fm_listing_settle(scope, out, true, false);
+}
