@@ -126,10 +126,9 @@ bool fm_record_sound(fm_scope *scope, const fm_record *record, const char *name,
     static const char *const why[] = {
         [FM_OPEN_QUOTE] =
             "a quote opens here and never closes; close it, if the file is not cut off",
-        [FM_STRAY_QUOTE] = "a quote opens here and does not close at the end of a cell; close it, "
-                           "and double any quote within",
+        [FM_STRAY_QUOTE] = "a quote opens here and does not close at the end of a cell; close it",
         [FM_LONG_CELL] = "the cell is longer than the limit of 1 MiB; is a quote left open?",
-        [FM_MANY_CELLS] = "there are more columns than the limit"};
+        [FM_MANY_CELLS] = "there are more columns than the limit of 4,194,304"};
     return record->outcome == FM_SPLIT || fm_fail(scope, "%s:%zu: column %zu: %s", name, line,
                                                   record->count + 1, why[record->outcome]);
 }
