@@ -53,4 +53,36 @@ typedef struct fmtr_manifold {
     int any_frame;
 } fmtr_manifold;
 
+/* A penalty, weight tr(B' left B right).  Both sides are symmetric and positive semi-definite. */
+typedef struct fmtr_penalty {
+    double weight;
+    const double *left;  /* size by size */
+    const double *right; /* tasks by tasks; NULL for the identity */
+} fmtr_penalty;
+
+/* Multi-task regression.  Row n has the linear predictor u = a_m + x_n' b_m, where m is its task,
+ * and the fit minimises (tasks / rows) sum loss(y, u) plus the penalties. */
+typedef struct fmtr_problem {
+    size_t rows, size, tasks;
+    const double *scores;   /* x: size by rows */
+    const double *response; /* y: a NaN leaves its row out */
+    const size_t *task;     /* each row's, from 0 */
+    const char *loss; /* "gaussian" (or NULL), "binomial", "poisson", "quantile:0.9", "huber:1.5" */
+    const fmtr_penalty *penalty;
+    size_t penalties;
+    const fmtr_manifold *manifold; /* NULL for none */
+} fmtr_problem;
+
+typedef struct fmtr_solution {
+    double *intercepts; /* the caller's room for a: tasks */
+    double *slopes;     /* and for B: size by tasks */
+    double objective;
+    double edf;      /* the trace of the hat matrix */
+    double gradient; /* the Riemannian gradient's norm, relative to the objective's root */
+} fmtr_solution;
+
+/* Fits the problem on the calling thread.  Unless it returns FMTR_OK, `error` says why, and the
+ * solution is untouched.  `error` may be NULL. */
+fmtr_status fmtr_fit(const fmtr_problem *problem, fmtr_solution *solution, fmtr_error *error);
+
 #endif

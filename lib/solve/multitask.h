@@ -69,7 +69,7 @@ typedef struct {
 
     double objective;
     double gradient; /* the Riemannian gradient's norm, relative as the tolerance is */
-    size_t steps;
+    size_t steps, iterations; /* of Newton, and of conjugate gradients */
     bool converged;
     size_t separated;    /* a task whose loss falls for ever in some direction, or FM_NONE */
     size_t undetermined; /* directions of b that no row and no penalty sees; b has none of them */
@@ -78,8 +78,8 @@ typedef struct {
 typedef struct fm_solver fm_solver;
 
 /* Does the work that no weight changes.  Collinear scalars within a task, and a response that its
- * loss does not allow, are errors that name the task.  The solver keeps `scope`'s address, and
- * allocates from it later. */
+ * loss does not allow, are errors that name the task.  The solver lives in `scope`, and serves one
+ * thread at a time. */
 FM_MUST bool fm_multitask_prepare(fm_scope *scope, const fm_multitask *problem, fm_solver **out);
 
 /* Fits at a weight for each term, starting from the last fit.  Rows too few to fix what the

@@ -1,0 +1,51 @@
+/* The table of losses. */
+#include "solve/loss.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const fm_loss_type *const types[] = {&fm_gaussian, &fm_binomial, &fm_poisson, &fm_quantile,
+                                            &fm_huber};
+
+static bool parse_parameter(fm_scope *scope, const char *text, fm_loss *loss)
+{
+    const fm_loss_type *type = loss->type;
+    if (!type->parameter)
+        return fm_misuse(scope, "the %s loss takes no parameter", type->name);
+    char *end;
+    loss->parameter = strtod(text, &end);
+    return (!*end && loss->parameter > 0 && loss->parameter < type->limit) ||
+           fm_misuse(scope, "%s:%s: the parameter is %s", type->name, text, type->parameter);
+}
+
+bool fm_loss_parse(fm_scope *scope, const char *text, fm_loss *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t length = strcspn(text, ":");
+    const char *known = "";
+    for (size_t i = 0; known && i < FM_COUNT(types); i++) {
+        if (strlen(types[i]->name) == length && !strncmp(types[i]->name, text, length)) {
+            *out = (fm_loss){types[i], types[i]->usual};
+            return !text[length] || parse_parameter(scope, text + length + 1, out);
+        }
+        known = fm_format(scratch, "%s%s%s", known, i ? ", " : "", types[i]->name);
+    }
+    return known && fm_misuse(scope, "unknown loss \"%s\"; the losses are %s", text, known);
+}
+
+double fm_loss_value(fm_loss loss, double y, double u)
+{
+    return loss.type->expand((fm_loss_point){y, u, loss.parameter, 0, NAN}).value;
+}
+
+double fm_loss_deviance(fm_loss loss, double y, double u)
+{
+    const double value = fm_loss_value(loss, y, u);
+    return loss.type->deviance ? loss.type->deviance(y, value) : value;
+}
+
+double fm_loss_mean(fm_loss loss, double u)
+{
+    return loss.type->mean ? loss.type->mean(u) : u;
+}

@@ -1,0 +1,215 @@
+/* Each task's covariance, in a compact form and back. */
+#include "solve/multitask/covariance.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/parallel.h"
+
+/* The dense parts together hold about this many numbers, but never fewer directions than this. */
+enum { DENSE_NUMBERS = 1 << 17, LEAST_LEAD = 8 };
+
+/* A likelihood gives the variance of its score, and any other loss estimates it from the task's
+ * rows or, if it has none, from all rows. */
+static void score_variances(const fm_misfit *misfit, const double *dispersion, double *variance)
+{
+    const fm_panel *panel = misfit->panel;
+    double all_squares = 0, all_curvature = 0;
+    for (size_t m = 0; m < panel->tasks; m++) {
+        const fm_task task = fm_task_of(panel, m);
+        double squares = 0, curvature = 0;
+        for (size_t i = 0; !task.loss.type->likelihood && i < task.count; i++) {
+            const double slope = task.root[i] * misfit->slope[task.cell + i];
+            squares += slope * slope;
+            curvature += misfit->bend[task.cell + i];
+        }
+        if (task.loss.type->likelihood)
+            variance[m] = (task.loss.type->quadratic ? 2 : 1) * (dispersion ? dispersion[m] : 1);
+        else
+            variance[m] = curvature > 0 ? squares / curvature : NAN;
+        all_squares += squares;
+        all_curvature += curvature;
+    }
+    const double usual = all_curvature > 0 ? all_squares / all_curvature : 0;
+    for (size_t m = 0; m < panel->tasks; m++)
+        variance[m] = panel->scale / 2 * (isnan(variance[m]) ? usual : variance[m]);
+}
+
+static void store(const fm_inference *inference, size_t m, fm_matrix block)
+{
+    const size_t dense = inference->solver->panel.scalars + inference->lead;
+    double *packed = fm_col(inference->out->dense, m);
+    for (size_t i = 0; i < dense; i++)
+        for (size_t j = 0; j <= i; j++)
+            *packed++ = FM_AT(block, j, i);
+    for (size_t k = 0; k < inference->out->tail.rows; k++)
+        FM_AT(inference->out->tail, k, m) = fmax(FM_AT(block, dense + k, dense + k), 0);
+}
+
+/* The blocks of `count` tasks, given the inverse Hessian of their c.  `bread` is zero where it
+ * joins scalars to anything else, and `blocks` is room of the same shape. */
+static bool settle(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
+                   fm_matrix bread, fm_matrix blocks)
+{
+    const size_t scalars = inference->solver->panel.scalars, height = bread.rows / count;
+    bool sandwich = false;
+    for (size_t t = 0, at = 0; t < count; t++, at += height) {
+        const fm_matrix swept = fm_swept_of(&inference->solver->misfit, first + t);
+        const fm_matrix block = fm_block(blocks, at, at, height, height);
+        fm_assign(fm_block(bread, at, at, scalars, scalars), fm_rows(swept, 0, scalars));
+        fm_fill(block, 0);
+        fm_add(block, inference->variance[first + t], fm_block(bread, at, at, height, height));
+        sandwich |= fm_needs_sandwich(inference, first + t);
+    }
+    if (sandwich && !fm_sandwich(scope, inference, first, count, bread, blocks))
+        return false;
+    for (size_t t = 0, at = 0; t < count; t++, at += height)
+        store(inference, first + t, fm_block(blocks, at, at, height, height));
+    return true;
+}
+
+static bool all_at_once(fm_scope *scope, const fm_inference *inference)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_solver *solver = inference->solver;
+    const size_t scalars = solver->panel.scalars, tasks = solver->panel.tasks;
+    const size_t size = solver->system.hessian.size, height = scalars + size;
+    fm_matrix inverse, bread, blocks;
+    if (!fm_system_inverse(scratch, &solver->system, &inverse) ||
+        !fm_zeros(scratch, height * tasks, height * tasks, &bread) ||
+        !fm_clone(scratch, bread, &blocks))
+        return false;
+    for (size_t n = 0; n < tasks; n++)
+        for (size_t m = 0; m < tasks; m++)
+            fm_assign(fm_block(bread, m * height + scalars, n * height + scalars, size, size),
+                      fm_block(inverse, m * size, n * size, size, size));
+    return settle(scope, inference, 0, tasks, bread, blocks);
+}
+
+static bool some_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const fm_inference *inference = context;
+    const size_t scalars = inference->solver->panel.scalars;
+    const size_t size = inference->solver->system.hessian.size;
+    fm_matrix bread, block;
+    if (!fm_zeros(scratch, scalars + size, scalars + size, &bread) ||
+        !fm_clone(scratch, bread, &block))
+        return false;
+    for (size_t m = begin; m < end; m++) {
+        fm_unpack(fm_col(inference->inverses, m), fm_block(bread, scalars, scalars, size, size));
+        if (!settle(scratch, inference, m, 1, bread, block))
+            return false;
+    }
+    return true;
+}
+
+static bool task_by_task(fm_scope *scope, fm_inference *inference)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_solver *solver = inference->solver;
+    const size_t size = solver->system.hessian.size, tasks = solver->panel.tasks;
+    return fm_zeros(scratch, fm_packed_row(size), tasks, &inference->inverses) &&
+           fm_solver_marginals(scratch, solver, inference->inverses) &&
+           (!inference->group || !solver->penalty.coupled ||
+            fm_measure_inflation(scratch, inference)) &&
+           fm_parallel(scope, tasks, fm_task_grain(8 * size * size), some_tasks, inference) &&
+           (!solver->system.tangent || fm_confine(scope, inference));
+}
+
+/* From the panel's scalars to the problem's: theta = L'^-1 (a - (tilt + frame' mix)' c). */
+static void unmix_task(const fm_inference *inference, size_t m, double *work)
+{
+    const fm_covariance *out = inference->out;
+    const fm_matrix mix = fm_task_of(&inference->solver->panel, m).mix;
+    const fm_matrix swept = fm_swept_of(&inference->solver->misfit, m);
+    const size_t scalars = mix.cols;
+    for (size_t k = 0; k < out->basis.cols; k++) {
+        double *centre = fm_col(out->centre, m) + k * scalars;
+        for (size_t p = 0; p < scalars; p++)
+            centre[p] = FM_AT(swept, scalars + k, p) +
+                        fm_dot(out->basis.rows, fm_col(out->basis, k), fm_col(mix, p) + scalars);
+        fm_unmix(mix, centre);
+    }
+    double *dense = fm_col(out->dense, m);
+    for (size_t k = 0; k < inference->lead; k++)
+        fm_unmix(mix, dense + fm_triangle(scalars + k));
+    const fm_matrix corner = fm_view(work, scalars, scalars);
+    for (int side = 0; side < 2; side++)
+        for (size_t i = 0; i < scalars; i++) {
+            double *line = side ? work + scalars * scalars : fm_col(corner, i);
+            for (size_t j = 0; j < scalars; j++)
+                line[j] = side ? FM_AT(corner, i, j)
+                               : dense[fm_triangle(fm_max(i, j)) + fm_min(i, j)];
+            fm_unmix(mix, line);
+            for (size_t j = 0; side && j <= i; j++)
+                dense[fm_triangle(i) + j] = line[j];
+        }
+}
+
+bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *dispersion,
+                             const size_t *group, size_t groups, fm_covariance *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t scalars = solver->panel.scalars, tasks = solver->panel.tasks;
+    const size_t size = solver->system.hessian.size, kept = fm_min(size, solver->directions);
+    size_t lead = kept;
+    while (lead > LEAST_LEAD && tasks * fm_triangle(scalars + lead) > DENSE_NUMBERS)
+        lead--;
+    double *variance = FM_NEW(scratch, double, tasks);
+    fm_inference inference = {solver, variance, group, groups, lead, .out = out};
+    fm_misfit *misfit = &solver->misfit;
+    double *work = FM_NEW2(scratch, double, scalars + 1, scalars);
+    fm_solver_enter(solver, scope);
+    if (!work || !variance || !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
+        !fm_zeros(scope, scalars * kept, tasks, &out->centre) ||
+        !fm_zeros(scope, fm_triangle(scalars + lead), tasks, &out->dense) ||
+        !fm_zeros(scope, kept - lead, tasks, &out->tail) || !fm_misfit_smooth(scope, misfit, size) ||
+        (group && misfit->quadratic && !fm_misfit_differentiate(scope, misfit, solver->point)))
+        return false;
+    score_variances(misfit, dispersion, variance);
+    if (!(fm_solver_is_dense(solver) ? all_at_once(scope, &inference)
+                                     : task_by_task(scope, &inference)))
+        return false;
+    for (size_t m = 0; m < tasks; m++)
+        if (solver->panel.task_rows[m])
+            unmix_task(&inference, m, work);
+    return true;
+}
+
+bool fm_covariance_valid(const fm_covariance *covariance, size_t scalars, size_t size, size_t tasks)
+{
+    const size_t kept = covariance->basis.cols, tail = covariance->tail.rows;
+    return covariance->basis.rows == size && kept <= size && tail <= kept &&
+           covariance->centre.rows == scalars * kept && covariance->centre.cols == tasks &&
+           covariance->dense.rows == fm_triangle(scalars + kept - tail) &&
+           covariance->dense.cols == tasks && covariance->tail.cols == tasks;
+}
+
+bool fm_covariance_block(fm_scope *scope, const fm_covariance *covariance, size_t task,
+                         fm_matrix out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix basis = covariance->basis;
+    const size_t scalars = out.rows - basis.rows, height = scalars + basis.cols;
+    const size_t dense = height - covariance->tail.rows;
+    fm_matrix inner, map, half;
+    if (!fm_zeros(scratch, height, height, &inner) || !fm_zeros(scratch, out.rows, height, &map))
+        return false;
+    const double *packed = fm_col(covariance->dense, task);
+    for (size_t i = 0; i < dense; i++)
+        for (size_t j = 0; j <= i; j++)
+            FM_AT(inner, i, j) = FM_AT(inner, j, i) = *packed++;
+    for (size_t i = dense; i < height; i++)
+        FM_AT(inner, i, i) = FM_AT(covariance->tail, i - dense, task);
+
+    for (size_t p = 0; p < scalars; p++)
+        FM_AT(map, p, p) = 1;
+    fm_add(fm_block(map, 0, scalars, scalars, basis.cols), -1,
+           fm_view(fm_col(covariance->centre, task), scalars, basis.cols));
+    fm_assign(fm_block(map, scalars, scalars, basis.rows, basis.cols), basis);
+    if (!fm_product(scratch, "NN", map, inner, &half))
+        return false;
+    fm_gemm(scope, "NT", 1, half, map, 0, out);
+    fm_mirror(out);
+    return true;
+}

@@ -1,0 +1,225 @@
+#include "solve/multitask/panel.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/blas.h"
+#include "base/parallel.h"
+#include "base/sort.h"
+#include "solve/multitask/lanes.h"
+
+/* The shares of a sum of squares below which a scalar is collinear, and scores are constant. */
+#define COLLINEAR 1e-18
+#define CONSTANT 1e-26
+
+size_t fm_task_grain(size_t work)
+{
+    return fm_whole_lanes(1000000 / (work + 100) + 1);
+}
+
+const char *fm_task_name(fm_scope *scope, const fm_multitask *problem, size_t task)
+{
+    const char *name = problem->task_name ? fm_format(scope, "\"%s\"", problem->task_name[task])
+                                          : fm_format(scope, "%zu", task);
+    return name ? name : "?";
+}
+
+static fm_matrix design_of(const fm_panel *panel, size_t d)
+{
+    return fm_cols(panel->design, panel->first[d], panel->first[d + 1] - panel->first[d]);
+}
+
+static fm_matrix mix_of(const fm_panel *panel, size_t d)
+{
+    const size_t height = panel->scalars + panel->problem->scores.rows;
+    return fm_view(fm_col(panel->mix, d), height, panel->scalars);
+}
+
+fm_task fm_task_of(const fm_panel *panel, size_t task)
+{
+    const size_t d = panel->problem->task ? task : 0, first = panel->first[d];
+    const fm_matrix design = design_of(panel, d);
+    const size_t cell = panel->problem->task ? first : task * design.cols;
+    return (fm_task){.count = design.cols,
+                     .cell = cell,
+                     .design = design,
+                     .mix = mix_of(panel, d),
+                     .source = panel->source + first,
+                     .root = panel->root + first,
+                     .response = panel->response + cell,
+                     .offset = panel->offset + cell,
+                     .loss = panel->problem->loss[task]};
+}
+
+void fm_unmix(fm_matrix mix, double *coefficients)
+{
+    for (size_t p = mix.cols; p--;) {
+        const double *column = fm_col(mix, p);
+        const double known = fm_dot(mix.cols - p - 1, column + p + 1, coefficients + p + 1);
+        coefficients[p] = column[p] > 0 ? (coefficients[p] - known) / column[p] : 0;
+    }
+}
+
+/* Sorts the rows that count into designs. */
+static bool sort_rows(fm_scope *scope, fm_panel *panel)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_multitask *problem = panel->problem;
+    const size_t n = problem->scores.cols;
+    size_t *key = FM_NEW(scratch, size_t, n);
+    fm_buckets sorted;
+    if (!key)
+        return false;
+    for (size_t i = 0; i < n; i++) {
+        size_t m = 0;
+        while (m < problem->response.cols && isnan(FM_AT(problem->response, i, m)))
+            m++;
+        const bool counts =
+            m < problem->response.cols && (!problem->weight || problem->weight[i] > 0);
+        key[i] = !counts ? FM_NONE : problem->task ? problem->task[i] : 0;
+    }
+    if (!fm_bucket(scope, key, n, panel->designs, &sorted))
+        return false;
+    panel->first = sorted.start;
+    panel->source = sorted.item;
+    return true;
+}
+
+static bool fill_cells(fm_scope *scope, fm_panel *panel, size_t m)
+{
+    const fm_multitask *problem = panel->problem;
+    const fm_task task = fm_task_of(panel, m);
+    const fm_loss_type *loss = task.loss.type;
+    const size_t column = problem->task ? 0 : m;
+    for (size_t i = 0; i < task.count; i++) {
+        const double y = FM_AT(problem->response, task.source[i], column);
+        if (y < loss->least || y > loss->most)
+            return fm_fail(scope, "task %s: the %s loss needs responses %s, not %g",
+                           fm_task_name(scope, problem, m), loss->name, loss->responses, y);
+        panel->response[task.cell + i] = y;
+        if (problem->offset.v)
+            panel->offset[task.cell + i] = FM_AT(problem->offset, task.source[i], column);
+        panel->task_rows[m] += isnan(y) ? 0 : 1;
+    }
+    panel->rows += panel->task_rows[m];
+    return true;
+}
+
+static double row_square(fm_matrix a, size_t row)
+{
+    double sum = 0;
+    for (size_t i = 0; i < a.cols; i++)
+        sum += FM_AT(a, row, i) * FM_AT(a, row, i);
+    return sum;
+}
+
+/* Modified Gram-Schmidt on the design's rows.  A collinear scalar becomes 0. */
+static void orthogonalise(fm_matrix design, fm_matrix mix)
+{
+    const size_t scalars = mix.cols;
+    const fm_matrix scores = fm_rows(design, scalars, mix.rows - scalars);
+    const double before = fm_inner(scores, scores);
+    fm_fill(mix, 0);
+    for (size_t p = 0; p < scalars; p++)
+        FM_AT(mix, p, p) = row_square(design, p);
+    for (size_t p = 0; p < scalars; p++) {
+        const size_t rest = mix.rows - p - 1;
+        const double square = row_square(design, p);
+        double *loading = &FM_AT(mix, p, p);
+        *loading = square > COLLINEAR * *loading ? sqrt(square) : 0;
+        fm_scale(fm_rows(design, p, 1), *loading > 0 ? 1 / *loading : 0);
+        for (size_t i = 0; i < design.cols; i++)
+            fm_axpy(rest, FM_AT(design, p, i), fm_col(design, i) + p + 1, loading + 1);
+        for (size_t i = 0; i < design.cols; i++)
+            fm_axpy(rest, -FM_AT(design, p, i), loading + 1, fm_col(design, i) + p + 1);
+    }
+    if (fm_inner(scores, scores) <= CONSTANT * before)
+        fm_fill(scores, 0);
+}
+
+static bool load(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    (void)scratch;
+    const fm_panel *panel = context;
+    const fm_matrix z = panel->problem->scalars, x = panel->problem->scores;
+    for (size_t d = begin; d < end; d++) {
+        for (size_t i = panel->first[d]; i < panel->first[d + 1]; i++) {
+            double *column = fm_col(panel->design, i);
+            memset(column, 0, panel->design.rows * sizeof(double));
+            for (size_t p = 0; p < z.rows; p++)
+                column[p] = panel->root[i] * FM_AT(z, p, panel->source[i]);
+            fm_axpy(x.rows, panel->root[i], fm_col(x, panel->source[i]), column + z.rows);
+        }
+        orthogonalise(design_of(panel, d), mix_of(panel, d));
+    }
+    return true;
+}
+
+static bool load_all(fm_scope *scope, fm_panel *panel)
+{
+    const size_t work = 8 * panel->design.rows * (panel->design.cols / panel->designs);
+    return fm_parallel(scope, panel->designs, fm_task_grain(work), load, panel);
+}
+
+/* In a shared design a row counts once, however many tasks have its response. */
+static void pool_covariance(fm_scope *scope, fm_panel *panel)
+{
+    const fm_matrix scores = fm_rows(panel->design, panel->scalars, panel->covariance.rows);
+    fm_syrk(scope, FM_AS_IS, 1 / (double)scores.cols, scores, 0, panel->covariance);
+}
+
+bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
+{
+    const size_t size = problem->scores.rows, scalars = problem->scalars.rows;
+    *out = (fm_panel){.problem = problem,
+                      .tasks = problem->tasks,
+                      .scalars = scalars,
+                      .designs = problem->task ? problem->tasks : 1};
+    if (!sort_rows(scope, out))
+        return false;
+    const size_t columns = out->first[out->designs];
+    if (!columns)
+        return fm_fail(scope, "no row has a response");
+    out->cells = columns * problem->response.cols;
+    out->root = FM_NEW(scope, double, columns);
+    out->response = FM_NEW(scope, double, out->cells);
+    out->offset = FM_NEW(scope, double, out->cells);
+    out->task_rows = FM_NEW(scope, size_t, out->tasks);
+    if (!out->root || !out->response || !out->offset || !out->task_rows ||
+        !fm_zeros(scope, scalars + fm_whole_lanes(size), columns, &out->design) ||
+        !fm_zeros(scope, (scalars + size) * scalars, out->designs, &out->mix) ||
+        !fm_zeros(scope, size, size, &out->covariance))
+        return false;
+    for (size_t i = 0; i < columns; i++)
+        out->root[i] = problem->weight ? sqrt(problem->weight[out->source[i]]) : 1;
+    for (size_t m = 0; m < out->tasks; m++)
+        if (!fill_cells(scope, out, m))
+            return false;
+    out->scale = (double)out->tasks / (double)out->rows;
+    if (!load_all(scope, out))
+        return false;
+    pool_covariance(scope, out);
+    return true;
+}
+
+typedef struct {
+    fm_matrix scores, frame;
+} rotation;
+
+static bool rotate(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const rotation *job = context;
+    const fm_matrix scores = fm_cols(job->scores, begin, end - begin);
+    fm_matrix rotated;
+    if (!fm_product(scratch, "TN", job->frame, fm_rows(scores, 0, job->frame.rows), &rotated))
+        return false;
+    fm_assign(scores, rotated);
+    return true;
+}
+
+bool fm_panel_rotate(fm_scope *scope, fm_panel *panel, fm_matrix frame, bool again)
+{
+    rotation job = {fm_rows(panel->design, panel->scalars, frame.cols), frame};
+    return (!again || load_all(scope, panel)) &&
+           fm_parallel(scope, job.scores.cols, fm_task_grain(frame.rows * frame.cols), rotate, &job);
+}

@@ -1,0 +1,102 @@
+/* Every loss, penalty and constraint together, against the conditions for a minimum. */
+#include "support.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "dense.h"
+#include "solve/manifold.h"
+
+enum { TASKS = 5, RANK = 2 };
+
+static const char *const losses[] = {"gaussian",     "binomial", "poisson",
+                                     "quantile:0.8", "huber:0.4", "mixed"};
+static const char *const manifolds[] = {"free", "rank", "unit", "orthonormal"};
+static const double each[TASKS] = {1e-4, 1e-2, 1e-3, 1, 1e-3};
+static const struct {
+    const char *name;
+    bool shared;
+    size_t hollow;
+    fm_weight weight[SAMPLE_TERMS];
+} penalties[] = {
+    {"independent", false, 0, {{1e-3, NULL}}},
+    {"shared design", true, 0, {{1e-3, NULL}}},
+    {"each", true, 0, {{0, each}}},
+    {"graph", false, 3, {{1e-3, NULL}, {0.2, NULL}, {2e-4, NULL}}},
+    {"general", false, 0, {{1e-3, NULL}, {0.05, NULL}, {0, NULL}, {1e-3, NULL}}},
+};
+
+/* A row that a quantile fit passes through may take any slope between its two.  Chooses them to
+ * shorten the gradient in the inverse Hessian's norm, by coordinate descent. */
+static void choose_subgradient(fm_scope *scope, const fm_multitask *problem, dense_model *model,
+                               fm_matrix inverse)
+{
+    const size_t count = inverse.rows, height = count / problem->tasks;
+    fm_matrix solved;
+    must(fm_product(scope, "NN", inverse, model->design, &solved));
+    for (size_t sweep = 0; sweep < 1500; sweep++)
+        for (size_t i = 0; i < model->design.cols; i++) {
+            const double *row = fm_col(model->design, i);
+            size_t m = 0;
+            if (fabs(model->residual[i]) > 1e-5)
+                continue;
+            while (row[m * height] == 0)
+                m++;
+            if (problem->loss[m].type != &fm_quantile)
+                continue;
+            const double level = problem->loss[m].parameter, w = model->weight[i];
+            const double best = model->slope[i] - fm_dot(count, fm_col(solved, i), model->gradient.v) /
+                                                      (w * fm_dot(count, fm_col(solved, i), row));
+            const double slope = fmin(fmax(best, -level), 1 - level);
+            fm_axpy(count, w * (slope - model->slope[i]), row, model->gradient.v);
+            model->slope[i] = slope;
+        }
+}
+
+static void check(fm_scope *scope, const char *loss, size_t penalty, const char *constraint)
+{
+    sample *data = make_sample(scope, (sample_plan){TASKS, 70, 7, loss, penalties[penalty].shared,
+                                                    .hollow = penalties[penalty].hollow, .seed = penalty});
+    const fm_weight *weights = penalties[penalty].weight;
+    fmtr_manifold manifold;
+    if (strcmp(constraint, "free") != 0) {
+        must(!strcmp(constraint, "rank") ? fm_manifold_rank(scope, RANK, &manifold)
+                                         : fm_manifold_named(scope, constraint, data->l2, TASKS, &manifold));
+        data->problem.manifold = &manifold;
+    }
+    const fm_multitask_fit fit = fit_of(scope, &data->problem, weights, NULL);
+    dense_model model = dense_at(scope, &data->problem, weights, &fit);
+    const fm_matrix inverse = dense_inverse(scope, &model, dense_tangent(scope, data, constraint, RANK, &fit));
+    const bool smooth = !strstr(loss, "quantile") && strcmp(loss, "mixed") != 0;
+    if (!smooth)
+        choose_subgradient(scope, &data->problem, &model, inverse);
+    fm_matrix fall;
+    fm_singular svd;
+    must(fm_congruence(scope, model.gradient, inverse, &fall) && fm_svd(scope, fit.slopes, &svd));
+    if (getenv("V")) printf("%-13s %-14s %-12s steps %3zu its %5zu fall %.1e grad %.1e edf %.2f %.2f\n", loss, penalties[penalty].name, constraint, fit.steps, fit.iterations, fall.v[0], fit.gradient, fit.edf, fm_inner(inverse, model.gram));
+    if (!(fall.v[0] <= (smooth ? 1e-14 : 1e-7)))
+        fail_msg("%s, %s, %s: a Newton step would gain %g", loss, penalties[penalty].name,
+                 constraint, fall.v[0]);
+    assert_near(fit.objective, model.objective, 1e-10);
+    assert_near(fit.deviance, model.deviance, 1e-8);
+    if (!strcmp(constraint, "rank"))
+        assert_near(svd.values[RANK] / svd.values[0], 0, 1e-12);
+    if (smooth && !strstr(loss, "huber"))
+        assert_near(fit.edf, fm_inner(inverse, model.gram), 1e-5);
+}
+
+TEST(every_combination_reaches_a_minimum)
+{
+    for (size_t l = 0; l < FM_COUNT(losses); l++)
+        for (size_t p = 0; p < FM_COUNT(penalties); p++)
+            for (size_t c = 0; c < FM_COUNT(manifolds); c++) {
+                check(scope, losses[l], p, manifolds[c]);
+                fm_scope_release(scope);
+            }
+}
+
+RUN_TESTS(CASE(every_combination_reaches_a_minimum))
