@@ -67,11 +67,12 @@ static bool take_rows(fm_scope *scope, const fmtr_problem *problem, fm_multitask
     if (!problem->rows || !problem->size || !problem->tasks || !problem->scores ||
         !problem->response || !problem->task)
         return fm_misuse(scope, "a problem needs rows, scores, responses and tasks");
-    *out = (fm_multitask){.scores = fm_view((double *)problem->scores, problem->size, problem->rows),
-                          .tasks = problem->tasks,
-                          .task = problem->task,
-                          .response = fm_view((double *)problem->response, problem->rows, 1),
-                          .manifold = problem->manifold};
+    *out =
+        (fm_multitask){.scores = fm_view((double *)problem->scores, problem->size, problem->rows),
+                       .tasks = problem->tasks,
+                       .task = problem->task,
+                       .response = fm_view((double *)problem->response, problem->rows, 1),
+                       .manifold = problem->manifold};
     for (size_t n = 0; n < problem->rows; n++) {
         if (problem->task[n] >= problem->tasks)
             return fm_fail(scope, "row %zu: there is no task %zu", n, problem->task[n]);

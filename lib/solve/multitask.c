@@ -57,11 +57,12 @@ bool fm_multitask_prepare(fm_scope *scope, const fm_multitask *problem, fm_solve
                           .blend = FM_NEW(scope, double, problem->terms),
                           .active = FM_NEW(scope, bool, problem->terms),
                           .own = fm_scope_within(scope),
-.last = fm_scope_within(scope)};
+                          .last = fm_scope_within(scope)};
     return solver->variance && solver->scale && solver->blend && solver->active &&
            fm_defer(scope, release, solver) &&
            fm_panel_from(scope, &solver->problem, &solver->panel) &&
-           (fm_finite(solver->panel.covariance) || fm_fail(scope, "the curves are too large to fit")) &&
+           (fm_finite(solver->panel.covariance) ||
+            fm_fail(scope, "the curves are too large to fit")) &&
            fm_misfit_from(scope, &solver->panel, &solver->misfit) &&
            fm_penalty_from(scope, problem, size, &solver->penalty) &&
            fm_system_from(&solver->own, &solver->misfit, &solver->penalty, &solver->system) &&

@@ -68,7 +68,7 @@ typedef struct {
     double deviance, edf; /* their totals */
 
     double objective;
-    double gradient; /* the Riemannian gradient's norm, relative as the tolerance is */
+    double gradient;          /* the Riemannian gradient's norm, relative as the tolerance is */
     size_t steps, iterations; /* of Newton, and of conjugate gradients */
     bool converged;
     size_t separated;    /* a task whose loss falls for ever in some direction, or FM_NONE */

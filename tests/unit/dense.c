@@ -22,7 +22,8 @@ static void make_terms(fm_scope *scope, sample *data)
         for (size_t i = j ? j - 1 : 0; i < fm_min(j + 2, size); i++)
             FM_AT(data->l2, i, j) = (i == j ? 4 : 1) / (6 * (double)size);
 
-    fm_entry *ring = FM_NEW2(scope, fm_entry, 3, tasks), *other = FM_NEW2(scope, fm_entry, 3, tasks);
+    fm_entry *ring = FM_NEW2(scope, fm_entry, 3, tasks),
+             *other = FM_NEW2(scope, fm_entry, 3, tasks);
     must(ring && other);
     for (size_t m = 0, e = 0; m < tasks; m++, e += 3) {
         const size_t next = (m + 1) % tasks, far = (m + 2) % tasks;
@@ -97,7 +98,8 @@ sample *make_sample(fm_scope *scope, sample_plan plan)
     fm_multitask *problem = &data->problem;
     *problem = (fm_multitask){.tasks = plan.tasks, .loss = loss};
     make_rows(scope, &random, plan, problem);
-    static const char *const mixed[] = {"gaussian", "poisson", "quantile:0.3", "binomial", "huber:1"};
+    static const char *const mixed[] = {"gaussian", "poisson", "quantile:0.3", "binomial",
+                                        "huber:1"};
     for (size_t m = 0; m < plan.tasks; m++)
         must(fm_loss_parse(scope, strcmp(plan.loss, "mixed") ? plan.loss : mixed[m % 5], &loss[m]));
 
@@ -149,7 +151,8 @@ static fm_expansion plain_loss(fm_loss loss, double y, double u)
     return (fm_expansion){r * r, -2 * r, 2};
 }
 
-static fm_matrix dense_penalty(fm_scope *scope, const fm_multitask *problem, const fm_weight *weights)
+static fm_matrix dense_penalty(fm_scope *scope, const fm_multitask *problem,
+                               const fm_weight *weights)
 {
     const size_t scalars = problem->scalars.rows, size = problem->scores.rows;
     const size_t height = scalars + size, tasks = problem->tasks;
@@ -210,7 +213,8 @@ dense_model dense_at(fm_scope *scope, const fm_multitask *problem, const fm_weig
     model.objective = fm_inner(model.unknowns, model.gradient);
     for (size_t j = 0; j < problem->response.cols; j++)
         for (size_t n = 0; n < problem->response.rows; n++)
-            if (!isnan(FM_AT(problem->response, n, j)) && (!problem->weight || problem->weight[n] > 0))
+            if (!isnan(FM_AT(problem->response, n, j)) &&
+                (!problem->weight || problem->weight[n] > 0))
                 add_row(scope, problem, n, j, (double)problem->tasks / (double)fit->rows, &model);
     assert_int_equal(model.design.cols, fit->rows);
     return model;
@@ -263,6 +267,8 @@ fm_matrix dense_inverse(fm_scope *scope, const dense_model *model, fm_matrix bas
     fm_matrix hessian, within, across, inverse;
     must(fm_clone(scope, model->gram, &hessian));
     fm_add(hessian, 1, model->penalty);
+    for (size_t i = 0; i < hessian.rows; i++) /* the scalars of a task without rows */
+        FM_AT(hessian, i, i) += FM_AT(hessian, i, i) == 0;
     must(fm_congruence(scope, basis, hessian, &within) && fm_cholesky(scope, within) &&
          fm_cholesky_invert(scope, within) && fm_transposed(scope, basis, &across) &&
          fm_congruence(scope, across, within, &inverse));

@@ -13,7 +13,7 @@
 
 enum { TASKS = 5, RANK = 2 };
 
-static const char *const losses[] = {"gaussian",     "binomial", "poisson",
+static const char *const losses[] = {"gaussian",     "binomial",  "poisson",
                                      "quantile:0.8", "huber:0.4", "mixed"};
 static const char *const manifolds[] = {"free", "rank", "unit", "orthonormal"};
 static const double each[TASKS] = {1e-4, 1e-2, 1e-3, 1, 1e-3};
@@ -49,8 +49,9 @@ static void choose_subgradient(fm_scope *scope, const fm_multitask *problem, den
             if (problem->loss[m].type != &fm_quantile)
                 continue;
             const double level = problem->loss[m].parameter, w = model->weight[i];
-            const double best = model->slope[i] - fm_dot(count, fm_col(solved, i), model->gradient.v) /
-                                                      (w * fm_dot(count, fm_col(solved, i), row));
+            const double best =
+                model->slope[i] - fm_dot(count, fm_col(solved, i), model->gradient.v) /
+                                      (w * fm_dot(count, fm_col(solved, i), row));
             const double slope = fmin(fmax(best, -level), 1 - level);
             fm_axpy(count, w * (slope - model->slope[i]), row, model->gradient.v);
             model->slope[i] = slope;
@@ -59,25 +60,31 @@ static void choose_subgradient(fm_scope *scope, const fm_multitask *problem, den
 
 static void check(fm_scope *scope, const char *loss, size_t penalty, const char *constraint)
 {
-    sample *data = make_sample(scope, (sample_plan){TASKS, 70, 7, loss, penalties[penalty].shared,
-                                                    .hollow = penalties[penalty].hollow, .seed = penalty});
+    sample *data =
+        make_sample(scope, (sample_plan){TASKS, 70, 7, loss, penalties[penalty].shared,
+                                         .hollow = penalties[penalty].hollow, .seed = penalty});
     const fm_weight *weights = penalties[penalty].weight;
     fmtr_manifold manifold;
     if (strcmp(constraint, "free") != 0) {
-        must(!strcmp(constraint, "rank") ? fm_manifold_rank(scope, RANK, &manifold)
-                                         : fm_manifold_named(scope, constraint, data->l2, TASKS, &manifold));
+        must(!strcmp(constraint, "rank")
+                 ? fm_manifold_rank(scope, RANK, &manifold)
+                 : fm_manifold_named(scope, constraint, data->l2, TASKS, &manifold));
         data->problem.manifold = &manifold;
     }
     const fm_multitask_fit fit = fit_of(scope, &data->problem, weights, NULL);
     dense_model model = dense_at(scope, &data->problem, weights, &fit);
-    const fm_matrix inverse = dense_inverse(scope, &model, dense_tangent(scope, data, constraint, RANK, &fit));
+    const fm_matrix inverse =
+        dense_inverse(scope, &model, dense_tangent(scope, data, constraint, RANK, &fit));
     const bool smooth = !strstr(loss, "quantile") && strcmp(loss, "mixed") != 0;
     if (!smooth)
         choose_subgradient(scope, &data->problem, &model, inverse);
     fm_matrix fall;
     fm_singular svd;
     must(fm_congruence(scope, model.gradient, inverse, &fall) && fm_svd(scope, fit.slopes, &svd));
-    if (getenv("V")) printf("%-13s %-14s %-12s steps %3zu its %5zu fall %.1e grad %.1e edf %.2f %.2f\n", loss, penalties[penalty].name, constraint, fit.steps, fit.iterations, fall.v[0], fit.gradient, fit.edf, fm_inner(inverse, model.gram));
+    if (getenv("V"))
+        printf("%-13s %-14s %-12s steps %3zu its %5zu fall %.1e grad %.1e edf %.2f %.2f\n", loss,
+               penalties[penalty].name, constraint, fit.steps, fit.iterations, fall.v[0],
+               fit.gradient, fit.edf, fm_inner(inverse, model.gram));
     if (!(fall.v[0] <= (smooth ? 1e-14 : 1e-7)))
         fail_msg("%s, %s, %s: a Newton step would gain %g", loss, penalties[penalty].name,
                  constraint, fall.v[0]);

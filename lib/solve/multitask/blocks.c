@@ -68,7 +68,8 @@ static bool invert(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     const inversion *job = context;
     const size_t size = job->hessian->size, length = fm_packed_row(size);
-    batch at = {.gram = FM_NEW(scratch, fm_lanes, length), .sum = FM_NEW(scratch, fm_lanes, length)};
+    batch at = {.gram = FM_NEW(scratch, fm_lanes, length),
+                .sum = FM_NEW(scratch, fm_lanes, length)};
     fm_lanes *leverage = FM_NEW(scratch, fm_lanes, size);
     if (!at.gram || !at.sum || !leverage)
         return false;

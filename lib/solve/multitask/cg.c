@@ -46,8 +46,8 @@ static bool iterate(fm_scope *scope, fm_system *system, fm_goal goal, size_t lim
             return false;
         const double last = out->error, error = out->error = fm_inner(residual, downhill);
         const double left = fmax(goal.objective - out->gain, goal.floor);
-        out->reached = !(error > 0) ||
-                       (out->gain > 0 && error <= fmax(goal.absolute * left, goal.relative * out->gain));
+        out->reached = !(error > 0) || (out->gain > 0 && error <= fmax(goal.absolute * left,
+                                                                       goal.relative * out->gain));
         if (out->reached)
             break;
         turn(count, downhill.v, done ? error / last : 0, direction.v);

@@ -138,8 +138,8 @@ static void unmix_task(const fm_inference *inference, size_t m, double *work)
         for (size_t i = 0; i < scalars; i++) {
             double *line = side ? work + scalars * scalars : fm_col(corner, i);
             for (size_t j = 0; j < scalars; j++)
-                line[j] = side ? FM_AT(corner, i, j)
-                               : dense[fm_triangle(fm_max(i, j)) + fm_min(i, j)];
+                line[j] =
+                    side ? FM_AT(corner, i, j) : dense[fm_triangle(fm_max(i, j)) + fm_min(i, j)];
             fm_unmix(mix, line);
             for (size_t j = 0; side && j <= i; j++)
                 dense[fm_triangle(i) + j] = line[j];
@@ -163,7 +163,8 @@ bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *d
     if (!work || !variance || !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
         !fm_zeros(scope, scalars * kept, tasks, &out->centre) ||
         !fm_zeros(scope, fm_triangle(scalars + lead), tasks, &out->dense) ||
-        !fm_zeros(scope, kept - lead, tasks, &out->tail) || !fm_misfit_smooth(scope, misfit, size) ||
+        !fm_zeros(scope, kept - lead, tasks, &out->tail) ||
+        !fm_misfit_smooth(scope, misfit, size) ||
         (group && misfit->quadratic && !fm_misfit_differentiate(scope, misfit, solver->point)))
         return false;
     score_variances(misfit, dispersion, variance);

@@ -27,7 +27,8 @@ static inline bool fm_needs_sandwich(const fm_inference *inference, size_t task)
 }
 
 /* `bread` is the inverse Hessian of `count` tasks from `first` on.  Gives each of them that needs
- * one a sandwich, in its diagonal block of `blocks`, which is shaped like the bread (sandwich.c). */
+ * one a sandwich, in its diagonal block of `blocks`, which is shaped like the bread (sandwich.c).
+ */
 FM_MUST bool fm_sandwich(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
                          fm_matrix bread, fm_matrix blocks);
 

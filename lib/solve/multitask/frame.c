@@ -141,7 +141,8 @@ bool fm_multitask_range(fm_scope *scope, const fm_solver *solver, size_t term, f
     const fm_penalty *penalty = &solver->penalty;
     const fm_right right = penalty->right[term];
     fm_pencil pencil;
-    if (!fm_pencil_from(scratch, solver->panel.covariance, solver->problem.term[term].left, &pencil))
+    if (!fm_pencil_from(scratch, solver->panel.covariance, solver->problem.term[term].left,
+                        &pencil))
         return false;
     const double *value = pencil.gram + pencil.free, tasks = (double)penalty->tasks;
     const double degree = mean_of(right.diagonal, penalty->tasks);

@@ -54,7 +54,8 @@ static void draw_probe(const fm_solver *solver, size_t number, fm_matrix probe)
     for (size_t m = 0; m < probe.cols; m++) {
         fm_random random = fm_random_start(number, solver->place[m]);
         for (size_t k = 0; k < probe.rows; k++)
-            FM_AT(probe, k, m) = solver->panel.task_rows[m] ? fm_sign(&random) * solver->scale[k] : 0;
+            FM_AT(probe, k, m) =
+                solver->panel.task_rows[m] ? fm_sign(&random) * solver->scale[k] : 0;
     }
 }
 
@@ -94,5 +95,6 @@ bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, double *edf)
     }
     if (fm_solver_is_dense(solver))
         return by_inverse(scope, solver, edf);
-    return solver->system.tangent ? by_probes(scope, solver, edf) : by_marginals(scope, solver, edf);
+    return solver->system.tangent ? by_probes(scope, solver, edf)
+                                  : by_marginals(scope, solver, edf);
 }

@@ -73,11 +73,12 @@ static bool pin_down(fm_scope *scope, fm_solver *solver, const size_t *tasks, si
     for (size_t i = 0; i < count; i++)
         rows += solver->panel.task_rows[tasks[i]];
     if (rows && !solver->problem.lenient)
-        return fm_fail(scope,
-                       "task %s%s: %zu row%s cannot identify the part of the slope that the "
-                       "penalty leaves free; give it more rows, or join it to other tasks by a graph",
-                       fm_task_name(scope, &solver->problem, tasks[0]),
-                       count > 1 ? " and those joined to it" : "", rows, rows == 1 ? "" : "s");
+        return fm_fail(
+            scope,
+            "task %s%s: %zu row%s cannot identify the part of the slope that the "
+            "penalty leaves free; give it more rows, or join it to other tasks by a graph",
+            fm_task_name(scope, &solver->problem, tasks[0]),
+            count > 1 ? " and those joined to it" : "", rows, rows == 1 ? "" : "s");
     for (size_t i = 0; i < count; i++)
         solver->penalty.ridge[tasks[i]] = solver->misfit.stiffness * (rows ? 1e-6 : 1);
     return true;

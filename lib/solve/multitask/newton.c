@@ -78,7 +78,8 @@ static bool find_step(fm_scope *scope, descent *state, bool first, fm_outcome *o
                           .absolute = misfit->has_barrier ? 0 : state->tolerance * state->tolerance,
                           .relative = forcing(state),
                           .curved = true};
-    if ((stale && !fm_system_prepare(scope, system, first ? fm_system_choose(system) : system->kind)) ||
+    if ((stale &&
+         !fm_system_prepare(scope, system, first ? fm_system_choose(system) : system->kind)) ||
         !fm_system_solve(scope, system, downhill, goal, fm_solver_vector(solver, solver->step),
                          outcome))
         return false;

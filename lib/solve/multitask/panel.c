@@ -221,5 +221,6 @@ bool fm_panel_rotate(fm_scope *scope, fm_panel *panel, fm_matrix frame, bool aga
 {
     rotation job = {fm_rows(panel->design, panel->scalars, frame.cols), frame};
     return (!again || load_all(scope, panel)) &&
-           fm_parallel(scope, job.scores.cols, fm_task_grain(frame.rows * frame.cols), rotate, &job);
+           fm_parallel(scope, job.scores.cols, fm_task_grain(frame.rows * frame.cols), rotate,
+                       &job);
 }

@@ -29,8 +29,8 @@ typedef struct {
     fm_part *part;
     bool coupled; /* some part joins two tasks */
 
-    fm_matrix store; /* room for the parts' left sides */
-    fm_matrix each;  /* and for each term's weights by task */
+    fm_matrix store;   /* room for the parts' left sides */
+    fm_matrix each;    /* and for each term's weights by task */
     size_t directions; /* those of the frame that are not padding */
 
     /* Pins down the first `loose` directions of tasks whose rows cannot. */

@@ -106,19 +106,23 @@ bool fm_sandwich(fm_scope *scope, const fm_inference *inference, size_t first, s
     double *units = FM_NEW(scratch, double, count);
     fm_matrix meat, gram, noise, bias;
     if (!units || !fm_zeros(scratch, bread.rows, bread.cols, &meat) ||
-        !fm_clone(scratch, meat, &gram) || !sum_scores(scratch, inference, first, count, meat, units))
+        !fm_clone(scratch, meat, &gram) ||
+        !sum_scores(scratch, inference, first, count, meat, units))
         return false;
     for (size_t t = 0, at = scalars; t < count; t++, at += height)
-        fm_unpack(fm_gram_of(&inference->solver->misfit, first + t), fm_block(gram, at, at, size, size));
+        fm_unpack(fm_gram_of(&inference->solver->misfit, first + t),
+                  fm_block(gram, at, at, size, size));
     if (!fm_congruence(scratch, bread, meat, &noise) || !fm_congruence(scratch, bread, gram, &bias))
         return false;
     fm_scale(bias, -1);
     fm_add(bias, 1, bread);
     for (size_t t = 0, at = 0; t < count; t++, at += height) {
-        const double edf = (double)scalars + fm_inner(fm_cols(gram, at, height), fm_cols(bread, at, height));
+        const double edf =
+            (double)scalars + fm_inner(fm_cols(gram, at, height), fm_cols(bread, at, height));
         if (fm_needs_sandwich(inference, first + t))
             combine(inference, first + t, units[t], edf, fm_block(noise, at, at, height, height),
-                    fm_block(bias, at, at, height, height), fm_block(blocks, at, at, height, height));
+                    fm_block(bias, at, at, height, height),
+                    fm_block(blocks, at, at, height, height));
     }
     return true;
 }

@@ -11,8 +11,8 @@ static bool refuse_collinear(fm_scope *scope, const fm_panel *panel, size_t m, s
     const fm_multitask *problem = panel->problem;
     const char *task = fm_task_name(scope, problem, m);
     if (panel->task_rows[m] < panel->scalars)
-        return fm_fail(scope, "task %s has too few rows (%zu) for its %zu scalar coefficients", task,
-                       panel->task_rows[m], panel->scalars);
+        return fm_fail(scope, "task %s has too few rows (%zu) for its %zu scalar coefficients",
+                       task, panel->task_rows[m], panel->scalars);
     const char *name = problem->scalar_name ? problem->scalar_name[scalar]
                                             : fm_format(scope, "scalar %zu", scalar);
     return name && fm_fail(scope,

@@ -45,7 +45,8 @@ fm_preconditioner fm_system_choose(const fm_system *system)
     const fm_misfit *misfit = system->hessian.misfit;
     const fm_penalty *penalty = system->hessian.penalty;
     if (penalty->coupled)
-        return misfit->has_barrier || nearly_saturated(&system->hessian) ? FM_BY_BOTH : FM_BY_LAYERS;
+        return misfit->has_barrier || nearly_saturated(&system->hessian) ? FM_BY_BOTH
+                                                                         : FM_BY_LAYERS;
     const bool one_left = penalty->parts == 1 || penalty->terms == 1;
     return misfit->quadratic && misfit->blocks == 1 && one_left ? FM_BY_DIAGONAL : FM_BY_BLOCKS;
 }

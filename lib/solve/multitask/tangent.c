@@ -107,7 +107,8 @@ bool fm_tangent_curve(fm_scope *scope, const fm_tangent *tangent, fm_matrix v, f
 {
     const fm_matrix moved = tangent->moved, work = tangent->work;
     fm_gemm(scope, "NN", 1, tangent->to, v, 0, moved);
-    const double step = 1e-7 * sqrt(fm_inner(tangent->point, tangent->point) / fm_inner(moved, moved));
+    const double step =
+        1e-7 * sqrt(fm_inner(tangent->point, tangent->point) / fm_inner(moved, moved));
     if (!isnormal(step))
         return true;
     fm_scale(moved, step);
