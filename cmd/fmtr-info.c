@@ -52,12 +52,25 @@ static bool put_basis(fm_scope *scope, fm_sink *out, fm_archive archive)
     return true;
 }
 
+static bool put_summary(fm_scope *scope, fm_sink *out, fm_archive archive)
+{
+    const char *formula;
+    fm_fact *fact;
+    size_t facts;
+    if (!fm_summary_facts(scope, archive, &formula, &fact, &facts))
+        return false;
+    put_word(out, "formula", formula);
+    for (size_t i = 0; i < facts; i++)
+        put_fact(out, fact[i].key, fact[i].value);
+    return true;
+}
+
 static bool run(fm_scope *scope, void *settings, command *line)
 {
     static const struct {
         const char *kind;
         bool (*put)(fm_scope *, fm_sink *, fm_archive);
-    } kinds[] = {{"model", put_model}, {"basis", put_basis}};
+    } kinds[] = {{"model", put_model}, {"basis", put_basis}, {"summary", put_summary}};
 
     (void)settings;
     fm_sink *out = output_open(scope, line->output, false);

@@ -41,13 +41,6 @@ void fm_basis_store(fm_archive archive, const fm_basis *basis)
     basis->type->store(archive, basis);
 }
 
-bool fm_fetch_finite(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
-                     size_t cols, fm_matrix *out)
-{
-    return fm_fetch_matrix(scope, archive, name, rows, cols, out) &&
-           ((out->rows && out->cols && fm_finite(*out)) || fm_damaged(scope, archive, name));
-}
-
 static bool fetch_interval(fm_scope *scope, fm_archive archive, fm_basis *basis)
 {
     if (!fm_fetch_number(scope, archive, "from", &basis->from) ||

@@ -55,10 +55,6 @@ double fm_basis_normalise_mass(const fm_basis *basis);
 FM_MUST bool fm_basis_interpolate(fm_scope *scope, const fm_basis *basis, fm_matrix positions,
                                   fm_matrix *out);
 
-/* fm_fetch_matrix, for a matrix that must be finite and not empty. */
-FM_MUST bool fm_fetch_finite(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
-                             size_t cols, fm_matrix *out);
-
 /* A usage error unless the value is positive. */
 FM_MUST bool fm_shape_check(fm_scope *scope, const fm_shape_parameter *shape);
 

@@ -244,6 +244,13 @@ bool fm_fetch_matrix(fm_scope *scope, fm_archive archive, const char *name, size
     return true;
 }
 
+bool fm_fetch_finite(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
+                     size_t cols, fm_matrix *out)
+{
+    return fm_fetch_matrix(scope, archive, name, rows, cols, out) &&
+           ((out->rows && out->cols && fm_finite(*out)) || fm_damaged(scope, archive, name));
+}
+
 bool fm_fetch_numbers(fm_scope *scope, fm_archive archive, const char *name, size_t count,
                       double **out)
 {

@@ -44,6 +44,9 @@ bool fm_archive_has(fm_archive archive, const char *name);
 
 FM_MUST bool fm_fetch_matrix(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
                              size_t cols, fm_matrix *out);
+/* The same, for a matrix that is not empty and has only finite numbers. */
+FM_MUST bool fm_fetch_finite(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
+                             size_t cols, fm_matrix *out);
 FM_MUST bool fm_fetch_numbers(fm_scope *scope, fm_archive archive, const char *name, size_t count,
                               double **out);
 /* *count is the size expected, or FM_ANY to learn it.  Each index is below `limit`; FM_NONE may be

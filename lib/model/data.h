@@ -4,6 +4,7 @@
 
 #include "model/records.h"
 #include "model/sample.h"
+#include "solve/curves/curves.h"
 
 /* NAME=FILE, or NAME=@COLUMN. */
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
     const fm_formula *formula;
     fm_records records;
     fm_sample *function; /* the formula's; NULL where they are responses to be predicted */
+    fm_curves *summary;  /* for each function, if summaries were read in place of its values */
 } fm_data;
 
 /* No record is dropped here.  For a function response, a repeated id or `subject` becomes the

@@ -13,8 +13,28 @@ extern const fm_model_kind fm_function_model;
 FM_MUST bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x,
                                  const fm_query *query, fm_effects *out);
 
-/* Reads summaries in place of tables.  They carry their basis, and `request` may offer the same. */
+/* A term's test, or its map over one response function.  NaN marks a masked point. */
+typedef struct {
+    const char *name; /* the term's, or for a map the function's */
+    size_t count;
+    const double *position; /* as in fm_effect; NULL for a test */
+    double *statistic, *p;
+} fm_finding;
+
+/* Tests each term, or maps `term` if that is not NULL. */
+FM_MUST bool fm_function_test(fm_scope *scope, const fm_request *request, fm_data *data,
+                              const char *term, size_t draws, fm_finding **out, size_t *count);
+
+/* Boils the data down to a summary, which says that it is the inputs' part of the rows. */
+FM_MUST bool fm_summary_write(fm_scope *scope, const fm_request *request, const fm_inputs *inputs,
+                              const fm_data *data, fm_sink *sink);
+
+/* For fmtr-info, from an archive of the kind "summary". */
+FM_MUST bool fm_summary_facts(fm_scope *scope, fm_archive archive, const char **formula,
+                              fm_fact **facts, size_t *count);
+
+/* Reads summaries in place of tables.  `request` must offer the basis that they were made with. */
 FM_MUST bool fm_summaries_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,
-                               fm_request *request, fm_data *out);
+                               const fm_request *request, fm_data *out);
 
 #endif

@@ -1,0 +1,179 @@
+#include "model/function/cohort.h"
+
+#include <string.h>
+
+#include "model/function/gather.h"
+
+bool fm_function_check(fm_scope *scope, const fm_formula *formula)
+{
+    if (formula->responses.count)
+        return fm_misuse(scope, "the response must be a function here, as in y() ~ x");
+    if (formula->offsets.count)
+        return fm_misuse(
+            scope, "offset(%s): a function response takes no offset; subtract it from the values",
+            formula->offsets.name[0]);
+    if (formula->task)
+        return fm_misuse(scope, "| %s: a function response has no tasks; make it a term",
+                         formula->task);
+    return formula->intercept || formula->terms || fm_misuse(scope, "the formula has no terms");
+}
+
+bool fm_find_term(fm_scope *scope, const fm_design *design, const char *name, size_t *term,
+                  size_t *column)
+{
+    *column = FM_NONE;
+    for (*term = 0; *term < design->terms; ++*term)
+        if (strcmp(design->term[*term].name, name) == 0)
+            return true;
+    const char *known = "";
+    for (*term = 0; known && *term < design->terms; ++*term) {
+        const fm_design_term *own = &design->term[*term];
+        for (*column = own->first; *column < own->first + own->columns; ++*column)
+            if (strcmp(design->name[*column], name) == 0)
+                return true;
+        if (strlen(known) < sizeof scope->error->message)
+            known = fm_format(scope, "%s%s%s", known, *term ? ", " : "", own->name);
+    }
+    return known && fm_misuse(scope, "no term \"%s\"; there are: %s", name, known);
+}
+
+static bool needs_more_passes(const fm_response *response)
+{
+    bool more = response->bases > 1;
+    for (size_t s = 0; s < response->basis->shapes; s++)
+        more |= response->basis->shape[s].moves_span;
+    return more;
+}
+
+static bool open_response(fm_scope *scope, const fm_cohort *cohort, fm_data *data, size_t f,
+                          bool tuning)
+{
+    fm_response *response = &cohort->response[f];
+    fm_sample *sample = &data->function[f];
+    response->sample = sample;
+    if (!fm_request_bases(scope, cohort->request, sample, 0, &response->basis, &response->bases))
+        return false;
+    if (data->summary) {
+        response->curves = data->summary[f];
+        return true;
+    }
+    return (!tuning || !needs_more_passes(response) || fm_sample_load(scope, sample)) &&
+           fm_gather(scope, sample, response->basis, cohort->weight, &response->curves);
+}
+
+static bool choose_rows(fm_scope *scope, fm_cohort *cohort)
+{
+    const size_t records = cohort->data->records.count;
+    if (!(cohort->rows = FM_NEW(scope, size_t, records)))
+        return false;
+    for (size_t i = 0; i < records; i++) {
+        bool seen = false;
+        for (size_t f = 0; f < cohort->responses; f++)
+            seen |= fm_record_seen(&cohort->response[f].curves, i);
+        cohort->rows[cohort->count] = i;
+        cohort->count += seen;
+    }
+    return cohort->count || fm_fail(scope, "%s: no row has both a response and all its covariates",
+                                    cohort->response->sample->source);
+}
+
+/* Refers the curves to their level, which gives their variance and each row's key. */
+static bool measure(fm_scope *scope, fm_cohort *cohort, fm_response *response)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_curves *curves = &response->curves;
+    fm_matrix level;
+    if (!fm_curves_keep(scope, curves, cohort->rows, cohort->count) ||
+        !fm_clone(scratch, curves->reference, &level))
+        return false;
+    if (curves->cells == 0)
+        return fm_fail(scope, "%s: %s has no values in the rows that are used",
+                       response->sample->source, response->sample->name);
+    for (size_t l = 0; l < curves->outputs; l++)
+        fm_fill(fm_rows(level, l, 1), fm_curves_level(curves, l));
+    if (!fm_curves_refer(scope, curves, level))
+        return false;
+    const double variance = curves->squares > 0 ? curves->squares / (double)curves->outputs : 1;
+    response->scale = cohort->request->as_written ? 1 : variance;
+    for (size_t i = 0; i < cohort->count; i++)
+        cohort->key[i] +=
+            fm_inner(fm_cols(curves->scores, i, 1), fm_cols(curves->scores, i, 1)) / variance;
+    return true;
+}
+
+static bool partition(fm_scope *scope, const size_t *part, size_t count, size_t parts,
+                      fm_partition *out)
+{
+    out->count = parts;
+    return fm_bucket(scope, part, count, parts, &out->members);
+}
+
+/* Numbers the groups, or the rows if there are none, in the order of their least keys. */
+static bool find_units(fm_scope *scope, const fm_cohort *cohort, const fm_column *group,
+                       fm_partition *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t *order = fm_order_numbers(scratch, cohort->key, cohort->count);
+    size_t *unit = FM_NEW(scratch, size_t, cohort->count), units = 0;
+    size_t *after = FM_NEW(scratch, size_t, group ? group->levels.count : cohort->count);
+    if (!order || !unit || !after)
+        return false;
+    for (size_t rank = 0; rank < cohort->count; rank++) {
+        const size_t i = order[rank], level = group ? group->level[cohort->rows[i]] : i;
+        after[level] = after[level] ? after[level] : ++units;
+        unit[i] = after[level] - 1;
+    }
+    return partition(scope, unit, cohort->count, units, out);
+}
+
+/* With no more subjects than columns, only the values along a curve can tell signal from noise. */
+static bool choose_criterion(fm_scope *scope, fm_cohort *cohort)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_records *records = &cohort->data->records;
+    size_t *fold, folds;
+    cohort->criterion = cohort->request->criterion;
+    if (cohort->criterion == FM_DEFAULT_CRITERION)
+        cohort->criterion = cohort->count <= cohort->design.columns          ? FM_PLAIN
+                            : records->group.name && cohort->units.count > 1 ? FM_CV
+                                                                             : FM_GCV;
+    return cohort->criterion != FM_CV ||
+           (fm_request_folds(scratch, cohort->request, records, cohort->rows, cohort->key,
+                             cohort->count, &fold, &folds) &&
+            partition(scope, fold, cohort->count, folds, &cohort->folds));
+}
+
+bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, const bool *held,
+                    bool tuning, fm_cohort *out)
+{
+    const fm_records *records = &data->records;
+    *out = (fm_cohort){.request = request,
+                       .data = data,
+                       .responses = data->formula->functions,
+                       .response = FM_NEW(scope, fm_response, data->formula->functions),
+                       .weight = FM_NEW(scope, double, records->count),
+                       .key = FM_NEW(scope, double, records->count)};
+    bool ok = out->response && out->weight && out->key && fm_function_check(scope, data->formula);
+    for (size_t i = 0; ok && i < records->count; i++)
+        out->weight[i] = held && held[i] ? 0 : fm_record_weight(records, i);
+    for (size_t f = 0; ok && f < out->responses; f++)
+        ok = open_response(scope, out, data, f, tuning);
+    ok = ok && choose_rows(scope, out);
+    for (size_t f = 0; ok && f < out->responses; f++)
+        ok = measure(scope, out, &out->response[f]);
+    return ok &&
+           fm_design_learn(scope, data->formula, records, out->rows, out->count,
+                           request->as_written, &out->design) &&
+           fm_design_apply(scope, &out->design, records, out->rows, out->count, false, &out->x) &&
+           find_units(scope, out, NULL, &out->subjects) &&
+           find_units(scope, out, records->group.name ? &records->group : NULL, &out->units) &&
+           (!tuning || choose_criterion(scope, out));
+}
+
+void fm_cohort_note_dropped(fm_scope *scope, const fm_cohort *cohort)
+{
+    const size_t records = cohort->data->records.count;
+    if (cohort->count < records)
+        fm_note(scope, "%zu of %zu rows left out for lack of a response, a covariate or a weight",
+                records - cohort->count, records);
+}

@@ -1,0 +1,50 @@
+/* What is settled before any tuning: the rows that are used, their design, units and folds. */
+#ifndef FM_MODEL_FUNCTION_COHORT_H
+#define FM_MODEL_FUNCTION_COHORT_H
+
+#include "model/design.h"
+#include "model/request.h"
+#include "solve/curves/regression.h"
+
+/* A response function. */
+typedef struct {
+    const fm_sample *sample;
+    fm_basis *basis; /* those to compare */
+    size_t bases;
+    fm_curves curves; /* in the first of them */
+    double scale;     /* the variance by which its losses are divided */
+} fm_response;
+
+typedef struct {
+    const fm_request *request;
+    const fm_data *data;
+    size_t responses;
+    fm_response *response;
+
+    double *weight; /* of each record; 0 if it is not used */
+    size_t *rows, count;
+    double *key; /* for each row, a number that orders the rows by their content */
+    fm_design design;
+    fm_matrix x;
+    fm_partition subjects, units; /* the units are in an order that labels and rows cannot change */
+    fm_criterion criterion;
+    fm_partition folds; /* no parts unless the criterion is cross-validation */
+} fm_cohort;
+
+/* Uses the complete records that have a response, except those `held` out, if that is not NULL.
+ * With `tuning`, values that will be needed again are loaded, and the folds are drawn. */
+FM_MUST bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data,
+                            const bool *held, bool tuning, fm_cohort *out);
+
+/* Counts the records that are not used, in a note. */
+void fm_cohort_note_dropped(fm_scope *scope, const fm_cohort *cohort);
+
+/* The number of the term of that name, or of the one with such a column; *column is FM_NONE in the
+ * first case. */
+FM_MUST bool fm_find_term(fm_scope *scope, const fm_design *design, const char *name, size_t *term,
+                          size_t *column);
+
+/* Refuses what only a scalar response can have. */
+FM_MUST bool fm_function_check(fm_scope *scope, const fm_formula *formula);
+
+#endif

@@ -1,0 +1,229 @@
+/* The threads take turns to read a block and add it to the sums, in the file's order, so that the
+ * sums do not depend on timing.  Each then projects its block while the next one reads.  A point's
+ * reference is the first value seen there. */
+#include "model/function/gather.h"
+
+#include <math.h>
+#include <pthread.h>
+
+#include "base/parallel.h"
+#include "solve/curves/project.h"
+
+enum { BLOCK_CURVES = 384, BLOCK_VALUES = 1 << 23, READ_VALUES = 1 << 15 };
+
+typedef struct {
+    const fm_sample *sample;
+    fm_projector projector;
+    bool *masked; /* at each point, or NULL for none */
+
+    pthread_mutex_t turn; /* guards the rest, but for each block's own scores */
+    fm_scope *owner;
+    fm_curves *curves;
+    size_t next;
+    bool failed;
+    double *y;    /* a record's deviations */
+    size_t *seen; /* a curve's points */
+} pass;
+
+bool fm_basis_at_sample(fm_scope *scope, const fm_basis *basis, const fm_sample *sample,
+                        size_t **site, fm_matrix *values)
+{
+    if (!fm_sample_place(scope, sample, basis, site))
+        return false;
+    if (!*site)
+        return fm_basis_evaluate(scope, basis, sample->positions, values) ||
+               fm_blame(scope, sample->source);
+    size_t same = 0;
+    while (same < sample->points && (*site)[same] == same)
+        same++;
+    *values = fm_cols(basis->values, 0, same);
+    return same == sample->points ||
+           fm_pick_cols(scope, basis->values, *site, sample->points, values);
+}
+
+double fm_record_weight(const fm_records *records, size_t record)
+{
+    if (!fm_record_complete(records, record))
+        return 0;
+    return records->weight.name ? records->weight.number[record] : 1;
+}
+
+bool fm_record_seen(const fm_curves *curves, size_t record)
+{
+    bool seen = false;
+    for (size_t l = 0; l < curves->outputs; l++)
+        seen |= fm_pattern_of(curves, record, l)->seen > 0;
+    return seen;
+}
+
+/* y = value - reference; returns its sum of squares. */
+FM_VECTORISED static double deviate(size_t count, const double *value, const double *reference,
+                                    double *y)
+{
+    double squares = 0;
+#pragma omp simd reduction(+ : squares) simdlen(8)
+    for (size_t at = 0; at < count; at++) {
+        y[at] = value[at] - reference[at];
+        squares += y[at] * y[at];
+    }
+    return squares;
+}
+
+/* Adds one output of record i, whose values at the `count` points of p->seen are in p->y, to the
+ * sums, and leaves their deviations there. */
+static bool add_curve(pass *p, size_t i, size_t output, size_t count, double *squares)
+{
+    fm_curves *curves = p->curves;
+    const double weight = curves->weight[i] / (double)fm_max(count, 1);
+    *squares = 0;
+    for (size_t e = 0; e < count; e++) {
+        const size_t at = p->seen[e] * curves->outputs + output;
+        if (isnan(curves->reference.v[at]))
+            curves->reference.v[at] = p->y[at];
+        p->y[at] -= curves->reference.v[at];
+        curves->sum.v[at] += weight * p->y[at];
+        *squares += p->y[at] * p->y[at];
+    }
+    curves->squares += weight * *squares;
+    return fm_curves_mark(p->owner, curves, i * curves->outputs + output, p->seen, count);
+}
+
+static bool add_with_gaps(pass *p, size_t i, const double *value, fm_hopper *hopper)
+{
+    const size_t outputs = p->sample->outputs;
+    for (size_t l = 0; l < outputs; l++) {
+        size_t count = 0;
+        double squares;
+        for (size_t j = 0, at = l; j < p->sample->points; j++, at += outputs) {
+            const bool seen =
+                p->curves->weight[i] > 0 && !isnan(value[at]) && !(p->masked && p->masked[j]);
+            p->y[at] = seen ? value[at] : 0;
+            p->seen[count] = j;
+            count += seen;
+        }
+        if (!add_curve(p, i, l, count, &squares))
+            return false;
+        fm_hopper_add(hopper, 1 / (double)fm_max(count, 1), p->y + l, outputs, sqrt(squares));
+    }
+    return true;
+}
+
+static bool add_record(pass *p, size_t i, const double *value, fm_hopper *hopper)
+{
+    fm_curves *curves = p->curves;
+    const size_t outputs = curves->outputs, points = p->sample->points;
+    const double squares = deviate(points * outputs, value, curves->reference.v, p->y);
+    if (isnan(squares) || curves->weight[i] == 0)
+        return add_with_gaps(p, i, value, hopper);
+    const double weight = curves->weight[i] / (double)points;
+    curves->squares += weight * squares;
+    fm_axpy(points * outputs, weight, p->y, curves->sum.v);
+    for (size_t l = 0; l < outputs; l++) {
+        fm_hopper_add(hopper, 1 / (double)points, p->y + l, outputs, sqrt(squares));
+        if (!fm_curves_mark(p->owner, curves, i * outputs + l, NULL, points))
+            return false;
+    }
+    return true;
+}
+
+/* Reads a few records at a time, which stay in the cache. */
+static bool read_block(fm_scope *scope, pass *p, size_t count, fm_hopper *hopper)
+{
+    const size_t step = fm_max(READ_VALUES / (p->sample->points * p->sample->outputs), 1);
+    for (const size_t end = p->next + count; p->next < end;) {
+        FM_SCRATCH(scratch, scope);
+        fm_matrix values;
+        if (!fm_sample_block(scratch, p->sample, p->next, fm_min(step, end - p->next), &values))
+            return false;
+        for (size_t i = 0; i < values.cols; i++)
+            if (!add_record(p, p->next++, fm_col(values, i), hopper))
+                return false;
+    }
+    fm_progress(scope, "reading", p->next, p->sample->records);
+    return true;
+}
+
+/* Takes the next end - begin records, whichever they are. */
+static bool take_block(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    pass *p = context;
+    const size_t count = end - begin;
+    fm_hopper hopper;
+    if (!fm_hopper_open(scratch, &p->projector, count * p->sample->outputs, &hopper))
+        return false;
+    pthread_mutex_lock(&p->turn);
+    const size_t first = p->next;
+    const bool too_late = p->failed;
+    fmtr_error *const error = p->owner->error;
+    p->owner->error = scratch->error;
+    const bool ok = !too_late && read_block(scratch, p, count, &hopper);
+    p->owner->error = error;
+    p->failed = !ok;
+    pthread_mutex_unlock(&p->turn);
+    const fm_matrix scores = fm_cols(p->curves->scores, first, count);
+    return too_late ||
+           (ok && fm_hopper_project(scratch, &hopper, fm_recut(scores, p->projector.values.rows)));
+}
+
+static bool gather_blocks(fm_scope *scope, pass *p)
+{
+    const fm_sample *sample = p->sample;
+    const size_t curves = fm_min(BLOCK_CURVES, BLOCK_VALUES / sample->points);
+    const size_t grain = fm_max(curves / sample->outputs, 1), rest = sample->records % grain;
+
+    /* The short block goes first and alone, so that the blocks are the same in every run. */
+    return fm_projector_from(scope, p->curves->values, &p->projector) &&
+           fm_parallel(scope, rest, grain, take_block, p) &&
+           fm_parallel(scope, sample->records - rest, grain, take_block, p);
+}
+
+static bool gather_long(pass *p)
+{
+    const fm_sample *sample = p->sample;
+    const fm_curves *curves = p->curves;
+    for (size_t i = 0; i < sample->records; i++) {
+        size_t count = 0;
+        double squares;
+        for (size_t e = sample->start[i]; curves->weight[i] > 0 && e < sample->start[i + 1]; e++) {
+            const size_t j = p->seen[count] = sample->point[e];
+            p->y[j] = sample->value[e];
+            count += !(p->masked && p->masked[j]);
+        }
+        if (!add_curve(p, i, 0, count, &squares))
+            return false;
+        for (size_t e = 0; e < count; e++)
+            fm_axpy(curves->values.rows, p->y[p->seen[e]] / (double)count,
+                    fm_col(curves->values, p->seen[e]), fm_col(curves->scores, i));
+    }
+    return true;
+}
+
+bool fm_gather(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,
+               const double *weight, fm_curves *out)
+{
+    FM_SCRATCH(scratch, scope);
+    size_t *site;
+    fm_matrix values;
+    pass p = {.sample = sample,
+              .turn = PTHREAD_MUTEX_INITIALIZER,
+              .owner = scope,
+              .curves = out,
+              .y = FM_NEW2(scratch, double, sample->points, sample->outputs),
+              .seen = FM_NEW(scratch, size_t, sample->points)};
+    if (!p.y || !p.seen || !fm_basis_at_sample(scope, basis, sample, &site, &values) ||
+        !fm_curves_create(scope, values, sample->records, sample->outputs, out) ||
+        (site && !(p.masked = FM_NEW(scratch, bool, sample->points))))
+        return false;
+    for (size_t j = 0; site && j < sample->points; j++)
+        p.masked[j] = basis->mass[site[j]] == 0;
+    for (size_t i = 0; i < sample->records; i++)
+        out->weight[i] = weight[i];
+    fm_fill(out->reference, NAN);
+    if (!(sample->start ? gather_long(&p) : gather_blocks(scratch, &p)))
+        return false;
+    for (size_t at = 0; at < sample->points * sample->outputs; at++)
+        out->reference.v[at] = isnan(out->reference.v[at]) ? 0 : out->reference.v[at];
+    return out->squares < 1e280 ||
+           fm_fail(scope, "%s: the values of %s are too large to square; rescale them",
+                   sample->source, sample->name);
+}

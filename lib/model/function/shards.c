@@ -1,0 +1,196 @@
+/* Several summaries as the data of one fit. */
+#include <string.h>
+
+#include "base/sort.h"
+#include "model/function/function.h"
+#include "model/function/gather.h"
+#include "model/function/summary.h"
+
+static int by_part(const void *context, size_t i, size_t j)
+{
+    const fm_summary *a = (const fm_summary *)context + i, *b = (const fm_summary *)context + j;
+    if (a->part != b->part)
+        return a->part < b->part ? -1 : 1;
+    return (a->content > b->content) - (a->content < b->content);
+}
+
+/* The shards are in order. */
+static bool check_set(fm_scope *scope, const fm_summary *shard, size_t count)
+{
+    for (size_t s = 1; s < count; s++) {
+        if (shard[s].parts != shard->parts)
+            return fm_fail(scope, "%s and %s are from different divisions of the rows (-N)",
+                           shard->source, shard[s].source);
+        if (shard->parts ? shard[s].part == shard[s - 1].part
+                         : shard[s].content == shard[s - 1].content)
+            return fm_fail(scope, "%s and %s are the same shard, repeated", shard[s - 1].source,
+                           shard[s].source);
+    }
+    for (size_t s = 0; s < shard->parts; s++)
+        if (s == count || shard[s].part != s + 1)
+            return fm_fail(scope, "%s: shard %zu of %zu is missing", shard->source, s + 1,
+                           shard->parts);
+    return true;
+}
+
+static bool check_option(fm_scope *scope, const char *source, const char *asked,
+                         const fm_column *held)
+{
+    return !asked || (held->name && strcmp(asked, held->name) == 0) ||
+           fm_fail(scope,
+                   "%s does not hold the column \"%s\" in that role; give the option to "
+                   "fmtr-reduce too",
+                   source, asked);
+}
+
+static int by_position(const void *context, size_t a, size_t b)
+{
+    const fm_matrix *all = context;
+    for (size_t d = 0; d < all->rows; d++)
+        if (FM_AT(*all, d, a) != FM_AT(*all, d, b))
+            return FM_AT(*all, d, a) < FM_AT(*all, d, b) ? -1 : 1;
+    return 0;
+}
+
+/* Long data have the positions of all the shards; `point` says which each shard's are, in turn. */
+static bool unite_positions(fm_scope *scope, const fm_summary *shard, size_t count, size_t f,
+                            size_t total, size_t *point, fm_sample *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix all;
+    if (!fm_zeros(scratch, out->positions.rows, total, &all))
+        return false;
+    for (size_t s = 0, next = 0; s < count; next += shard[s++].sample[f].points)
+        fm_assign(fm_cols(all, next, shard[s].sample[f].points), shard[s].sample[f].positions);
+    size_t *order = fm_order(scratch, total, by_position, &all);
+    if (!order)
+        return false;
+    out->points = 0;
+    for (size_t rank = 0; rank < total; rank++) {
+        const size_t j = order[rank];
+        if (!rank || by_position(&all, order[out->points - 1], j))
+            order[out->points++] = j;
+        point[j] = out->points - 1;
+    }
+    return fm_pick_cols(scope, all, order, out->points, &out->positions);
+}
+
+static bool check_grid(fm_scope *scope, const fm_sample *first, const fm_sample *own)
+{
+    const size_t size = first->positions.rows * first->points * sizeof(double);
+    return (own->outputs == first->outputs && own->positioning == first->positioning &&
+            (own->positioning == FM_BY_COLUMN ||
+             (own->points == first->points &&
+              memcmp(own->positions.v, first->positions.v, size) == 0))) ||
+           fm_fail(scope, "%s and %s hold %s at different points", first->source, own->source,
+                   own->name);
+}
+
+/* Brings a shard to the whole's reference, which it sets at the points that no earlier one saw. */
+static bool align(fm_scope *scope, fm_curves *own, const size_t *point, bool *settled,
+                  fm_curves *whole)
+{
+    fm_matrix reference;
+    own->values = whole->values;
+    if ((own->reference.cols < whole->values.cols &&
+         !fm_pick_cols(scope, whole->values, point, own->reference.cols, &own->values)) ||
+        !fm_curves_tally(scope, own))
+        return false;
+    for (size_t at = 0; at < own->outputs * own->reference.cols; at++) {
+        const size_t to = point[at / own->outputs] * own->outputs + at % own->outputs;
+        if (!settled[to] && own->mass.v[at] > 0) {
+            whole->reference.v[to] = own->reference.v[at];
+            settled[to] = true;
+        }
+    }
+    return fm_pick_cols(scope, whole->reference, point, own->reference.cols, &reference) &&
+           fm_curves_refer(scope, own, reference);
+}
+
+static bool append(fm_scope *scope, fm_curves own, const size_t *point, bool *settled, size_t first,
+                   fm_curves *whole)
+{
+    FM_SCRATCH(scratch, scope);
+    size_t *seen = FM_NEW(scratch, size_t, own.reference.cols);
+    if (!seen || !align(scratch, &own, point, settled, whole))
+        return false;
+    whole->squares += own.squares;
+    for (size_t j = 0; j < own.sum.cols; j++)
+        fm_add(fm_cols(whole->sum, point[j], 1), 1, fm_cols(own.sum, j, 1));
+    fm_assign(fm_cols(whole->scores, first, own.count), own.scores);
+    memcpy(whole->weight + first, own.weight, own.count * sizeof *own.weight);
+    for (size_t curve = 0; curve < own.count * own.outputs; curve++) {
+        const fm_pattern *pattern = &own.pattern[own.pattern_of[curve]];
+        if (pattern->seen < whole->values.cols) {
+            fm_pattern_expand(pattern, seen);
+            for (size_t e = 0; e < pattern->seen; e++)
+                seen[e] = point[seen[e]];
+        }
+        if (!fm_curves_mark(scope, whole, first * own.outputs + curve, seen, pattern->seen))
+            return false;
+    }
+    return true;
+}
+
+static bool join_function(fm_scope *scope, const fm_request *request, const fm_summary *shard,
+                          size_t count, size_t f, fm_data *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_sample *sample = &out->function[f];
+    *sample = shard->sample[f];
+    sample->records = out->records.count;
+
+    /* A grid is shared, so one shard's positions serve for all. */
+    const bool shared = sample->positioning != FM_BY_COLUMN;
+    size_t total = 0, *site;
+    for (size_t s = 0; s < count; s++) {
+        if (!check_grid(scope, sample, &shard[s].sample[f]))
+            return false;
+        total += shared && s ? 0 : shard[s].sample[f].points;
+    }
+    size_t *point = FM_NEW(scratch, size_t, total);
+    bool *settled = FM_NEW2(scratch, bool, total, sample->outputs);
+    const fm_basis_offer *offer;
+    fm_matrix values;
+    if (!point || !settled ||
+        !unite_positions(scope, shard, shared ? 1 : count, f, total, point, sample) ||
+        !fm_summary_basis(scope, request, sample->name, &offer) ||
+        !fm_basis_at_sample(scope, &offer->basis, sample, &site, &values) ||
+        !fm_curves_create(scope, values, sample->records, sample->outputs, &out->summary[f]))
+        return false;
+    for (size_t s = 0, first = 0; s < count; first += shard[s++].records.count) {
+        if (!append(scope, shard[s].curves[f], point, settled, first, &out->summary[f]))
+            return false;
+        point += shared ? 0 : shard[s].sample[f].points;
+    }
+    return true;
+}
+
+bool fm_summaries_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,
+                       const fm_request *request, fm_data *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t count = inputs->tables;
+    fm_summary *given = FM_NEW(scratch, fm_summary, count),
+               *shard = FM_NEW(scratch, fm_summary, count);
+    fm_records *records = FM_NEW(scratch, fm_records, count);
+    *out = (fm_data){.formula = formula,
+                     .function = FM_NEW(scope, fm_sample, formula->functions),
+                     .summary = FM_NEW(scope, fm_curves, formula->functions)};
+    bool ok = given && shard && records && out->function && out->summary;
+    for (size_t s = 0; ok && s < count; s++)
+        ok = fm_summary_read(scope, scratch, inputs->table[s], formula, request, &given[s]);
+    const size_t *order = ok ? fm_order(scratch, count, by_part, given) : NULL;
+    for (size_t s = 0; order && s < count; s++) {
+        shard[s] = given[order[s]];
+        records[s] = shard[s].records;
+    }
+    ok = order && check_set(scope, shard, count) &&
+         fm_records_join(scope, records, count, &out->records) &&
+         check_option(scope, shard->source, inputs->group, &out->records.group) &&
+         check_option(scope, shard->source, inputs->weight, &out->records.weight) &&
+         check_option(scope, shard->source, inputs->fold, &out->records.fold);
+    for (size_t f = 0; ok && f < formula->functions; f++)
+        ok = join_function(scope, request, shard, count, f, out);
+    return ok;
+}

@@ -1,0 +1,204 @@
+/* Three loops: over the bases, over a basis's shape, and over the lambdas.  A lambda's score takes
+ * microseconds and a shape's a factorisation or a pass over the data, so shapes are tried only on a
+ * coarse lattice, which is as fine as data can tell them apart. */
+#include "model/function/tune.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "solve/curves/jackknife.h"
+#include "solve/curves/split.h"
+
+#define SPARSE 0.5     /* the fill below which subjects are left out exactly... */
+#define AFFORDABLE 4e8 /* ...if a score takes no more multiplications than this */
+#define FEW_GAPS 0.98  /* the fill above which the pilot fills the gaps well enough */
+
+typedef struct {
+    const fm_cohort *cohort;
+    const fm_knobs *knobs;
+    fm_stage *stage;
+    double *lambda;
+    bool decided, exact; /* once for all shapes, so that their scores compare */
+    fm_split *split;
+    fm_jackknife *jackknife;
+
+    fm_scope *owner; /* of the trials */
+    fm_trials trials;
+    const fm_axis *shape;
+} tuner;
+
+static void spread(const tuner *t, const double *point)
+{
+    for (size_t p = 0; p < t->cohort->design.columns; p++)
+        t->lambda[p] = point[t->knobs->lambda_of[p]];
+}
+
+static bool score_lambdas(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+{
+    const tuner *t = context;
+    const bool plain = t->cohort->criterion == FM_PLAIN;
+    fm_left_out fit;
+    spread(t, point);
+    if (!t->exact)
+        *out = fm_split_score(scratch, t->split, t->lambda, plain);
+    else if (fm_jackknife_run(scratch, t->jackknife, t->lambda, (fm_matrix){0}, &fit))
+        *out =
+            (fm_verdict){fit.edf, plain ? fm_generalised(fit.loss, fit.edf, t->stage->curves->cells)
+                                        : fit.held_out};
+    else if (scratch->error->status == FMTR_NO_FIT)
+        *out = (fm_verdict){NAN, INFINITY};
+    else
+        return false;
+    out->score = isnan(out->score) ? INFINITY : fmax(out->score, 0) / t->stage->response->scale;
+    return true;
+}
+
+/* Each lambda runs from leaving the roughest direction alone to removing the smoothest. */
+static bool search_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
+{
+    const fm_regression *regression = &t->stage->regression;
+    const fm_frame *frame = &regression->frame;
+    fm_axis *axes = FM_COPY(scope, fm_axis, t->knobs->lambda, t->knobs->lambdas);
+    for (size_t p = 0; axes && p < regression->x.rows; p++) {
+        fm_axis *axis = &axes[t->knobs->lambda_of[p]];
+        const double moment = FM_AT(regression->moment, p, p);
+        axis->low = 1e-4 * moment / fm_frame_roughness(frame, 1);
+        axis->start = moment / fm_frame_roughness(frame, 0.25);
+        axis->high = 1e3 * moment / fm_frame_roughness(frame, 0);
+    }
+    return axes && fm_search(scope, axes, t->knobs->lambdas, score_lambdas, t, out);
+}
+
+static bool search_filled(fm_scope *scope, tuner *t, const fm_filled *filled, fm_trials *out)
+{
+    t->split = fm_split_from(scope, &t->stage->regression, filled, &t->cohort->folds);
+    return t->split && search_lambdas(scope, t, out);
+}
+
+static bool tune_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
+{
+    const fm_regression *regression = &t->stage->regression;
+    const fm_partition *sets = t->cohort->folds.count ? &t->cohort->folds : &t->cohort->subjects;
+    const double fill = regression->curves->fill;
+    if (!t->decided)
+        t->exact = fill < SPARSE && fm_jackknife_cost(regression, sets) < AFFORDABLE;
+    t->decided = true;
+    if (t->exact) {
+        t->jackknife = fm_jackknife_from(scope, regression, sets);
+        return t->jackknife && search_lambdas(scope, t, out);
+    }
+    if (!search_filled(scope, t, &t->stage->filled, out))
+        return false;
+    if (fill >= FEW_GAPS || !isfinite(fm_best_verdict(out).score))
+        return true;
+
+    /* Many gaps are filled again, from the fit just found. */
+    fm_matrix coefficients;
+    fm_filled filled;
+    spread(t, out->row);
+    return fm_regression_solve(scope, regression, t->lambda, &coefficients) &&
+           fm_regression_fill(scope, regression, coefficients, &filled) &&
+           search_filled(scope, t, &filled, out);
+}
+
+/* A new penalty alone changes neither the template nor the filled scores of complete curves. */
+static bool set_shape(const tuner *t, const double *values)
+{
+    fm_stage *stage = t->stage;
+    return fm_stage_shape(stage, values) &&
+           ((stage->directions == stage->regression.frame.t.cols &&
+             fm_curves_complete(stage->curves)) ||
+            fm_stage_regress(stage, t->cohort->x, !t->cohort->request->as_written));
+}
+
+static double on_lattice(const fm_axis *axis, bool moves_span, double value)
+{
+    const double step = moves_span ? 2 : 1.5;
+    const double nearest = axis->start * pow(step, round(log(value / axis->start) / log(step)));
+    return axis->given            ? value
+           : nearest > axis->high ? nearest / step
+           : nearest < axis->low  ? nearest * step
+                                  : nearest;
+}
+
+/* Adds a search over the lambdas to the trials, with the shape in the last columns. */
+static bool record(fm_scope *scratch, tuner *t, const double *values, fm_trials part)
+{
+    const size_t shapes = t->stage->offer->shapes;
+    for (size_t s = 0; s < shapes; s++) {
+        fm_trials wider = {0};
+        if (!fm_trials_merge(scratch, &wider, &part, t->shape[s].name, values[s]))
+            return false;
+        part = wider;
+    }
+    return fm_trials_merge(t->owner, &t->trials, &part, NULL, 0);
+}
+
+static bool score_shape(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+{
+    tuner *t = context;
+    const fm_basis *offer = t->stage->offer;
+    double values[FM_MAX_SHAPES] = {0};
+    for (size_t s = 0; s < offer->shapes; s++)
+        values[s] = on_lattice(&t->shape[s], offer->shape[s].moves_span, point[s]);
+    for (size_t i = 0; i < t->trials.count; i++) {
+        const double *row = fm_trial(&t->trials, i) + t->knobs->lambdas;
+        size_t same = 0;
+        while (same < offer->shapes && row[same] == values[same])
+            same++;
+        if (same == offer->shapes) {
+            *out = (fm_verdict){row[same], row[same + 1]};
+            return true;
+        }
+    }
+    fm_trials part;
+    if (!set_shape(t, values) || !tune_lambdas(scratch, t, &part))
+        return false;
+    *out = fm_best_verdict(&part);
+    return record(scratch, t, values, part);
+}
+
+/* Leaves the tuner at the best point for one basis. */
+static bool tune_basis(fm_scope *scope, tuner *t, fm_response *response, size_t choice)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_trials shapes;
+    t->trials = (fm_trials){0};
+    t->shape = t->knobs->shape[choice];
+    t->stage = fm_stage_open(scope, t->cohort, response, choice);
+    return t->stage &&
+           fm_search(scratch, t->shape, t->stage->offer->shapes, score_shape, t, &shapes);
+}
+
+bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
+                      const fm_knobs *knobs, fm_tuned *out)
+{
+    *out = (fm_tuned){.lambda = FM_NEW(scope, double, cohort->design.columns)};
+    tuner t = {.cohort = cohort, .knobs = knobs, .lambda = out->lambda, .owner = scope};
+    FM_SCRATCH(winner, scope);
+    const double *best = NULL;
+    if (!out->lambda)
+        return false;
+    for (size_t choice = knobs->first; choice < knobs->end; choice++) {
+        FM_SCRATCH(scratch, scope);
+        if (!tune_basis(scratch, &t, response, choice))
+            return false;
+        if (fm_best_verdict(&t.trials).score < fm_best_verdict(&out->trials).score) {
+            fm_scope_release(winner);
+            fm_adopt(winner, scratch);
+            out->stage = t.stage;
+            best = t.trials.row;
+        }
+        if (!fm_trials_merge(scope, &out->trials, &t.trials, knobs->choice, (double)choice + 1))
+            return false;
+    }
+    fm_adopt(scope, winner);
+    if (!best)
+        return fm_no_fit(scope,
+                         "%s: %zu rows are too few to score any fit of %zu coefficient functions; "
+                         "try -c plain",
+                         response->sample->source, cohort->count, cohort->design.columns);
+    t.stage = out->stage;
+    spread(&t, best);
+    return set_shape(&t, best + knobs->lambdas);
+}

@@ -1,0 +1,145 @@
+/* A unit's column is the change in the coefficients when it is left out, which makes the
+ * covariance MacKinnon and White's HC3.  It is taken under a lighter penalty than the fit's: what
+ * that lets through is what the fit's smoothing may have removed, so the bands allow for bias. */
+#include "solve/curves/sandwich.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "base/random.h"
+#include "solve/curves/jackknife.h"
+
+enum { ROOM = 1 << 22, LEAST_COLUMNS = 200, MOST_COLUMNS = 2000 };
+
+#define LIGHTER 0.1
+#define FEW_GAPS 0.98   /* the fill above which the Kronecker system stands in for the true one */
+#define AFFORDABLE 3e10 /* multiplications */
+
+static double sign_of(size_t unit)
+{
+    fm_random random = fm_random_start(0, unit);
+    return fm_sign(&random);
+}
+
+static bool exact_errors(fm_scope *scope, const fm_regression *regression,
+                         const fm_partition *units, const double *lambda, size_t columns,
+                         fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = regression->frame.t.cols * regression->curves->outputs * regression->x.rows;
+    const fm_jackknife *jackknife = fm_jackknife_from(scratch, regression, units);
+    fm_matrix changes;
+    fm_left_out unused;
+    if (!jackknife || !fm_zeros(scratch, size, units->count, &changes) ||
+        !fm_jackknife_run(scratch, jackknife, lambda, changes, &unused) ||
+        !fm_zeros(scope, size, columns, out))
+        return false;
+    for (size_t unit = 0; unit < units->count; unit++)
+        fm_axpy(size, sign_of(unit), fm_col(changes, unit), fm_col(*out, unit % columns));
+    return true;
+}
+
+/* The sums of residual_i x_i' over each column's units, with leverage undone. */
+static bool gradients(fm_scope *scope, const fm_regression *regression, fm_matrix residuals,
+                      const fm_partition *units, size_t columns, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix x;
+    if (!fm_clone(scratch, regression->rooted, &x) ||
+        !fm_undo_leverage(scope, regression, units, 1, x) ||
+        !fm_zeros(scope, residuals.rows * x.rows, columns, out))
+        return false;
+    for (size_t column = 0; column < columns; column++)
+        for (size_t unit = column; unit < units->count; unit += columns)
+            for (size_t member = 0; member < fm_part_size(units, unit); member++) {
+                const size_t i = fm_part(units, unit)[member];
+                for (size_t p = 0; p < x.rows; p++)
+                    fm_axpy(residuals.rows, sign_of(unit) * FM_AT(x, p, i), fm_col(residuals, i),
+                            &FM_AT(*out, p * residuals.rows, column));
+            }
+    return true;
+}
+
+static bool split_errors(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
+                         const fm_partition *units, const double *lambda, size_t columns,
+                         fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_frame *frame = &regression->frame;
+    fm_kronecker system;
+    fm_matrix sums;
+    if (!fm_kronecker_from(scratch, frame, regression->moment, regression->curves->outputs,
+                           &system) ||
+        !gradients(scratch, regression, filled->residuals, units, columns, &sums) ||
+        !fm_frame_enter(scope, frame, sums, out))
+        return false;
+    fm_kronecker_set(&system, lambda);
+    for (size_t column = 0; column < columns; column++) {
+        const fm_matrix own = fm_recut(fm_cols(*out, column, 1), system.work.rows);
+        fm_kronecker_solve(scope, &system, own, own);
+    }
+    return true;
+}
+
+static bool weigh_design(fm_scope *scope, const fm_regression *regression,
+                         const fm_partition *units, size_t columns, fm_sandwich *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix moved;
+    if (!fm_zeros(scope, regression->x.rows, columns, &out->levers) ||
+        !fm_clone(scope, regression->moment, &out->whole) || !fm_cholesky(scope, out->whole) ||
+        !fm_cholesky_invert(scope, out->whole) ||
+        !fm_product(scratch, "NN", out->whole, regression->rooted, &moved))
+        return false;
+    for (size_t unit = 0; unit < units->count; unit++)
+        for (size_t member = 0; member < fm_part_size(units, unit); member++) {
+            const size_t i = fm_part(units, unit)[member];
+            fm_axpy(moved.rows, sign_of(unit) * sqrt(regression->curves->weight[i]),
+                    fm_col(moved, i), fm_col(out->levers, unit % columns));
+        }
+    return fm_undo_leverage(scope, regression, units, 0, moved) &&
+           fm_product(scope, "NT", moved, moved, &out->visible);
+}
+
+bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
+                      const fm_partition *units, const double *lambda, fm_sandwich *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = filled->residuals.rows * regression->x.rows;
+    const size_t most = fm_min(fm_max(ROOM / size, LEAST_COLUMNS), MOST_COLUMNS);
+    const size_t columns = fm_min(units->count, most);
+    double *lighter = FM_COPY(scratch, double, lambda, regression->x.rows);
+    fm_matrix errors;
+    if (!lighter)
+        return false;
+    fm_scale(fm_view(lighter, regression->x.rows, 1), LIGHTER);
+    const bool exact =
+        regression->curves->fill < FEW_GAPS && fm_jackknife_cost(regression, units) < AFFORDABLE;
+    return (exact ? exact_errors(scratch, regression, units, lighter, columns, &errors)
+                  : split_errors(scratch, regression, filled, units, lighter, columns, &errors)) &&
+           fm_frame_leave(scope, &regression->frame, errors, &out->errors) &&
+           weigh_design(scope, regression, units, columns, out);
+}
+
+double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x)
+{
+    double second = 0, fourth = 0;
+    for (size_t column = 0; column < sandwich->levers.cols; column++) {
+        const double lever = fm_dot(sandwich->levers.rows, x, fm_col(sandwich->levers, column));
+        second += lever * lever;
+        fourth += lever * lever * lever * lever;
+    }
+    const double most = (double)sandwich->levers.cols - 1;
+    return fmax(fourth > 0 ? fmin(second * second / fourth, most) : most, 1);
+}
+
+double fm_sandwich_inflation(const fm_sandwich *sandwich, const double *x)
+{
+    double whole = 0, visible = 0;
+    for (size_t p = 0; p < sandwich->whole.cols; p++) {
+        whole += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->whole, p));
+        visible += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->visible, p));
+    }
+    return whole == 0 ? 1 : visible > 1e-8 * whole ? sqrt(whole / visible) : NAN;
+}

@@ -1,0 +1,43 @@
+/* The coefficients' sampling error, with the unit as the only thing assumed independent. */
+#ifndef FM_SOLVE_CURVES_SANDWICH_H
+#define FM_SOLVE_CURVES_SANDWICH_H
+
+#include "solve/curves/regression.h"
+
+/* There is a column for each unit.  Where those would take too much room, a column is the sum of
+ * several, with random signs. */
+typedef struct {
+    fm_matrix errors; /* stacked coefficients, end to end; errors errors' is their covariance */
+    fm_matrix levers; /* how a shift of the unit's curves would move each coefficient */
+
+    /* Least squares' covariance for errors of one variance, and the part that leaves residuals.
+     * The rest is due to units that alone determine a coefficient. */
+    fm_matrix whole, visible;
+} fm_sandwich;
+
+/* `filled` is from the solution at lambda. */
+FM_MUST bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression,
+                              const fm_filled *filled, const fm_partition *units,
+                              const double *lambda, fm_sandwich *out);
+
+/* The degrees of freedom in the variance of x' coefficients, after Satterthwaite. */
+double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x);
+
+/* What the errors of x' coefficients must be multiplied by, for the units that leave no residual.
+ * NaN if those are all there is. */
+double fm_sandwich_inflation(const fm_sandwich *sandwich, const double *x);
+
+/* A function's error at the points: values' errors times independent standard normals, and a
+ * further independent error of the given variance at each point. */
+typedef struct {
+    fm_matrix values, errors;
+    const double *variance;
+    double freedom;
+} fm_error_field;
+
+/* Standard errors, and the multiple of them that covers with probability `level`: at a point, or
+ * at all points together. */
+FM_MUST bool fm_band(fm_scope *scope, const fm_error_field *field, double level, bool simultaneous,
+                     uint64_t seed, double *se, double *multiple);
+
+#endif
