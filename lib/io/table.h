@@ -49,7 +49,10 @@ FM_MUST bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_sele
  * *value is NaN). */
 bool fm_table_number(const fm_table *table, const char *text, double *value);
 
-/* The same for a cell that was read as text, but a word is an error, as in fm_table_read. */
+/* True for a cell such as 1,234, which is a number but has two readings, and so is no label. */
+bool fm_table_ambiguous(const fm_table *table, const char *text);
+
+/* fm_table_number for a cell that was read as text, but a word is an error, as in fm_table_read. */
 FM_MUST bool fm_table_cell_number(fm_scope *scope, const fm_table *table, size_t line,
                                   size_t column, const char *text, double *value);
 

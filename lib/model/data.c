@@ -170,6 +170,11 @@ static bool read_covariate(fm_scope *scope, const fm_frame *frame, const char *n
         }
     if (!words)
         return true;
+    const fm_table *table = frame->table[first_word];
+    const char *word = fm_frame_text(frame, first_word, j);
+    if (fm_table_ambiguous(table, word))
+        return fm_table_cell_number(scope, table, frame->origin[first_word].line,
+                                    fm_table_find(table, name), word, out->number);
     if (!numbers && kind == AS_FOUND)
         return read_factor(scope, frame, name, out);
 

@@ -130,6 +130,13 @@ bool fm_table_number(const fm_table *table, const char *text, double *value)
     return kind <= FM_CELL_NUMBER;
 }
 
+bool fm_table_ambiguous(const fm_table *table, const char *text)
+{
+    double value;
+    return fm_cell_read(table->reader->layout.dialect, fm_span_of(text), &value) ==
+           FM_CELL_AMBIGUOUS;
+}
+
 bool fm_table_cell_number(fm_scope *scope, const fm_table *table, size_t line, size_t column,
                           const char *text, double *value)
 {
