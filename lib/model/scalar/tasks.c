@@ -203,7 +203,7 @@ bool fm_study_tasks(fm_scope *scope, fm_study *study)
     study->graph = graph == &request->graph ? study->neighbours : NULL;
     for (size_t j = 0; j < request->penalties; j++) {
         const fm_task_matrix *right = &request->penalty[j].right;
-        if (right->source && graph && strcmp(right->source, graph->source) == 0)
+        if (right->source && graph && graph->source && strcmp(right->source, graph->source) == 0)
             study->right[j] = study->neighbours;
         else if (right->source && !align(scope, study, right, &study->right[j]))
             return false;

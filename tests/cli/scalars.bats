@@ -1,0 +1,266 @@
+#!/usr/bin/env bats
+# Scalars on functions: scores, tasks, scaling, tuning and intervals.
+# shellcheck disable=SC2016 # awk programs
+
+load helpers
+
+BY_TASK='y ~ x() | task'
+
+# The columns are task, y, event, signal and then the curve.
+simulate() {
+    fmtr-sim -p "tasks=6,rows=30,points=21${1:+,$1}" -o . "${2:-graph}"
+}
+
+# edit PROGRAM [FILE]: runs awk on the rows below the header.
+edit() {
+    awk -F, -v OFS=, -v CONVFMT=%.17g "NR > 1 { $1 } 1" "${2:-data.csv}"
+}
+
+# fitted DATA OPTION...: the predictions for the rows that were fitted.
+fitted() {
+    fmtr-fit "${@:2}" "$BY_TASK" "$1" | fmtr-predict - "$1"
+}
+
+# error MODEL: the root mean square error against the test rows' signal.
+error() {
+    fmtr-predict -L "$1" test.csv | paste -d, - test.csv |
+        awk -F, 'NR > 1 { sum += ($2 - $6) ^ 2 } END { print sqrt(sum / (NR - 1)) }'
+}
+
+long_form() {
+    awk -F, -v OFS=, 'NR == 1 { split($0, t); print "id,task,y,t,x"; next }
+        { for (j = 5; j <= NF; j++) if ($j != "NA") print NR, $1, $2, t[j], $j }' "$1"
+}
+
+@test "units and origins change nothing but the units of the results" {
+    simulate
+    fmtr-laplacian sites.csv > graph.csv
+    edit '$2 = 1e6 * $2 + 5e7; for (j = 5; j <= NF; j++) $j = 1e-4 * $j + 273.15' |
+        awk -F, -v OFS=, 'NR == 1 { for (j = 5; j <= NF; j++) $j = 400 + 2000 * $j } 1' > other.csv
+    edit '$3 *= 1e-7' graph.csv > faint.csv
+    for options in "" "-r 2" "-l huber" "-l quantile:0.7 -c gcv" "-P l2:identity"; do
+        # shellcheck disable=SC2086
+        fitted data.csv -g graph.csv $options > expected.csv
+        # shellcheck disable=SC2086
+        fitted other.csv -g faint.csv $options | edit '$2 = ($2 - 5e7) / 1e6' - > found.csv
+        same_table 1e-3 found.csv expected.csv
+    done
+}
+
+@test "the order of rows changes nothing, even with folds" {
+    simulate
+    (head -1 data.csv && tail -n +2 data.csv | sort -t, -k7,7) > shuffled.csv
+    for file in data shuffled; do
+        fmtr-fit -c cv -l binomial 'event ~ x() | task' $file.csv | fmtr-coef - > $file.out
+    done
+    same_table 1e-5 shuffled.out data.out
+}
+
+@test "gaps, and a grid for each row, give what the filled curves give" {
+    simulate
+    edit 'for (j = 6; j < NF; j++) if ((j + NR) % 3) $j = "NA"' > gaps.csv
+    fitted gaps.csv | cut -d, -f2 > wide.out
+    long_form gaps.csv > long.csv
+    fmtr-fit 'y ~ x(t) | task' long.csv | fmtr-predict - long.csv | cut -d, -f3 > long.out
+    same_table 1e-6 long.out wide.out
+}
+
+@test "a missing response costs only its own task the row" {
+    simulate tasks=1,rows=60
+    edit 'if (NR % 4 == 0) $2 = "NA"' > some.csv
+    fmtr-fit -u -p eta1=1e-4 'y + signal ~ x()' some.csv > both.npz
+    [ "$(fact rows both.npz)" = 105 ] && [ "$(fact dropped both.npz)" = 0 ]
+    # The loss has the factor tasks / rows, which is 2/105 with both and 1/45 alone.
+    fmtr-fit -u -p "eta1=$(awk 'BEGIN { printf "%.17g", 1e-4 * 105 / 90 }')" 'y ~ x()' some.csv |
+        fmtr-predict - some.csv > alone.csv
+    fmtr-predict both.npz some.csv | cut -d, -f1 > together.csv
+    same_table 1e-7 together.csv alone.csv
+}
+
+@test "the table of a search reproduces the fit" {
+    simulate rank=2 rank
+    fmtr-basis -t fourier -k 9 -p from=0,to=1 > fourier.npz
+    fmtr-basis -t matern -k 12 -p from=0,to=1,nu=1.5 > matern.npz
+    for options in "-r auto" "-p eta1=each" "-l huber -c gcv" "-b fourier.npz -b matern.npz"; do
+        # shellcheck disable=SC2086
+        fmtr-gcv $options "$BY_TASK" data.csv > table.csv
+        # shellcheck disable=SC2086
+        fitted data.csv $options > tuned.csv
+        # shellcheck disable=SC2086
+        fitted data.csv $options -p @table.csv > fixed.csv
+        same_table 1e-6 fixed.csv tuned.csv
+    done
+}
+
+@test "a grid is followed, and its edge pointed out" {
+    simulate
+    fmtr-gcv -p eta1=1e-12:1e-9:4 "$BY_TASK" data.csv > table.csv 2> notes
+    [ "$(wc -l < table.csv)" -eq 5 ]
+    grep -q edge notes
+    refused 2 '"eta2"' fmtr-fit -p eta2=1 "$BY_TASK" data.csv
+    refused 2 '"eta1.nobody"' fmtr-fit -p eta1.nobody=1 "$BY_TASK" data.csv
+}
+
+@test "each task's own eta1 is the one that it would get alone" {
+    simulate tasks=2,rows=80,noise=0.05
+    fmtr-fit -p eta1=each "$BY_TASK" data.csv | fmtr-predict - data.csv | head -81 > each.csv
+    head -81 data.csv > first.csv
+    fitted first.csv > alone.csv
+    same_table 3e-3 each.csv alone.csv
+}
+
+@test "a curve that matters is told from one that does not" {
+    simulate tasks=1,rows=200,noise=0.05
+    awk -F, -v OFS=, 'NR == 1 { for (j = 5; j <= NF; j++) { more = more ",junk_" j; $j = "x_" $j } }
+        NR > 1 { more = ""; for (j = 5; j <= NF; j++) more = more "," 100 * rand() }
+        { print $0 more }' data.csv > two.csv
+    fmtr-fit 'y ~ x() + junk()' two.csv > model.npz
+    holds "$(fact eta1.junk model.npz) > 10 * $(fact eta1.x model.npz)"
+}
+
+@test "the rank is found, and its factors multiply to the slopes" {
+    simulate tasks=20,rows=60,rank=2,noise=0.1 rank
+    fmtr-fit -r auto "$BY_TASK" data.csv > model.npz
+    [ "$(fact rank model.npz)" = 2 ]
+    fmtr-coef -F model.npz > factors.csv
+    fmtr-coef -T x model.npz > slopes.csv
+    awk -F, -v OFS=, 'NR == FNR { value[$1, $2, $3] = $4; next }
+        FNR > 1 { $4 = 0; for (r = 1; r <= 2; r++)
+            $4 += value["x", "psi" r, $3] * value["loading" r, $2, ""] } 1' \
+        factors.csv slopes.csv > product.csv
+    same_table 1e-4 product.csv slopes.csv
+}
+
+@test "unit slopes have norm 1 in the user's units" {
+    simulate points=201
+    edit '$2 *= 3' | awk -F, -v OFS=, 'NR == 1 { for (j = 5; j <= NF; j++) $j *= 4 } 1' > other.csv
+    fmtr-fit -k 8 -M unit "$BY_TASK" other.csv | fmtr-coef -T x - > slopes.csv
+    holds "$(awk -F, 'NR > 1 { sum += $4 ^ 2 * ($3 % 4 ? 0.02 : 0.01) }
+        END { print (sum / 6 - 1) ^ 2 }' slopes.csv) < 1e-5"
+}
+
+@test "nodes without rows are predicted from their neighbours, or else NA" {
+    simulate tasks=60,noise=0.1
+    fmtr-laplacian sites.csv > graph.csv
+    first=$(sed -n '2s/,.*//p' data.csv)
+    grep -v "^$first," data.csv > fewer.csv
+    fmtr-fit -g graph.csv "$BY_TASK" fewer.csv | fmtr-predict -I 0.9 - data.csv > all.csv
+    run ! grep -q NA all.csv
+    fmtr-fit "$BY_TASK" fewer.csv > alone.npz
+    refused 1 "data.csv:2: task \"$first\"" fmtr-predict alone.npz data.csv
+
+    printf 'isle,isle,1\nrock,rock,1\nisle,rock,-1\nrock,isle,-1\n' >> graph.csv
+    edit '$1 = "isle"' > isle.csv
+    fmtr-fit -g graph.csv "$BY_TASK" data.csv | fmtr-predict - isle.csv > isle.out
+    [ "$(grep -c ',NA$' isle.out)" -eq 1800 ]
+}
+
+@test "images are covariates, and a gap in one does not depend on the origin" {
+    awk 'BEGIN { print "u,v"; for (j = 0; j < 36; j++) print j % 6 "," int(j / 6) }' > pixels.csv
+    for origin in 0 500; do
+        awk -v origin=$origin 'BEGIN {
+            printf "y"; for (j = 0; j < 36; j++) printf ",x_%d", j; print ""
+            for (i = 0; i < 80; i++) {
+                y = 0; row = ""
+                for (j = 0; j < 36; j++) {
+                    x = int(100 * rand()); y += x * (j % 6) / 36
+                    row = row "," ((i * 37 + j) % 401 ? x + origin + 50 * (j % 2) : "NA")
+                }
+                print y row
+            } }' > images.csv
+        fmtr-basis -k 20 -p nu=2.5 pixels.csv | fmtr-fit -b - 'y ~ x()' images.csv > model.npz
+        fmtr-predict model.npz images.csv > "from$origin.csv"
+    done
+    same_table 1e-6 from500.csv from0.csv
+    holds "$(fmtr-coef -T x model.npz |
+        awk -F, 'NR > 1 { sum += ($4 - $3 % 6) ^ 2 } END { print sqrt(sum / 36) }') < 0.3"
+}
+
+@test "new curves must lie in the fitted range and cover it" {
+    simulate
+    fmtr-fit "$BY_TASK" data.csv > model.npz
+    sed '1s/,1$/,1.2/' data.csv > beyond.csv
+    refused 1 'beyond.csv: x(): position 1.2' fmtr-predict model.npz beyond.csv
+    cut -d, -f1-18 data.csv > short.csv
+    refused 1 'short.csv: x(): covers only 65%' fmtr-predict model.npz short.csv
+    edit 'for (j = 9; NR == 7 && j <= NF; j++) $j = "NA"' > stub.csv
+    refused 1 'stub.csv:7: x(): covers only 15%' fmtr-predict model.npz stub.csv
+    edit 'for (j = 5; NR == 7 && j <= NF; j++) $j = "NA"' | fmtr-predict model.npz > blank.csv
+    [ "$(grep -n NA blank.csv | cut -d: -f1)" = 7 ]
+}
+
+@test "data that cannot identify the model are refused by name" {
+    simulate
+    edit '$1 = "t" NR' > singles.csv
+    refused 1 'one row a task' fmtr-fit "$BY_TASK" singles.csv
+    edit 'if (NR == 5) $1 = "lonely"' > lonely.csv
+    refused 1 lonely fmtr-fit "$BY_TASK" lonely.csv
+    edit '$3 = NR <= 31 ? 1 : $3' > flat.csv
+    refused 1 event fmtr-fit 'y ~ x() + event | task' flat.csv
+    edit '$3 = NR == 9 ? 7 : $3' > seven.csv
+    refused 1 'seven.csv:9: column "event"' fmtr-fit -l binomial 'event ~ x()' seven.csv
+}
+
+@test "out-of-fold predictions are those of fits without the fold" {
+    simulate
+    edit '$3 = NR % 3' > folded.csv
+    fmtr-gcv -O -c cv:event "$BY_TASK" folded.csv |
+        awk -F, -v OFS=, 'NR == 1 { print "task,y" } $3 == 1 { print $2, $5 }' > found.csv
+    awk -F, '$3 != 1' folded.csv > train.csv
+    awk -F, 'NR == 1 || $3 == 1' folded.csv > held.csv
+    fmtr-fit -c cv:event "$BY_TASK" train.csv | fmtr-predict - held.csv > expected.csv
+    same_table 1e-6 found.csv expected.csv
+}
+
+@test "intervals cover the mean, and bands are wider" {
+    simulate tasks=60,rows=60
+    fmtr-fit "$BY_TASK" data.csv > model.npz
+    share=$(fmtr-predict -I 0.95 model.npz test.csv | paste -d, - test.csv |
+        awk -F, 'NR > 1 { inside += $3 <= $8 && $8 <= $4 } END { print inside / (NR - 1) }')
+    holds "$share > 0.9 && $share < 0.99"
+    fmtr-coef -T x -I 0.95 model.npz > pointwise.csv
+    fmtr-coef -T x -I 0.95 -S model.npz | paste -d, - pointwise.csv |
+        awk -F, 'NR > 1 && ($7 <= $14 || $7 - $4 > 4 * $5) { exit 1 }'
+}
+
+@test "Huber's default resists outliers" {
+    simulate rows=60,noise=0.1
+    edit 'if (NR % 15 == 0) $2 += 1000' > wild.csv
+    fmtr-fit "$BY_TASK" data.csv > clean.npz
+    fmtr-fit -l huber "$BY_TASK" wild.csv > huber.npz
+    holds "$(error huber.npz) < 1.5 * $(error clean.npz)"
+    holds "$(fact c huber.npz) > 0.1 && $(fact c huber.npz) < 0.2"
+}
+
+@test "a two-level factor is a binomial response" {
+    simulate rows=80
+    edit '$3 = $3 ? "yes" : "no"' > words.csv
+    for file in data words; do
+        fmtr-fit -l binomial 'event ~ x() | task' $file.csv | fmtr-predict - test.csv > $file.out
+    done
+    cmp data.out words.out
+}
+
+@test "penalty matrices are checked, and the named ones equal their files" {
+    simulate
+    fmtr-laplacian sites.csv > graph.csv
+    fitted data.csv -g graph.csv -p eta1=1e-4,eta2=0.5 > expected.csv
+    fitted data.csv -P covariance:graph.csv -P roughness:graph.csv -p eta1=1e-4,p1=0.5,p2=5e-5 \
+        > found.csv
+    same_table 1e-7 found.csv expected.csv
+
+    fmtr-basis -t fourier -k 3 -p from=0,to=1 > basis.npz
+    printf '1,0,0\n0,1,0\n0,0,1\n' > ridge.csv
+    fitted data.csv -b basis.npz -P l2:identity -p eta1=1e-4,p1=0.1 > expected.csv
+    fitted data.csv -b basis.npz -P ridge.csv:identity -p eta1=1e-4,p1=0.1 > found.csv
+    same_table 1e-7 found.csv expected.csv
+
+    printf '1,2,0\n2,1,0\n0,0,1\n' > saddle.csv
+    printf '1,0.5,0\n0,1,0\n0,0,1\n' > skew.csv
+    edit '$3 = $3 < 0 ? 3 : $3' graph.csv > indefinite.csv
+    refused 1 'saddle.csv: the matrix is not positive' \
+        fmtr-fit -b basis.npz -P saddle.csv:identity "$BY_TASK" data.csv
+    refused 1 'not symmetric' fmtr-fit -b basis.npz -P skew.csv:identity "$BY_TASK" data.csv
+    refused 1 'is 3 by 3' fmtr-fit -P ridge.csv:identity "$BY_TASK" data.csv
+    refused 1 indefinite.csv fmtr-fit -P l2:indefinite.csv "$BY_TASK" data.csv
+}
