@@ -19,6 +19,7 @@ static bool put_search(fm_scope *scope, fm_sink *out, fitting *job)
 {
     fm_model model;
     fm_trials trials;
+    job->request.tabulated = true;
     if (!fm_model_fit(scope, &job->request, &job->data, &model, &trials))
         return false;
     for (size_t p = 0; p < trials.parameters; p++)

@@ -163,6 +163,7 @@ static bool fit(fm_scope *scope, const char *table, fm_criterion criterion, fitt
                           .params = {given, FM_COUNT(given)},
                           .criterion = criterion,
                           .as_written = true,
+                          .tabulated = true,
                           .graph.source = "path"};
     fm_entry entries[2 * TASKS];
     size_t count = 0;

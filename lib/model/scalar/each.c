@@ -65,7 +65,7 @@ bool fm_tune_each(fm_scope *scope, fm_candidate *candidate)
             return false;
     for (size_t j = 0; j < problem->rows; j++)
         for (size_t r = 0; r < problem->study->response.cols; r++)
-            observed[fm_task_of(problem, problem->row[j], r)] = true;
+            observed[fm_problem_task(problem, problem->row[j], r)] = true;
     for (size_t m = 0; m < tasks; m++) {
         fm_axis axis = {.name = "eta1"};
         if (observed[m] && (!dials->own || dials->own[m] == FM_NONE) &&

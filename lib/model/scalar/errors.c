@@ -74,7 +74,7 @@ static bool count_groups(fm_scope *scope, const fm_problem *problem, size_t **gr
             const size_t i = members.item[e];
             (*group)[i] = g;
             for (size_t r = 0; r < p->response.cols; r++) {
-                const size_t m = fm_task_of(problem, i, r);
+                const size_t m = fm_problem_task(problem, i, r);
                 if (!isnan(FM_AT(p->response, i, r)) && last[m] != g + 1) {
                     last[m] = g + 1;
                     count[m]++;

@@ -71,10 +71,12 @@ static bool make_folds(fm_judge *judge)
     return true;
 }
 
-static bool prepare_fold(const fm_judge *judge, size_t k)
+/* A fold has a scope of its own, so that any thread can prepare it. */
+static bool prepare_fold(const fm_scope *thread, const fm_judge *judge, size_t k)
 {
     const fm_problem *problem = judge->problem;
     fold *f = &judge->fold[k];
+    f->home = fm_scope_within(thread);
     f->problem = problem->multitask;
     f->problem.lenient = true;
     f->problem.manifold = judge->manifold;
@@ -96,7 +98,7 @@ static void sum_held_out(const fm_judge *judge, size_t k, const fm_multitask_fit
     fm_fill(sums, 0);
     for (size_t j = 0; j < problem->rows; j++)
         for (size_t r = 0; judge->fold_of[j] == k && r < p->response.cols; r++) {
-            const size_t i = problem->row[j], m = fm_task_of(problem, i, r);
+            const size_t i = problem->row[j], m = fm_problem_task(problem, i, r);
             const double y = FM_AT(p->response, i, r), w = p->weight ? p->weight[i] : 1;
             const double u = isnan(y) ? NAN : fm_problem_predict(problem, fit, i, r);
             if (!isnan(u)) {
@@ -118,9 +120,7 @@ static bool run_folds(fm_scope *scratch, void *context, size_t begin, size_t end
     for (size_t k = begin; k < end; k++) {
         fold *f = &judge->fold[k];
         fm_multitask_fit fit;
-        f->home.error = scratch->error; /* this thread's */
-        f->home.threads = scratch->threads;
-        if ((!f->solver && !prepare_fold(judge, k)) ||
+        if ((!f->solver && !prepare_fold(scratch, judge, k)) ||
             !fm_multitask_solve(scratch, f->solver, job->weights, (fm_effort){FM_LOOSE, false},
                                 &fit) ||
             !fm_problem_complete(scratch, judge->problem, &fit))

@@ -181,7 +181,7 @@ static bool average_scores(fm_scope *scope, fm_problem *problem, fm_matrix means
     for (size_t r = 0; r < p->response.cols; r++)
         for (const size_t *i = problem->row; i < problem->row + problem->rows; i++)
             if (!isnan(FM_AT(p->response, *i, r))) {
-                const size_t m = fm_task_of(problem, *i, r);
+                const size_t m = fm_problem_task(problem, *i, r);
                 total[m] += weight_of(problem, *i);
                 fm_axpy(means.rows, weight_of(problem, *i), fm_col(p->scores, *i),
                         fm_col(means, m));
@@ -218,7 +218,7 @@ static bool scatter(fm_scope *scratch, void *context, size_t begin, size_t end)
             if (isnan(FM_AT(p->response, *i, r)))
                 continue;
             const double root = sqrt(weight_of(problem, *i));
-            const double *mean = fm_col(job->means, fm_task_of(problem, *i, r));
+            const double *mean = fm_col(job->means, fm_problem_task(problem, *i, r));
             for (size_t k = 0; k < size; k++)
                 FM_AT(batch, k, filled) = root * (FM_AT(p->scores, k, *i) - mean[k]);
             if (++filled == batch.cols) {
@@ -349,7 +349,7 @@ double fm_problem_predict(const fm_problem *problem, const fm_multitask_fit *fit
                           size_t r)
 {
     const fm_multitask *p = &problem->multitask;
-    const size_t m = fm_task_of(problem, record, r);
+    const size_t m = fm_problem_task(problem, record, r);
     if (!problem->known[record])
         return NAN;
     return (p->offset.v ? FM_AT(p->offset, record, r) : 0) +

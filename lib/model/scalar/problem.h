@@ -45,7 +45,7 @@ FM_MUST bool fm_problem_constraint(fm_scope *scope, const fm_problem *problem, s
 size_t fm_problem_full_rank(const fm_problem *problem);
 
 /* The task of a record's r-th response. */
-static inline size_t fm_task_of(const fm_problem *problem, size_t record, size_t r)
+static inline size_t fm_problem_task(const fm_problem *problem, size_t record, size_t r)
 {
     return problem->multitask.task ? problem->multitask.task[record] : r;
 }

@@ -300,15 +300,12 @@ static bool refine_by_task(tuner *t)
     return true;
 }
 
-/* A constrained problem can have several minima, so its final fit starts afresh: then the result
- * depends on the parameters, and not on the path that led to them. */
 static bool fit_best(tuner *t)
 {
     fm_candidate *c = t->best;
     const fm_criterion criterion = t->study->criterion;
     const fm_weight *weights = fm_dials_weights(t->scope, &c->problem, &c->dials, c->point);
-    const bool constrained = c->rank || t->study->request->manifold;
-    if (!weights || (constrained && !fm_judge_constrain(&c->judge, c->rank)) ||
+    if (!weights || (c->rank && !fm_judge_constrain(&c->judge, c->rank)) ||
         !fm_multitask_solve(t->scope, c->judge.solver, weights, (fm_effort){FM_TIGHT, true},
                             &c->fit))
         return false;
@@ -330,12 +327,12 @@ static bool fit_best(tuner *t)
 bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted, fm_trials *trials,
              fm_candidate **out)
 {
-    tuner t = {.scope = scope, .study = study, .wanted = wanted, .for_table = trials != NULL};
-    if (!read_rank(&t) || !read_huber(&t) || !search_bases(&t) ||
+    tuner t = {
+        .scope = scope, .study = study, .wanted = wanted, .for_table = study->request->tabulated};
+    if (!read_rank(&t) || !read_huber(&t) || !search_bases(&t) || !t.best ||
         (t.best->dials.each && !refine_by_task(&t)) || !fit_best(&t))
         return false;
-    if (trials)
-        *trials = t.trials;
+    *trials = t.trials;
     *out = t.best;
     return true;
 }

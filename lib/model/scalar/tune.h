@@ -16,8 +16,8 @@ typedef struct {
     fm_multitask_fit fit; /* only of the one that wins */
 } fm_candidate;
 
-/* `wanted` picks the records, as for fm_problem_build.  `trials` may be NULL; then cross-validation
- * is skipped if there is nothing to choose, and the score is NaN. */
+/* `wanted` picks the records, as for fm_problem_build.  With nothing to choose and no
+ * table to show, cross-validation is skipped and the score is NaN. */
 FM_MUST bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted, fm_trials *trials,
                      fm_candidate **out);
 
