@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-void fm_span_of(fm_matrix a, fm_matrix *span)
+void fm_leading_span(fm_matrix a, fm_matrix *span)
 {
     double first = 0;
     for (size_t found = 0; found < span->cols; found++) {

@@ -6,6 +6,6 @@
 
 /* Fills the zeroed `span` with an orthonormal basis of the columns of `a`, which is used up.  It
  * loses columns if the rank of `a` is, within rounding, below their number. */
-void fm_span_of(fm_matrix a, fm_matrix *span);
+void fm_leading_span(fm_matrix a, fm_matrix *span);
 
 #endif

@@ -18,7 +18,7 @@ static bool project(fm_scope *scratch, fm_geometry at, fm_matrix v)
         return true;
     if (!fm_transposed(scratch, at.point, &rows) || !fm_zeros(scratch, v.cols, at.rank, &right))
         return false;
-    fm_span_of(rows, &right);
+    fm_leading_span(rows, &right);
     if (!fm_product(scratch, "NN", at.point, right, &left) ||
         !fm_qr(scratch, left, (fm_matrix){0}) || !fm_product(scratch, "TN", left, v, &along) ||
         !fm_product(scratch, "NN", v, right, &across) ||

@@ -202,7 +202,7 @@ static bool tangent_basis(fm_scope *scope, const fm_system *system, const double
     }
     if (!fm_zeros(scope, count, (size_t)fmax(fmin(round(trace), (double)count), 0), out))
         return false;
-    fm_span_of(range, out);
+    fm_leading_span(range, out);
     for (size_t j = 0; j < out->cols; j++)
         for (size_t i = 0; i < count; i++)
             FM_AT(*out, i, j) *= scale[i];
