@@ -60,7 +60,7 @@ static double proportion(const layout *l)
 static size_t choose_columns(const layout *l)
 {
     const size_t count = l->figure->panels;
-    const bool low = proportion(l) > 0 && proportion(l) < 0.5;
+    const bool low = count && proportion(l) > 0 && proportion(l) < 0.5;
     if (l->figure->columns)
         return fm_min(l->figure->columns, count);
     if (low)
@@ -175,7 +175,8 @@ static bool lay_out(fm_scope *scope, const fm_page *page, layout *l)
         frame->name_room = 11 * l->size;
         fm_frame_start(frame);
     }
-    l->columns = choose_columns(l);
+    if (!(l->columns = choose_columns(l)))
+ return fm_misuse(scope, "the figure has no panels");
     l->rows = (count + l->columns - 1) / l->columns;
     share_labels(l);
 

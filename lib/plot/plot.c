@@ -30,6 +30,17 @@ static void overrule(const fm_plot_request *request, size_t which, fm_plot_axis 
     axis->limits.high = isnan(limits.high) ? axis->limits.high : limits.high;
 }
 
+/* A diverging scale stays centred on zero, unless the user's own scale leaves zero out. */
+static void keep_centre(const fm_plot_request *request, fm_panel *panel)
+{
+    const fm_span limits = request->limits[2];
+    const double reach = fmax(fabs(limits.low), fabs(limits.high));
+    if (panel->ramp && (panel->z.log || limits.low >= 0 || limits.high <= 0))
+        panel->ramp = FM_SEQUENTIAL;
+    if (panel->ramp == FM_DIVERGING && !isnan(reach))
+        panel->z.limits = (fm_span){-reach, reach};
+}
+
 static size_t without_logarithm(const fm_plot_axis *axis, const double *values, size_t count)
 {
     size_t lost = 0;
@@ -70,8 +81,7 @@ bool fm_plot(fm_scope *scope, const fm_plot_request *request, const fm_table *ta
         overrule(request, 0, &panel->x);
         overrule(request, 1, &panel->y);
         overrule(request, 2, &panel->z);
-        if (panel->z.log && panel->ramp) /* zero is not on it */
-            panel->ramp = FM_SEQUENTIAL;
+        keep_centre(request, panel);
     }
     note_losses(scope, out);
     return true;

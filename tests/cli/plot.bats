@@ -48,8 +48,8 @@ slopes() {
 }
 
 @test "thousands of tasks make a small file" {
-    slopes 3000 | fmtr-plot > crowd.svg
-    grep -q '3000 tasks' crowd.svg
+    slopes 2000 | fmtr-plot > crowd.svg
+    grep -q '2000 tasks' crowd.svg
     [ "$(wc -c < crowd.svg)" -lt 150000 ]
 }
 

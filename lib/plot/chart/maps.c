@@ -81,8 +81,9 @@ static bool is_in_coordinates(const atlas *a)
     if (a->family->count != 3 || !a->scene.solid || !a->domain->mesh.faces)
         return false;
     for (size_t j = 0; j < 3; j++) {
-        const char *name = a->family->series[j].task;
-        if (!*name || (name[strlen(name) - 1] | ' ') != "xyz"[j])
+        const fm_series *output = &a->family->series[j];
+ const size_t length = strlen(output->task);
+ if (!length || (output->task[length - 1] | ' ') != "xyz"[j])
             return false;
     }
     return true;

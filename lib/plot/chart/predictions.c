@@ -25,8 +25,7 @@ static bool is_numeric(const sheet *s, size_t column)
 
 static bool is_companion(const char *name)
 {
-    return fm_stem_length(name, suffixes[LOWER]) || fm_stem_length(name, suffixes[UPPER]) ||
-           fm_stem_length(name, suffixes[OBSERVED]);
+    return fm_stem_length(name, suffixes[LOWER]) || fm_stem_length(name, suffixes[UPPER]) || fm_stem_length(name, suffixes[OBSERVED]);
 }
 
 /* The labels end with the last column of words or of ids, or where the bounds' first response is.
@@ -36,8 +35,8 @@ static size_t count_labels(const sheet *s)
     size_t labels = 0;
     for (size_t j = 0; j < s->table->columns; j++) {
         const char *name = s->table->header[j];
-        if (j && is_companion(name))
-            return fm_min(fm_max(labels, j - 1), j);
+        if (j && fm_stem_length(name, suffixes[LOWER]))
+ return fm_max(labels, j - 1);
         if (!*name || strcmp(name, "id") == 0 || strcmp(name, "task") == 0 || !is_numeric(s, j))
             labels = j + 1;
     }

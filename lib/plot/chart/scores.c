@@ -43,7 +43,7 @@ static bool read_search(fm_scope *scope, const fm_table *table, search *s)
     double *key = FM_NEW(scope, double, cells.rows);
     for (size_t i = 0; key && i < cells.rows; i++) {
         key[i] = fmin(FM_AT(cells.numbers, score, i), INFINITY);
-        s->count += isfinite(key[i]);
+        s->count += key[i] < INFINITY;
     }
     const size_t *order = key ? fm_order_numbers(scope, key, cells.rows) : NULL;
     if (!order || !fm_pick_cols(scope, cells.numbers, order, s->count, &sorted) ||
