@@ -43,9 +43,9 @@ static bool bounded(fm_scope *scope, const fm_params *params, const char *name, 
 }
 
 static bool read_limits(fm_scope *scope, const fm_params *params, const char *low, const char *high,
-                        fm_span *out)
+                        fm_extent *out)
 {
-    *out = FM_NO_SPAN;
+    *out = FM_NO_EXTENT;
     return fm_params_number(scope, params, low, &out->low) &&
            fm_params_number(scope, params, high, &out->high) &&
            (!(out->low >= out->high) || fm_misuse(scope, "-p %s must be below %s", low, high));

@@ -9,21 +9,21 @@
 #define FAR 100.0       /* in ranges: where a mark that is farther still is put */
 #define MINUS "−"
 
-fm_span fm_span_with(fm_span span, const double *numbers, size_t count)
+fm_extent fm_extent_with(fm_extent span, const double *numbers, size_t count)
 {
     for (size_t i = 0; numbers && i < count; i++)
-        span = (fm_span){fmin(span.low, numbers[i]), fmax(span.high, numbers[i])};
+        span = (fm_extent){fmin(span.low, numbers[i]), fmax(span.high, numbers[i])};
     return span;
 }
 
-fm_span fm_axis_range(const fm_plot_axis *axis, fm_span extent)
+fm_extent fm_axis_range(const fm_plot_axis *axis, fm_extent extent)
 {
     if (axis->names)
-        return (fm_span){-0.5, (double)axis->name_count - 0.5};
+        return (fm_extent){-0.5, (double)axis->name_count - 0.5};
     const double from = fm_axis_scaled(axis, axis->limits.low);
     const double to = fm_axis_scaled(axis, axis->limits.high);
     if (isnan(extent.low) || (axis->zero && !axis->log))
-        extent = fm_span_with(extent, (double[]){0}, 1);
+        extent = fm_extent_with(extent, (double[]){0}, 1);
     double low = isnan(from) ? fmin(extent.low, to) : from;
     double high = isnan(to) ? fmax(extent.high, from) : to;
     low = fmin(fmax(low, -LARGEST), LARGEST);
@@ -31,15 +31,15 @@ fm_span fm_axis_range(const fm_plot_axis *axis, fm_span extent)
 
     if (high - low <= FINEST * fabs(high) + SMALLEST) {
         const double half = axis->log || fabs(high) < SMALLEST ? 1 : 0.1 * fabs(high);
-        return (fm_span){low - half, high + half};
+        return (fm_extent){low - half, high + half};
     }
     const double padding = axis->tight ? 0 : PADDING * (high - low);
-    return (fm_span){isnan(from) ? low - padding : low, isnan(to) ? high + padding : high};
+    return (fm_extent){isnan(from) ? low - padding : low, isnan(to) ? high + padding : high};
 }
 
 double fm_ruler_share(const fm_ruler *ruler, double value)
 {
-    const fm_span range = ruler->range;
+    const fm_extent range = ruler->range;
     const double share =
         (fm_axis_scaled(ruler->axis, value) - range.low) / (range.high - range.low);
     return fabs(share) > FAR ? copysign(FAR, share) : share;

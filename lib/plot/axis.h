@@ -9,21 +9,21 @@
 /* The least and the greatest of some numbers; NaN while there are none. */
 typedef struct {
     double low, high;
-} fm_span;
-#define FM_NO_SPAN ((fm_span){NAN, NAN})
+} fm_extent;
+#define FM_NO_EXTENT ((fm_extent){NAN, NAN})
 
 /* Widens a span to hold the numbers, which may be NULL or NaN. */
-fm_span fm_span_with(fm_span span, const double *numbers, size_t count);
+fm_extent fm_extent_with(fm_extent span, const double *numbers, size_t count);
 
-static inline fm_span fm_span_centred(fm_span span)
+static inline fm_extent fm_extent_centred(fm_extent span)
 {
-    return (fm_span){fmin(span.low, -span.high), fmax(span.high, -span.low)};
+    return (fm_extent){fmin(span.low, -span.high), fmax(span.high, -span.low)};
 }
 
 /* What a chart asks of an axis. */
 typedef struct {
     const char *label;
-    fm_span limits; /* an end that is NaN follows the marks */
+    fm_extent limits; /* an end that is NaN follows the marks */
     bool log;
     bool zero;                /* it holds zero, and a guide is drawn there */
     bool tight;               /* no space is left beyond the marks */
@@ -44,7 +44,7 @@ enum { FM_MOST_TICKS = 100 };
 /* An axis as it is drawn. */
 typedef struct {
     const fm_plot_axis *axis;
-    fm_span range;     /* of the logarithms, on a log axis */
+    fm_extent range;   /* of the logarithms, on a log axis */
     double start, end; /* where the range's ends are on the page */
     size_t ticks;
     fm_tick tick[FM_MOST_TICKS];
@@ -57,7 +57,7 @@ static inline double fm_axis_scaled(const fm_plot_axis *axis, double value)
 }
 
 /* The range for marks that cover `extent`, which is already scaled.  It is never empty. */
-fm_span fm_axis_range(const fm_plot_axis *axis, fm_span extent);
+fm_extent fm_axis_range(const fm_plot_axis *axis, fm_extent extent);
 
 /* How far a value is along the range, from 0 to 1, and where that is on the page. */
 double fm_ruler_share(const fm_ruler *ruler, double value);

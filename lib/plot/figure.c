@@ -13,9 +13,9 @@ fm_panel *fm_add_panel(fm_scope *scope, fm_figure *figure, const char *title, co
     }
     fm_panel *panel = &figure->panel[figure->panels++];
     *panel = (fm_panel){.title = title,
-                        .x = {.label = x_label, .limits = FM_NO_SPAN},
-                        .y = {.label = y_label, .limits = FM_NO_SPAN},
-                        .z = {.limits = FM_NO_SPAN, .tight = true}};
+                        .x = {.label = x_label, .limits = FM_NO_EXTENT},
+                        .y = {.label = y_label, .limits = FM_NO_EXTENT},
+                        .z = {.limits = FM_NO_EXTENT, .tight = true}};
     return panel;
 }
 
@@ -38,21 +38,21 @@ bool fm_add_key(fm_scope *scope, fm_figure *figure, fm_key key)
     return true;
 }
 
-static void cover(fm_span *extent, const fm_plot_axis *axis, const double *values, size_t count,
+static void cover(fm_extent *extent, const fm_plot_axis *axis, const double *values, size_t count,
                   double reach)
 {
     for (size_t i = 0; values && i < count; i++) {
         const double at = fm_axis_scaled(axis, values[i]);
-        *extent = (fm_span){fmin(extent->low, at - reach), fmax(extent->high, at + reach)};
+        *extent = (fm_extent){fmin(extent->low, at - reach), fmax(extent->high, at + reach)};
     }
 }
 
-void fm_panel_ranges(const fm_panel *panel, fm_span ranges[3])
+void fm_panel_ranges(const fm_panel *panel, fm_extent ranges[3])
 {
-    fm_span x = FM_NO_SPAN, y = FM_NO_SPAN, z = FM_NO_SPAN;
+    fm_extent x = FM_NO_EXTENT, y = FM_NO_EXTENT, z = FM_NO_EXTENT;
     for (size_t i = 0; i < panel->marks; i++) {
         const fm_mark *mark = &panel->mark[i];
-        fm_span *bounds = mark->kind == FM_BARS ? &x : &y;
+        fm_extent *bounds = mark->kind == FM_BARS ? &x : &y;
         const fm_plot_axis *bounded = mark->kind == FM_BARS ? &panel->x : &panel->y;
         cover(&x, &panel->x, mark->x, mark->count, mark->reach[0]);
         cover(&y, &panel->y, mark->y, mark->count, mark->reach[1]);
@@ -61,9 +61,9 @@ void fm_panel_ranges(const fm_panel *panel, fm_span ranges[3])
         cover(bounds, bounded, mark->upper, mark->count, 0);
     }
     if (panel->diagonal && panel->x.log == panel->y.log)
-        x = y = (fm_span){fmin(x.low, y.low), fmax(x.high, y.high)};
+        x = y = (fm_extent){fmin(x.low, y.low), fmax(x.high, y.high)};
     if (panel->ramp == FM_DIVERGING)
-        z = fm_span_centred(z);
+        z = fm_extent_centred(z);
     else if (panel->ramp == FM_WARMING)
         z.low = 0;
     ranges[0] = fm_axis_range(&panel->x, x);

@@ -73,6 +73,6 @@ FM_MUST bool fm_add_mark(fm_scope *scope, fm_panel *panel, fm_mark mark);
 FM_MUST bool fm_add_key(fm_scope *scope, fm_figure *figure, fm_key key);
 
 /* The ranges of x, y and z, in that order. */
-void fm_panel_ranges(const fm_panel *panel, fm_span ranges[3]);
+void fm_panel_ranges(const fm_panel *panel, fm_extent ranges[3]);
 
 #endif

@@ -17,14 +17,14 @@ static const fm_pen rule = {.stroke = FM_INK, .width = 0.5};
 void fm_frame_start(fm_frame *frame)
 {
     const fm_panel *panel = frame->panel;
-    fm_span ranges[3];
+    fm_extent ranges[3];
     fm_panel_ranges(panel, ranges);
     frame->x = (fm_ruler){.axis = &panel->x, .range = ranges[0]};
     frame->y = (fm_ruler){.axis = &panel->y, .range = ranges[1]};
     frame->z = (fm_ruler){.axis = &panel->z, .range = ranges[2]};
-    fm_span values = FM_NO_SPAN;
+    fm_extent values = FM_NO_EXTENT;
     for (size_t i = 0; i < panel->marks; i++)
-        values = fm_span_with(values, panel->mark[i].value, panel->mark[i].count);
+        values = fm_extent_with(values, panel->mark[i].value, panel->mark[i].count);
     frame->beyond[0] = fm_ruler_share(&frame->z, values.low) < -1e-9;
     frame->beyond[1] = fm_ruler_share(&frame->z, values.high) > 1 + 1e-9;
 }
@@ -32,7 +32,7 @@ void fm_frame_start(fm_frame *frame)
 /* Height against width, or 0 if the panel has no shape of its own. */
 static double aspect(const fm_frame *frame)
 {
-    const fm_span x = frame->x.range, y = frame->y.range;
+    const fm_extent x = frame->x.range, y = frame->y.range;
     const double ratio = frame->panel->shape * ((y.high - y.low) / (x.high - x.low));
     return frame->panel->shape > 0 ? fmin(fmax(ratio, 0.05), 20) : 0;
 }

@@ -176,7 +176,7 @@ static bool lay_out(fm_scope *scope, const fm_page *page, layout *l)
         fm_frame_start(frame);
     }
     if (!(l->columns = choose_columns(l)))
- return fm_misuse(scope, "the figure has no panels");
+        return fm_misuse(scope, "the figure has no panels");
     l->rows = (count + l->columns - 1) / l->columns;
     share_labels(l);
 

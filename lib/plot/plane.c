@@ -12,7 +12,7 @@ bool fm_spacing_of(fm_scope *scope, const double *numbers, size_t count, fm_spac
     double *gap = FM_NEW(scratch, double, count);
     if (!order || !gap)
         return false;
-    const fm_span span = fm_span_with(FM_NO_SPAN, numbers, count);
+    const fm_extent span = fm_extent_with(FM_NO_EXTENT, numbers, count);
     size_t gaps = 0;
     for (size_t i = 1; i < count; i++) {
         gap[gaps] = numbers[order[i]] - numbers[order[i - 1]];
@@ -34,8 +34,8 @@ static bool choose_point_marks(fm_scope *scope, fm_scene *scene)
     if (!fm_spacing_of(scope, mark->x, mark->count, &x) ||
         !fm_spacing_of(scope, mark->y, mark->count, &y))
         return false;
-    const fm_span across = fm_span_with(FM_NO_SPAN, mark->x, mark->count);
-    const fm_span up = fm_span_with(FM_NO_SPAN, mark->y, mark->count);
+    const fm_extent across = fm_extent_with(FM_NO_EXTENT, mark->x, mark->count);
+    const fm_extent up = fm_extent_with(FM_NO_EXTENT, mark->y, mark->count);
     const double length = fmax(across.high - across.low, up.high - up.low);
     mark->kind = FM_CELLS;
     if (mark->count >= 16 && x.distinct * y.distinct <= 4 * mark->count) {
@@ -57,7 +57,8 @@ static size_t varying_axes(fm_matrix coordinates, size_t axes[3])
     double length[3] = {0}, longest = 0;
     size_t count = 0;
     for (size_t j = 0; j < coordinates.cols; j++) {
-        const fm_span span = fm_span_with(FM_NO_SPAN, fm_col(coordinates, j), coordinates.rows);
+        const fm_extent span =
+            fm_extent_with(FM_NO_EXTENT, fm_col(coordinates, j), coordinates.rows);
         length[j] = span.high - span.low;
         longest = fmax(longest, length[j]);
     }
@@ -92,7 +93,7 @@ bool fm_scene_of(fm_scope *scope, const fm_domain *domain, fm_camera camera, fm_
                       .y_label = names[axes[1]],
                       .shape = 1};
     if (domain->on_globe) { /* true to scale at the middle latitude */
-        const fm_span latitude = fm_span_with(FM_NO_SPAN, out->mark.y, coordinates.rows);
+        const fm_extent latitude = fm_extent_with(FM_NO_EXTENT, out->mark.y, coordinates.rows);
         out->shape = 1 / fmax(cos((latitude.low + latitude.high) * M_PI / 360), 0.1);
     }
     return mesh->faces || choose_point_marks(scope, out);

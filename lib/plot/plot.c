@@ -20,7 +20,7 @@ static const fm_chart *chart_for(const fm_plot_request *request, const fm_table 
 
 static void overrule(const fm_plot_request *request, size_t which, fm_plot_axis *axis)
 {
-    const fm_span limits = request->limits[which];
+    const fm_extent limits = request->limits[which];
     if (request->label[which])
         axis->label = request->label[which];
     if (axis->names)
@@ -33,12 +33,12 @@ static void overrule(const fm_plot_request *request, size_t which, fm_plot_axis 
 /* A diverging scale stays centred on zero, unless the user's own scale leaves zero out. */
 static void keep_centre(const fm_plot_request *request, fm_panel *panel)
 {
-    const fm_span limits = request->limits[2];
+    const fm_extent limits = request->limits[2];
     const double reach = fmax(fabs(limits.low), fabs(limits.high));
     if (panel->ramp && (panel->z.log || limits.low >= 0 || limits.high <= 0))
         panel->ramp = FM_SEQUENTIAL;
     if (panel->ramp == FM_DIVERGING && !isnan(reach))
-        panel->z.limits = (fm_span){-reach, reach};
+        panel->z.limits = (fm_extent){-reach, reach};
 }
 
 static size_t without_logarithm(const fm_plot_axis *axis, const double *values, size_t count)

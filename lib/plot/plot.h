@@ -14,7 +14,7 @@ typedef struct {
     fm_labels y;
     const char *title, *label[3]; /* of the axes: x, y and the colour scale */
     bool log[3];
-    fm_span limits[3];
+    fm_extent limits[3];
     size_t columns;
 } fm_plot_request;
 

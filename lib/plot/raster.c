@@ -99,7 +99,7 @@ static void cover_mark(const raster *r, const fm_frame *frame, const fm_mark *ma
                        vertex_of(r, frame, mark, corner[1]), vertex_of(r, frame, mark, corner[2]));
     }
     /* The little extra leaves no seam between cells that just meet. */
-    const fm_span x = frame->x.range, y = frame->y.range;
+    const fm_extent x = frame->x.range, y = frame->y.range;
     const fm_point reach = {mark->reach[0] / (x.high - x.low) * (double)r->width + 0.1,
                             mark->reach[1] / (y.high - y.low) * (double)r->height + 0.1};
     for (size_t i = 0; !faces && i < mark->count; i++)

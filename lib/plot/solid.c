@@ -142,7 +142,7 @@ static double arrange(fm_matrix seen, size_t views)
     for (size_t view = 0; view < views; view++)
         for (size_t j = 0; j < 3; j++) {
             double *at = fm_col(seen, j) + view * count;
-            const fm_span span = fm_span_with(FM_NO_SPAN, at, count);
+            const fm_extent span = fm_extent_with(FM_NO_EXTENT, at, count);
             for (size_t i = 0; i < count; i++)
                 at[i] -= (span.low + span.high) / 2;
             if (j < 2)

@@ -16,7 +16,7 @@ static const char sites[] = "site,lon,lat\nb,10,59\na,12,60\nc,11,61\n";
 
 static bool plot(fm_scope *scope, const char *text, const char *domain, fm_figure *figure)
 {
-    fm_plot_request request = {.limits = {FM_NO_SPAN, FM_NO_SPAN, FM_NO_SPAN}};
+    fm_plot_request request = {.limits = {FM_NO_EXTENT, FM_NO_EXTENT, FM_NO_EXTENT}};
     fm_source *source;
     if (domain) {
         fm_domain *read = FM_NEW(scope, fm_domain, 1);
@@ -55,7 +55,7 @@ TEST(curves_are_sorted_and_hold_zero)
     assert_int_equal(f.panels, 1);
     assert_values(mark_of(f.panel, FM_LINE)->y, (double[]){5, 7}, 2);
     assert_values(mark_of(f.panel, FM_BAND)->upper, (double[]){6, 8}, 2);
-    fm_span ranges[3];
+    fm_extent ranges[3];
     fm_panel_ranges(f.panel, ranges);
     assert_true(ranges[1].low < 0 && ranges[1].high > 8);
 }
@@ -142,7 +142,7 @@ TEST(coordinates_become_the_outward_component)
     must(plot(scope, swelling(scope, "age", 3), octahedron, &f));
     assert_true(f.panels == 1 && f.panel->mark->count == 12);
     assert_values(f.panel->mark->value, (double[]){3, 3, 3, 3, 3, 3}, 6);
-    fm_span ranges[3];
+    fm_extent ranges[3];
     fm_panel_ranges(f.panel, ranges);
     assert_values(&ranges[2].low, (double[]){-3}, 1);
 

@@ -33,10 +33,10 @@ TEST(ticks_say_where_they_are)
     const fm_font font = sans(scope);
     fm_random random = fm_random_start(1, 0);
     for (int trial = 0; trial < 400; trial++) {
-        const fm_plot_axis axis = {.limits = FM_NO_SPAN, .log = trial % 2};
+        const fm_plot_axis axis = {.limits = FM_NO_EXTENT, .log = trial % 2};
         const double scale = axis.log ? 5 : pow(10, 8 * fm_normal(&random));
         const double low = scale * fm_normal(&random);
-        const fm_span extent = {low, low + scale * pow(10, 1 - 4 * fm_uniform(&random))};
+        const fm_extent extent = {low, low + scale * pow(10, 1 - 4 * fm_uniform(&random))};
         fm_ruler ruler = {&axis, fm_axis_range(&axis, extent), .end = 120};
         fm_ruler_tick(&ruler, &font, 7, false);
         size_t labels = 0;

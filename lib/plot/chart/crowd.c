@@ -124,11 +124,11 @@ static bool add_heat_map(fm_scope *scope, const fm_family *family, const size_t 
         }
     }
     panel->x.tight = panel->y.tight = true;
-    panel->x.limits = fm_span_with(FM_NO_SPAN, family->series->x, points);
+    panel->x.limits = fm_extent_with(FM_NO_EXTENT, family->series->x, points);
     panel->y.names = named ? names : NULL;
     panel->y.name_count = rows;
     panel->ramp =
-        fm_ramp_for(family->nature, fm_span_with(FM_NO_SPAN, fm_col(cells, 2), cells.rows));
+        fm_ramp_for(family->nature, fm_extent_with(FM_NO_EXTENT, fm_col(cells, 2), cells.rows));
     return fm_add_mark(scope, panel,
                        (fm_mark){FM_CELLS, cells.rows, fm_col(cells, 0), fm_col(cells, 1),
                                  .value = fm_col(cells, 2),

@@ -53,9 +53,9 @@ typedef struct {
 
 static binning bins_over(const fm_plot_axis *axis, const double *values, size_t count)
 {
-    fm_span span = FM_NO_SPAN;
+    fm_extent span = FM_NO_EXTENT;
     for (size_t i = 0; i < count; i++)
-        span = fm_span_with(span, (double[]){fm_axis_scaled(axis, values[i])}, 1);
+        span = fm_extent_with(span, (double[]){fm_axis_scaled(axis, values[i])}, 1);
     span = fm_axis_range(axis, span);
     return (binning){axis, span.low, (span.high - span.low) / BINS};
 }

@@ -14,7 +14,7 @@ typedef struct {
 } atlas;
 
 /* A displacement is no level, even in a prediction. */
-static fm_ramp ramp_for(const atlas *a, const fm_panel *panel, fm_span values)
+static fm_ramp ramp_for(const atlas *a, const fm_panel *panel, fm_extent values)
 {
     return fm_ramp_for(strstr(panel->z.label, "outward") ? FM_EFFECT : a->family->nature, values);
 }
@@ -43,8 +43,8 @@ static bool add_map(fm_scope *scope, const atlas *a, const char *title, const ch
     panel->x.tight = panel->y.tight = true;
     panel->background = scene->solid || mark.kind == FM_DOTS ? 0 : FM_PALE;
     panel->z.label = label;
-    panel->ramp = ramp_for(a, panel, fm_span_with(FM_NO_SPAN, value, mark.count));
-    const bool outlined = !isnan(fm_span_with(FM_NO_SPAN, margin, mark.count).low);
+    panel->ramp = ramp_for(a, panel, fm_extent_with(FM_NO_EXTENT, value, mark.count));
+    const bool outlined = !isnan(fm_extent_with(FM_NO_EXTENT, margin, mark.count).low);
     return fm_add_mark(scope, panel, mark) &&
            (!outlined ||
             fm_add_key(scope, a->figure, (fm_key){a->set->significant, mark.kind, FM_INK, true}));
@@ -56,12 +56,12 @@ static void share_scales(const atlas *a, size_t first)
     fm_panel *const begin = a->figure->panel + first, *const end =
                                                           a->figure->panel + a->figure->panels;
     for (fm_panel *panel = begin; panel < end; panel++) {
-        fm_span span = FM_NO_SPAN;
+        fm_extent span = FM_NO_EXTENT;
         for (const fm_panel *other = begin; other < end; other++)
             if (strcmp(other->z.label, panel->z.label) == 0)
-                span = fm_span_with(span, other->mark->value, other->mark->count);
+                span = fm_extent_with(span, other->mark->value, other->mark->count);
         panel->ramp = ramp_for(a, panel, span);
-        panel->z.limits = panel->ramp == FM_DIVERGING ? fm_span_centred(span) : span;
+        panel->z.limits = panel->ramp == FM_DIVERGING ? fm_extent_centred(span) : span;
     }
 }
 
@@ -82,8 +82,8 @@ static bool is_in_coordinates(const atlas *a)
         return false;
     for (size_t j = 0; j < 3; j++) {
         const fm_series *output = &a->family->series[j];
- const size_t length = strlen(output->task);
- if (!length || (output->task[length - 1] | ' ') != "xyz"[j])
+        const size_t length = strlen(output->task);
+        if (!length || (output->task[length - 1] | ' ') != "xyz"[j])
             return false;
     }
     return true;
@@ -132,12 +132,12 @@ static bool show_on_points(fm_scope *scope, const atlas *a)
     return true;
 }
 
-/* A task that has no site, or NULL. */
-static const char *stray_task(const atlas *a)
+/* The series of a task that has no site, or NULL. */
+static const fm_series *stray_task(const atlas *a)
 {
     for (const fm_series *s = a->family->series; s < a->family->series + a->family->count; s++)
         if (fm_labels_find(&a->domain->names, s->task) == FM_NONE)
-            return s->task;
+            return s;
     return NULL;
 }
 
@@ -174,9 +174,10 @@ static bool show_at_sites(fm_scope *scope, const atlas *a)
 static bool explain_mismatch(fm_scope *scope, const atlas *a)
 {
     const fm_family *family = a->family;
-    if (family->count > 3 || fm_family_is_scalar(family))
+    const fm_series *stray = stray_task(a);
+    if (stray && (family->count > 3 || fm_family_is_scalar(family)))
         return fm_fail(scope, "%s: no site is named \"%s\", which is a %s of \"%s\" in %s",
-                       a->domain->source, stray_task(a), a->set->member, family->term,
+                       a->domain->source, stray->task, a->set->member, family->term,
                        a->set->source);
     return fm_fail(scope,
                    "%s: it has %zu points, but the %zu positions in %s are not their numbers",

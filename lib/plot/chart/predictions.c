@@ -25,7 +25,8 @@ static bool is_numeric(const sheet *s, size_t column)
 
 static bool is_companion(const char *name)
 {
-    return fm_stem_length(name, suffixes[LOWER]) || fm_stem_length(name, suffixes[UPPER]) || fm_stem_length(name, suffixes[OBSERVED]);
+    return fm_stem_length(name, suffixes[LOWER]) || fm_stem_length(name, suffixes[UPPER]) ||
+           fm_stem_length(name, suffixes[OBSERVED]);
 }
 
 /* The labels end with the last column of words or of ids, or where the bounds' first response is.
@@ -36,7 +37,7 @@ static size_t count_labels(const sheet *s)
     for (size_t j = 0; j < s->table->columns; j++) {
         const char *name = s->table->header[j];
         if (j && fm_stem_length(name, suffixes[LOWER]))
- return fm_max(labels, j - 1);
+            return fm_max(labels, j - 1);
         if (!*name || strcmp(name, "id") == 0 || strcmp(name, "task") == 0 || !is_numeric(s, j))
             labels = j + 1;
     }
@@ -70,7 +71,7 @@ static bool show_response(fm_scope *scope, const fm_plot_request *request, const
         !(series.upper = numbers(scope, s, name, suffixes[UPPER])) ||
         !(observed = numbers(scope, s, name, suffixes[OBSERVED])))
         return false;
-    if (!isnan(fm_span_with(FM_NO_SPAN, observed, series.count).low))
+    if (!isnan(fm_extent_with(FM_NO_EXTENT, observed, series.count).low))
         return fm_show_agreement(scope, request, name,
                                  &(fm_series){.count = series.count, .x = series.y, .y = observed},
                                  figure);

@@ -28,7 +28,7 @@ static bool knows(const fm_table *table)
 /* A rank or a basis's number is a count; the weights are searched on a log scale. */
 static parameter parameter_of(const char *name, double *value, size_t count)
 {
-    const fm_span span = fm_span_with(FM_NO_SPAN, value, count);
+    const fm_extent span = fm_extent_with(FM_NO_EXTENT, value, count);
     const bool whole = strcmp(name, "rank") == 0 || strcmp(name, "basis") == 0;
     return (parameter){name, value, !whole && span.low > 0, whole};
 }
@@ -51,7 +51,7 @@ static bool read_search(fm_scope *scope, const fm_table *table, search *s)
         !(s->varied = FM_NEW(scope, parameter, table->columns)))
         return false;
     for (size_t j = 0; j < table->columns; j++) {
-        const fm_span span = fm_span_with(FM_NO_SPAN, fm_col(columns, j), s->count);
+        const fm_extent span = fm_extent_with(FM_NO_EXTENT, fm_col(columns, j), s->count);
         if (j != score && j != edf && *table->header[j] && span.low < span.high)
             s->varied[s->parameters++] =
                 parameter_of(table->header[j], fm_col(columns, j), s->count);
@@ -99,12 +99,12 @@ static bool trace_path(fm_scope *scope, const search *s, const double *value, fm
     size_t *trial = FM_NEW(scratch, size_t, s->count);
     if (!key || !trial || !out->x || !out->y)
         return false;
-    fm_span reached = FM_NO_SPAN;
+    fm_extent reached = FM_NO_EXTENT;
     for (size_t i = 0; i < s->count; i++) {
         const bool passed = value[i] >= reached.low && value[i] <= reached.high;
         if (isnan(value[i]) || (passed && s->parameters > 1))
             continue;
-        reached = fm_span_with(reached, &value[i], 1);
+        reached = fm_extent_with(reached, &value[i], 1);
         key[out->count] = value[i];
         trial[out->count++] = i;
     }
@@ -149,11 +149,11 @@ static bool spread_axis(fm_scope *scope, const search *s, const parameter *p, fm
         scaled[i] = fm_axis_scaled(axis, p->value[i]);
     if (!scaled || !fm_spacing_of(scope, scaled, s->count, spacing))
         return false;
-    const fm_span span = fm_span_with(FM_NO_SPAN, scaled, s->count);
+    const fm_extent span = fm_extent_with(FM_NO_EXTENT, scaled, s->count);
     *length = span.high - span.low;
     const double edge = fmax(spacing->median_gap / 2, 0.03 * *length);
-    axis->limits = p->log ? (fm_span){pow(10, span.low - edge), pow(10, span.high + edge)}
-                          : (fm_span){span.low - edge, span.high + edge};
+    axis->limits = p->log ? (fm_extent){pow(10, span.low - edge), pow(10, span.high + edge)}
+                          : (fm_extent){span.low - edge, span.high + edge};
     return true;
 }
 

@@ -86,7 +86,7 @@ bool fm_family_is_scalar(const fm_family *family)
 
 bool fm_series_has_bounds(const fm_series *series)
 {
-    return !isnan(fm_span_with(FM_NO_SPAN, series->lower, series->count).low);
+    return !isnan(fm_extent_with(FM_NO_EXTENT, series->lower, series->count).low);
 }
 
 const char *fm_series_label(fm_scope *scope, const fm_series_set *set, const char *task)
@@ -99,7 +99,7 @@ const char *fm_series_title(fm_scope *scope, const char *term, const char *task)
     return fm_format(scope, "%s%s%s", term, *term && *task ? ", " : "", task);
 }
 
-fm_ramp fm_ramp_for(fm_nature nature, fm_span values)
+fm_ramp fm_ramp_for(fm_nature nature, fm_extent values)
 {
     const bool lopsided = fmin(-values.low, values.high) < 0.1 * fmax(-values.low, values.high);
     if (nature == FM_MAGNITUDE)

@@ -58,7 +58,7 @@ FM_MUST const char *fm_series_label(fm_scope *scope, const fm_series_set *set, c
 FM_MUST const char *fm_series_title(fm_scope *scope, const char *term, const char *task);
 
 /* A level is taken for an effect unless it keeps to one side of zero. */
-fm_ramp fm_ramp_for(fm_nature nature, fm_span values);
+fm_ramp fm_ramp_for(fm_nature nature, fm_extent values);
 
 /* A line, over a band if the series has bounds. */
 FM_MUST bool fm_add_curve(fm_scope *scope, fm_panel *panel, const fm_series *series,

@@ -18,7 +18,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
         return false;
     for (size_t j = 1; j < 3; j++) {
         const fm_series series = {.count = cells.rows, .x = columns.v, .y = fm_col(columns, j)};
-        const double largest = fm_span_with(FM_NO_SPAN, series.y, series.count).high;
+        const double largest = fm_extent_with(FM_NO_EXTENT, series.y, series.count).high;
         if (!(largest > 0))
             continue;
         for (size_t i = 0; j == 2 && i < series.count; i++) /* the constants' 0, up to rounding */

@@ -32,7 +32,7 @@ static bool draw_terms(fm_scope *scope, const fm_plot_request *request, const fm
     edge[0] = least / 1.5;
     edge[1] = LEVEL;
     panel->x.log = true;
-    panel->x.limits = (fm_span){edge[0], 1.2};
+    panel->x.limits = (fm_extent){edge[0], 1.2};
     static const double throughout[] = {0, 0};
     return fm_add_mark(
                scope, panel,
@@ -66,7 +66,7 @@ static bool draw_map(fm_scope *scope, const fm_plot_request *request, const fm_t
         fm_format(scope, "corrected p ≤ %g: %zu of %zu points", LEVEL, marked, cells.rows);
     if (!set.significant || !fm_series_group(scope, &set))
         return false;
-    if (set.families && fm_span_with(FM_NO_SPAN, set.family->series->y, cells.rows).low >= 0)
+    if (set.families && fm_extent_with(FM_NO_EXTENT, set.family->series->y, cells.rows).low >= 0)
         set.family->nature = FM_MAGNITUDE;
     return fm_show_set(scope, request, &set, figure);
 }

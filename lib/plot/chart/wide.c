@@ -69,15 +69,12 @@ static bool find_points(fm_scope *scope, const fm_table *table, size_t labels, p
 /* Keeps the output that is asked for; on a map that is the outward one, if there is one. */
 static size_t keep_outputs(const fm_plot_request *request, point *points, size_t count)
 {
-    const char *wanted = request->term;
     size_t kept = 0;
-    for (size_t j = 0; request->domain && !wanted && j < count; j++)
-        if (fm_stem_length(points[j].output, "_outward"))
-            wanted = points[j].output;
     for (size_t j = 0; j < count; j++)
-        if (!wanted || strcmp(points[j].output, wanted) == 0)
+        if (request->term ? strcmp(points[j].output, request->term) == 0
+                          : request->domain && fm_stem_length(points[j].output, "_outward"))
             points[kept++] = points[j];
-    return kept;
+    return kept || request->term ? kept : count;
 }
 
 static bool read_rows(fm_scope *scope, const fm_table *table, size_t labels, fm_cells *cells)
