@@ -1,11 +1,11 @@
 /* The marks that are drawn as vectors. */
-#include "plot/frame.h"
+#include "plot/viewport.h"
 
 #define INVISIBLE 0.15 /* in points: a line skips steps that are shorter */
 
-static fm_point place(const fm_frame *frame, double x, double y)
+static fm_point place(const fm_viewport *port, double x, double y)
 {
-    return (fm_point){fm_ruler_place(&frame->x, x), fm_ruler_place(&frame->y, y)};
+    return (fm_point){fm_ruler_place(&port->x, x), fm_ruler_place(&port->y, y)};
 }
 
 static bool placed(fm_point point)
@@ -14,13 +14,13 @@ static bool placed(fm_point point)
 }
 
 /* Puts points `from` to `to` - 1 of a curve on the page, backwards if asked; returns how many. */
-static size_t trace(const fm_frame *frame, const double *x, const double *y, size_t from, size_t to,
-                    bool backwards, fm_point *points)
+static size_t trace(const fm_viewport *port, const double *x, const double *y, size_t from,
+                    size_t to, bool backwards, fm_point *points)
 {
     size_t count = 0;
     for (size_t step = from; step < to; step++) {
         const size_t i = backwards ? from + to - 1 - step : step;
-        const fm_point next = place(frame, x[i], y[i]);
+        const fm_point next = place(port, x[i], y[i]);
         if (!count || step + 1 == to ||
             hypot(next.x - points[count - 1].x, next.y - points[count - 1].y) > INVISIBLE)
             points[count++] = next;
@@ -29,7 +29,7 @@ static size_t trace(const fm_frame *frame, const double *x, const double *y, siz
 }
 
 /* A line or a band, in as many pieces as its gaps leave. */
-static bool draw_curve(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+static bool draw_curve(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     FM_SCRATCH(scratch, canvas->scope);
     fm_point *points = FM_NEW2(scratch, fm_point, 2, mark->count);
@@ -39,12 +39,12 @@ static bool draw_curve(fm_canvas *canvas, const fm_frame *frame, const fm_mark *
     const double *x = mark->x, *out = band ? mark->upper : mark->y,
                  *back = band ? mark->lower : out;
     for (size_t from = 0, to = 0; from < mark->count; from = ++to) {
-        while (to < mark->count && placed(place(frame, x[to], out[to])) &&
-               placed(place(frame, x[to], back[to])))
+        while (to < mark->count && placed(place(port, x[to], out[to])) &&
+               placed(place(port, x[to], back[to])))
             to++;
-        size_t count = trace(frame, x, out, from, to, false, points);
+        size_t count = trace(port, x, out, from, to, false, points);
         if (band)
-            count += trace(frame, x, back, from, to, true, points + count);
+            count += trace(port, x, back, from, to, true, points + count);
         if (count == 1)
             canvas->dot(canvas, points[0], mark->size, (fm_pen){.fill = mark->colour});
         else if (count)
@@ -55,18 +55,18 @@ static bool draw_curve(fm_canvas *canvas, const fm_frame *frame, const fm_mark *
     return true;
 }
 
-static void draw_bars(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+static void draw_bars(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     for (size_t i = 0; i < mark->count; i++) {
-        const fm_point from = place(frame, mark->lower[i], mark->y[i]);
-        const fm_point to = place(frame, mark->upper[i], mark->y[i]);
+        const fm_point from = place(port, mark->lower[i], mark->y[i]);
+        const fm_point to = place(port, mark->upper[i], mark->y[i]);
         if (placed(from) && placed(to))
             fm_draw_line(canvas, from, to, (fm_pen){.stroke = mark->colour, .width = mark->size});
     }
 }
 
 /* A stripe ends half way to the next point that is not marked. */
-static void draw_stripes(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+static void draw_stripes(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     const double *x = mark->x;
     for (size_t from = 0, to = 0; from < mark->count; from = ++to) {
@@ -74,9 +74,9 @@ static void draw_stripes(fm_canvas *canvas, const fm_frame *frame, const fm_mark
             to++;
         if (to == from)
             continue;
-        fm_box box = frame->box;
-        box.left = fm_ruler_place(&frame->x, (x[from ? from - 1 : 0] + x[from]) / 2);
-        box.right = fm_ruler_place(&frame->x, (x[to - 1] + x[fm_min(to, mark->count - 1)]) / 2);
+        fm_box box = port->box;
+        box.left = fm_ruler_place(&port->x, (x[from ? from - 1 : 0] + x[from]) / 2);
+        box.right = fm_ruler_place(&port->x, (x[to - 1] + x[fm_min(to, mark->count - 1)]) / 2);
         if (!isnan(box.left + box.right))
             fm_draw_box(canvas, box, (fm_pen){.fill = mark->colour});
     }
@@ -92,15 +92,15 @@ static void draw_star(fm_canvas *canvas, fm_point centre, double radius, fm_colo
     canvas->path(canvas, points, 11, (fm_pen){colour, FM_WHITE, 0.5, false});
 }
 
-static void draw_dots(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+static void draw_dots(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     for (size_t i = 0; i < mark->count; i++) {
-        const fm_point centre = place(frame, mark->x[i], mark->y[i]);
+        const fm_point centre = place(port, mark->x[i], mark->y[i]);
         const bool marked = mark->margin && mark->margin[i] >= 0;
         fm_pen pen = {.fill = mark->colour};
         if (mark->value)
             pen = (fm_pen){
-                fm_ramp_colour(frame->panel->ramp, fm_ruler_share(&frame->z, mark->value[i])),
+                fm_ramp_colour(port->panel->ramp, fm_ruler_share(&port->z, mark->value[i])),
                 marked ? FM_INK : FM_GREY, marked ? 0.9 : 0.3, false};
         if (placed(centre) && mark->kind == FM_STAR)
             draw_star(canvas, centre, mark->size, mark->colour);
@@ -109,24 +109,24 @@ static void draw_dots(fm_canvas *canvas, const fm_frame *frame, const fm_mark *m
     }
 }
 
-bool fm_draw_mark(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+bool fm_draw_mark(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     switch (mark->kind) {
     case FM_LINE:
     case FM_BAND:
-        return draw_curve(canvas, frame, mark);
+        return draw_curve(canvas, port, mark);
     case FM_CELLS:
     case FM_SURFACE:
-        return fm_draw_raster(canvas, frame, mark);
+        return fm_draw_raster(canvas, port, mark);
     case FM_BARS:
-        draw_bars(canvas, frame, mark);
+        draw_bars(canvas, port, mark);
         break;
     case FM_STRIPES:
-        draw_stripes(canvas, frame, mark);
+        draw_stripes(canvas, port, mark);
         break;
     case FM_DOTS:
     case FM_STAR:
-        draw_dots(canvas, frame, mark);
+        draw_dots(canvas, port, mark);
     }
     return true;
 }

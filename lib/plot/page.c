@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "plot/frame.h"
+#include "plot/viewport.h"
 
 #define INCH 72.0 /* in points */
 #define BORDER 0.7
@@ -18,7 +18,7 @@
 typedef struct {
     const fm_figure *figure;
     const fm_font *font;
-    fm_frame *frame;
+    fm_viewport *port;
     size_t columns, rows;
     double size, width, height;
     fm_box margins[FM_MOST_PANELS]; /* left and right of each column; top and bottom of each row */
@@ -29,7 +29,7 @@ static bool same_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "") == 0;
 }
 
-static bool same_scale(const fm_frame *a, const fm_frame *b)
+static bool same_scale(const fm_viewport *a, const fm_viewport *b)
 {
     return a->panel->ramp == b->panel->ramp && same_text(a->panel->z.label, b->panel->z.label) &&
            a->z.range.low == b->z.range.low && a->z.range.high == b->z.range.high &&
@@ -41,20 +41,20 @@ static void share_labels(const layout *l)
 {
     const size_t count = l->figure->panels;
     for (size_t i = 0; i < count; i++) {
-        fm_frame *frame = &l->frame[i];
-        const fm_panel *panel = frame->panel;
+        fm_viewport *port = &l->port[i];
+        const fm_panel *panel = port->panel;
         const bool last = i + 1 == count || (i + 1) % l->columns == 0;
-        frame->x_label =
+        port->x_label =
             i + l->columns >= count || !same_text(panel->x.label, panel[l->columns].x.label);
-        frame->y_label = i % l->columns == 0 || !same_text(panel->y.label, panel[-1].y.label);
-        frame->bar = panel->ramp && (last || !same_scale(frame, frame + 1));
+        port->y_label = i % l->columns == 0 || !same_text(panel->y.label, panel[-1].y.label);
+        port->bar = panel->ramp && (last || !same_scale(port, port + 1));
     }
 }
 
 /* The first panel's height against its width, or 0 if that is free. */
 static double proportion(const layout *l)
 {
-    return l->frame->panel->shape > 0 ? fm_frame_height(l->frame, 1000) / 1000 : 0;
+    return l->port->panel->shape > 0 ? fm_viewport_height(l->port, 1000) / 1000 : 0;
 }
 
 static size_t choose_columns(const layout *l)
@@ -116,7 +116,7 @@ static bool widen_margins(layout *l)
 {
     bool grew = false;
     for (size_t i = 0; i < l->figure->panels; i++) {
-        const fm_box need = fm_frame_margins(&l->frame[i]);
+        const fm_box need = fm_viewport_margins(&l->port[i]);
         fm_box *column = &l->margins[i % l->columns], *row = &l->margins[i / l->columns];
         grew |= need.left > column->left + 0.1 || need.right > column->right + 0.1 ||
                 need.top > row->top + 0.1 || need.bottom > row->bottom + 0.1;
@@ -130,7 +130,7 @@ static bool widen_margins(layout *l)
 
 /* Shares out what the margins leave; `height` is 0 if the page may be as tall as its panels like.
  * False if they leave too little. */
-static bool place_frames(layout *l, double height)
+static bool place_panels(layout *l, double height)
 {
     const size_t count = l->figure->panels;
     const double gutter = GUTTER * l->size, border = BORDER * l->size, top = heading(l, NULL);
@@ -140,7 +140,7 @@ static bool place_frames(layout *l, double height)
         width -= l->margins[j].left + l->margins[j].right + gutter;
     width /= (double)l->columns;
     for (size_t i = 0; i < count; i++)
-        tall[i / l->columns] = fmax(tall[i / l->columns], fm_frame_height(&l->frame[i], width));
+        tall[i / l->columns] = fmax(tall[i / l->columns], fm_viewport_height(&l->port[i], width));
     for (size_t i = 0; i < l->rows; i++) {
         taken += l->margins[i].top + l->margins[i].bottom + gutter;
         wanted += tall[i];
@@ -154,7 +154,7 @@ static bool place_frames(layout *l, double height)
         const double x = corner.x + column.left, y = corner.y + row.top;
         if (!(width >= LEAST_PANEL * l->size && share >= LEAST_PANEL * l->size))
             return false;
-        fm_frame_place(&l->frame[i], (fm_box){x, y, x + width, y + share});
+        fm_viewport_place(&l->port[i], (fm_box){x, y, x + width, y + share});
         corner.x = x + width + column.right + gutter;
         if ((i + 1) % l->columns == 0)
             corner = (fm_point){border, y + share + row.bottom + gutter};
@@ -165,15 +165,15 @@ static bool place_frames(layout *l, double height)
 static bool lay_out(fm_scope *scope, const fm_page *page, layout *l)
 {
     const size_t count = l->figure->panels;
-    if (!(l->frame = FM_NEW(scope, fm_frame, count)))
+    if (!(l->port = FM_NEW(scope, fm_viewport, count)))
         return false;
     for (size_t i = 0; i < count; i++) {
-        fm_frame *frame = &l->frame[i];
-        frame->panel = &l->figure->panel[i];
-        frame->font = l->font;
-        frame->size = l->size;
-        frame->name_room = 11 * l->size;
-        fm_frame_start(frame);
+        fm_viewport *port = &l->port[i];
+        port->panel = &l->figure->panel[i];
+        port->font = l->font;
+        port->size = l->size;
+        port->name_room = 11 * l->size;
+        fm_viewport_start(port);
     }
     if (!(l->columns = choose_columns(l)))
         return fm_misuse(scope, "the figure has no panels");
@@ -182,7 +182,7 @@ static bool lay_out(fm_scope *scope, const fm_page *page, layout *l)
 
     l->width = page->width > 0 ? INCH * page->width : default_width(l);
     do {
-        if (!place_frames(l, INCH * page->height))
+        if (!place_panels(l, INCH * page->height))
             return fm_fail(scope,
                            "the page is too small for %zu by %zu panels; raise -p width or "
                            "height, or lower -p font",
@@ -204,7 +204,7 @@ bool fm_page_write(fm_scope *scope, const fm_page *page, const fm_figure *figure
     fm_draw_box(&canvas, (fm_box){-1, -1, l.width + 1, l.height + 1}, (fm_pen){.fill = FM_WHITE});
     heading(&l, &canvas);
     for (size_t i = 0; i < figure->panels; i++)
-        if (!fm_frame_draw(&canvas, &l.frame[i]))
+        if (!fm_viewport_draw(&canvas, &l.port[i]))
             return false;
     return canvas.finish(&canvas);
 }

@@ -1,5 +1,5 @@
 /* Domains that lie on a plane: a flat mesh, the pixels of an image, or scattered sites. */
-#include "plot/view.h"
+#include "plot/scene.h"
 
 #include "base/sort.h"
 

@@ -3,7 +3,7 @@
 #define FM_PLOT_PLOT_H
 
 #include "io/table.h"
-#include "plot/view.h"
+#include "plot/scene.h"
 
 /* What is NULL, empty or NaN is left to the chart. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Cells and surfaces, which would be too many for a vector page, drawn through a depth buffer.
  * Values and not colours are interpolated, so every colour is one of the bar's, and each pixel is
  * the mean of several samples. */
-#include "plot/frame.h"
+#include "plot/viewport.h"
 
 #define OUTLINE 0.3   /* half the width of the outline, in points */
 enum { SAMPLES = 2 }; /* along each side of a pixel */
@@ -22,12 +22,12 @@ typedef struct {
     double x, y, depth, share, light, margin;
 } vertex;
 
-static vertex vertex_of(const raster *r, const fm_frame *frame, const fm_mark *mark, size_t i)
+static vertex vertex_of(const raster *r, const fm_viewport *port, const fm_mark *mark, size_t i)
 {
-    return (vertex){fm_ruler_share(&frame->x, mark->x[i]) * (double)r->width,
-                    (1 - fm_ruler_share(&frame->y, mark->y[i])) * (double)r->height,
+    return (vertex){fm_ruler_share(&port->x, mark->x[i]) * (double)r->width,
+                    (1 - fm_ruler_share(&port->y, mark->y[i])) * (double)r->height,
                     mark->depth ? mark->depth[i] : 0,
-                    fm_ruler_share(&frame->z, mark->value[i]),
+                    fm_ruler_share(&port->z, mark->value[i]),
                     mark->light ? mark->light[i] : 1,
                     mark->margin ? mark->margin[i] : NAN};
 }
@@ -90,20 +90,20 @@ static void cover_round(const raster *r, const fm_mark *mark, vertex centre, fm_
         }
 }
 
-static void cover_mark(const raster *r, const fm_frame *frame, const fm_mark *mark)
+static void cover_mark(const raster *r, const fm_viewport *port, const fm_mark *mark)
 {
     const size_t faces = mark->mesh ? mark->mesh->faces : 0;
     for (size_t f = 0; f < faces; f++) {
         const size_t *corner = mark->mesh->corner + 3 * f;
-        cover_triangle(r, vertex_of(r, frame, mark, corner[0]),
-                       vertex_of(r, frame, mark, corner[1]), vertex_of(r, frame, mark, corner[2]));
+        cover_triangle(r, vertex_of(r, port, mark, corner[0]), vertex_of(r, port, mark, corner[1]),
+                       vertex_of(r, port, mark, corner[2]));
     }
     /* The little extra leaves no seam between cells that just meet. */
-    const fm_extent x = frame->x.range, y = frame->y.range;
+    const fm_extent x = port->x.range, y = port->y.range;
     const fm_point reach = {mark->reach[0] / (x.high - x.low) * (double)r->width + 0.1,
                             mark->reach[1] / (y.high - y.low) * (double)r->height + 0.1};
     for (size_t i = 0; !faces && i < mark->count; i++)
-        cover_round(r, mark, vertex_of(r, frame, mark, i), reach);
+        cover_round(r, mark, vertex_of(r, port, mark, i), reach);
 }
 
 /* True within `width` samples of where the margin changes sign. */
@@ -138,21 +138,21 @@ static uint32_t pixel(const raster *r, fm_ramp ramp, size_t outline, size_t x, s
     return mean;
 }
 
-bool fm_draw_raster(fm_canvas *canvas, const fm_frame *frame, const fm_mark *mark)
+bool fm_draw_raster(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     FM_SCRATCH(scratch, canvas->scope);
-    const fm_box box = frame->box;
+    const fm_box box = port->box;
     const size_t width = (size_t)ceil((box.right - box.left) * canvas->density);
     const size_t height = (size_t)ceil((box.bottom - box.top) * canvas->density);
     raster r = {SAMPLES * width, SAMPLES * height, NULL};
     uint32_t *pixels = FM_NEW2(scratch, uint32_t, width, height);
     if (!pixels || !(r.at = FM_NEW2(scratch, sample, r.width, r.height)))
         return false;
-    cover_mark(&r, frame, mark);
+    cover_mark(&r, port, mark);
     const size_t outline = (size_t)ceil(OUTLINE * canvas->density * SAMPLES);
     for (size_t y = 0; y < height; y++)
         for (size_t x = 0; x < width; x++)
-            pixels[y * width + x] = pixel(&r, frame->panel->ramp, outline, x, y);
+            pixels[y * width + x] = pixel(&r, port->panel->ramp, outline, x, y);
     fm_draw_image(canvas, box, pixels, width, height);
     return true;
 }

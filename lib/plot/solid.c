@@ -3,7 +3,7 @@
  * An open surface, such as a face, is seen from the side that it bulges towards.  Anything else is
  * seen along its thinnest direction, and from behind.  Directions that lie near the file's own axes
  * are moved onto them, so an object that was saved upright stays so. */
-#include "plot/view.h"
+#include "plot/scene.h"
 
 #include "base/factor.h"
 

@@ -1,6 +1,6 @@
 /* How a mesh or a set of points is seen: on its own plane, or from one or more sides in space. */
-#ifndef FM_PLOT_VIEW_H
-#define FM_PLOT_VIEW_H
+#ifndef FM_PLOT_SCENE_H
+#define FM_PLOT_SCENE_H
 
 #include "domain/domain.h"
 #include "plot/figure.h"
