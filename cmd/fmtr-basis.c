@@ -156,8 +156,8 @@ static bool run(fm_scope *scope, void *context, command *line)
 
 static const tool basis_tool = {
     .name = "fmtr-basis",
-    .synopsis = "[-e] [-t type] [-k size] [-x columns] [-X mask] [-P penalty] [-p name=value,...] "
-                "[-f format] [-o file] [domain]",
+    .synopsis = "[-e] [-f format] [-k size] [-P penalty] [-p parameters] [-t type] [-X mask] "
+                "[-x columns] [domain]",
     .help =
         "Writes a basis of functions on an interval, points, a mesh or a Laplacian.\n\n"
         "  -t type     bspline (-p from,to,order,derivative), fourier (-p from,to,derivative),\n"

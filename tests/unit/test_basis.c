@@ -6,6 +6,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "basis/bspline.h"
+#include "recipes.h"
 
 static fm_matrix spaced(fm_scope *scope, double from, double to, size_t count)
 {
@@ -90,6 +91,60 @@ TEST(spline_integrator_matches_a_fine_sum)
     }
 }
 
+TEST(other_integrators_match_a_fine_sum)
+{
+    const fm_basis fourier = built(scope, &(wish){"fourier", 12, .params = "from=-3,to=4"});
+    const fm_basis matern = built(scope, &(wish){"matern", 8, .params = "from=-3,to=4,nu=2,rho=3"});
+    const fm_basis own =
+        built(scope, &(wish){"matrix", .axis = "t", .domain = "t,a,b\n4,1,0\n-3,2,1\n0.5,-1,7\n"});
+    check_integrator(scope, &fourier, 1e-5);
+    check_integrator(scope, &matern, 1e-5);
+    check_integrator(scope, &own, 1e-5);
+}
+
+/* For x = t on [0, 1], the integral of x sqrt(2) sin(2 pi k t) is -1 / (sqrt(2) pi k). */
+TEST(fourier_integrals_are_exact)
+{
+    const fm_basis basis =
+        built(scope, &(wish){"fourier", 41, .params = "from=0,to=1,derivative=1"});
+    fm_matrix gram, identity, w;
+    must(fm_basis_gram(scope, &basis, &gram) && fm_identity(scope, 41, &identity) &&
+         fm_basis_integrator(scope, &basis, (double[]){0, 1}, 2, &w));
+    assert_matrix_near(gram, identity, 1e-13);
+    for (size_t k = 1; k <= 20; k++) {
+        assert_near(FM_AT(w, 2 * k - 1, 1), -1 / (M_SQRT2 * M_PI * (double)k), 1e-14);
+        assert_near(FM_AT(w, 2 * k, 1), 0, 1e-14);
+        assert_near(sqrt(FM_AT(basis.penalty, 2 * k, 2 * k)), 2 * M_PI * (double)k, 1e-12);
+    }
+}
+
+/* The kernel exp(-d) on [0, 1] has tau = 2 / (1 + w^2), where tan w = 2 w / (w^2 - 1). */
+TEST(exponential_kernel_has_its_known_spectrum)
+{
+    const fm_basis basis =
+        built(scope, &(wish){"matern", 5, .params = "from=10,to=17,nu=0.5,rho=7"});
+    fm_matrix gram, identity;
+    must(fm_basis_gram(scope, &basis, &gram) && fm_identity(scope, 5, &identity));
+    fm_scale(identity, 7);
+    assert_matrix_near(gram, identity, 1e-10);
+    for (size_t k = 0; k < 5; k++) {
+        const double w = sqrt(2 / basis.tau[k] - 1);
+        assert_near(w, (double)k * M_PI + 2 * atan(1 / w), 2e-3);
+    }
+}
+
+TEST(penalty_unit_undoes_the_length)
+{
+    const char *types[] = {"bspline", "fourier"};
+    for (size_t t = 0; t < FM_COUNT(types); t++) {
+        const fm_basis unit = built(scope, &(wish){types[t], 9, .params = "from=0,to=1"});
+        const fm_basis far =
+            built(scope, &(wish){types[t], 9, .params = "from=1700000000,to=1700000060"});
+        fm_scale(far.penalty, far.penalty_unit);
+        assert_matrix_near(far.penalty, unit.penalty, 1e-14);
+    }
+}
+
 TEST(one_point_is_a_constant_curve)
 {
     fm_basis basis;
@@ -144,5 +199,7 @@ TEST(default_knots_follow_very_uneven_positions)
 }
 
 RUN_TESTS(CASE(spline_integrals_of_monomials_are_exact), CASE(spline_integrator_matches_a_fine_sum),
+          CASE(other_integrators_match_a_fine_sum), CASE(fourier_integrals_are_exact),
+          CASE(exponential_kernel_has_its_known_spectrum), CASE(penalty_unit_undoes_the_length),
           CASE(one_point_is_a_constant_curve), CASE(only_rounding_error_may_leave_the_range),
           CASE(default_fits_tiny_grids), CASE(default_knots_follow_very_uneven_positions))
