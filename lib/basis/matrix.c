@@ -8,14 +8,33 @@
 #include "domain/nodes.h"
 #include "domain/sheet.h"
 #include "io/labelled.h"
+#include "io/npy.h"
 
 #define ROUNDING 1e-6 /* that a matrix written with few digits may have, relative to its size */
+
+/* A function may well rise or fall steadily, so a first column is not taken for labels on that
+ * account: the header is read first, for the count of columns to expect. */
+static bool read_matrix(fm_scope *scope, fm_source *source, fm_labelled *out)
+{
+    FM_SCRATCH(scratch, scope);
+    if (fm_is_npy(source))
+        return fm_labelled_read(scope, source, FM_NONE, FM_NONE, out);
+    char *bytes;
+    size_t size;
+    if (!fm_source_rest(scratch, source, &bytes, &size))
+        return false;
+    fm_source *once = fm_source_memory(scratch, fm_source_name(source), bytes, size);
+    fm_source *again = fm_source_memory(scratch, fm_source_name(source), bytes, size);
+    fm_table table;
+    return once && again && fm_table_open(scratch, once, true, &table) &&
+           fm_labelled_read(scope, again, FM_NONE, *table.header[0] ? table.columns : FM_NONE, out);
+}
 
 /* Rows go in the order of their labels if those number the points, and else in the file's. */
 static bool read_values(fm_scope *scope, const fm_recipe *recipe, fm_basis *basis, fm_labels *names)
 {
     fm_labelled table;
-    if (!fm_labelled_read(scope, recipe->source, FM_NONE, FM_NONE, &table))
+    if (!read_matrix(scope, recipe->source, &table))
         return false;
     *names = table.columns;
     basis->values = table.values;
@@ -188,8 +207,8 @@ static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
                        "%s: has %zu functions (columns) at %zu points (rows); there may be no more "
                        "than the points, or %d",
                        name, basis->size, basis->values.cols, FM_MAX_BASIS);
-    if (basis->dims == 1 ? !place_on_interval(scope, recipe, basis) && !fm_blame(scope, name)
-                         : !place_on_points(scope, recipe, basis))
+    if (!(basis->dims == 1 ? place_on_interval(scope, recipe, basis) || fm_blame(scope, name)
+                           : place_on_points(scope, recipe, basis)))
         return false;
     return recipe->penalty ? read_penalty(scope, recipe->penalty, &names, basis)
                            : fm_identity(scope, basis->size, &basis->penalty);
