@@ -117,7 +117,7 @@ static void log_ticks(fm_ruler *ruler, int coarseness)
             fm_tick tick = {.value = digit * pow(10, decade)};
             const bool labelled = coarseness ? digit == 1 && decade % stride == 0 : 10 % digit == 0;
             if (labelled)
-                tick = numbered(tick.value, plain ? -decade : 0, plain ? 0 : decade);
+                tick = numbered(tick.value, plain ? -decade : 0, plain || decade == 1 ? 0 : decade);
             if (labelled && digit == 1 && *tick.power)
                 (void)snprintf(tick.text, sizeof tick.text, "10");
             if (labelled || (digit == 1 ? last - first < 30 : last - first < 6))

@@ -10,7 +10,6 @@ typedef uint32_t fm_colour; /* 0xAARRGGBB, not premultiplied; 0 is none */
 #define FM_WHITE 0xffffffffU
 #define FM_INK 0xff1a1a1aU
 #define FM_GREY 0xff8c8c8cU /* guides, and values that are missing */
-#define FM_SILVER 0xffc8c8c8U
 #define FM_PALE 0xffdededeU
 #define FM_HIGHLIGHT 0x40e69f00U
 #define FM_BLUE 0xff0072b2U

@@ -13,6 +13,13 @@ static bool placed(fm_point point)
     return !isnan(point.x + point.y);
 }
 
+static bool inside(fm_box box, fm_point point)
+{
+    const double slack = 0.01;
+    return point.x > box.left - slack && point.x < box.right + slack && point.y > box.top - slack &&
+           point.y < box.bottom + slack;
+}
+
 /* Puts points `from` to `to` - 1 of a curve on the page, backwards if asked; returns how many. */
 static size_t trace(const fm_viewport *port, const double *x, const double *y, size_t from,
                     size_t to, bool backwards, fm_point *points)
@@ -102,9 +109,11 @@ static void draw_dots(fm_canvas *canvas, const fm_viewport *port, const fm_mark 
             pen = (fm_pen){
                 fm_ramp_colour(port->panel->ramp, fm_ruler_share(&port->z, mark->value[i])),
                 marked ? FM_INK : FM_GREY, marked ? 0.9 : 0.3, false};
-        if (placed(centre) && mark->kind == FM_STAR)
+        if (!inside(port->box, centre))
+            continue;
+        if (mark->kind == FM_STAR)
             draw_star(canvas, centre, mark->size, mark->colour);
-        else if (placed(centre))
+        else
             canvas->dot(canvas, centre, mark->size, pen);
     }
 }

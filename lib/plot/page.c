@@ -47,6 +47,7 @@ static void share_labels(const layout *l)
         port->x_label =
             i + l->columns >= count || !same_text(panel->x.label, panel[l->columns].x.label);
         port->y_label = i % l->columns == 0 || !same_text(panel->y.label, panel[-1].y.label);
+        port->z_label = last || !same_text(panel->z.label, panel[1].z.label) || !panel[1].ramp;
         port->bar = panel->ramp && (last || !same_scale(port, port + 1));
     }
 }

@@ -101,7 +101,7 @@ fm_box fm_viewport_margins(const fm_viewport *port)
         .bottom = x_tick_depth(port) + port->x_label * label_depth(port, panel->x.label)};
     if (port->bar)
         margins.right = (BAR_GAP + BAR) * port->size + tick_depth(port, &port->z) +
-                        label_depth(port, panel->z.label);
+                        port->z_label * label_depth(port, panel->z.label);
     for (const fm_tick *tick = port->x.tick; tick < port->x.tick + port->x.ticks; tick++) {
         const double at = fm_ruler_place(&port->x, tick->value), half = tick_width(port, tick) / 2;
         margins.left = fmax(margins.left, port->box.left - at + half);
@@ -168,8 +168,9 @@ static void draw_bar(fm_canvas *canvas, const fm_viewport *port)
             canvas->path(canvas, arrow, FM_COUNT(arrow), pen);
     }
     draw_ticks(canvas, port, &port->z, bar.right, (fm_point){1, 0});
-    draw_upright_label(canvas, port, port->panel->z.label,
-                       bar.right + tick_depth(port, &port->z) + (LABEL - 0.6) * port->size);
+    if (port->z_label)
+        draw_upright_label(canvas, port, port->panel->z.label,
+                           bar.right + tick_depth(port, &port->z) + (LABEL - 0.6) * port->size);
 }
 
 static void draw_guides(fm_canvas *canvas, const fm_viewport *port)
@@ -214,18 +215,27 @@ static void draw_axes(fm_canvas *canvas, const fm_viewport *port)
                            box.left - tick_depth(port, &port->y) - offset);
 }
 
+/* Stars go on top of the axes, since an optimum often lies at an edge. */
+static bool draw_marks(fm_canvas *canvas, const fm_viewport *port, bool stars)
+{
+    const fm_panel *panel = port->panel;
+    for (const fm_mark *mark = panel->mark; mark < panel->mark + panel->marks; mark++)
+        if ((mark->kind == FM_STAR) == stars && !fm_draw_mark(canvas, port, mark))
+            return false;
+    return true;
+}
+
 bool fm_viewport_draw(fm_canvas *canvas, const fm_viewport *port)
 {
     if (port->panel->background)
         fm_draw_box(canvas, port->box, (fm_pen){.fill = port->panel->background});
     canvas->clip(canvas, &port->box);
-    for (size_t i = 0; i < port->panel->marks; i++)
-        if (!fm_draw_mark(canvas, port, &port->panel->mark[i]))
-            return false;
+    if (!draw_marks(canvas, port, false))
+        return false;
     draw_guides(canvas, port);
     canvas->clip(canvas, NULL);
     draw_axes(canvas, port);
     if (port->bar)
         draw_bar(canvas, port);
-    return !canvas->failed;
+    return draw_marks(canvas, port, true) && !canvas->failed;
 }

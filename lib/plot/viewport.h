@@ -8,10 +8,10 @@
 typedef struct {
     const fm_panel *panel;
     const fm_font *font;
-    double size;                /* of the axes' labels; all other lengths follow it */
-    double name_room;           /* the most that a tick's name may take */
-    bool x_label, y_label, bar; /* false where a neighbour's serves for both */
-    bool beyond[2];             /* some values are below, or above, the colour scale */
+    double size;                         /* of the axes' labels; all other lengths follow it */
+    double name_room;                    /* the most that a tick's name may take */
+    bool x_label, y_label, z_label, bar; /* false where a neighbour's serves for both */
+    bool beyond[2];                      /* some values are below, or above, the colour scale */
     fm_box box;
     fm_ruler x, y, z;
 } fm_viewport;

@@ -97,8 +97,12 @@ TEST(the_best_score_is_marked_wherever_its_row_is)
     assert_near(*mark_of(f.panel, FM_STAR)->x, 100, 0);
 
     must(plot(scope, "eta1,rank,edf,score\n1,1,1,5\n10,2,1,4\n", NULL, &f));
-    assert_true(f.panels == 1 && f.panel->ramp && !f.panel->y.log);
-    assert_near(*mark_of(f.panel, FM_STAR)->y, 2, 0);
+    assert_string_equal(f.key[1].label, "rank 2");
+    assert_near(*mark_of(f.panel, FM_STAR)->x, 10, 0);
+
+    must(plot(scope, "a,b,edf,score\n1,1,1,8\n1,10,1,1\n10,1,1,5\n10,10,1,3\n", NULL, &f));
+    assert_values(mark_of(f.panel, FM_CELLS)->value, (double[]){7, 4, 2}, 3);
+    assert_near(*mark_of(f.panel, FM_STAR)->y, 10, 0);
 
     must(plot(scope, "a,b,c,edf,score\n2,1,1,1,1\n2,2,1,1,2\n4,1,2,1,3\n3,1,2,1,4\n", NULL, &f));
     assert_int_equal(f.panels, 3);
@@ -174,10 +178,11 @@ TEST(charts_survive_want_of_memory)
     const char *const pairs[][2] = {
         {swelling(scope, "age", 1), octahedron},
         {COEF "x,a,0,1\nx,a,1,2\nx,b,0,3\nx,b,1,4\n", sites},
-        {COEF "psi1,,0,1\npsi1,,1,2\nloading1,a,,3\nloading1,b,,4\n"},
+        {COEF "x,psi1,0,1\nx,psi1,1,2\nloading1,a,,3\nloading1,b,,4\n"},
         {"id,y_1,y_2\na,1,2\nb,1,2\nc,1,2\nd,1,2\ne,1,2\nf,1,2\ng,1,2\nh,1,2\nh,1,3\n"},
         {"id,y,y_lower,y_upper\na,1,0,2\n"},
         {"a,b,edf,score\n1,1,1,5\n10,2,1,4\n"},
+        {"a,rank,edf,score\n1,1,1,5\n10,2,1,4\n"},
         {"a,edf,score\n1,1,5\n10,1,4\n"},
         {"id,task,fold,observed,predicted\na,y,1,2,3\n"},
         {"id,task,fold,mse\na,y,1,2\n"},

@@ -46,6 +46,12 @@ static bool read_set(fm_scope *scope, const fm_table *table, const char *term, f
     return fm_series_group(scope, set);
 }
 
+static bool has_factors(const fm_series_set *set)
+{
+    return fm_labels_find(&set->terms, "loading1") != FM_NONE &&
+           fm_labels_find(&set->tasks, "psi1") != FM_NONE;
+}
+
 /* Beside functions, the only scalars that are shown are a reduced-rank model's loadings.  Returns
  * whether there are functions. */
 static bool keep_functions(fm_series_set *set)
@@ -53,9 +59,9 @@ static bool keep_functions(fm_series_set *set)
     size_t functions = 0, kept = 0;
     for (size_t i = 0; i < set->families; i++)
         functions += !fm_family_is_scalar(&set->family[i]);
-    const bool factors = fm_labels_find(&set->terms, "psi1") != FM_NONE;
+
     for (size_t i = 0; i < set->families; i++)
-        if (!functions || factors || !fm_family_is_scalar(&set->family[i]))
+        if (!functions || has_factors(set) || !fm_family_is_scalar(&set->family[i]))
             set->family[kept++] = set->family[i];
     set->families = kept;
     return functions;
@@ -82,7 +88,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
         return false;
     for (size_t i = 0; i < set.families; i++)
         set.family[i].nature = strcmp(set.family[i].term, INTERCEPT) == 0 ? FM_LEVEL : FM_EFFECT;
-    if (fm_labels_find(&set.terms, "psi1") != FM_NONE)
+    if (has_factors(&set))
         set.quantity = "value";
     if (!keep_functions(&set) && set.tasks.count == 1 && !request->domain)
         return show_terms(scope, &set, figure);

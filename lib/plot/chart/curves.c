@@ -63,8 +63,9 @@ static bool show_together(fm_scope *scope, const fm_series_set *set, const fm_fa
     fm_panel *panel = curve_panel(scope, family, family->term, set->quantity, figure);
     if (!panel)
         return false;
-    for (const fm_series *s = family->series; s < family->series + family->count; s++) {
-        const fm_colour colour = fm_series_colour(s->task_number, set->tasks.count);
+    const fm_series *last = &family->series[family->count - 1];
+    for (const fm_series *s = family->series; s <= last; s++) {
+        const fm_colour colour = fm_series_colour(s->task_number, last->task_number + 1);
         if (!fm_add_curve(scope, panel, s, colour) ||
             !fm_add_key(scope, figure, (fm_key){s->task, FM_LINE, colour, false}))
             return false;

@@ -5,6 +5,8 @@
 #include "base/sort.h"
 #include "plot/chart/series.h"
 
+#define USUAL 0.75      /* the share of the trials that set the scale */
+#define NEGLIGIBLE 1e-4 /* as a share of the best score */
 enum { MOST_SHOWN_TRIALS = 900 };
 
 typedef struct {
@@ -69,12 +71,21 @@ static void set_axis(fm_plot_axis *axis, const parameter *p)
     axis->whole = p->whole;
 }
 
-/* A ceiling for the scale that a few hopeless trials would otherwise flatten, or NaN. */
-static double ceiling(const search *s, double share, double slack)
+/* A panel of scores, whose axis a few hopeless trials do not flatten. */
+static fm_panel *score_panel(fm_scope *scope, const search *s, const parameter *p,
+                             fm_figure *figure)
 {
-    const double best = *s->score, rise = s->score[(size_t)(share * (double)(s->count - 1))] - best;
-    const double top = best + slack * fmax(rise, 0.002 * fabs(best));
-    return top > best && top < s->score[s->count - 1] ? top : NAN;
+    fm_panel *panel = fm_add_panel(scope, figure, NULL, NULL, "score");
+    if (!panel)
+        return NULL;
+    const double best = *s->score, worst = s->score[s->count - 1];
+    const double most = s->score[(size_t)(USUAL * (double)s->count)];
+    const double ceiling = best + 4 * fmax(most - best, 0.002 * fabs(best));
+    set_axis(&panel->x, p);
+    panel->y.log = best > 0 && fmin(ceiling, worst) > 5 * best;
+    if (!panel->y.log && ceiling > best && ceiling < worst)
+        panel->y.limits.high = ceiling;
+    return panel;
 }
 
 static bool add_star(fm_scope *scope, const search *s, const double *x, const double *y,
@@ -89,9 +100,10 @@ static bool add_star(fm_scope *scope, const search *s, const double *x, const do
            fm_add_key(scope, figure, (fm_key){label, FM_STAR, FM_RED, false});
 }
 
-/* The path through all trials, or with other parameters about, through those that no trial farther
- * from the best one beats: an upper bound on the profile that falls and then rises. */
-static bool trace_path(fm_scope *scope, const search *s, const double *value, fm_series *out)
+/* The path through all trials, or else their lower envelope: those that no trial farther from
+ * the best one beats, so that it falls and then rises. */
+static bool trace_path(fm_scope *scope, const search *s, const double *value, bool envelope,
+                       fm_series *out)
 {
     FM_SCRATCH(scratch, scope);
     double *key = FM_NEW(scratch, double, s->count);
@@ -102,7 +114,7 @@ static bool trace_path(fm_scope *scope, const search *s, const double *value, fm
     fm_extent reached = FM_NO_EXTENT;
     for (size_t i = 0; i < s->count; i++) {
         const bool passed = value[i] >= reached.low && value[i] <= reached.high;
-        if (isnan(value[i]) || (passed && s->parameters > 1))
+        if (isnan(value[i]) || (passed && envelope))
             continue;
         reached = fm_extent_with(reached, &value[i], 1);
         key[out->count] = value[i];
@@ -116,74 +128,96 @@ static bool trace_path(fm_scope *scope, const search *s, const double *value, fm
     return order != NULL;
 }
 
+static bool add_path(fm_scope *scope, const fm_series *path, fm_colour colour, fm_panel *panel)
+{
+    return fm_add_curve(scope, panel, path, colour) &&
+           fm_add_mark(
+               scope, panel,
+               (fm_mark){FM_DOTS, path->count, path->x, path->y, .colour = colour, .size = 1.7});
+}
+
 static bool show_profile(fm_scope *scope, const search *s, const parameter *p, fm_figure *figure)
 {
-    const bool alone = s->parameters == 1;
-    const fm_mark trials = {FM_DOTS,
-                            fm_min(s->count, MOST_SHOWN_TRIALS),
-                            p->value,
-                            s->score,
-                            .colour = alone ? FM_BLUE : fm_faded(FM_GREY, 0.7),
-                            .size = alone ? 1.9 : 1.3};
-    fm_panel *panel = fm_add_panel(scope, figure, NULL, NULL, "score");
+    const fm_mark trials = {FM_DOTS,  fm_min(s->count, MOST_SHOWN_TRIALS), p->value,
+                            s->score, .colour = fm_faded(FM_GREY, 0.7),    .size = 1.3};
+    fm_panel *panel = score_panel(scope, s, p, figure);
     fm_series path;
-    if (!panel || !trace_path(scope, s, p->value, &path))
-        return false;
-    set_axis(&panel->x, p);
-    panel->y.limits.high = ceiling(s, 0.7, 4);
-    return fm_add_mark(scope, panel, trials) && fm_add_curve(scope, panel, &path, FM_BLUE) &&
-           (alone ||
-            (fm_add_key(scope, figure, (fm_key){"trial", FM_DOTS, trials.colour, false}) &&
+    return panel && trace_path(scope, s, p->value, s->parameters > 1, &path) &&
+           (s->parameters == 1 ||
+            (fm_add_mark(scope, panel, trials) &&
+             fm_add_key(scope, figure, (fm_key){"trial", FM_DOTS, trials.colour, false}) &&
              fm_add_key(scope, figure, (fm_key){"lower envelope", FM_LINE, FM_BLUE, false}))) &&
+           add_path(scope, &path, FM_BLUE, panel) &&
            add_star(scope, s, p->value, s->score, panel, figure);
 }
 
-/* Sets the axis to end half a cell beyond the trials. */
-static bool spread_axis(fm_scope *scope, const search *s, const parameter *p, fm_plot_axis *axis,
-                        fm_spacing *spacing, double *length)
+/* A path for each rank or basis. */
+static bool show_choices(fm_scope *scope, const search *s, const parameter *p,
+                         const parameter *choice, fm_figure *figure)
+{
+    const size_t *order = fm_order_numbers(scope, choice->value, s->count);
+    double *value = FM_NEW(scope, double, s->count);
+    fm_panel *panel = score_panel(scope, s, p, figure);
+    fm_spacing choices;
+    if (!order || !value || !panel || !fm_spacing_of(scope, choice->value, s->count, &choices))
+        return false;
+    for (size_t i = 0, drawn = 0; i < s->count && drawn < choices.distinct; i++) {
+        const double chosen = choice->value[order[i]];
+        if (i && chosen == choice->value[order[i - 1]])
+            continue;
+        for (size_t j = 0; j < s->count; j++)
+            value[j] = choice->value[j] == chosen ? p->value[j] : NAN;
+        const fm_key key = {fm_format(scope, "%s %g", choice->name, chosen), FM_LINE,
+                            fm_series_colour(drawn++, choices.distinct), false};
+        fm_series path;
+        if (!key.label || !trace_path(scope, s, value, false, &path) ||
+            !add_path(scope, &path, key.colour, panel) || !fm_add_key(scope, figure, key))
+            return false;
+    }
+    return add_star(scope, s, p->value, s->score, panel, figure);
+}
+
+static bool spacing_along(fm_scope *scope, const search *s, const parameter *p, fm_spacing *out)
 {
     FM_SCRATCH(scratch, scope);
     double *scaled = FM_NEW(scratch, double, s->count);
-    set_axis(axis, p);
     for (size_t i = 0; scaled && i < s->count; i++)
-        scaled[i] = fm_axis_scaled(axis, p->value[i]);
-    if (!scaled || !fm_spacing_of(scope, scaled, s->count, spacing))
-        return false;
-    const fm_extent span = fm_extent_with(FM_NO_EXTENT, scaled, s->count);
-    *length = span.high - span.low;
-    const double edge = fmax(spacing->median_gap / 2, 0.03 * *length);
-    axis->limits = p->log ? (fm_extent){pow(10, span.low - edge), pow(10, span.high + edge)}
-                          : (fm_extent){span.low - edge, span.high + edge};
-    return true;
+        scaled[i] = p->log ? log10(p->value[i]) : p->value[i];
+    return scaled && fm_spacing_of(scope, scaled, s->count, out);
 }
 
-/* Each place has the score of the nearest trial, so nothing is shown that was not found. */
+/* Tiles for a grid.  A free search leaves most of the plane untried, so it gets only dots.  The
+ * colour is the excess over the best score, on a log scale, which shows valley and walls alike. */
 static bool show_surface(fm_scope *scope, const search *s, fm_figure *figure)
 {
     const parameter *x = s->varied, *y = x + 1;
     fm_panel *panel = fm_add_panel(scope, figure, NULL, NULL, NULL);
-    fm_mark cells = {FM_CELLS, s->count, x->value, y->value, .value = s->score};
+    fm_matrix trials;
     fm_spacing across, up;
-    if (!panel || !spread_axis(scope, s, x, &panel->x, &across, &cells.reach[0]) ||
-        !spread_axis(scope, s, y, &panel->y, &up, &cells.reach[1]))
+    if (!panel || !fm_zeros(scope, s->count, 3, &trials) || !spacing_along(scope, s, x, &across) ||
+        !spacing_along(scope, s, y, &up))
         return false;
-    const bool grid = across.distinct * up.distinct <= 2 * s->count;
-    if (grid || x->whole || s->count > MOST_SHOWN_TRIALS)
-        cells.reach[0] = fmax(across.widest_gap / 2, 0.031 * cells.reach[0]);
-    if (grid || y->whole || s->count > MOST_SHOWN_TRIALS)
-        cells.reach[1] = fmax(up.widest_gap / 2, 0.031 * cells.reach[1]);
+    const double best = *s->score, least = fmax(NEGLIGIBLE * fabs(best), (s->score[1] - best) / 2);
+    for (size_t i = 0; i < s->count; i++) { /* the better ones are drawn later */
+        const size_t row = s->count - 1 - i;
+        FM_AT(trials, row, 0) = x->value[i];
+        FM_AT(trials, row, 1) = y->value[i];
+        FM_AT(trials, row, 2) = fmax(s->score[i] - best, least);
+    }
+    fm_mark mark = {FM_DOTS,    s->count, trials.v, fm_col(trials, 1), .value = fm_col(trials, 2),
+                    .size = 3.5};
+    if (across.distinct * up.distinct <= s->count + s->count / 4) {
+        mark.kind = FM_CELLS;
+        mark.reach[0] = across.widest_gap / 2;
+        mark.reach[1] = up.widest_gap / 2;
+        panel->x.tight = panel->y.tight = true;
+    }
+    set_axis(&panel->x, x);
+    set_axis(&panel->y, y);
     panel->ramp = FM_SEQUENTIAL;
-    panel->z.label = "score";
-    panel->z.limits.high = ceiling(s, 0.7, 1.5);
-    const fm_mark trials = {FM_DOTS,
-                            grid ? 0 : fm_min(s->count, MOST_SHOWN_TRIALS),
-                            x->value,
-                            y->value,
-                            .colour = FM_SILVER,
-                            .size = 1.2};
-    return fm_add_mark(scope, panel, cells) && fm_add_mark(scope, panel, trials) &&
-           (grid || fm_add_key(scope, figure, (fm_key){"trial", FM_DOTS, trials.colour, false})) &&
-           add_star(scope, s, x->value, y->value, panel, figure);
+    panel->z.label = "score above the best";
+    panel->z.log = least > 0;
+    return fm_add_mark(scope, panel, mark) && add_star(scope, s, x->value, y->value, panel, figure);
 }
 
 static bool is_complete(const search *s, const parameter *p)
@@ -198,8 +232,11 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
     search s = {0};
     if (!read_search(scope, table, &s))
         return false;
-    if (s.parameters == 2 && is_complete(&s, s.varied) && is_complete(&s, s.varied + 1))
-        return show_surface(scope, &s, figure);
+    const parameter *a = s.varied, *b = a + 1;
+    if (s.parameters == 2 && is_complete(&s, a) && is_complete(&s, b))
+        return b->whole   ? show_choices(scope, &s, a, b, figure)
+               : a->whole ? show_choices(scope, &s, b, a, figure)
+                          : show_surface(scope, &s, figure);
     if (s.parameters > FM_MOST_PANELS)
         fm_note(scope, "%s: showing the first %d of %zu parameters", table->name, FM_MOST_PANELS,
                 s.parameters);
