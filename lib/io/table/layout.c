@@ -76,7 +76,8 @@ static bool choose_delimiter(fm_scope *scope, fm_scope *owner, fm_lines *lines, 
             (decimal_commas && one_column_of_numbers(&other, &commas)))
             *best = other;
     }
-    if (!memchr(lines->text, ' ', lines->whole) || (best->width > 1 && best->numbers))
+    if (!memchr(lines->text, ' ', lines->whole) ||
+        (best->width > 1 && best->numbers && 2 * best->regular > best->rows))
         return true;
     if (!fm_sample_take(scope, owner, lines, ' ', &other))
         return false;

@@ -1,12 +1,14 @@
 #include "io/table/sample.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "io/table/record.h"
 
 enum {
     ENOUGH_BYTES = 1 << 12, /* if they end in a steady run of rows of one width */
-    STEADY_RUN = 6,
+    STEADY_RUN = 4,
+    ENOUGH_VOTES = 16, /* from one row */
     MOST_ROWS = 500,
     MOST_BYTES = 1 << 24,
     READ_SIZE = 1 << 16,
@@ -30,7 +32,8 @@ static bool outline(fm_scope *scope, const fm_record *record, fm_outline *row)
         row->filled += kind != FM_CELL_EMPTY;
         row->extent = kind != FM_CELL_EMPTY ? j + 1 : row->extent;
         row->numbers += kind == FM_CELL_NUMBER;
-        row->votes += kind == FM_CELL_NUMBER ? fm_cell_vote(cell) : 0;
+        if (kind == FM_CELL_NUMBER && labs(row->votes) < ENOUGH_VOTES)
+            row->votes += fm_cell_vote(cell);
         rises |= value >= previous;
         falls |= value <= previous;
         previous = value;
