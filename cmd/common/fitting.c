@@ -97,9 +97,10 @@ static bool read_basis(fm_scope *scope, const fm_formula *formula, const char *a
         }
     }
     fm_source *source = open_input(scope, argument);
+    FM_SCRATCH(scratch, scope);
     fm_archive archive;
     return source && (out->source = fm_source_name(source)) &&
-           fm_archive_open(scope, source, "basis", &archive) &&
+           fm_archive_open(scratch, source, "basis", &archive) &&
            fm_basis_fetch(scope, archive, &out->basis);
 }
 

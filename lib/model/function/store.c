@@ -16,6 +16,7 @@ void fm_function_store(fm_archive archive, const fm_model *model)
         fm_store_matrix(folder, "detail_variance", fit->template.variance);
         if (!fit->sandwich.errors.cols)
             continue;
+        fm_store_matrix(folder, "directions", fit->sandwich.directions);
         fm_store_matrix(folder, "errors", fit->sandwich.errors);
         fm_store_matrix(folder, "levers", fit->sandwich.levers);
         fm_store_matrix(folder, "whole", fit->sandwich.whole);
@@ -23,12 +24,14 @@ void fm_function_store(fm_archive archive, const fm_model *model)
     }
 }
 
-static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_matrix coefficients,
-                           fm_sandwich *out)
+static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_fitted *fit)
 {
-    const size_t columns = coefficients.cols;
-    return fm_fetch_finite(scope, folder, "errors", coefficients.rows * columns, FM_ANY,
-                           &out->errors) &&
+    const size_t columns = fit->coefficients.cols;
+    fm_sandwich *out = &fit->sandwich;
+    return fm_fetch_finite(scope, folder, "directions", fit->basis.size, FM_ANY,
+                           &out->directions) &&
+           fm_fetch_finite(scope, folder, "errors", out->directions.cols * fit->outputs * columns,
+                           FM_ANY, &out->errors) &&
            fm_fetch_finite(scope, folder, "levers", columns, out->errors.cols, &out->levers) &&
            fm_fetch_finite(scope, folder, "whole", columns, columns, &out->whole) &&
            fm_fetch_finite(scope, folder, "visible", columns, columns, &out->visible);
@@ -51,8 +54,7 @@ static bool fetch_function(fm_scope *scope, fm_archive folder, size_t columns, f
            fm_fetch_numbers(scope, folder, "level", fit->outputs, &template->level) &&
            fm_fetch_finite(scope, folder, "coefficients", fit->basis.size * fit->outputs, columns,
                            &fit->coefficients) &&
-           (!fm_archive_has(folder, "errors") ||
-            fetch_sandwich(scope, folder, fit->coefficients, &fit->sandwich));
+           (!fm_archive_has(folder, "errors") || fetch_sandwich(scope, folder, fit));
 }
 
 bool fm_function_fetch(fm_scope *scope, fm_archive archive, fm_model *model)

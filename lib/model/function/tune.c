@@ -9,9 +9,10 @@
 #include "solve/curves/jackknife.h"
 #include "solve/curves/split.h"
 
-#define SPARSE 0.5     /* the fill below which subjects are left out exactly... */
-#define AFFORDABLE 4e8 /* ...if a score takes no more multiplications than this */
-#define FEW_GAPS 0.98  /* the fill above which the pilot fills the gaps well enough */
+#define WORTH_A_STEP 1e-6 /* a relative gain */
+#define SPARSE 0.5        /* the fill below which subjects are left out exactly... */
+#define AFFORDABLE 4e8    /* ...if a score takes no more multiplications than this */
+#define FEW_GAPS 0.98     /* the fill above which the pilot fills the gaps well enough */
 
 typedef struct {
     const fm_cohort *cohort;
@@ -53,20 +54,29 @@ static bool score_lambdas(fm_scope *scratch, void *context, const double *point,
     return true;
 }
 
-/* Each lambda runs from leaving the roughest direction alone to removing the smoothest. */
+/* Each lambda runs from leaving the roughest direction alone, in what its columns do not share with
+ * the others, to removing the smoothest. */
 static bool search_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
 {
     const fm_regression *regression = &t->stage->regression;
     const fm_frame *frame = &regression->frame;
     fm_axis *axes = FM_COPY(scope, fm_axis, t->knobs->lambda, t->knobs->lambdas);
-    for (size_t p = 0; axes && p < regression->x.rows; p++) {
-        fm_axis *axis = &axes[t->knobs->lambda_of[p]];
-        const double moment = FM_AT(regression->moment, p, p);
-        axis->low = 1e-4 * moment / fm_frame_roughness(frame, 1);
-        axis->start = moment / fm_frame_roughness(frame, 0.25);
-        axis->high = 1e3 * moment / fm_frame_roughness(frame, 0);
+    fm_matrix inverse;
+    if (!axes || !fm_regression_precision(scope, regression, &inverse))
+        return false;
+    for (size_t a = 0; a < t->knobs->lambdas; a++) {
+        double moment = 0, variance = 0, columns = 0;
+        for (size_t p = 0; p < inverse.cols; p++)
+            if (t->knobs->lambda_of[p] == a) {
+                moment += FM_AT(regression->moment, p, p);
+                variance += FM_AT(inverse, p, p);
+                columns++;
+            }
+        axes[a].low = 1e-4 * columns / variance / fm_frame_roughness(frame, 1);
+        axes[a].start = columns / variance / fm_frame_roughness(frame, 0.25);
+        axes[a].high = 1e3 * moment / columns / fm_frame_roughness(frame, 0);
     }
-    return axes && fm_search(scope, axes, t->knobs->lambdas, score_lambdas, t, out);
+    return fm_search(scope, axes, t->knobs->lambdas, score_lambdas, t, out);
 }
 
 static bool search_filled(fm_scope *scope, tuner *t, const fm_filled *filled, fm_trials *out)
@@ -111,16 +121,6 @@ static bool set_shape(const tuner *t, const double *values)
             fm_stage_regress(stage, t->cohort->x, !t->cohort->request->as_written));
 }
 
-static double on_lattice(const fm_axis *axis, bool moves_span, double value)
-{
-    const double step = moves_span ? 2 : 1.5;
-    const double nearest = axis->start * pow(step, round(log(value / axis->start) / log(step)));
-    return axis->given            ? value
-           : nearest > axis->high ? nearest / step
-           : nearest < axis->low  ? nearest * step
-                                  : nearest;
-}
-
 /* Adds a search over the lambdas to the trials, with the shape in the last columns. */
 static bool record(fm_scope *scratch, tuner *t, const double *values, fm_trials part)
 {
@@ -134,17 +134,15 @@ static bool record(fm_scope *scratch, tuner *t, const double *values, fm_trials 
     return fm_trials_merge(t->owner, &t->trials, &part, NULL, 0);
 }
 
-static bool score_shape(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+/* The best score at a shape, which is tuned unless it has been. */
+static bool score_shape(fm_scope *scope, tuner *t, const double *values, fm_verdict *out)
 {
-    tuner *t = context;
+    FM_SCRATCH(scratch, scope);
     const fm_basis *offer = t->stage->offer;
-    double values[FM_MAX_SHAPES] = {0};
-    for (size_t s = 0; s < offer->shapes; s++)
-        values[s] = on_lattice(&t->shape[s], offer->shape[s].moves_span, point[s]);
     for (size_t i = 0; i < t->trials.count; i++) {
         const double *row = fm_trial(&t->trials, i) + t->knobs->lambdas;
         size_t same = 0;
-        while (same < offer->shapes && row[same] == values[same])
+        while (same < offer->shapes && fabs(row[same] - values[same]) <= 1e-12 * values[same])
             same++;
         if (same == offer->shapes) {
             *out = (fm_verdict){row[same], row[same + 1]};
@@ -158,16 +156,59 @@ static bool score_shape(fm_scope *scratch, void *context, const double *point, f
     return record(scratch, t, values, part);
 }
 
-/* Leaves the tuner at the best point for one basis. */
+/* Steps along one shape parameter, up or else down, for as long as that gains. */
+static bool walk(fm_scope *scope, tuner *t, size_t s, double *values, fm_verdict *best, bool *moved)
+{
+    const fm_axis *axis = &t->shape[s];
+    const double step = t->stage->offer->shape[s].moves_span ? 2 : 1.5, from = values[s];
+    for (int up = 1; up >= 0 && values[s] == from; up--)
+        for (bool gains = true; gains;) {
+            const double last = values[s];
+            fm_verdict next = {NAN, INFINITY};
+            values[s] = up ? last * step : last / step;
+            if (values[s] >= axis->low && values[s] <= axis->high &&
+                !score_shape(scope, t, values, &next))
+                return false;
+            gains = next.score < best->score * (1 - WORTH_A_STEP);
+            *best = gains ? next : *best;
+            values[s] = gains ? values[s] : last;
+        }
+    *moved |= values[s] != from;
+    return true;
+}
+
+/* Scores a point of the user's grids, by the best shape that its free parameters lead to. */
+static bool descend(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+{
+    tuner *t = context;
+    const size_t shapes = t->stage->offer->shapes;
+    double values[FM_MAX_SHAPES] = {0};
+    memcpy(values, point, shapes * sizeof *values);
+    bool ok = score_shape(scratch, t, values, out);
+    for (bool moved = true; ok && moved;) {
+        moved = false;
+        for (size_t s = shapes; ok && s-- > 0;)
+            ok = t->shape[s].given || walk(scratch, t, s, values, out, &moved);
+    }
+    return ok;
+}
+
 static bool tune_basis(fm_scope *scope, tuner *t, fm_response *response, size_t choice)
 {
     FM_SCRATCH(scratch, scope);
-    fm_trials shapes;
+    const size_t shapes = response->basis[choice].shapes;
+    fm_axis axes[FM_MAX_SHAPES];
+    fm_param start[FM_MAX_SHAPES];
+    fm_trials unused;
     t->trials = (fm_trials){0};
     t->shape = t->knobs->shape[choice];
+    for (size_t s = 0; s < shapes; s++) {
+        axes[s] = t->shape[s];
+        start[s] = (fm_param){.kind = FM_FIXED, .value = axes[s].start};
+        axes[s].given = axes[s].given ? axes[s].given : &start[s];
+    }
     t->stage = fm_stage_open(scope, t->cohort, response, choice);
-    return t->stage &&
-           fm_search(scratch, t->shape, t->stage->offer->shapes, score_shape, t, &shapes);
+    return t->stage && fm_search(scratch, axes, shapes, descend, t, &unused);
 }
 
 bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,

@@ -12,58 +12,67 @@
 
 enum { DRAWS = 2000, BLOCK = 256 };
 
-static void fill_normal(fm_random *random, fm_matrix a)
+bool fm_band_draws(fm_scope *scope, size_t columns, uint64_t seed, fm_matrix *out)
 {
-    for (size_t at = 0; at < a.rows * a.cols; at++)
-        a.v[at] = fm_normal(random);
+    fm_random random = fm_random_start(seed, 0);
+    if (!fm_zeros(scope, DRAWS, columns, out))
+        return false;
+    for (size_t at = 0; at < DRAWS * columns; at++)
+        out->v[at] = fm_normal(&random);
+    return true;
 }
 
-/* Finds the standard errors of a block of points, and raises each draw's largest ratio. */
+/* Raises each draw's largest ratio of error to standard error.  A point's own errors are `own`
+ * times the normals `spare`. */
+static void raise_maxima(size_t draws, const double *error, const double *spare, double own,
+                         double se, double *largest)
+{
+    for (size_t d = 0; d < draws; d++) {
+        const double ratio = fabs(error[d] + own * spare[d]) / se;
+        largest[d] = ratio > largest[d] ? ratio : largest[d];
+    }
+}
+
 static bool cover_block(fm_scope *scope, const fm_error_field *field, size_t first, size_t count,
-                        fm_matrix multipliers, fm_random *random, double *se, double *largest)
+                        fm_matrix draws, double *se, double *largest)
 {
     FM_SCRATCH(scratch, scope);
-    fm_matrix errors, draws;
-    if (!fm_product(scratch, "TN", field->errors, fm_cols(field->values, first, count), &errors) ||
-        !fm_product(scratch, "NN", multipliers, errors, &draws))
+    double *spare = FM_NEW(scratch, double, draws.rows);
+    fm_random random = fm_random_start(1, first);
+    fm_matrix errors, drawn;
+    if (!spare ||
+        !fm_product(scratch, "TN", field->errors, fm_cols(field->values, first, count), &errors) ||
+        !fm_product(scratch, "NN", draws, errors, &drawn))
         return false;
     for (size_t j = 0; j < count; j++) {
-        const double variance = field->variance[first + j], own = sqrt(variance);
+        const double variance = field->variance[first + j];
         se[j] = sqrt(fm_dot(errors.rows, fm_col(errors, j), fm_col(errors, j)) + variance);
-        for (size_t d = 0; se[j] > 0 && d < draws.rows; d++) {
-            const double ratio =
-                fabs(FM_AT(draws, d, j) + (own > 0 ? own * fm_normal(random) : 0)) / se[j];
-            largest[d] = ratio > largest[d] ? ratio : largest[d];
-        }
+        for (size_t d = 0; variance > 0 && d < draws.rows; d++)
+            spare[d] = fm_normal(&random);
+        if (se[j] > 0)
+            raise_maxima(draws.rows, fm_col(drawn, j), spare, sqrt(variance), se[j], largest);
     }
     return true;
 }
 
-bool fm_band(fm_scope *scope, const fm_error_field *field, double level, bool simultaneous,
-             uint64_t seed, double *se, double *multiple)
+bool fm_band(fm_scope *scope, const fm_error_field *field, double level, fm_matrix draws,
+             double *se, double *multiple)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t draws = simultaneous ? DRAWS : 0, points = field->values.cols;
-    fm_random random = fm_random_start(seed, 0);
-    double *largest = FM_NEW(scratch, double, draws), tail = (1 - level) / 2;
-    fm_matrix multipliers;
-    if (!largest || !fm_zeros(scratch, draws, field->errors.cols, &multipliers))
+    const size_t points = field->values.cols;
+    double *largest = FM_NEW(scratch, double, draws.rows), tail = (1 - level) / 2;
+    for (size_t first = 0; largest && first < points; first += BLOCK)
+        if (!cover_block(scope, field, first, fm_min(points - first, BLOCK), draws, se + first,
+                         largest))
+            return false;
+    const size_t *order = largest ? fm_order_numbers(scratch, largest, draws.rows) : NULL;
+    if (!order)
         return false;
-    fill_normal(&random, multipliers);
-    for (size_t first = 0; first < points; first += BLOCK)
-        if (!cover_block(scope, field, first, fm_min(points - first, BLOCK), multipliers, &random,
-                         se + first, largest))
-            return false;
-    if (simultaneous) {
-        const size_t *order = fm_order_numbers(scratch, largest, draws);
-        if (!order)
-            return false;
+    if (draws.rows) {
         /* Beyond the reach of the draws, Bonferroni's bound takes over. */
-        const size_t rank = (size_t)ceil(level * (DRAWS + 1));
-        const double bound = tail / (double)points;
-        tail = rank > DRAWS
-                   ? bound
-                   : fmax(fmin(erfc(largest[order[rank - 1]] * M_SQRT1_2) / 2, tail), bound);
+        const size_t rank = (size_t)ceil(level * (double)(draws.rows + 1));
+        const double drawn = rank > draws.rows ? 0 : erfc(largest[order[rank - 1]] * M_SQRT1_2) / 2;
+        tail = fmax(fmin(drawn, tail), tail / (double)points);
     }
     *multiple = gsl_cdf_tdist_Qinv(tail, field->freedom);
     return true;

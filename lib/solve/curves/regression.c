@@ -142,6 +142,16 @@ bool fm_regression_solve(fm_scope *scope, const fm_regression *regression, const
     return fm_frame_leave(scope, frame, c, out);
 }
 
+static bool moment_root(fm_scope *scope, const fm_regression *regression, fm_matrix *out)
+{
+    return fm_clone(scope, regression->moment, out) && fm_cholesky(scope, *out);
+}
+
+bool fm_regression_precision(fm_scope *scope, const fm_regression *regression, fm_matrix *out)
+{
+    return moment_root(scope, regression, out) && fm_cholesky_invert(scope, *out);
+}
+
 bool fm_regression_pilot(fm_scope *scope, const fm_regression *regression, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
@@ -150,21 +160,16 @@ bool fm_regression_pilot(fm_scope *scope, const fm_regression *regression, fm_ma
     if (fm_curves_complete(curves) || !columns)
         return fm_zeros(scope, curves->scores.rows, columns, out);
     double *lambda = FM_NEW(scratch, double, columns);
-    if (!lambda)
+    fm_matrix inverse;
+    if (!lambda || !fm_regression_precision(scratch, regression, &inverse))
         return false;
 
     /* The penalty halves a direction late in the frame, or sooner if there are under ten values for
      * each coefficient up to there. */
     const double affordable = curves->cells / 10 / (double)(columns * curves->scores.rows);
     const double roughness = fm_frame_roughness(&regression->frame, fmin(0.9, affordable));
-    for (size_t p = 0; p < columns; p++)
-        lambda[p] = FM_AT(regression->moment, p, p) / roughness;
+    fm_fill(fm_view(lambda, columns, 1), (double)columns / fm_trace(inverse) / roughness);
     return fm_regression_solve(scope, regression, lambda, out);
-}
-
-static bool moment_root(fm_scope *scope, const fm_regression *regression, fm_matrix *out)
-{
-    return fm_clone(scope, regression->moment, out) && fm_cholesky(scope, *out);
 }
 
 bool fm_residualise(fm_scope *scope, const fm_regression *regression, fm_matrix c, fm_matrix *fit)

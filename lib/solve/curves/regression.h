@@ -38,6 +38,10 @@ typedef struct {
 /* Sets the covariates, which may be none. */
 FM_MUST bool fm_regression_on(fm_scope *scope, fm_regression *regression, fm_matrix x);
 
+/* The inverse of the moment. */
+FM_MUST bool fm_regression_precision(fm_scope *scope, const fm_regression *regression,
+                                     fm_matrix *out);
+
 /* The stacked coefficients, in the basis. */
 FM_MUST bool fm_regression_solve(fm_scope *scope, const fm_regression *regression,
                                  const double *lambda, fm_matrix *out);

@@ -6,7 +6,6 @@
 #include <math.h>
 
 #include "base/blas.h"
-#include "base/factor.h"
 #include "base/random.h"
 #include "solve/curves/jackknife.h"
 
@@ -88,8 +87,7 @@ static bool weigh_design(fm_scope *scope, const fm_regression *regression,
     FM_SCRATCH(scratch, scope);
     fm_matrix moved;
     if (!fm_zeros(scope, regression->x.rows, columns, &out->levers) ||
-        !fm_clone(scope, regression->moment, &out->whole) || !fm_cholesky(scope, out->whole) ||
-        !fm_cholesky_invert(scope, out->whole) ||
+        !fm_regression_precision(scope, regression, &out->whole) ||
         !fm_product(scratch, "NN", out->whole, regression->rooted, &moved))
         return false;
     for (size_t unit = 0; unit < units->count; unit++)
@@ -110,15 +108,15 @@ bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression, const fm
     const size_t most = fm_min(fm_max(ROOM / size, LEAST_COLUMNS), MOST_COLUMNS);
     const size_t columns = fm_min(units->count, most);
     double *lighter = FM_COPY(scratch, double, lambda, regression->x.rows);
-    fm_matrix errors;
+    out->directions = regression->frame.t;
     if (!lighter)
         return false;
     fm_scale(fm_view(lighter, regression->x.rows, 1), LIGHTER);
     const bool exact =
         regression->curves->fill < FEW_GAPS && fm_jackknife_cost(regression, units) < AFFORDABLE;
-    return (exact ? exact_errors(scratch, regression, units, lighter, columns, &errors)
-                  : split_errors(scratch, regression, filled, units, lighter, columns, &errors)) &&
-           fm_frame_leave(scope, &regression->frame, errors, &out->errors) &&
+    return (exact
+                ? exact_errors(scope, regression, units, lighter, columns, &out->errors)
+                : split_errors(scope, regression, filled, units, lighter, columns, &out->errors)) &&
            weigh_design(scope, regression, units, columns, out);
 }
 

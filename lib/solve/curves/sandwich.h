@@ -7,7 +7,9 @@
 /* There is a column for each unit.  Where those would take too much room, a column is the sum of
  * several, with random signs. */
 typedef struct {
-    fm_matrix errors; /* stacked coefficients, end to end; errors errors' is their covariance */
+    fm_matrix directions; /* the frame's */
+    fm_matrix
+        errors; /* stacked coefficients of those, end to end; errors errors' is their covariance */
     fm_matrix levers; /* how a shift of the unit's curves would move each coefficient */
 
     /* Least squares' covariance for errors of one variance, and the part that leaves residuals.
@@ -35,9 +37,12 @@ typedef struct {
     double freedom;
 } fm_error_field;
 
-/* Standard errors, and the multiple of them that covers with probability `level`: at a point, or
- * at all points together. */
-FM_MUST bool fm_band(fm_scope *scope, const fm_error_field *field, double level, bool simultaneous,
-                     uint64_t seed, double *se, double *multiple);
+/* The draws for simultaneous bands: a row of standard normals for each. */
+FM_MUST bool fm_band_draws(fm_scope *scope, size_t columns, uint64_t seed, fm_matrix *out);
+
+/* Standard errors, and the multiple of them that covers with probability `level`: at all points
+ * together, or at each if there are no draws. */
+FM_MUST bool fm_band(fm_scope *scope, const fm_error_field *field, double level, fm_matrix draws,
+                     double *se, double *multiple);
 
 #endif

@@ -24,7 +24,7 @@ static bool find_carrier(fm_scope *scope, const fm_regression *regression, doubl
         return false;
     *found = fm_inner(ones, ones) < 1e-20;
     for (size_t p = 0; *found && p < fit.cols; p++)
-        carrier[p] = fabs(fit.v[p]) > 1e-12 ? fit.v[p] : 0;
+        carrier[p] = fabs(fit.v[p] - round(fit.v[p])) < 1e-12 ? round(fit.v[p]) : fit.v[p];
     return true;
 }
 

@@ -1,0 +1,172 @@
+#!/usr/bin/env bats
+# Function responses: fits, bands, tests and shards.
+
+load helpers
+
+# curves ROWS MISSING [SEED]: 24-point curves with a rough mean, an effect of age and none of junk.
+# A share MISSING of the values is NA, and the last rows alone have site c.
+curves() {
+    awk -v rows="$1" -v missing="$2" -v seed="${3:-1}" '
+        function uniform() { seed = seed * 48271 % 2147483647; return seed / 2147483647 }
+        function normal() { return sqrt(-2 * log(uniform())) * cos(6.283185307 * uniform()) }
+        BEGIN {
+            printf "id,age,junk,site,w"
+            for (j = 1; j <= 24; j++) printf ",%d", j
+            for (i = 1; i <= rows; i++) {
+                age = normal(); shift = 0.3 * normal()
+                site = i > 0.8 * rows ? "c" : i % 2 ? "a" : "b"
+                printf "\nr%d,%.6f,%.6f,%s,%d", i, age, normal(), site, 1 + i % 3
+                for (j = 1; j <= 24; j++) {
+                    y = j * j % 7 + age * (j > 12) * sin((j - 12) / 4) + shift + 0.2 * normal()
+                    printf (uniform() < missing ? ",NA" : ",%.6f"), y
+                }
+            }
+            print ""
+        }'
+}
+
+# long: the curves on standard input, with a row for each value.
+long() {
+    awk -F, 'NR == 1 { print "id,age,junk,site,w,t,y"; next }
+        { for (j = 6; j <= NF; j++) if ($j != "NA") print $1 "," $2 "," $3 "," $4 "," $5 "," j - 5 "," $j }'
+}
+
+# bands ARGUMENT...: the coefficients of a fit, with simultaneous bands.
+bands() {
+    fmtr-fit -q "$@" | fmtr-coef -I 0.95 -S
+}
+
+@test "an effect is found, and the mean keeps the detail that the basis cannot hold" {
+    for missing in 0 0.05 0.3; do
+        curves 60 "$missing" | fmtr-fit -k 8 'y() ~ age' | fmtr-coef > found.csv
+        holds "$(awk -F, '$1 == "age" { s += ($4 - ($3 > 12) * sin(($3 - 12) / 4))^2 }
+            END { print s / 24 }' found.csv) < 0.01"
+        holds "$(awk -F, '$1 == "(Intercept)" { s += ($4 - $3 * $3 % 7)^2 }
+            END { print s / 24 }' found.csv) < 0.01"
+    done
+}
+
+@test "the order of rows and the form of the table do not matter" {
+    for missing in 0 0.1 0.7; do
+        curves 40 "$missing" > wide.csv
+        { head -1 wide.csv && tail -n +2 wide.csv | tac; } | long > long.csv
+        bands -k 8 -w w 'y() ~ age + site' wide.csv > expected.csv
+        bands -k 8 -w w 'y(t) ~ age + site' long.csv > found.csv
+        same_table 1e-6 found.csv expected.csv
+        fmtr-test -n 99 'y() ~ junk + site' wide.csv > expected.csv
+        fmtr-test -n 99 'y(t) ~ junk + site' long.csv > found.csv
+        same_table 1e-6 found.csv expected.csv
+    done
+}
+
+@test "units, origins and labels do not matter" {
+    curves 30 0.05 > data.csv
+    awk -F, -v OFS=, -v CONVFMT=%.17g '
+        NR == 1 { for (j = 6; j <= NF; j++) $j = 400 + 50 * $j }
+        NR > 1 {
+            $2 = 1990 - 10 * $2; sub("a", "z", $4)
+            for (j = 6; j <= NF; j++) if ($j != "NA") $j = 273.15 + $j / 1e4
+        } 1' data.csv > other.csv
+    fmtr-fit -k 10 'y() ~ age * site' data.csv | fmtr-predict - data.csv | tail -n +2 > expected.csv
+    fmtr-fit -k 10 'y() ~ age * site' other.csv | fmtr-predict - other.csv |
+        awk -F, -v OFS=, -v CONVFMT=%.17g '
+            NR > 1 { for (j = 2; j <= NF; j++) $j = ($j - 273.15) * 1e4; print }' > found.csv
+    same_table 1e-5 <(echo && tail -n +2 found.csv) <(echo && tail -n +2 expected.csv)
+}
+
+@test "the best row of the search gives the same fit, with several bases and functions" {
+    curves 30 0.1 | long | awk -F, '{ print $0 "," (NR > 1 ? 100 * $7 * $7 : "z") }' > data.csv
+    fmtr-basis -t bspline -k 6 -p from=1,to=24 -o spline.npz
+    fmtr-basis -t matern -k 8 -p from=1,to=24,nu=1.5 -o matern.npz
+    set -- -b spline.npz -b matern.npz 'y(t) + z(t) ~ age' data.csv
+    fmtr-gcv "$@" > tuning.csv
+    head -1 tuning.csv | grep -q 'lambda.age.y,.*basis.z'
+    same_table 1e-9 <(bands -p @tuning.csv "$@") <(bands "$@")
+}
+
+@test "a lambda can be given for all terms, for a term or for its one column" {
+    curves 30 0 | grep -v ',c,' > data.csv
+    fmtr-fit -p lambda=2,lambda.age=3,lambda.siteb=4 -o model.npz 'y() ~ age + site' data.csv
+    [ "$(fact lambda model.npz) $(fact lambda.age model.npz) $(fact lambda.site model.npz)" = "2 3 4" ]
+    refused 2 lambda.age fmtr-gcv -p lambda.sex=1 'y() ~ age' data.csv
+    refused 2 offset fmtr-gcv 'y() ~ age + offset(w)' data.csv
+}
+
+@test "rows without a response or a covariate are counted" {
+    curves 12 0 | sed '3s/,[-0-9.]*,/,NA,/; 5s/,[-0-9]*\.[0-9]*/,NA/3g' > data.csv
+    fmtr-fit -o model.npz 'y() ~ age' data.csv 2> notes
+    grep -q '2 of 12 rows' notes
+    [ "$(fact rows model.npz) $(fact dropped model.npz)" = "10 2" ]
+}
+
+@test "constant and tiny data give a sound fit or a reason" {
+    printf 'id,1,2,3,4\na,5,5,5,5\nb,5,NA,5,5\nc,5,5,5,5\n' | fmtr-fit 'y() ~ 1' | fmtr-coef > found.csv
+    [ "$(tail -n +2 found.csv | cut -d, -f4 | uniq)" = 5 ]
+    curves 1 0 | fmtr-fit -o one.npz 'y() ~ 1'
+    refused 1 'too few' fmtr-coef -I 0.95 one.npz
+    curves 2 0 > two.csv
+    refused 1 'too few' fmtr-test 'y() ~ age' two.csv
+}
+
+@test "a level with one subject gets a band as wide as a subject's scatter" {
+    curves 30 0 | sed '2s/,a,/,lone,/' | fmtr-fit 'y() ~ age + site' | fmtr-coef -I 0.95 -T sitelone > found.csv
+    holds "$(awk -F, 'NR == 12 { print $5 }' found.csv) > 0.2"
+}
+
+@test "copies of a subject's curve add no confidence" {
+    curves 30 0 > once.csv
+    { cat once.csv && tail -n +2 once.csv; } > twice.csv
+    set -- -k 24 -p lambda=1e-3 'y() ~ age + junk'
+    same_table 1e-6 <(bands "$@" twice.csv) <(bands "$@" once.csv)
+}
+
+@test "out-of-fold errors are about the noise" {
+    curves 30 0.05 | fmtr-gcv -O -c cv:3 'y() ~ age' > errors.csv
+    mean=$(awk -F, 'NR > 1 { s += $NF } END { print s / (NR - 1) }' errors.csv)
+    holds "$(wc -l < errors.csv) == 31 && $mean > 0.08 && $mean < 0.25"
+}
+
+@test "a test finds an effect where it is, and no other" {
+    curves 60 0.02 > data.csv
+    fmtr-test -n 199 'y() ~ age + junk + site' data.csv > terms.csv
+    [ "$(awk -F, 'NR > 1 { printf "%s %d ", $1, $3 < 0.01 }' terms.csv)" = "age 1 junk 0 site 0 " ]
+    fmtr-test -n 199 -T age 'y() ~ age + junk' data.csv > map.csv
+    [ "$(awk -F, '$1 == 3 || $1 == 18 { printf "%d", $3 < 0.01 }' map.csv)" = 01 ]
+    refused 2 'no term "sex"' fmtr-test -T sex 'y() ~ age' data.csv
+}
+
+@test "shards give the fit and the tests of the whole" {
+    fmtr-basis -t bspline -k 9 -p from=1,to=24 -o basis.npz
+    curves 40 0.1 | sed '3s/,[-0-9.]*,/,NA,/' > wide.csv
+    curves 40 0.8 | long > long.csv
+    for form in 'y():wide.csv' 'y(t):long.csv'; do
+        set -- -b basis.npz -w w "${form%:*} ~ age + junk + site"
+        for part in 1 2 3; do
+            fmtr-reduce -N "$part/3" -o "$part.npz" "$@" "${form#*:}"
+        done
+        same_table 1e-6 <(bands "$@" 3.npz 1.npz 2.npz) <(bands "$@" "${form#*:}")
+        same_table 1e-6 <(fmtr-test -n 49 "$@" [123].npz) <(fmtr-test -n 49 "$@" "${form#*:}")
+    done
+    [ "$(fact part 2.npz)" = 2 ]
+}
+
+@test "missing, repeated and mismatched shards are refused" {
+    curves 20 0 > data.csv
+    fmtr-basis -t bspline -k 6 -p from=1,to=24 -o basis.npz
+    fmtr-basis -t bspline -k 6 -p from=0,to=24 -o other.npz
+    fmtr-basis -t matern -k 6 -p from=1,to=24 -o loose.npz
+    set -- -b basis.npz 'y() ~ age'
+    fmtr-reduce -N 1/2 -o 1.npz "$@" data.csv
+    fmtr-reduce -N 2/2 -o 2.npz "$@" data.csv
+    fmtr-reduce -o all.npz "$@" data.csv
+    refused 1 'shard 1 of 2 is missing' fmtr-gcv "$@" 2.npz
+    refused 1 repeated fmtr-gcv "$@" 1.npz 2.npz 1.npz
+    refused 1 repeated fmtr-gcv "$@" all.npz all.npz
+    refused 1 'different divisions' fmtr-gcv "$@" 1.npz 2.npz all.npz
+    refused 1 'another basis' fmtr-gcv -b other.npz 'y() ~ age' all.npz
+    refused 1 'same variables' fmtr-gcv -b basis.npz 'y() ~ junk' all.npz
+    refused 1 '"w"' fmtr-gcv -w w "$@" all.npz
+    refused 2 '-b BASIS' fmtr-gcv 'y() ~ age' all.npz
+    refused 1 'cannot tune' fmtr-reduce -b loose.npz -o x.npz 'y() ~ age' data.csv
+    refused 2 -N fmtr-reduce -N 3/2 "$@" data.csv
+}

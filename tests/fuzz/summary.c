@@ -1,0 +1,23 @@
+/* Summaries of y() ~ x in five B-splines on 1 to 6, and the fit to them. */
+#include "harness.h"
+
+#include "basis/bspline.h"
+#include "model/function/function.h"
+
+enum { LARGEST = 64 }; /* more would only be slow */
+
+bool fuzz(fm_scope *scope, fm_source *source)
+{
+    fm_param lambda = {.name = "lambda", .value = 0.01};
+    fm_basis_offer offer = {.source = "basis"};
+    const fm_request request = {.basis = &offer, .bases = 1, .params = {&lambda, 1, 1}};
+    fm_formula formula;
+    fm_data data;
+    fm_model model;
+    fm_trials trials;
+    return fm_formula_parse(scope, "y() ~ x", &formula) &&
+           fm_bspline(scope, 1, 6, 5, 4, 2, &offer.basis) &&
+           fm_summaries_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &request,
+                             &data) &&
+           (data.records.count > LARGEST || fm_model_fit(scope, &request, &data, &model, &trials));
+}
