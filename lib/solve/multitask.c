@@ -33,8 +33,8 @@ static bool place_tasks(fm_scope *scope, fm_solver *solver)
         for (size_t i = 0; i < task.count; i++)
             key[m] += solver->misfit.slope[task.cell + i] * FM_AT(task.design, score, i);
     }
-    solver->place = key ? fm_ranks(scope, key, panel->tasks) : NULL;
-    return solver->place != NULL;
+    solver->system.place = key ? fm_ranks(scope, key, panel->tasks) : NULL;
+    return solver->system.place != NULL;
 }
 
 static void release(void *thing)

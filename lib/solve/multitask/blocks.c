@@ -3,6 +3,14 @@
 
 #include "base/parallel.h"
 
+void fm_block_of(const fm_hessian *hessian, size_t task, fm_matrix out)
+{
+    const fm_penalty *penalty = hessian->penalty;
+    fm_unpack(fm_gram_of(hessian->misfit, task), out);
+    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+        fm_add(out, part->right.bound[task], fm_block(part->left, 0, 0, out.rows, out.cols));
+}
+
 typedef struct {
     const fm_hessian *hessian;
     fm_blocks blocks;
@@ -68,9 +76,8 @@ static bool invert(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     const inversion *job = context;
     const size_t size = job->hessian->size, length = fm_packed_row(size);
-    batch at = {.gram = FM_NEW(scratch, fm_lanes, length),
-                .sum = FM_NEW(scratch, fm_lanes, length)};
-    fm_lanes *leverage = FM_NEW(scratch, fm_lanes, size);
+    batch at = {.gram = fm_new_lanes(scratch, length), .sum = fm_new_lanes(scratch, length)};
+    fm_lanes *leverage = fm_new_lanes(scratch, size);
     if (!at.gram || !at.sum || !leverage)
         return false;
     for (size_t first = begin; first < end; first += FM_LANES) {

@@ -5,37 +5,44 @@
 #include "base/ldl.h"
 #include "solve/multitask/lanes.h"
 
-/* The pattern of L, by columns and by rows, in elimination order. */
+/* Lists, one for each node in elimination order, of other nodes and where their entries are. */
 typedef struct {
-    const fm_sparse *pattern;
+    size_t *start, *entry;
+    uint32_t *node;
+} fm_links;
+
+typedef struct {
     fm_ldl_plan plan;
-    uint32_t *row;
-    size_t *row_start, *entry; /* row k is entries entry[row_start[k]...], by ascending column */
-    uint32_t *column;          /* of each of those */
+    uint32_t *row;   /* of each entry of L */
+    fm_links across; /* L by rows, with ascending columns */
+    fm_links below;  /* the matrix's own columns below the diagonal, as entries of its pattern */
 } fm_fill_in;
 
 typedef struct {
     fm_lanes *value, *pivot;
+    fm_lanes *inverse; /* room for the inverse on the pattern of L */
 } fm_bundle;
 
 FM_MUST bool fm_fill_in_from(fm_scope *scope, const fm_sparse *pattern, fm_fill_in *out);
+FM_MUST bool fm_bundle_room(fm_scope *scope, const fm_fill_in *fill, fm_bundle *out);
 
-/* The lanes' values off the diagonal: the sum of weight times value over the summands. */
+/* The lanes' values off the diagonal are the sum of weight times value over the summands. */
 typedef struct {
     fm_lanes weight;
     const double *value; /* on the pattern */
 } fm_summand;
 
 /* Factors positive definite matrices, given by their summands and, in a column of `row_sum` for
- * each node, the sums of their rows.  The bundle has room for the result. */
+ * each node, the sums of their rows. */
 FM_MUST bool fm_bundle_factor(fm_scope *scope, const fm_fill_in *fill, const fm_summand *summands,
                               size_t count, fm_matrix row_sum, fm_bundle bundle);
 
-/* Row i of y is row i of x, times the inverse of lane i's matrix. */
-FM_MUST bool fm_bundle_solve(fm_scope *scope, const fm_fill_in *fill, fm_bundle bundle, fm_matrix x,
-                             fm_matrix y);
+/* Row i of y is row i of x times the inverse of lane i's matrix or, with `last_lane`, of the last
+ * lane's, and then times scale[i]. */
+FM_MUST bool fm_bundle_solve(fm_scope *scope, const fm_fill_in *fill, fm_bundle bundle,
+                             bool last_lane, const double *scale, fm_matrix x, fm_matrix y);
 
-/* Row i of `out` is the diagonal of that inverse. */
+/* Row i of `out` is the diagonal of the inverse of lane i's matrix. */
 FM_MUST bool fm_bundle_inverse_diagonal(fm_scope *scope, const fm_fill_in *fill, fm_bundle bundle,
                                         fm_matrix out);
 

@@ -3,16 +3,29 @@
 
 #include <math.h>
 
-/* Iterations before a stronger preconditioner is tried, and with the strongest. */
-enum { PATIENCE = 30, MOST_ITERATIONS = 2000 };
+/* Iterations before a stronger preconditioner is tried, or a costly one; and with the strongest. */
+enum { PATIENCE = 30, LONG_PATIENCE = 500, MOST_ITERATIONS = 2000 };
 
-static fm_preconditioner stronger(const fm_system *system)
+typedef struct {
+    size_t after;
+    fm_preconditioner kind;
+    bool confined;
+} fallback;
+
+/* `after` is 0 if there is none. */
+static fallback stronger(const fm_system *system)
 {
-    if (system->kind == FM_BY_DIAGONAL)
-        return FM_BY_BLOCKS;
-    if (system->kind == FM_BY_LAYERS)
-        return FM_BY_BOTH;
-    return system->work.rows <= FM_DENSE_UNKNOWNS ? FM_BY_INVERSE : system->kind;
+    const size_t unknowns = system->work.rows;
+    if (system->kind == FM_BY_INVERSE)
+        return (fallback){0};
+    if (system->kind == FM_BY_DIAGONAL || system->kind == FM_BY_LAYERS)
+        return (fallback){PATIENCE, system->kind == FM_BY_LAYERS ? FM_BY_BOTH : FM_BY_BLOCKS,
+                          false};
+    if (unknowns <= FM_DENSE_UNKNOWNS)
+        return (fallback){PATIENCE, FM_BY_INVERSE, false};
+    if (system->tangent && !system->confined)
+        return (fallback){PATIENCE, system->kind, true};
+    return (fallback){unknowns <= FM_MOST_DENSE_UNKNOWNS ? LONG_PATIENCE : 0, FM_BY_INVERSE, false};
 }
 
 /* product = H direction, and direction' H direction without the manifold's curvature. */
@@ -73,13 +86,13 @@ bool fm_system_solve(fm_scope *scope, fm_system *system, fm_matrix rhs, fm_goal 
     fm_fill(x, 0);
     fm_assign(fm_system_vector(system, 0), rhs);
     for (;;) {
-        const fm_preconditioner next = stronger(system);
-        const bool last = next == system->kind;
-        if (!iterate(scope, system, goal, last ? MOST_ITERATIONS : PATIENCE, x, out))
+        const fallback next = stronger(system);
+        if (!iterate(scope, system, goal, next.after ? next.after : MOST_ITERATIONS, x, out))
             return false;
-        if (out->reached || last)
+        if (out->reached || !next.after)
             return true;
-        if (!fm_system_prepare(scope, system, next))
+        system->confined = next.confined;
+        if (!fm_system_prepare(scope, system, next.kind))
             return false;
     }
 }

@@ -113,7 +113,7 @@ static bool task_by_task(fm_scope *scope, fm_inference *inference)
            (!inference->group || !solver->penalty.coupled ||
             fm_measure_inflation(scratch, inference)) &&
            fm_parallel(scope, tasks, fm_task_grain(8 * size * size), some_tasks, inference) &&
-           (!solver->system.tangent || fm_confine(scope, inference));
+           (!solver->system.tangent || fm_project_blocks(scope, inference));
 }
 
 /* From the panel's scalars to the problem's: theta = L'^-1 (a - (tilt + frame' mix)' c). */

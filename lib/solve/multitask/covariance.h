@@ -35,7 +35,7 @@ FM_MUST bool fm_sandwich(fm_scope *scope, const fm_inference *inference, size_t 
 /* Sets the inflation, for groups that span coupled tasks. */
 FM_MUST bool fm_measure_inflation(fm_scope *scope, fm_inference *inference);
 
-/* Carries the result's blocks, taken as independent, onto the tangent space (confine.c). */
-FM_MUST bool fm_confine(fm_scope *scope, const fm_inference *inference);
+/* Carries the result's blocks, taken as independent, onto the tangent space (project.c). */
+FM_MUST bool fm_project_blocks(fm_scope *scope, const fm_inference *inference);
 
 #endif

@@ -1,8 +1,6 @@
 /* Effective degrees of freedom: the trace of H^-1 G, and 1 for each scalar. */
 #include "solve/multitask/solver.h"
 
-#include "base/random.h"
-
 /* The rest of the graph acts on a task as a prior, whose precision is taken from the layers; the
  * task's own block then enters in full.  This is exact when the Gram blocks are diagonal in the
  * frame and when the coupling vanishes, and within a percent or so otherwise. */
@@ -15,7 +13,7 @@ bool fm_solver_marginals(fm_scope *scope, fm_solver *solver, fm_matrix inverses)
         blocks.prior = fm_system_vector(system, 0);
         if ((!(fresh && system->kind == FM_BY_LAYERS) &&
              !fm_system_prepare(scope, system, FM_BY_LAYERS)) ||
-            !fm_layers_cavity(scope, &system->hessian, &system->layers, blocks.prior))
+            !fm_layers_cavity(scope, &system->layers, blocks.prior))
             return false;
     } else if (fresh && !inverses.v && system->kind != FM_BY_INVERSE) {
         return true;
@@ -48,11 +46,11 @@ static bool by_inverse(fm_scope *scope, fm_solver *solver, double *edf)
     return true;
 }
 
-/* Signs that follow a task wherever it stands in the input, in the round coordinates. */
+/* Random signs in the round coordinates. */
 static void draw_probe(const fm_solver *solver, size_t number, fm_matrix probe)
 {
     for (size_t m = 0; m < probe.cols; m++) {
-        fm_random random = fm_random_start(number, solver->place[m]);
+        fm_random random = fm_task_random(&solver->system, number, m);
         for (size_t k = 0; k < probe.rows; k++)
             FM_AT(probe, k, m) =
                 solver->panel.task_rows[m] ? fm_sign(&random) * solver->scale[k] : 0;

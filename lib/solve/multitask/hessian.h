@@ -28,7 +28,7 @@ FM_MUST bool fm_hessian_dense(fm_scope *scope, const fm_hessian *hessian, fm_mat
 
 static inline double fm_gram_diagonal(const fm_hessian *hessian, size_t direction, size_t task)
 {
-    return fm_gram_of(hessian->misfit, task)[fm_packed_row(direction) + direction];
+    return FM_AT(hessian->misfit->diagonal, direction, hessian->misfit->block[task]);
 }
 
 /* Task by task (blocks.c).  Inverts G_m + S_m, where S_m is the diagonal matrix in column m of
@@ -40,19 +40,24 @@ typedef struct {
 FM_MUST bool fm_blocks_invert(fm_scope *scope, const fm_hessian *hessian, fm_blocks blocks);
 FM_MUST bool fm_blocks_apply(fm_scope *scope, fm_matrix inverse, fm_matrix x, fm_matrix y);
 
+/* The block of a task that is inverted when there is no prior. */
+void fm_block_of(const fm_hessian *hessian, size_t task, fm_matrix out);
+
 /* Direction by direction (layers.c).  The frame nearly diagonalises every G_m and left side, so H
  * nearly falls apart into a sparse M by M layer for each direction. */
 typedef struct {
     fm_scope *owner;
     fm_fill_in fill;
-    fm_bundle *bundle; /* for each FM_LANES directions, made when first needed */
-    fm_matrix data;    /* what stands for the diagonals of the G_m; the caller fills it */
+    size_t own;        /* the layers from here on are multiples of the one before, near enough */
+    double *scale;     /* of each layer's inverse: 1, or the reciprocal of that multiple */
+    fm_bundle *bundle; /* for each FM_LANES of the others, made when first needed */
+    fm_matrix row_sum;
+    fm_matrix data; /* what stands for the diagonals of the G_m; the caller fills it */
 } fm_layers;
 FM_MUST bool fm_layers_factor(fm_scope *scope, const fm_hessian *hessian, fm_layers *layers);
 FM_MUST bool fm_layers_solve(fm_scope *scope, const fm_layers *layers, fm_matrix x, fm_matrix y);
 
 /* The precision that the penalty and all the other tasks lend to each task in each layer. */
-FM_MUST bool fm_layers_cavity(fm_scope *scope, const fm_hessian *hessian, const fm_layers *layers,
-                              fm_matrix out);
+FM_MUST bool fm_layers_cavity(fm_scope *scope, const fm_layers *layers, fm_matrix out);
 
 #endif

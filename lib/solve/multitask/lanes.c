@@ -6,6 +6,12 @@
 /* The share of a diagonal entry below which its pivot is rounding error. */
 #define LEAST_PIVOT 1e-14
 
+fm_lanes *fm_new_lanes(fm_scope *scope, size_t count)
+{
+    char *room = fm_alloc(scope, count + 1, 1, sizeof(fm_lanes));
+    return room ? (fm_lanes *)(room + -(uintptr_t)room % sizeof(fm_lanes)) : NULL;
+}
+
 void fm_pack(fm_matrix a, double *packed)
 {
     for (size_t i = 0; i < a.rows; i++)

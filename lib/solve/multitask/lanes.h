@@ -10,6 +10,9 @@ enum { FM_LANES = 4 };
 typedef double fm_lanes
     __attribute__((vector_size(FM_LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
 
+/* Zeroed, and aligned so that none straddles two cache lines. */
+FM_MUST fm_lanes *fm_new_lanes(fm_scope *scope, size_t count);
+
 static inline size_t fm_whole_lanes(size_t count)
 {
     return (count + FM_LANES - 1) / FM_LANES * FM_LANES;

@@ -153,6 +153,8 @@ static void store_block(fm_misfit *misfit, size_t block, fm_matrix gram, double 
     fm_sweep(gram, scalars, 1e-13, work);
     fm_assign(swept, fm_cols(gram, 0, scalars));
     fm_pack(fm_block(gram, scalars, scalars, size, size), fm_col(misfit->gram, block));
+    for (size_t k = 0; k < size; k++)
+        FM_AT(misfit->diagonal, k, block) = fmax(FM_AT(gram, scalars + k, scalars + k), 0);
 }
 
 /* Profiles them out of the gradient. */
@@ -295,6 +297,7 @@ bool fm_misfit_from(fm_scope *scope, const fm_panel *panel, fm_misfit *out)
            fm_zeros(scope, size, tasks, &out->pull) &&
            fm_zeros(scope, size, out->quadratic ? tasks : 0, &out->null_pull) &&
            fm_zeros(scope, fm_packed_row(size), out->blocks, &out->gram) &&
+           fm_zeros(scope, size, out->blocks, &out->diagonal) &&
            fm_zeros(scope, height * scalars, out->blocks, &out->swept) &&
            (panel->problem->task || fm_zeros(scope, height, height, &out->whole)) &&
            fm_misfit_start(scope, out);

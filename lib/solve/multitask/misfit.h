@@ -29,9 +29,10 @@ typedef struct {
 
     /* The model, for a step dc with da = shift - tilt' dc.  Tasks may share a block. */
     size_t blocks, *block;
-    fm_matrix gram;  /* for each block, packed */
-    fm_matrix swept; /* for each block, P + C by P: the scalars' inverse Gram matrix over tilt */
-    fm_matrix pull;  /* the gradient in c */
+    fm_matrix gram;     /* for each block, packed */
+    fm_matrix diagonal; /* of each block, which is slow to pick out of that */
+    fm_matrix swept;    /* for each block, P + C by P: the scalars' inverse Gram matrix over tilt */
+    fm_matrix pull;     /* the gradient in c */
     fm_matrix shift;
     double *gain;                  /* for each task, what the shift alone saves */
     double *anchor, *slope, *bend; /* for each cell: u, and the derivatives there */

@@ -72,7 +72,9 @@ static bool find_step(fm_scope *scope, descent *state, bool first, fm_outcome *o
         return false;
     fm_scale(downhill, -1);
 
-    const bool stale = first || !misfit->quadratic || system->kind == FM_BY_INVERSE;
+    system->confined &= !first;
+    const bool stale =
+        first || !misfit->quadratic || system->confined || system->kind == FM_BY_INVERSE;
     const fm_goal goal = {.objective = scale_of(state),
                           .floor = least_scale(state),
                           .absolute = misfit->has_barrier ? 0 : state->tolerance * state->tolerance,

@@ -54,6 +54,15 @@ void fm_penalty_add_ridge(fm_penalty *penalty);
 FM_MUST bool fm_penalty_apply(fm_scope *scope, const fm_penalty *penalty, bool remainder,
                               fm_matrix x, size_t begin, fm_matrix y);
 
+/* An entry on the diagonal of the matrix on the bounds. */
+static inline double fm_penalty_bound(const fm_penalty *penalty, size_t direction, size_t task)
+{
+    double sum = 0;
+    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+        sum += FM_AT(part->left, direction, direction) * part->right.bound[task];
+    return sum;
+}
+
 /* What the diagonal parts alone put on a direction of a task. */
 double fm_penalty_alone(const fm_penalty *penalty, size_t direction, size_t task);
 

@@ -165,6 +165,7 @@ static bool add_squares(fm_scope *scope, fm_solver *solver, fm_matrix scores, do
     const fm_tangent *tangent = solver->system.tangent;
     fm_outcome outcome;
     solver->system.tangent = NULL;
+    solver->system.confined = false;
     const bool done = fm_system_solve(scope, &solver->system, scores, (fm_goal){.relative = 1e-2},
                                       answer, &outcome);
     solver->system.tangent = tangent;
@@ -206,7 +207,7 @@ bool fm_measure_inflation(fm_scope *scope, fm_inference *inference)
         if (!add_squares(scope, solver, scores, 1.0 / DRAWS, excess))
             return false;
         for (size_t m = 0; m < scores.cols; m++) {
-            fm_random random = fm_random_start(DRAWS + draw, solver->place[m]);
+            fm_random random = fm_task_random(&solver->system, DRAWS + draw, m);
             fm_scale(fm_cols(scores, m, 1), fm_sign(&random));
         }
         if (!add_squares(scope, solver, scores, -1.0 / DRAWS, excess))

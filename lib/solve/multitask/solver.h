@@ -23,8 +23,7 @@ struct fm_solver {
     double *blend;     /* each term's share in the penalty that the frame diagonalises */
     double *scale;     /* the root of the Hessian's typical diagonal, apart from the coupling */
     bool framed, identified;
-    bool *active;  /* the terms of positive weight when the rows were last found enough */
-    size_t *place; /* each task's rank in an order that depends on its data alone */
+    bool *active; /* the terms of positive weight when the rows were last found enough */
 
     fm_point point; /* c has the rows that took part in the last fit */
     bool warm;      /* the point is a fit */

@@ -18,15 +18,6 @@ bool fm_system_from(fm_scope *scope, const fm_misfit *misfit, const fm_penalty *
            fm_zeros(scope, size * tasks, FM_SYSTEM_VECTORS, &out->work);
 }
 
-/* The diagonal of the penalty's task block. */
-static double penalty_bound(const fm_penalty *penalty, size_t k, size_t m)
-{
-    double sum = 0;
-    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
-        sum += FM_AT(part->left, k, k) * part->right.bound[m];
-    return sum;
-}
-
 /* Whether tasks lean so little on the penalty that their few rows make their blocks lopsided. */
 static bool nearly_saturated(const fm_hessian *hessian)
 {
@@ -35,7 +26,7 @@ static bool nearly_saturated(const fm_hessian *hessian)
     for (size_t m = 0; m < hessian->tasks; m++)
         for (size_t k = 0; k < hessian->size; k++) {
             const double own = fm_gram_diagonal(hessian, k, m);
-            freedom += own > 0 ? own / (own + penalty_bound(hessian->penalty, k, m)) : 0;
+            freedom += own > 0 ? own / (own + fm_penalty_bound(hessian->penalty, k, m)) : 0;
         }
     return freedom > 0.25 * (double)panel->rows;
 }
@@ -57,7 +48,7 @@ static bool prepare_diagonal(fm_system *system)
     for (size_t m = 0; m < hessian->tasks; m++)
         for (size_t k = 0; k < hessian->size; k++) {
             const double own = fm_gram_diagonal(hessian, k, m);
-            const double whole = own + penalty_bound(hessian->penalty, k, m) + 1e-200;
+            const double whole = own + fm_penalty_bound(hessian->penalty, k, m) + 1e-200;
             FM_AT(system->layers.data, k, m) = whole;
             FM_AT(system->leverage, k, m) = own / whole;
         }
@@ -71,8 +62,10 @@ static bool prepare_blocks(fm_scope *scope, fm_system *system)
         !fm_zeros(system->owner, length, system->hessian.tasks, &system->inverses))
         return false;
     system->inverses.rows = system->inverses.stride = fm_packed_row(system->hessian.size);
-    return fm_blocks_invert(scope, &system->hessian,
-                            (fm_blocks){.inverse = system->inverses, .leverage = system->leverage});
+    return fm_blocks_invert(
+               scope, &system->hessian,
+               (fm_blocks){.inverse = system->inverses, .leverage = system->leverage}) &&
+           (!system->confined || fm_system_confine(scope, system));
 }
 
 /* Seen from its neighbours, a task is no stiffer than its ties to them.  So beside the task
@@ -85,7 +78,7 @@ static bool prepare_layers(fm_scope *scope, fm_system *system, bool in_series)
             double own = fm_gram_diagonal(hessian, k, m);
             if (in_series) {
                 const double share = fabs(FM_AT(system->leverage, k, m));
-                own = fmin(own, share * penalty_bound(hessian->penalty, k, m));
+                own = fmin(own, share * fm_penalty_bound(hessian->penalty, k, m));
             }
             FM_AT(system->layers.data, k, m) = own > 0 ? own : 0;
         }

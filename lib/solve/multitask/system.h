@@ -2,11 +2,12 @@
 #ifndef FM_SOLVE_MULTITASK_SYSTEM_H
 #define FM_SOLVE_MULTITASK_SYSTEM_H
 
+#include "base/random.h"
 #include "solve/multitask/hessian.h"
 #include "solve/multitask/tangent.h"
 
-/* Up to this many unknowns, a dense inverse of the Hessian is cheap. */
-enum { FM_DENSE_UNKNOWNS = 400 };
+/* Up to so many unknowns, a dense inverse of the Hessian is cheap, or bearable. */
+enum { FM_DENSE_UNKNOWNS = 400, FM_MOST_DENSE_UNKNOWNS = 1024 };
 
 typedef enum {
     FM_BY_DIAGONAL, /* exact for independent tasks with one design and squared loss */
@@ -22,6 +23,8 @@ typedef struct {
     const fm_tangent *tangent; /* or NULL */
 
     fm_preconditioner kind;
+    bool confined;       /* the task blocks are those of the Riemannian Hessian */
+    const size_t *place; /* each task's rank in an order that depends on its data alone */
     fm_layers layers;
     fm_matrix inverses; /* of the task blocks, made when first needed */
     fm_matrix dense;    /* likewise */
@@ -39,6 +42,15 @@ fm_preconditioner fm_system_choose(const fm_system *system);
 
 /* Builds the preconditioner, after any change to the Hessian or the tangent space. */
 FM_MUST bool fm_system_prepare(fm_scope *scope, fm_system *system, fm_preconditioner kind);
+
+/* Part of that, in confined.c: replaces the inverse task blocks. */
+FM_MUST bool fm_system_confine(fm_scope *scope, const fm_system *system);
+
+/* Random numbers that follow a task wherever it stands in the input. */
+static inline fm_random fm_task_random(const fm_system *system, size_t draw, size_t task)
+{
+    return fm_random_start(draw, system->place[task]);
+}
 
 /* y is about H^-1 x. */
 FM_MUST bool fm_system_precondition(fm_scope *scope, const fm_system *system, fm_matrix x,

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-#include "base/random.h"
-
 /* In place, on a packed triangle that may be singular. */
 static void cholesky(size_t size, double *a)
 {
@@ -29,7 +27,7 @@ static void draw(const fm_inference *inference, const fm_covariance *root, size_
     const size_t dense = inference->solver->panel.scalars + inference->lead;
     fm_fill(e, 0);
     for (size_t m = 0; m < e.cols; m++) {
-        fm_random random = fm_random_start(round * e.rows + j, inference->solver->place[m]);
+        fm_random random = fm_task_random(&inference->solver->system, round * e.rows + j, m);
         const double sign = fm_sign(&random);
         for (size_t i = j; i < dense; i++)
             FM_AT(e, i, m) = sign * FM_AT(root->dense, fm_triangle(i) + j, m);
@@ -51,7 +49,7 @@ static void add_squares(const fm_inference *inference, fm_matrix e, double share
     }
 }
 
-bool fm_confine(fm_scope *scope, const fm_inference *inference)
+bool fm_project_blocks(fm_scope *scope, const fm_inference *inference)
 {
     FM_SCRATCH(scratch, scope);
     const fm_solver *solver = inference->solver;
