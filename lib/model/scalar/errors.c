@@ -55,34 +55,60 @@ static void estimate_dispersions(const fm_candidate *c, double *dispersion, doub
     }
 }
 
-/* Under -G a task has no more degrees of freedom than its groups give. */
-static bool count_groups(fm_scope *scope, const fm_problem *problem, size_t **group,
-                         double *freedom)
+/* What the groups of -G do to one task. */
+typedef struct {
+    size_t groups, last; /* the last group seen, from 1 */
+    double sum;          /* of that group's residuals so far */
+} grouping;
+
+/* Counts each task's groups, and returns the design effect: the squares of the groups' summed
+ * residuals, over those of the residuals. */
+static double measure_groups(const fm_candidate *c, fm_buckets members, grouping *task)
 {
-    FM_SCRATCH(scratch, scope);
-    const fm_records *records = problem->study->records;
-    const fm_multitask *p = &problem->multitask;
-    const size_t groups = records->group.levels.count;
-    size_t *last = FM_NEW(scratch, size_t, p->tasks), *count = FM_NEW(scratch, size_t, p->tasks);
+    const fm_multitask *p = &c->problem.multitask;
+    double squares = 0, products = 0;
+    for (size_t g = 0; g < c->problem.study->records->group.levels.count; g++)
+        for (const size_t *i = members.item + members.start[g];
+             i < members.item + members.start[g + 1]; i++)
+            for (size_t r = 0; r < p->response.cols; r++) {
+                const size_t m = fm_problem_task(&c->problem, *i, r);
+                const double y = FM_AT(p->response, *i, r);
+                if (isnan(y))
+                    continue;
+                const double mean =
+                    fm_loss_mean(p->loss[m], fm_problem_predict(&c->problem, &c->fit, *i, r));
+                const double residual = (p->weight ? p->weight[*i] : 1) * (y - mean);
+                if (task[m].last != g + 1)
+                    task[m] = (grouping){task[m].groups + 1, g + 1, 0};
+                squares += residual * residual;
+                products += 2 * residual * task[m].sum;
+                task[m].sum += residual;
+            }
+    return products > 0 ? 1 + products / squares : 1;
+}
+
+/* Under -G the sandwich gives the noise, and the dispersion only sizes the allowance for bias,
+ * which grows with the design effect.  A task has no more degrees of freedom than its groups. */
+static bool allow_for_groups(fm_scope *scope, const fm_candidate *c, double *dispersion,
+                             double *freedom, size_t **group)
+{
+    const fm_records *records = c->problem.study->records;
+    const size_t tasks = c->problem.multitask.tasks;
+    grouping *task = FM_NEW(scope, grouping, tasks);
     fm_buckets members;
     *group = FM_NEW(scope, size_t, records->count);
-    if (!*group || !last || !count ||
-        !fm_bucket(scratch, records->group.level, records->count, groups, &members))
+    if (!*group || !task ||
+        !fm_bucket(scope, records->group.level, records->count, records->group.levels.count,
+                   &members))
         return false;
-    for (size_t g = 0; g < groups; g++)
-        for (size_t e = members.start[g]; e < members.start[g + 1]; e++) {
-            const size_t i = members.item[e];
-            (*group)[i] = g;
-            for (size_t r = 0; r < p->response.cols; r++) {
-                const size_t m = fm_problem_task(problem, i, r);
-                if (!isnan(FM_AT(p->response, i, r)) && last[m] != g + 1) {
-                    last[m] = g + 1;
-                    count[m]++;
-                }
-            }
-        }
-    for (size_t m = 0; m < p->tasks; m++)
-        freedom[m] = fmin(freedom[m], fmax((double)count[m] - 1, 1));
+    for (size_t i = 0; i < records->count; i++)
+        (*group)[i] = records->group.level[i] == FM_NONE ? 0 : records->group.level[i];
+    const double effect = measure_groups(c, members, task);
+    for (size_t m = 0; m < tasks; m++) {
+        const double groups = (double)task[m].groups;
+        dispersion[m] *= effect;
+        freedom[m] = fmin(freedom[m], fmax(groups - fmin(c->fit.task_edf[m], groups / 2), 1));
+    }
     return true;
 }
 
@@ -123,7 +149,8 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
     if (!dispersion || !(fitted->freedom = FM_NEW(scope, double, tasks)))
         return false;
     estimate_dispersions(candidate, dispersion, fitted->freedom);
-    if ((groups->name && !count_groups(scratch, problem, &group, fitted->freedom)) ||
+    if ((groups->name &&
+         !allow_for_groups(scratch, candidate, dispersion, fitted->freedom, &group)) ||
         !fm_multitask_covariance(scope, candidate->judge.solver, dispersion, group,
                                  groups->levels.count, covariance) ||
         !fm_clone(scope, covariance->basis, &covariance->basis))
