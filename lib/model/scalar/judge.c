@@ -17,24 +17,33 @@ typedef struct fm_fold {
     bool settled;
 } fold;
 
-static double gcv_formula(fm_criterion criterion, double deviance, double edf, size_t rows)
+/* The score of tasks first to end - 1.
+ *
+ * GCV charges for a degree of freedom in proportion to the deviance, so it would favour a binomial
+ * fit that all but separates the classes.  Where the dispersion is known to be 1, the score is
+ * therefore at least Akaike's, in which a deviance below its own charge counts as saturated. */
+static double gcv_of(const fm_problem *problem, fm_criterion criterion, const fm_multitask_fit *fit,
+                     size_t first, size_t end)
 {
-    const double slack = 1 - (criterion == FM_PLAIN ? 1 : INFLATION) * edf / (double)rows;
-    return slack > LEAST_SLACK ? deviance / (double)rows / (slack * slack) : INFINITY;
-}
-
-static double task_deviance(const fm_problem *problem, const fm_multitask_fit *fit, size_t task)
-{
-    (void)problem;
-    return fit->task_deviance[task];
+    double rows = 0, deviance = 0, edf = 0, known_deviance = 0, charge = 0;
+    for (size_t m = first; m < end; m++) {
+        const fm_loss_type *loss = problem->multitask.loss[m].type;
+        rows += (double)fit->task_rows[m];
+        deviance += fit->task_deviance[m];
+        edf += fit->task_edf[m];
+        if (loss->likelihood && !loss->quadratic) {
+            known_deviance += fit->task_deviance[m];
+            charge += 2 * fit->task_edf[m];
+        }
+    }
+    const double slack = 1 - (criterion == FM_PLAIN ? 1 : INFLATION) * edf / rows;
+    const double akaike = deviance + fmax(charge - known_deviance, 0) + charge;
+    return slack > LEAST_SLACK ? fmax(deviance / (slack * slack), akaike) / rows : INFINITY;
 }
 
 double fm_gcv(const fm_problem *problem, fm_criterion criterion, const fm_multitask_fit *fit)
 {
-    double deviance = 0;
-    for (size_t m = 0; m < problem->multitask.tasks; m++)
-        deviance += task_deviance(problem, fit, m);
-    return gcv_formula(criterion, deviance, fit->edf, fit->rows);
+    return gcv_of(problem, criterion, fit, 0, problem->multitask.tasks);
 }
 
 bool fm_judge_open(fm_scope *home, const fm_problem *problem, fm_judge *out)
@@ -174,8 +183,6 @@ bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
     const bool sound = fit.converged && fit.separated == FM_NONE;
     out->score = sound ? fm_gcv(problem, criterion, &fit) : INFINITY;
     for (size_t m = 0; task_score && m < problem->multitask.tasks; m++)
-        task_score[m] = sound ? gcv_formula(criterion, task_deviance(problem, &fit, m),
-                                            fit.task_edf[m], fit.task_rows[m])
-                              : INFINITY;
+        task_score[m] = sound ? gcv_of(problem, criterion, &fit, m, m + 1) : INFINITY;
     return true;
 }

@@ -82,14 +82,15 @@ static bool sum_scores(fm_scope *scope, const fm_inference *inference, size_t fi
     return order != NULL;
 }
 
-/* Writes a task's block.  Residuals are smaller than errors by the task's share of the edf. */
+/* Writes a task's block.  Residuals are smaller than errors by the task's share of the edf, and
+ * most so where they matter most, so that is made up for twice, as in HC3. */
 static void combine(const fm_inference *inference, size_t m, double units, double edf,
                     fm_matrix noise, fm_matrix bias, fm_matrix block)
 {
     const size_t scalars = inference->solver->panel.scalars;
     const double *inflation = inference->inflation;
     fm_fill(block, 0);
-    fm_add(block, units > 0 ? units / fmax(units - edf, units / 4) : 1, noise);
+    fm_add(block, units > 0 ? pow(units / fmax(units - edf, units / 2), 2) : 1, noise);
     const double variance = inference->variance[m];
     for (size_t j = scalars; j < block.cols; j++)
         for (size_t i = scalars; i < block.rows; i++)
