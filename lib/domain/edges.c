@@ -36,6 +36,23 @@ static bool begins_with_edge(const fm_sheet *sheet)
     return false;
 }
 
+/* Points betray themselves by their header, by names beside numbers, or by fractions. */
+static bool could_be_edges(const fm_sheet *sheet)
+{
+    if (sheet->columns < 2 || sheet->columns > 3 ||
+        fm_column_headed(sheet->table, "id task name site station vertex lon longitude") !=
+            FM_NONE ||
+        fm_sheet_is_numeric(sheet, 0) != fm_sheet_is_numeric(sheet, 1))
+        return false;
+    for (size_t cell = 0; cell < 2 * sheet->rows; cell++) {
+        double number;
+        if (fm_table_number(sheet->table, fm_sheet_text(sheet, cell / 2, cell % 2), &number) &&
+            number > floor(number))
+            return false;
+    }
+    return true;
+}
+
 static bool find_edge_columns(fm_scope *scope, fm_sheet *sheet, edge_columns *at)
 {
     const fm_table *table = sheet->table;
@@ -48,10 +65,10 @@ static bool find_edge_columns(fm_scope *scope, fm_sheet *sheet, edge_columns *at
                         table->name, sheet->header[j]);
         return true;
     }
-    if (sheet->columns != 2 && sheet->columns != 3)
+    if (!could_be_edges(sheet))
         return fm_fail(scope,
                        "%s:%zu: a graph needs the columns from,to[,weight], or the same labels "
-                       "along both edges of a matrix",
+                       "along both edges of a matrix; fmtr-laplacian makes one from points",
                        table->name, table->header_line);
     *at = (edge_columns){0, 1, sheet->columns == 3 ? 2 : FM_NONE};
     if (begins_with_edge(sheet))

@@ -113,6 +113,9 @@ WEIGHED='a,a,2 a,b,-2 b,a,-2 b,b,5 b,c,-3 c,b,-3 c,c,3'
     bad 'the row of "b" sums to 1' 'row,col,value/a,a,1/a,b,-1/b,a,-1/b,b,2'
     bad 'negative at "a"' 'row,col,value/a,a,-1/a,b,1/b,a,1/b,b,-1'
     bad '"b" has no mass' 'row,col,value,mass/a,a,0,1/b,b,0,'
+    for points in 'code,x,y/a,0,0/b,1,2' 'id,x,y/1,0,0/2,1,2' 'x,y/0.5,1/2,3'; do
+        bad 'a graph needs the columns' "$points" -t edges
+    done
     bad 'not points' 'from,to/a,b' -t knn
 }
 
