@@ -226,22 +226,23 @@ TEST(blocks_and_threads_lose_no_row)
     starve(scope, load_starved, &small);
 }
 
-TEST(a_very_wide_table)
+TEST(a_wide_table_below_an_instruments_settings)
 {
-    enum { COLUMNS = 100000 };
+    enum { COLUMNS = 40000 };
     const capture output = start_capture(scope);
-    for (size_t i = 0; i < 3; i++, fm_end_row(output.sink))
+    fm_put_text(output.sink, "Maker,A\nModel,B\nLamp,C\nSlit,D\nScans,32\n");
+    for (size_t i = 0; i < 5; i++, fm_end_row(output.sink))
         for (size_t j = 0; j < COLUMNS; j++)
             fm_cell_count(output.sink, i + j);
     fm_table table;
     fm_cells cells;
     must(load(scope, captured(scope, output), &table, &cells));
-    assert_true(table.columns == COLUMNS && cells.rows == 2);
-    assert_int_equal(fm_table_find(&table, "99999"), COLUMNS - 1);
+    assert_true(table.columns == COLUMNS && cells.rows == 4);
+    assert_int_equal(fm_table_find(&table, "39999"), COLUMNS - 1);
 }
 
 RUN_TESTS(CASE(spellings_give_the_clean_table), CASE(look_alike_layouts_are_told_apart),
           CASE(faults_are_named_with_their_line),
           CASE(columns_are_found_by_name_and_headers_keep_their_points),
           CASE(plain_lines_read_as_libcsv_reads_them), CASE(blocks_and_threads_lose_no_row),
-          CASE(a_very_wide_table))
+          CASE(a_wide_table_below_an_instruments_settings))

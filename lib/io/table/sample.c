@@ -12,7 +12,7 @@ enum {
     MOST_ROWS = 500,
     MOST_BYTES = 1 << 24,
     READ_SIZE = 1 << 16,
-    TAIL = 8 /* the last rows, which are taken to be data */
+    TAIL = 2 * STEADY_RUN - 1 /* the last rows, most of which are taken to be data */
 };
 
 static bool outline(fm_scope *scope, const fm_record *record, fm_outline *row)
