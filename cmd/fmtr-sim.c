@@ -54,7 +54,7 @@ int main(int argc, char **argv)
 {
     static const tool self = {
         .name = "fmtr-sim",
-        .synopsis = "[-p PARAMETERS] [-s SEED] [-t PROCESS] -o FOLDER DESIGN",
+        .synopsis = "[-p parameters] [-s seed] [-t process] -o folder design",
         .help =
             "Writes simulated data and their true coefficients into FOLDER.\n"
             "\n"
@@ -69,7 +69,6 @@ int main(int argc, char **argv)
             "\n"
             "  -t PROCESS  the covariate curves: sobolev, brownian, bridge, ou or slepian\n"
             "\n"
-            "Example:\n"
             "  fmtr-sim -p tasks=100,rank=3 -o study rank\n"
             "  fmtr-fit -r auto 'y ~ x() | task' study/data.csv | fmtr-info -\n",
         .letters = "p:t:",

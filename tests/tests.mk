@@ -50,4 +50,4 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES))
 	clang-tidy --quiet $< -- -std=c11 -fopenmp-simd $(INCLUDES)
 	@touch $@
 
-include tests/fuzz/fuzz.mk
+include tests/fuzz/fuzz.mk tests/bench/bench.mk tests/papers/papers.mk tests/slurm/slurm.mk

@@ -57,6 +57,14 @@ signal_error() {
     same_table 1e-8 found.csv study/truth.csv
 }
 
+@test "without errors, least squares on the faces gives their truth" {
+    fmtr-sim -p subjects=40,points=30,noise=0,deviation=0 -o study shapes
+    fmtr-basis -k 30 -p r=1.1 -o basis.npz study/face.obj
+    fmtr-fit -b basis.npz -p lambda=1e-14 -m shape=study/faces.npy "$(cat study/formula.txt)" \
+        study/people.csv | fmtr-coef - > found.csv
+    same_table 1e-7 found.csv study/truth.csv
+}
+
 @test "repeated scans share their subject's covariates" {
     fmtr-sim -p subjects=5,scans=3,points=50 -o study shapes
     [ "$(wc -l < study/people.csv)" -eq 16 ]
