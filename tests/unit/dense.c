@@ -233,6 +233,11 @@ fm_matrix dense_tangent(fm_scope *scope, const sample *data, const char *manifol
 {
     const fm_matrix b = fit->slopes, normal = zeros(scope, b.rows, b.cols);
     const size_t scalars = fit->scalars.rows, count = (scalars + b.rows) * b.cols;
+    fm_matrix all;
+    if (!strcmp(manifold, "free")) {
+        must(fm_identity(scope, count, &all));
+        return all;
+    }
     const fm_matrix sum = zeros(scope, count, count), values = zeros(scope, count, 1);
     fm_matrix weighted, left = zeros(scope, b.rows, b.rows), right = zeros(scope, b.cols, b.cols);
     if (!strcmp(manifold, "rank")) {

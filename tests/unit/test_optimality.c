@@ -2,8 +2,6 @@
 #include "support.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/blas.h"
@@ -81,10 +79,6 @@ static void check(fm_scope *scope, const char *loss, size_t penalty, const char 
     fm_matrix fall;
     fm_singular svd;
     must(fm_congruence(scope, model.gradient, inverse, &fall) && fm_svd(scope, fit.slopes, &svd));
-    if (getenv("V"))
-        printf("%-13s %-14s %-12s steps %3zu its %5zu fall %.1e grad %.1e edf %.2f %.2f\n", loss,
-               penalties[penalty].name, constraint, fit.steps, fit.iterations, fall.v[0],
-               fit.gradient, fit.edf, fm_inner(inverse, model.gram));
     if (!(fall.v[0] <= (smooth ? 1e-14 : 1e-7)))
         fail_msg("%s, %s, %s: a Newton step would gain %g", loss, penalties[penalty].name,
                  constraint, fall.v[0]);

@@ -23,7 +23,7 @@ static bool is_linear(const fm_solver *solver)
 /* What errors are measured against: the penalised deviance, unless that has all but vanished. */
 static double least_scale(const descent *state)
 {
-    return 1e-8 * state->solver->misfit.null + 1e-200;
+    return 1e-8 * state->solver->misfit.null;
 }
 
 static double scale_of(const descent *state)
@@ -35,7 +35,7 @@ static double scale_of(const descent *state)
 static double noise_of(const descent *state)
 {
     const fm_misfit *misfit = &state->solver->misfit;
-    return 1e-14 * (fabs(state->value) + fabs(misfit->saturated) + misfit->null) + 1e-200;
+    return 1e-14 * (fabs(state->value) + fabs(misfit->saturated) + misfit->null);
 }
 
 static bool evaluate(fm_scope *scope, fm_solver *solver, fm_point at, double *value)
@@ -54,7 +54,7 @@ static double forcing(const descent *state)
     if (is_linear(state->solver))
         return 0;
     if (state->solver->misfit.has_barrier)
-        return 1e-2;
+        return 1e-3;
     return fmax(fmin(1e-2, state->decrement / scale_of(state)), 1e-8);
 }
 
@@ -133,15 +133,16 @@ static bool search_line(fm_scope *scope, descent *state)
     return evaluate(scope, solver, solver->point, &state->value);
 }
 
-/* The barrier adds at most about `barrier` times the null misfit to the objective. */
+/* The barrier adds at most about `barrier` times the null misfit to the objective.  On a manifold
+ * the path must be kept close, or the steps curve into the loss's corners. */
 static bool follow_path(fm_scope *scope, descent *state, bool *done)
 {
     fm_misfit *misfit = &state->solver->misfit;
-    const double null = misfit->null + 1e-200, gap = misfit->barrier * null;
+    const double null = misfit->null, gap = misfit->barrier * null;
     const double end = 10 * state->tolerance * fmin(fmax(scale_of(state) / null, 1e-3), 1);
     const bool arrived = misfit->barrier <= 1.5 * end;
     *done = arrived && state->decrement <= fmax(1e-2 * gap, 100 * noise_of(state));
-    if (arrived || (state->decrement > 0.5 * gap && misfit->null > 0))
+    if (arrived || state->decrement > (state->solver->system.tangent ? 0.01 : 0.5) * gap)
         return true;
     misfit->barrier = fmax(0.2 * misfit->barrier, end);
     return evaluate(scope, state->solver, state->solver->point, &state->value);

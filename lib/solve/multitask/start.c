@@ -77,19 +77,23 @@ static void measure(fm_misfit *misfit)
     misfit->stiffness = total > 0 && squares > 0 ? squares / (4 * total) : 1;
 }
 
-/* A task that its scalars fit exactly still needs a scale for its barrier. */
-static void floor_spreads(fm_misfit *misfit)
+/* Where the scalars fit exactly, the null misfit is still no less than rounding allows, and a
+ * barrier still needs a scale. */
+static void floor_scales(fm_misfit *misfit)
 {
     const size_t tasks = misfit->panel->tasks;
     const double mean = misfit->null / (double)tasks;
+    double least = 1e-100;
     for (size_t m = 0; m < tasks; m++) {
         const fm_task task = fm_task_of(misfit->panel, m);
-        double largest = 0;
-        for (size_t i = 0; i < task.count; i++)
-            largest = fmax(largest, fabs(misfit->u[task.cell + i]));
-        if (task.loss.type->has_barrier && misfit->spread[m] <= 1e-12 * largest)
-            misfit->spread[m] = fmax(mean, largest > 0 ? 1e-3 * largest : 1);
+        const double *u = misfit->u + task.cell;
+        const double square = fm_dot(task.count, u, u) / (double)fm_max(task.count, 1);
+        if (task.loss.type->has_barrier && misfit->spread[m] <= 1e-12 * sqrt(square))
+            misfit->spread[m] = mean > 1e-12 * sqrt(square) ? mean : square > 0 ? sqrt(square) : 1;
+        least += misfit->panel->scale * (double)misfit->panel->task_rows[m] *
+                 (task.loss.type->has_barrier ? misfit->spread[m] : 1e-16 * square);
     }
+    misfit->null = fmax(misfit->null, least);
 }
 
 bool fm_misfit_start(fm_scope *scope, fm_misfit *misfit)
@@ -101,7 +105,8 @@ bool fm_misfit_start(fm_scope *scope, fm_misfit *misfit)
         !fm_misfit_differentiate(scope, misfit, start))
         return false;
     measure(misfit);
-    if (misfit->has_barrier)
-        floor_spreads(misfit);
-    return isfinite(misfit->null) || fm_fail(scope, "the responses are too large to fit");
+    if (!isfinite(misfit->null))
+        return fm_fail(scope, "the responses are too large to fit");
+    floor_scales(misfit);
+    return true;
 }
