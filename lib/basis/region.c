@@ -136,8 +136,14 @@ static bool spread(fm_scope *scope, const region *r, size_t points, fm_matrix *v
     return true;
 }
 
+/* A finer mesh is usually of a more intricate surface, but cost sets a limit. */
+static size_t usual_size(size_t points, size_t pieces)
+{
+    return fm_min(fm_max((size_t)(5 * sqrt((double)points)), 300), 500) + pieces - 1;
+}
+
 bool fm_region_eigenpairs(fm_scope *scope, const fm_domain *domain, const double *mass, size_t size,
-                          size_t usual, fm_eigenpairs *out)
+                          fm_eigenpairs *out)
 {
     FM_SCRATCH(scratch, scope);
     region r;
@@ -147,7 +153,7 @@ bool fm_region_eigenpairs(fm_scope *scope, const fm_domain *domain, const double
                                  : link_neighbours(scratch, domain, &r)) ||
         !fm_sparse_components(scratch, &r.laplacian, &piece, &pieces))
         return false;
-    const size_t count = fm_min(size ? size : usual + pieces - 1, r.count);
+    const size_t count = fm_min(size ? size : usual_size(r.count, pieces), r.count);
     if (count < pieces || count > FM_MAX_BASIS)
         return fm_fail(scope,
                        "the domain is in %zu pieces, and each needs a function of its own; "

@@ -10,9 +10,9 @@
 FM_MUST bool fm_connect_masked(fm_scope *scope, fm_domain *domain, const double *kept);
 
 /* The lowest eigenpairs among the points of positive `mass`, as functions that are 0 at the others:
- * `size` of them, or by default `usual` and one for each further piece, but no more than there are.
- * The first are the pieces' constants, with the eigenvalue 0 exactly. */
+ * `size` of them, or if that is 0 a number that suits the domain, but no more than there are.  The
+ * first are the constants on its pieces, with the eigenvalue 0 exactly. */
 FM_MUST bool fm_region_eigenpairs(fm_scope *scope, const fm_domain *domain, const double *mass,
-                                  size_t size, size_t usual, fm_eigenpairs *out);
+                                  size_t size, fm_eigenpairs *out);
 
 #endif

@@ -5,7 +5,7 @@
 #include "basis/region.h"
 #include "basis/type.h"
 
-enum { R, USUAL_SIZE = 300 };
+enum { R };
 
 #define LEAST_TAU 1e-100
 
@@ -57,7 +57,7 @@ static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
         return false;
 
     fm_eigenpairs pairs;
-    if (!fm_region_eigenpairs(scope, domain, basis->mass, recipe->size, USUAL_SIZE, &pairs))
+    if (!fm_region_eigenpairs(scope, domain, basis->mass, recipe->size, &pairs))
         return fm_blame(scope, domain->source);
     s->xi = pairs.values;
     basis->size = pairs.vectors.rows;

@@ -13,7 +13,9 @@ static bool open_text(fm_scope *scope, const char *name, const char *text, fm_so
 
 bool try_to_build(fm_scope *scope, const wish *asked, fm_basis *out)
 {
-    fm_param item[8] = {0};
+    fm_param *item = FM_NEW(scope, fm_param, 8);
+    if (!item)
+        return false;
     fm_params params = {.item = item};
     char text[128], *rest = asked->params ? text : NULL;
     snprintf(text, sizeof text, "%s", asked->params ? asked->params : "");
