@@ -32,7 +32,7 @@ threads() {
     fmtr-basis -k 20 -o basis.npz face.obj
     fmtr-fit -o model.npz "$FORMULA" "$DATA/tecator.csv"
     fmtr-coef -o coef.csv model.npz
-    local shape="-b basis.npz -m shape=shape.npy 'shape() ~ age' people.csv" stranger=()
+    local shape="-b basis.npz -m shape=faces.npy 'shape() ~ age' people.csv" stranger=()
     local commands=("fmtr-fit $shape" "fmtr-gcv '$FORMULA' tecator.csv" "fmtr-test -n 19 $shape"
         "fmtr-reduce $shape" 'fmtr-basis -k 20 face.obj' 'fmtr-laplacian face.obj' 'fmtr-info model.npz'
         'fmtr-predict model.npz tecator.csv' 'fmtr-coef model.npz' 'fmtr-sim -o sim rank')
@@ -45,7 +45,7 @@ threads() {
     for limit in '-u 1' '-v 100000' '-v 200000' '-v 300000' '-v 4000000' '-d 100000'; do
         for command in "${commands[@]}"; do
             run timeout 30 "${stranger[@]}" env OPENBLAS_NUM_THREADS=64 OMP_NUM_THREADS=64 bash -c \
-                "ulimit $limit; LD_PRELOAD=./many_cores.so exec ./$command > /dev/null"
+                "ulimit $limit; exec env LD_PRELOAD=./many_cores.so ./$command > /dev/null"
             echo "ulimit $limit; $command: $status $output"
             [[ $status = 0 || ($status = 1 && $limit = *\ [12]00000 && $output = *memory*) ]]
         done
