@@ -72,14 +72,14 @@ static int make_draft(void)
  * pipe cannot be replaced, and is opened itself.  Returns -1 with errno on failure. */
 static int open_file(const char *path)
 {
-    struct stat old;
+    struct stat old, link;
     const bool exists = stat(path, &old) == 0;
     if (exists && (!S_ISREG(old.st_mode) || strncmp(path, "/dev/std", 8) == 0))
         return open(path, O_WRONLY | O_APPEND);
-    if (exists && (access(path, W_OK) != 0 || !realpath(path, current.target)))
+    const bool linked = exists && lstat(path, &link) == 0 && S_ISLNK(link.st_mode);
+    (void)snprintf(current.target, PATH_MAX, "%s", path);
+    if ((exists && access(path, W_OK) != 0) || (linked && !realpath(path, current.target)))
         return -1;
-    if (!exists)
-        (void)snprintf(current.target, PATH_MAX, "%s", path);
 
     const int folder = (int)(basename(current.target) - current.target);
     if (strlen(path) >= PATH_MAX ||
