@@ -16,7 +16,8 @@ enum { MAX_ROUNDS = 12, MAX_GRID = 100000 };
 static const double LONGEST_STRIDE = 4.6; /* two decades */
 static const double PRECISION = 0.04;     /* of the answer, in strides */
 static const double NOISE = 1e-9;         /* relative, in a score */
-static const double WORTH_A_ROUND = 2e-6; /* a relative gain */
+static const double FINEST = 2e-6;        /* the resolution of a cheap score */
+static const double UPHILL = 0.05; /* relative; a scan that climbs twice to this height ends */
 
 /* A free axis, in logarithms. */
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     fm_scope *scope;
     fm_scorer *scorer;
     void *context;
+    double resolution;
     fm_trials *trials;
     double *point;
     coordinate *free;
@@ -121,7 +123,10 @@ static bool settle(searcher *s, probe a, probe best, probe b, double precision)
             isinf(rise_a)   ? u / 3
             : isinf(rise_b) ? v / 3
                             : (rise_a * v * v - rise_b * u * u) / (2 * (rise_a * v - rise_b * u));
-        if (fabs(shift) > precision / 4 &&
+        const double curvature = (rise_a / u - rise_b / v) / (u - v);
+        const bool pays =
+            gains(best.score - curvature * shift * shift, best.score, s->resolution / 8);
+        if (fabs(shift) > precision / 4 && pays &&
             !try_at(s, best.t + clamp(shift, fmin(u, v) / 2, fmax(u, v) / 2), &vertex))
             return false;
     }
@@ -153,19 +158,21 @@ static bool descend(searcher *s, double step, double precision)
     return settle(s, behind, best, ahead, precision);
 }
 
-/* Strides to both ends of an axis, unless the score has doubled before that. */
+/* Strides to both ends of an axis, unless the score is clearly climbing before that. */
 static bool scan(searcher *s, const coordinate *c)
 {
     probe best = {0, s->least}, a, b;
     for (int sign = 1; sign >= -1; sign -= 2) {
         const double end = reach(s, sign);
+        size_t climbs = 0;
         for (probe next = {0, s->least}; fabs(next.t) < end;) {
             const double t = fabs(next.t) + c->stride, last = next.score;
             if (!try_at(s, sign * (t < end - c->stride / 4 ? t : end), &next))
                 return false;
             if (gains(next.score, best.score, NOISE))
                 best = next;
-            if (next.score > last && next.score > best.score + fabs(best.score))
+            climbs = gains(last, next.score, NOISE) ? climbs + 1 : 0;
+            if (climbs && gains(best.score, next.score, climbs > 1 ? UPHILL : 5 * UPHILL))
                 break;
         }
     }
@@ -214,7 +221,7 @@ static bool minimise(searcher *s)
             c->direction = c->at - c->before;
             moved += fabs(c->direction) > PRECISION * c->stride;
         }
-        if (round > 0 && (!moved || !gains(s->least, before, WORTH_A_ROUND)))
+        if (round > 0 && (!moved || !gains(s->least, before, s->resolution)))
             break;
         if (round > 0 && moved > 1 && !descend(s, 0.5, 0.5))
             return false;
@@ -293,11 +300,18 @@ fm_verdict fm_best_verdict(const fm_trials *trials)
 bool fm_search(fm_scope *scope, const fm_axis *axes, size_t count, fm_scorer *scorer, void *context,
                fm_trials *out)
 {
+    return fm_search_within(scope, axes, count, scorer, context, FINEST, out);
+}
+
+bool fm_search_within(fm_scope *scope, const fm_axis *axes, size_t count, fm_scorer *scorer,
+                      void *context, double resolution, fm_trials *out)
+{
     FM_SCRATCH(scratch, scope);
     *out = (fm_trials){.parameters = count, .name = FM_NEW(scope, const char *, count)};
     searcher s = {.scope = scope,
                   .scorer = scorer,
                   .context = context,
+                  .resolution = resolution,
                   .trials = out,
                   .point = FM_NEW(scratch, double, count),
                   .free = FM_NEW(scratch, coordinate, count)};

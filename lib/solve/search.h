@@ -39,6 +39,11 @@ fm_verdict fm_best_verdict(const fm_trials *trials);
 FM_MUST bool fm_search(fm_scope *scope, const fm_axis *axes, size_t count, fm_scorer *scorer,
                        void *context, fm_trials *out);
 
+/* The same where scores are dear, and gains below `resolution` of the score are not worth having.
+ */
+FM_MUST bool fm_search_within(fm_scope *scope, const fm_axis *axes, size_t count, fm_scorer *scorer,
+                              void *context, double resolution, fm_trials *out);
+
 /* Adds the search that was made under one discrete choice, such as a rank or a basis, to `all`.
  * The choice gets the column `name`, unless that is NULL.  Columns are matched by name, and hold
  * NaN where a search had no such parameter. */

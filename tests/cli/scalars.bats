@@ -176,6 +176,23 @@ long_form() {
         awk -F, 'NR > 1 { sum += ($4 - $3 % 6) ^ 2 } END { print sqrt(sum / 36) }') < 0.3"
 }
 
+@test "a streamed matrix of several outputs serves every kind of refit" {
+    fmtr-sim -p subjects=60,points=150 -o . shapes
+    fmtr-basis -k 8 face.obj > basis.npz
+    local fit=(-b basis.npz -m shape=faces.npy -l huber -c gcv 'age ~ shape()' people.csv)
+    fmtr-gcv "${fit[@]}" > table.csv
+    fmtr-fit "${fit[@]}" | fmtr-coef - > tuned.csv
+    fmtr-fit -p @table.csv "${fit[@]}" | fmtr-coef - > fixed.csv
+    same_table 1e-6 fixed.csv tuned.csv
+    [ "$(grep -c '^shape.3,' tuned.csv)" -eq 150 ]
+}
+
+@test "a classifier is not tuned into separating its classes" {
+    awk -F, -v OFS=, 'NR > 1 { $4 = $4 > 18.5 } 1' "$DATA/tecator.csv" > lean.csv
+    holds "$(fmtr-gcv -O -l binomial 'protein ~ nir()' lean.csv | awk -F, 'NR > 1 {
+        loss -= log(1e-300 + ($4 ? $5 : 1 - $5)) } END { print loss / (NR - 1) }') < 0.3"
+}
+
 @test "new curves must lie in the fitted range and cover it" {
     simulate
     fmtr-fit "$BY_TASK" data.csv > model.npz

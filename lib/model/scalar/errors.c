@@ -77,7 +77,7 @@ static double measure_groups(const fm_candidate *c, fm_buckets members, grouping
                     continue;
                 const double mean =
                     fm_loss_mean(p->loss[m], fm_problem_predict(&c->problem, &c->fit, *i, r));
-                const double residual = (p->weight ? p->weight[*i] : 1) * (y - mean);
+                const double residual = fm_problem_weight(&c->problem, *i) * (y - mean);
                 if (task[m].last != g + 1)
                     task[m] = (grouping){task[m].groups + 1, g + 1, 0};
                 squares += residual * residual;

@@ -86,7 +86,7 @@ bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases
     if (!open)
         return false;
     for (size_t r = 0; r < response.cols; r++) {
-        if (!(open[r] = loss[r].type == &fm_huber && isnan(loss[r].parameter)))
+        if (!(open[r] = fm_needs_pilot(loss[r])))
             continue;
         double *values = FM_NEW(scratch, double, response.rows);
         for (size_t i = 0; values && i < response.rows; i++)

@@ -108,7 +108,7 @@ static void sum_held_out(const fm_judge *judge, size_t k, const fm_multitask_fit
     for (size_t j = 0; j < problem->rows; j++)
         for (size_t r = 0; judge->fold_of[j] == k && r < p->response.cols; r++) {
             const size_t i = problem->row[j], m = fm_problem_task(problem, i, r);
-            const double y = FM_AT(p->response, i, r), w = p->weight ? p->weight[i] : 1;
+            const double y = FM_AT(p->response, i, r), w = fm_problem_weight(problem, i);
             const double u = isnan(y) ? NAN : fm_problem_predict(problem, fit, i, r);
             if (!isnan(u)) {
                 FM_AT(sums, 0, m) += w * fm_loss_deviance(p->loss[m], y, u);

@@ -1,14 +1,7 @@
-/* Builds the scaled problem: scores, scalars, responses and weights. */
+/* Builds a problem from its scores, scalars, responses and weights, and predicts within it. */
 #include "model/scalar/problem.h"
 
 #include <math.h>
-
-#include "base/blas.h"
-#include "base/factor.h"
-#include "base/parallel.h"
-
-/* Variation below this share of a number's size is rounding error. */
-static const double ROUNDING = 1e-13;
 
 static bool score_curves(fm_scope *scope, fm_problem *problem, const fm_basis *bases,
                          const bool *used)
@@ -19,15 +12,24 @@ static bool score_curves(fm_scope *scope, fm_problem *problem, const fm_basis *b
     if (!(problem->curve = FM_NEW(scope, fm_curve, curves)))
         return false;
     for (size_t f = 0; f < curves; f++) {
-        problem->curve[f] = (fm_curve){bases[f], study->sample[f].outputs, .first = size};
-        size += fm_curve_size(&problem->curve[f]);
+        fm_curve *curve = &problem->curve[f];
+        *curve = study->choice[f].scored;
+        curve->basis = bases[f];
+        curve->outputs = study->sample[f].outputs;
+        curve->first = size;
+        size += fm_curve_size(curve);
     }
-    if (!fm_zeros(scope, size, study->records->count, &problem->multitask.scores))
+    fm_matrix *scores = &problem->multitask.scores;
+    if (!fm_zeros(scope, size, study->records->count, scores))
         return false;
-    for (size_t f = 0; f < curves; f++)
-        if (!fm_curve_learn(scope, &problem->curve[f], &study->sample[f], study->records, used,
-                            problem->multitask.scores))
+    for (size_t f = 0; f < curves; f++) {
+        fm_curve *curve = &problem->curve[f];
+        const fm_matrix kept = study->choice[f].scores;
+        if (kept.v)
+            fm_assign(fm_rows(*scores, curve->first, kept.rows), kept);
+        else if (!fm_curve_learn(scope, curve, &study->sample[f], study->records, used, *scores))
             return false;
+    }
     return true;
 }
 
@@ -69,11 +71,6 @@ static bool choose_rows(fm_scope *scope, fm_problem *problem, const bool *used)
     return true;
 }
 
-static double weight_of(const fm_problem *problem, size_t record)
-{
-    return problem->multitask.weight ? problem->multitask.weight[record] : 1;
-}
-
 /* Copies the fitted rows' responses, and gives their weights mean 1. */
 static bool take_responses(fm_scope *scope, fm_problem *problem)
 {
@@ -99,220 +96,6 @@ static bool take_responses(fm_scope *scope, fm_problem *problem)
     return weight;
 }
 
-static double offset_of(const fm_records *records, size_t record)
-{
-    const double offset = records->offset.name ? records->offset.number[record] : 0;
-    return isnan(offset) ? 0 : offset;
-}
-
-/* The mean and standard deviation of a continuous response, less its offset. */
-static void measure_response(fm_problem *problem, size_t r)
-{
-    const fm_records *records = problem->study->records;
-    const double *y = fm_col(problem->multitask.response, r);
-    double total = 0, mean = 0, squares = 0;
-    for (size_t i = 0; i < records->count; i++)
-        if (!isnan(y[i])) {
-            const double w = weight_of(problem, i), gap = y[i] - offset_of(records, i) - mean;
-            total += w;
-            mean += gap * w / total;
-            squares += w * gap * gap * (1 - w / total);
-        }
-    const double spread = sqrt(squares / total);
-    problem->response_centre[r] = problem->study->formula->intercept ? mean : 0;
-    problem->response_unit[r] = spread > ROUNDING * fabs(mean) ? spread : 1;
-}
-
-/* A manifold holds the slopes to one norm in the user's units, so the responses share a unit. */
-static void share_unit(fm_problem *problem)
-{
-    const fm_study *study = problem->study;
-    const size_t responses = study->response.cols;
-    double logs = 0;
-    bool scalable = true;
-    for (size_t r = 0; r < responses; r++) {
-        logs += log(problem->response_unit[r]);
-        scalable &= study->loss[r].type->degree > 0;
-    }
-    fm_fill(fm_view(problem->response_unit, responses, 1),
-            scalable ? exp(logs / (double)responses) : 1);
-}
-
-static bool scale_responses(fm_scope *scope, fm_problem *problem, const fm_loss *given)
-{
-    const fm_study *study = problem->study;
-    const fm_records *records = study->records;
-    fm_multitask *p = &problem->multitask;
-    double *centre = problem->response_centre = FM_NEW(scope, double, records->responses);
-    double *unit = problem->response_unit = FM_NEW(scope, double, records->responses);
-    fm_loss *loss = FM_NEW(scope, fm_loss, p->tasks);
-    if (!centre || !unit || !loss ||
-        (records->offset.name && !fm_zeros(scope, records->count, p->response.cols, &p->offset)))
-        return false;
-    for (size_t r = 0; r < records->responses; r++) {
-        unit[r] = 1;
-        if (!study->request->as_written && given[r].type->degree > 0)
-            measure_response(problem, r);
-    }
-    if (study->request->manifold)
-        share_unit(problem);
-    for (size_t r = 0; r < records->responses; r++)
-        for (size_t i = 0; i < records->count; i++) {
-            FM_AT(p->response, i, r) = (FM_AT(p->response, i, r) - centre[r]) / unit[r];
-            if (p->offset.v)
-                FM_AT(p->offset, i, r) = offset_of(records, i) / unit[r];
-        }
-    for (size_t m = 0; m < p->tasks; m++) {
-        loss[m] = given[fm_response_of(study, m)];
-        if (loss[m].type == &fm_huber)
-            loss[m].parameter /= unit[fm_response_of(study, m)];
-    }
-    p->loss = loss;
-    return true;
-}
-
-/* The scores' weighted mean in each task, and over all of them. */
-static bool average_scores(fm_scope *scope, fm_problem *problem, fm_matrix means)
-{
-    const fm_multitask *p = &problem->multitask;
-    double *total = FM_NEW(scope, double, p->tasks);
-    if (!total)
-        return false;
-    for (size_t r = 0; r < p->response.cols; r++)
-        for (const size_t *i = problem->row; i < problem->row + problem->rows; i++)
-            if (!isnan(FM_AT(p->response, *i, r))) {
-                const size_t m = fm_problem_task(problem, *i, r);
-                total[m] += weight_of(problem, *i);
-                fm_axpy(means.rows, weight_of(problem, *i), fm_col(p->scores, *i),
-                        fm_col(means, m));
-            }
-    for (size_t m = 0; m < p->tasks; m++) {
-        fm_axpy(means.rows, 1 / (double)problem->pairs, fm_col(means, m), problem->score_centre);
-        fm_scale(fm_cols(means, m, 1), total[m] > 0 ? 1 / total[m] : 0);
-    }
-    return true;
-}
-
-typedef struct {
-    const fm_problem *problem;
-    fm_matrix means;
-    size_t grain;
-    fm_matrix sums; /* a square for each run */
-} scatter_job;
-
-/* Sums w (x - mean)(x - mean)' over a run of rows, and their responses. */
-static bool scatter(fm_scope *scratch, void *context, size_t begin, size_t end)
-{
-    enum { BATCH = 512 };
-    const scatter_job *job = context;
-    const fm_problem *problem = job->problem;
-    const fm_multitask *p = &problem->multitask;
-    const size_t size = p->scores.rows;
-    const fm_matrix sum = fm_cols(job->sums, begin / job->grain * size, size);
-    fm_matrix batch;
-    size_t filled = 0;
-    if (!fm_zeros(scratch, size, fm_min(BATCH, end - begin), &batch))
-        return false;
-    for (const size_t *i = problem->row + begin; i < problem->row + end; i++)
-        for (size_t r = 0; r < p->response.cols; r++) {
-            if (isnan(FM_AT(p->response, *i, r)))
-                continue;
-            const double root = sqrt(weight_of(problem, *i));
-            const double *mean = fm_col(job->means, fm_problem_task(problem, *i, r));
-            for (size_t k = 0; k < size; k++)
-                FM_AT(batch, k, filled) = root * (FM_AT(p->scores, k, *i) - mean[k]);
-            if (++filled == batch.cols) {
-                fm_syrk(scratch, FM_AS_IS, 1, batch, 1, sum);
-                filled = 0;
-            }
-        }
-    fm_syrk(scratch, FM_AS_IS, 1, fm_cols(batch, 0, filled), 1, sum);
-    return true;
-}
-
-static bool pool_covariance(fm_scope *scope, fm_problem *problem)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t size = problem->multitask.scores.rows;
-    scatter_job job = {problem, .grain = fm_share(scope, problem->rows, 4096)};
-    const size_t runs = (problem->rows + job.grain - 1) / job.grain;
-    problem->score_centre = FM_NEW(scope, double, size);
-    if (!problem->score_centre || !fm_zeros(scope, size, size, &problem->covariance) ||
-        !fm_zeros(scratch, size, problem->multitask.tasks, &job.means) ||
-        !fm_zeros(scratch, size, size * runs, &job.sums) ||
-        !average_scores(scratch, problem, job.means) ||
-        !fm_parallel(scope, problem->rows, job.grain, scatter, &job))
-        return false;
-    for (size_t run = 0; run < runs; run++)
-        fm_add(problem->covariance, 1 / (double)problem->pairs,
-               fm_cols(job.sums, run * size, size));
-    return true;
-}
-
-/* The unit that gives the curve's domain measure 1, and its projection on the basis a variance of
- * 1 within tasks: unit^2 = length tr(gram^-1 covariance) / outputs. */
-static bool measure_curve(fm_scope *scope, const fm_problem *problem, size_t f, double *unit)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_curve *curve = &problem->curve[f];
-    const fm_sample *sample = &problem->study->sample[f];
-    const size_t first = curve->first, size = fm_curve_size(curve);
-    const double *centre = problem->score_centre + first;
-    fm_matrix gram, covariance;
-    if (!fm_clone(scratch, fm_block(problem->gram, first, first, size, size), &gram) ||
-        !fm_clone(scratch, fm_block(problem->covariance, first, first, size, size), &covariance))
-        return false;
-    if (!isfinite(fm_trace(covariance)))
-        return fm_fail(scope, "%s: %s() is too large to square; use other units", sample->source,
-                       sample->name);
-    if (fm_trace(covariance) <= ROUNDING * ROUNDING * fm_dot(size, centre, centre))
-        return fm_fail(scope, "%s: %s() %s, so its slope cannot be estimated", sample->source,
-                       sample->name,
-                       problem->multitask.task ? "does not vary within any task (one row a task?)"
-                                               : "is the same in every row");
-    if (!fm_gram_factor(scope, gram))
-        return false;
-    fm_cholesky_solve(scope, gram, covariance);
-    *unit = sqrt(fm_curve_length(curve) * fm_trace(covariance) / (double)curve->outputs);
-    return true;
-}
-
-static bool rescale(fm_scope *scratch, void *context, size_t begin, size_t end)
-{
-    (void)scratch;
-    const fm_problem *problem = context;
-    const fm_matrix scores = problem->multitask.scores;
-    for (size_t i = begin; i < end; i++)
-        for (size_t k = 0; problem->known[i] && k < scores.rows; k++)
-            FM_AT(scores, k, i) =
-                (FM_AT(scores, k, i) - problem->score_centre[k]) / problem->score_unit[k];
-    return true;
-}
-
-/* Centring only moves the intercepts, so it is done even for the objective as written. */
-static bool scale_scores(fm_scope *scope, fm_problem *problem)
-{
-    const fm_study *study = problem->study;
-    const fm_matrix scores = problem->multitask.scores;
-    double *units = problem->score_unit = FM_NEW(scope, double, scores.rows);
-    if (!units || !pool_covariance(scope, problem))
-        return false;
-    for (size_t f = 0; f < study->formula->functions; f++) {
-        const fm_curve *curve = &problem->curve[f];
-        double unit;
-        if (!measure_curve(scope, problem, f, &unit))
-            return false;
-        fm_fill(fm_view(units + curve->first, fm_curve_size(curve), 1),
-                study->request->as_written ? 1 : unit);
-    }
-    if (!study->formula->intercept)
-        fm_fill(fm_view(problem->score_centre, scores.rows, 1), 0);
-    for (size_t j = 0; j < scores.rows; j++)
-        for (size_t k = 0; k < scores.rows; k++)
-            FM_AT(problem->covariance, k, j) /= units[k] * units[j];
-    return fm_parallel(scope, scores.cols, 16384, rescale, problem);
-}
-
 bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *bases,
                       const fm_loss *loss, const bool *wanted, fm_problem *out)
 {
@@ -323,9 +106,9 @@ bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *ba
                                       .task_name = study->tasks.name,
                                       .lenient = wanted != NULL}};
     return score_curves(scope, out, bases, used) && choose_rows(scope, out, used) &&
-           take_responses(scope, out) && scale_responses(scope, out, loss) &&
+           take_responses(scope, out) &&
            fm_curves_gram(scope, out->curve, study->formula->functions, &out->gram) &&
-           scale_scores(scope, out) && fm_problem_penalise(scope, out);
+           fm_problem_scale(scope, out, loss) && fm_problem_penalise(scope, out);
 }
 
 bool fm_problem_complete(fm_scope *scope, const fm_problem *problem, fm_multitask_fit *fit)

@@ -34,7 +34,8 @@ typedef struct {
 FM_MUST bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *bases,
                               const fm_loss *loss, const bool *wanted, fm_problem *out);
 
-/* The last step of building. */
+/* The last steps of building. */
+FM_MUST bool fm_problem_scale(fm_scope *scope, fm_problem *problem, const fm_loss *loss);
 FM_MUST bool fm_problem_penalise(fm_scope *scope, fm_problem *problem);
 
 /* The constraint of that rank, or else the request's manifold; NULL if there is none. */
@@ -48,6 +49,11 @@ size_t fm_problem_full_rank(const fm_problem *problem);
 static inline size_t fm_problem_task(const fm_problem *problem, size_t record, size_t r)
 {
     return problem->multitask.task ? problem->multitask.task[record] : r;
+}
+
+static inline double fm_problem_weight(const fm_problem *problem, size_t record)
+{
+    return problem->multitask.weight ? problem->multitask.weight[record] : 1;
 }
 
 /* Gives the fit's tasks without rows their neighbours' scalars, or NaN in scalars and slopes. */

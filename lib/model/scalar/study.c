@@ -82,22 +82,38 @@ static size_t usual_size(const fm_study *study, const fm_sample *sample)
     return fm_max(fm_min(usual, fm_min(sample->points, study->usables)), FEWEST_FUNCTIONS);
 }
 
+/* A sample may be a stream, which can be read only once. */
+static bool prepare_for_refits(fm_scope *scope, fm_study *study, size_t f)
+{
+    fm_basis_choice *choice = &study->choice[f];
+    fm_sample *sample = &study->sample[f];
+    bool one_span = choice->count == 1;
+    for (size_t s = 0; s < choice->basis->shapes; s++)
+        one_span &= !choice->basis->shape[s].moves_span;
+    if (!one_span)
+        return sample->start || fm_sample_load(scope, sample);
+    choice->scored = (fm_curve){.basis = *choice->basis, .outputs = sample->outputs};
+    return fm_zeros(scope, fm_curve_size(&choice->scored), sample->records, &choice->scores) &&
+           fm_curve_learn(scope, &choice->scored, sample, study->records, study->usable,
+                          choice->scores);
+}
+
 static bool offer_bases(fm_scope *scope, fm_study *study, bool revisited)
 {
     const size_t curves = study->formula->functions;
     if (!(study->choice = FM_NEW(scope, fm_basis_choice, curves)))
         return false;
+    for (size_t r = 0; r < study->response.cols; r++)
+        revisited |= fm_needs_pilot(study->loss[r]);
     for (size_t f = 0; f < curves; f++) {
         fm_basis_choice *choice = &study->choice[f];
         if (!fm_request_bases(scope, study->request, &study->sample[f],
                               usual_size(study, &study->sample[f]), &choice->basis, &choice->count))
             return false;
-        revisited |= choice->count > 1;
-        for (size_t s = 0; s < choice->basis->shapes; s++)
-            revisited |= !choice->basis->shape[s].fixed;
+        revisited |= choice->count > 1 || choice->basis->shapes;
     }
     for (size_t f = 0; revisited && f < curves; f++)
-        if (!study->sample[f].start && !fm_sample_load(scope, &study->sample[f]))
+        if (!prepare_for_refits(scope, study, f))
             return false;
     return true;
 }

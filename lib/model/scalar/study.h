@@ -2,12 +2,19 @@
 #ifndef FM_MODEL_SCALAR_STUDY_H
 #define FM_MODEL_SCALAR_STUDY_H
 
+#include <math.h>
+
 #include "model/request.h"
+#include "model/scalar/curve.h"
 #include "solve/loss.h"
 
 typedef struct {
     fm_basis *basis;
     size_t count;
+
+    /* Where every fit would find the same scores, they are found once; else scores.v is NULL. */
+    fm_curve scored;
+    fm_matrix scores;
 } fm_basis_choice;
 
 typedef struct {
@@ -34,7 +41,7 @@ typedef struct {
     const fm_sparse *neighbours; /* the Laplacian that tasks without rows borrow along */
 } fm_study;
 
-/* Checks the request against the data.  With `revisited` the curves will be scored many times. */
+/* Checks the request against the data.  With `revisited` many sets of rows will be fitted. */
 FM_MUST bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data,
                            bool revisited, fm_study *out);
 
@@ -45,6 +52,11 @@ FM_MUST bool fm_study_tasks(fm_scope *scope, fm_study *study);
 static inline size_t fm_response_of(const fm_study *study, size_t task)
 {
     return task < study->response.cols ? task : 0;
+}
+
+static inline bool fm_needs_pilot(fm_loss loss)
+{
+    return loss.type == &fm_huber && isnan(loss.parameter);
 }
 
 /* The message for a task that `where` lacks, with a lookalike from `known` if there is one. */

@@ -60,11 +60,20 @@ static bool score_weights(fm_scope *scratch, void *context, const double *point,
            fm_judge_score(scratch, &c->judge, w->criterion, weights, w->with_edf, out, NULL);
 }
 
+/* Estimating a task's few degrees of freedom costs a few times tasks / rows of the score.  A gain
+ * of a percent or two of that is lost in the criterion's own noise. */
+static double resolution(const fm_study *study)
+{
+    const double rows = (double)study->usables / (study->task ? (double)study->tasks.count : 1);
+    return fmin(0.05 / rows, 2e-3);
+}
+
 bool fm_tune_weights(fm_scope *scope, fm_candidate *candidate, fm_criterion criterion,
                      bool with_edf, fm_trials *out)
 {
     weighing w = {candidate, criterion, with_edf};
-    return fm_search(scope, candidate->dials.axis, candidate->dials.count, score_weights, &w, out);
+    return fm_search_within(scope, candidate->dials.axis, candidate->dials.count, score_weights, &w,
+                            resolution(candidate->problem.study), out);
 }
 
 static bool score_nothing(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
@@ -223,7 +232,8 @@ static bool search_shapes(tuner *t)
     }
     t->compared |= fm_dials_vary(&t->shapes);
     fm_trials outer;
-    return fm_search(scratch, t->shapes.axis, t->shapes.count, score_shapes, t, &outer);
+    return fm_search_within(scratch, t->shapes.axis, t->shapes.count, score_shapes, t,
+                            resolution(study), &outer);
 }
 
 /* Also marks every basis's shapes as known names. */
@@ -314,9 +324,9 @@ static bool fit_best(tuner *t)
         return false;
     if (isinf(c->score) && has_choice(t, c))
         return fm_fail(t->scope,
-                       "%zu rows are too few to tune a model of at least %.3g degrees of "
-                       "freedom; use fewer terms, or fix the parameters with -p",
-                       c->fit.rows, c->fit.edf);
+                       "%s: %zu rows are too few to tune this model; use fewer terms, or fix the "
+                       "parameters with -p",
+                       t->study->records->origin->file, c->fit.rows);
     if (criterion != FM_CV)
         c->score = fm_gcv(&c->problem, criterion, &c->fit);
     else if (!t->for_table && !has_choice(t, c))
