@@ -5,17 +5,18 @@
 #include "base/ldl.h"
 #include "solve/multitask/lanes.h"
 
-/* Lists, one for each node in elimination order, of other nodes and where their entries are. */
-typedef struct {
-    size_t *start, *entry;
-    uint32_t *node;
-} fm_links;
-
+/* Where things lie in L.  Any number of bundles may share it. */
 typedef struct {
     fm_ldl_plan plan;
-    uint32_t *row;   /* of each entry of L */
-    fm_links across; /* L by rows, with ascending columns */
-    fm_links below;  /* the matrix's own columns below the diagonal, as entries of its pattern */
+    uint32_t *row;  /* of each entry of L */
+    size_t entries; /* of the matrix, below its diagonal */
+    size_t *source; /* where each of those is on the matrix's pattern, */
+    size_t *slot;   /* and where in L */
+
+    /* For each pair of rows below a panel, the later one's place in the earlier one's column.  The
+     * list starts with 0, 1, 2 and so on, which serves the rows within any panel. */
+    uint32_t *meeting;
+    size_t *first_meeting; /* by the panel's last column */
 } fm_fill_in;
 
 typedef struct {
@@ -34,8 +35,8 @@ typedef struct {
 
 /* Factors positive definite matrices, given by their summands and, in a column of `row_sum` for
  * each node, the sums of their rows. */
-FM_MUST bool fm_bundle_factor(fm_scope *scope, const fm_fill_in *fill, const fm_summand *summands,
-                              size_t count, fm_matrix row_sum, fm_bundle bundle);
+void fm_bundle_factor(const fm_fill_in *fill, const fm_summand *summands, size_t count,
+                      fm_matrix row_sum, fm_bundle bundle);
 
 /* Row i of y is row i of x times the inverse of lane i's matrix or, with `last_lane`, of the last
  * lane's, and then times scale[i]. */

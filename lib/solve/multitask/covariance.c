@@ -35,6 +35,41 @@ static void score_variances(const fm_misfit *misfit, const double *dispersion, d
         variance[m] = panel->scale / 2 * (isnan(variance[m]) ? usual : variance[m]);
 }
 
+/* Tasks in one unit under one penalty share a prior, however their noise differs. */
+static void prior_variances(const fm_solver *solver, const double *variance, double *prior)
+{
+    const fm_panel *panel = &solver->panel;
+    const fm_loss *loss = solver->problem.loss;
+    bool shared = (solver->problem.task || solver->penalty.coupled) && !solver->penalty.by_task;
+    double mean = 0;
+    for (size_t m = 0; m < panel->tasks; m++) {
+        shared &= loss[m].type == loss[0].type;
+        mean += variance[m] * (double)panel->task_rows[m] / (double)panel->rows;
+    }
+    for (size_t m = 0; m < panel->tasks; m++)
+        prior[m] = shared ? mean : variance[m];
+}
+
+/* The Bayesian block.  Each direction's variance is the task's own noise in so far as its rows
+ * decide that direction, and the prior's otherwise.  `root` has room for the block's side. */
+static void scale_block(const fm_inference *inference, size_t m, fm_matrix bread, fm_matrix block,
+                        double *root)
+{
+    const size_t scalars = inference->solver->panel.scalars, size = bread.rows - scalars;
+    for (size_t p = 0; p < scalars; p++)
+        root[p] = sqrt(inference->variance[m]);
+    fm_unpack(fm_gram_of(&inference->solver->misfit, m), fm_block(block, 0, 0, size, size));
+    for (size_t k = 0; k < size; k++) {
+        const double leverage =
+            fm_dot(size, fm_col(block, k), fm_col(bread, scalars + k) + scalars);
+        const double own = fmin(fmax(leverage, 0), 1);
+        root[scalars + k] = sqrt(own * inference->variance[m] + (1 - own) * inference->prior[m]);
+    }
+    for (size_t j = 0; j < block.cols; j++)
+        for (size_t i = 0; i < block.rows; i++)
+            FM_AT(block, i, j) = root[i] * root[j] * FM_AT(bread, i, j);
+}
+
 static void store(const fm_inference *inference, size_t m, fm_matrix block)
 {
     const size_t dense = inference->solver->panel.scalars + inference->lead;
@@ -51,14 +86,17 @@ static void store(const fm_inference *inference, size_t m, fm_matrix block)
 static bool settle(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
                    fm_matrix bread, fm_matrix blocks)
 {
+    FM_SCRATCH(scratch, scope);
     const size_t scalars = inference->solver->panel.scalars, height = bread.rows / count;
+    double *root = FM_NEW(scratch, double, height);
+    if (!root)
+        return false;
     bool sandwich = false;
     for (size_t t = 0, at = 0; t < count; t++, at += height) {
         const fm_matrix swept = fm_swept_of(&inference->solver->misfit, first + t);
         const fm_matrix block = fm_block(blocks, at, at, height, height);
         fm_assign(fm_block(bread, at, at, scalars, scalars), fm_rows(swept, 0, scalars));
-        fm_fill(block, 0);
-        fm_add(block, inference->variance[first + t], fm_block(bread, at, at, height, height));
+        scale_block(inference, first + t, fm_block(bread, at, at, height, height), block, root);
         sandwich |= fm_needs_sandwich(inference, first + t);
     }
     if (sandwich && !fm_sandwich(scope, inference, first, count, bread, blocks))
@@ -155,12 +193,13 @@ bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *d
     size_t lead = kept;
     while (lead > LEAST_LEAD && tasks * fm_triangle(scalars + lead) > DENSE_NUMBERS)
         lead--;
-    double *variance = FM_NEW(scratch, double, tasks);
-    fm_inference inference = {solver, variance, group, groups, lead, .out = out};
+    double *variance = FM_NEW(scratch, double, tasks), *prior = FM_NEW(scratch, double, tasks);
+    fm_inference inference = {solver, variance, prior, group, groups, lead, .out = out};
     fm_misfit *misfit = &solver->misfit;
     double *work = FM_NEW2(scratch, double, scalars + 1, scalars);
     fm_solver_enter(solver, scope);
-    if (!work || !variance || !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
+    if (!work || !variance || !prior ||
+        !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
         !fm_zeros(scope, scalars * kept, tasks, &out->centre) ||
         !fm_zeros(scope, fm_triangle(scalars + lead), tasks, &out->dense) ||
         !fm_zeros(scope, kept - lead, tasks, &out->tail) ||
@@ -168,6 +207,7 @@ bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *d
         (group && misfit->quadratic && !fm_misfit_differentiate(scope, misfit, solver->point)))
         return false;
     score_variances(misfit, dispersion, variance);
+    prior_variances(solver, variance, prior);
     if (!(fm_solver_is_dense(solver) ? all_at_once(scope, &inference)
                                      : task_by_task(scope, &inference)))
         return false;

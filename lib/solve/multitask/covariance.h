@@ -8,6 +8,7 @@
 typedef struct {
     fm_solver *solver;
     const double *variance; /* of each task's score, for each unit of its Gram block */
+    const double *prior;    /* what stands for that in the bias, and in the noise from neighbours */
     const size_t *group;
     size_t groups;
     size_t lead;        /* of the result */

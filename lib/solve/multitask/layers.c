@@ -84,9 +84,8 @@ static bool factor(fm_scope *scratch, void *context, size_t begin, size_t end)
             summand[count].value = part->right.value;
             count += part->right.value != NULL;
         }
-        if (!fm_bundle_factor(scratch, &layers->fill, summand, count, lanes_of(layers->row_sum, b),
-                              layers->bundle[b]))
-            return false;
+        fm_bundle_factor(&layers->fill, summand, count, lanes_of(layers->row_sum, b),
+                         layers->bundle[b]);
     }
     return summand != NULL;
 }

@@ -158,15 +158,19 @@ static void store_block(fm_misfit *misfit, size_t block, fm_matrix gram, double 
 }
 
 /* Profiles them out of the gradient. */
-static void store_gradient(fm_misfit *misfit, size_t m, fm_matrix gradient)
+FM_VECTORISED static void store_gradient(fm_misfit *misfit, size_t m, fm_matrix gradient)
 {
     const fm_task task = fm_task_of(misfit->panel, m);
     const fm_matrix swept = fm_swept_of(misfit, m);
     const size_t scalars = swept.cols, size = gradient.rows - scalars;
     fm_fill(gradient, 0);
-    for (size_t i = 0; i < task.count; i++)
-        fm_axpy(gradient.rows, task.root[i] * misfit->slope[task.cell + i], fm_col(task.design, i),
-                gradient.v);
+    for (size_t i = 0; i < task.count; i++) {
+        const double *row = fm_col(task.design, i),
+                     slope = task.root[i] * misfit->slope[task.cell + i];
+#pragma omp simd
+        for (size_t k = 0; k < gradient.rows; k++)
+            gradient.v[k] += slope * row[k];
+    }
     fm_scale(gradient, misfit->panel->scale / 2);
     for (size_t p = 0; p < scalars; p++) {
         FM_AT(misfit->shift, p, m) = -fm_dot(scalars, fm_col(swept, p), gradient.v);

@@ -1,7 +1,6 @@
 #include "solve/multitask/panel.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/blas.h"
 #include "base/parallel.h"
@@ -113,27 +112,43 @@ static double row_square(fm_matrix a, size_t row)
     return sum;
 }
 
-/* Modified Gram-Schmidt on the design's rows.  A collinear scalar becomes 0. */
+/* Takes the first row, of norm 1, out of the others, and records how much of it each held. */
+FM_VECTORISED static void remove_first(fm_matrix rows, double *restrict held)
+{
+    for (size_t i = 0; i < rows.cols; i++) {
+        const double *column = fm_col(rows, i), unit = column[0];
+        for (size_t k = 1; k < rows.rows; k++)
+            held[k] += unit * column[k];
+    }
+    for (size_t i = 0; i < rows.cols; i++) {
+        double *column = fm_col(rows, i), unit = column[0];
+        for (size_t k = 1; k < rows.rows; k++)
+            column[k] -= unit * held[k];
+    }
+}
+
+/* Modified Gram-Schmidt on the design's rows.  A collinear scalar becomes 0, and so do scores that
+ * the scalars explain to within rounding. */
 static void orthogonalise(fm_matrix design, fm_matrix mix)
 {
-    const size_t scalars = mix.cols;
-    const fm_matrix scores = fm_rows(design, scalars, mix.rows - scalars);
-    const double before = fm_inner(scores, scores);
+    const size_t scalars = mix.cols, size = mix.rows - scalars;
     fm_fill(mix, 0);
     for (size_t p = 0; p < scalars; p++)
         FM_AT(mix, p, p) = row_square(design, p);
     for (size_t p = 0; p < scalars; p++) {
-        const size_t rest = mix.rows - p - 1;
         const double square = row_square(design, p);
-        double *loading = &FM_AT(mix, p, p);
-        *loading = square > COLLINEAR * *loading ? sqrt(square) : 0;
-        fm_scale(fm_rows(design, p, 1), *loading > 0 ? 1 / *loading : 0);
-        for (size_t i = 0; i < design.cols; i++)
-            fm_axpy(rest, FM_AT(design, p, i), fm_col(design, i) + p + 1, loading + 1);
-        for (size_t i = 0; i < design.cols; i++)
-            fm_axpy(rest, -FM_AT(design, p, i), loading + 1, fm_col(design, i) + p + 1);
+        double *norm = &FM_AT(mix, p, p);
+        *norm = square > COLLINEAR * *norm ? sqrt(square) : 0;
+        fm_scale(fm_rows(design, p, 1), *norm > 0 ? 1 / *norm : 0);
+        remove_first(fm_rows(design, p, mix.rows - p), norm);
     }
-    if (fm_inner(scores, scores) <= CONSTANT * before)
+    const fm_matrix scores = fm_rows(design, scalars, size),
+                    explained = fm_rows(mix, scalars, size);
+    const double rounding = CONSTANT * fm_inner(explained, explained);
+    double square = 0;
+    for (size_t i = 0; i < scores.cols && square <= rounding; i++)
+        square += fm_dot(size, fm_col(scores, i), fm_col(scores, i));
+    if (square <= rounding)
         fm_fill(scores, 0);
 }
 
@@ -145,10 +160,11 @@ static bool load(fm_scope *scratch, void *context, size_t begin, size_t end)
     for (size_t d = begin; d < end; d++) {
         for (size_t i = panel->first[d]; i < panel->first[d + 1]; i++) {
             double *column = fm_col(panel->design, i);
-            memset(column, 0, panel->design.rows * sizeof(double));
+            const double *scores = fm_col(x, panel->source[i]), root = panel->root[i];
             for (size_t p = 0; p < z.rows; p++)
-                column[p] = panel->root[i] * FM_AT(z, p, panel->source[i]);
-            fm_axpy(x.rows, panel->root[i], fm_col(x, panel->source[i]), column + z.rows);
+                column[p] = root * FM_AT(z, p, panel->source[i]);
+            for (size_t k = 0; k < x.rows; k++)
+                column[z.rows + k] = root * scores[k];
         }
         orthogonalise(design_of(panel, d), mix_of(panel, d));
     }

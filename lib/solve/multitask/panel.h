@@ -16,7 +16,7 @@ typedef struct {
     size_t *first;  /* each design's first column, and the end of the last */
     size_t *source; /* each column's row in the problem */
     double *root;
-    fm_matrix design; /* scalars, then scores, then zeros up to whole lanes */
+    fm_matrix design; /* scalars, then scores, padded to whole lanes */
     fm_matrix mix;    /* for each design, P + K by P: (z, x) = mix scalars + (0, scores) */
     double *response, *offset;
 

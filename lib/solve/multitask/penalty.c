@@ -144,13 +144,14 @@ static fm_right diagonal_right(double *diagonal)
 void fm_penalty_weigh(fm_penalty *penalty, const fm_weight *weights)
 {
     penalty->parts = 0;
-    penalty->coupled = false;
+    penalty->coupled = penalty->by_task = false;
     const fm_matrix plain = new_part(penalty, penalty->identity);
     for (size_t k = penalty->directions; k < plain.rows; k++)
         FM_AT(plain, k, k) = 1;
     for (size_t j = 0; j < penalty->terms; j++) {
         if (weights[j].each) {
             double *each = fm_col(penalty->each, j);
+            penalty->by_task = true;
             for (size_t m = 0; m < penalty->tasks; m++)
                 each[m] = weights[j].each[m];
             fm_assign(new_part(penalty, diagonal_right(each)), penalty->left[j]);

@@ -27,6 +27,7 @@ typedef struct {
      * weight 0 are left out. */
     size_t parts;
     fm_part *part;
+    bool by_task; /* some term has a weight for each */
     bool coupled; /* some part joins two tasks */
 
     fm_matrix store;   /* room for the parts' left sides */

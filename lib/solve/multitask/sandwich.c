@@ -91,7 +91,7 @@ static void combine(const fm_inference *inference, size_t m, double units, doubl
     const double *inflation = inference->inflation;
     fm_fill(block, 0);
     fm_add(block, units > 0 ? pow(units / fmax(units - edf, units / 2), 2) : 1, noise);
-    const double variance = inference->variance[m];
+    const double variance = inference->prior[m];
     for (size_t j = scalars; j < block.cols; j++)
         for (size_t i = scalars; i < block.rows; i++)
             FM_AT(block, i, j) += variance * FM_AT(bias, i, j) *
@@ -181,7 +181,7 @@ static void sum_bias(const fm_inference *inference, double *sum)
 {
     const fm_system *system = &inference->solver->system;
     for (size_t m = 0; m < system->hessian.tasks; m++) {
-        const double variance = inference->variance[m];
+        const double variance = inference->prior[m];
         for (size_t k = 0; k < system->hessian.size; k++)
             sum[k] += variance * FM_AT(inference->inverses, fm_packed_row(k) + k, m) *
                       fmax(1 - FM_AT(system->leverage, k, m), 0);
