@@ -62,6 +62,13 @@ slopes() {
     grep -q 'not positive' notes
 }
 
+@test "noise is drawn as dots, and a function as a line" {
+    seq 100 | awk 'BEGIN { print "x,smooth,noise" } { print $1 "," sqrt($1) "," sin($1 * $1) }' > xy.csv
+    [ "$(fmtr-plot -x x -y noise xy.csv | grep -c '<circle')" -eq 100 ]
+    fmtr-plot -x x -y smooth xy.csv > line.svg
+    run ! grep '<circle' line.svg
+}
+
 @test "a surface is a map in every format" {
     fmtr-sim -p subjects=20,points=300 -o study shapes
     for format in svg png pdf; do

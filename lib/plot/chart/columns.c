@@ -69,21 +69,28 @@ static bool read_set(fm_scope *scope, const fm_plot_request *request, const fm_t
     return fm_series_group(scope, set);
 }
 
-static bool repeats_x(const fm_series *series)
+/* No line suits points that share an x, or many that zigzag as noise does. */
+static bool is_scatter(const fm_series_set *set)
 {
-    for (size_t i = 1; i < series->count; i++)
-        if (series->x[i] == series->x[i - 1])
-            return true;
+    for (const fm_family *family = set->family; family < set->family + set->families; family++)
+        for (const fm_series *s = family->series; s < family->series + family->count; s++) {
+            size_t turns = 0;
+            for (size_t i = 1; i < s->count; i++) {
+                if (s->x[i] == s->x[i - 1])
+                    return true;
+                turns += i > 1 && (s->y[i] > s->y[i - 1]) != (s->y[i - 1] > s->y[i - 2]);
+            }
+            if (s->count > MOST_DOTTED && 2 * turns > s->count)
+                return true;
+        }
     return false;
 }
 
-/* A function of x is a line, and anything else a scatter. */
-static bool add_series(fm_scope *scope, const fm_series_set *set, const fm_series *s,
+static bool add_series(fm_scope *scope, const fm_series_set *set, const fm_series *s, bool scatter,
                        fm_panel *panel, fm_figure *figure)
 {
     const size_t groups = set->tasks.count;
     const fm_colour colour = fm_series_colour(s->task_number, groups);
-    const bool scatter = repeats_x(s);
     if (groups > 1 && groups <= MOST_KEYS &&
         !fm_add_key(scope, figure, (fm_key){s->task, scatter ? FM_DOTS : FM_LINE, colour, false}))
         return false;
@@ -100,6 +107,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
     fm_series_set set = {0};
     if (!check_columns(scope, request, table) || !read_set(scope, request, table, &set))
         return false;
+    const bool scatter = is_scatter(&set);
     for (size_t i = 0; i < set.families; i++) {
         const fm_family *family = &set.family[i];
         fm_panel *panel = fm_add_panel(scope, figure, family->term, request->x,
@@ -109,7 +117,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
         panel->x.log = request->log[0];
         panel->y.log = request->log[1];
         for (size_t j = 0; j < family->count; j++)
-            if (!add_series(scope, &set, &family->series[j], panel, figure))
+            if (!add_series(scope, &set, &family->series[j], scatter, panel, figure))
                 return false;
     }
     return true;

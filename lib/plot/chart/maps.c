@@ -176,9 +176,8 @@ static bool explain_mismatch(fm_scope *scope, const atlas *a)
     const fm_family *family = a->family;
     const fm_series *stray = stray_task(a);
     if (stray && (family->count > 3 || fm_family_is_scalar(family)))
-        return fm_fail(scope, "%s: no site is named \"%s\", which is a %s of \"%s\" in %s",
-                       a->domain->source, stray->task, a->set->member, family->term,
-                       a->set->source);
+        return fm_fail(scope, "%s: no site is named \"%s\", one of the %ss in %s",
+                       a->domain->source, stray->task, a->set->member, a->set->source);
     return fm_fail(scope,
                    "%s: it has %zu points, but the %zu positions in %s are not their numbers",
                    a->domain->source, a->domain->size, family->series->count, a->set->source);

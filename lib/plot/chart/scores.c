@@ -92,7 +92,8 @@ static bool add_star(fm_scope *scope, const search *s, const double *x, const do
                      fm_panel *panel, fm_figure *figure)
 {
     const char *label = fm_format(scope, "best score, %.5g", *s->score);
-    for (size_t j = 0; label && s->parameters <= 2 && j < s->parameters; j++)
+    for (size_t j = 0;
+         label && s->parameters <= 2 && j < s->parameters && !isnan(*s->varied[j].value); j++)
         label = fm_format(scope, "%s%s %s = %.3g", label, j ? "," : ", at", s->varied[j].name,
                           *s->varied[j].value);
     return label &&
