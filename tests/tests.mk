@@ -41,7 +41,8 @@ format:
 lint: tidy
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck -x setup.sh .ci/run $(call named,sh|bash|bats)
-	mandoc -Tlint -Wwarning $(wildcard man/*.[1-7])
+	awk -f tests/layers.awk $(filter lib/%,$(C_FILES))
+	cd man && mandoc -Tlint $(PAGES)
 
 # A stamp for each file, so that only what changed is checked again.
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
