@@ -69,7 +69,7 @@ hold_out() {
 
 # stations TASKS: data for the graph model, and its tuned fit as `fit`.
 stations() {
-    fmtr-sim -p "tasks=$1,test=2" -o . graph
+    fmtr-sim -p "tasks=$1,test=$((1 + 3000 / $1))" -o . graph
     fmtr-laplacian -o graph.csv sites.csv
     fit="fmtr-fit -g graph.csv -o model.npz 'y ~ x() | task' data.csv"
 }

@@ -14,7 +14,7 @@ STUDIES = laplacian gamma rank-rows rank-tasks graph-rows graph-tasks decay \
 SEEDS = $(if $(FULL),100,6)
 laplacian.runs gamma.runs: SEEDS = $(if $(FULL),20,3)
 decay.runs: SEEDS = 1
-matern-%.runs: SEEDS = $(if $(FULL),1000,6)
+matern-%.runs: SEEDS = $(if $(FULL),1000,10)
 
 all: rates.txt $(STUDIES:=.svg) $(settings:%=slope-%.svg) faces
 	@cat rates.txt

@@ -7,10 +7,10 @@
 # shellcheck source=tests/papers/common.sh
 . "$(dirname "$0")/common.sh"
 
-# study M N NOISE
+# study M N NOISE.  The bandwidth shrinks nearly as fast as the paper allows.
 study() {
     simulate graph "tasks=$1,rows=$2,test=0,noise=$3,smooth=1"
-    fmtr-laplacian -q -t kernel -p "dim=2,h=$(calculate "2 * $1^(-1/4)")" -o graph.csv sites.csv
+    fmtr-laplacian -q -t kernel -p "dim=2,h=$(calculate "log($1) / sqrt($1)")" -o graph.csv sites.csv
 }
 
 # regime SERIES THEORY X_NAME X K ETA1 ETA2
@@ -38,9 +38,9 @@ by_tasks() {
         measure "tuned" -3/13 M $M -g graph.csv
     done
     # Too few tasks for their rows, so that the graph penalty's bias is most of the error.
-    for M in 15 30 60 120; do
-        study $M 300 0.1
-        n=$((M * 300))
+    for M in 25 50 100 200; do
+        study $M 500 0.1
+        n=$((M * 500))
         regime "(iv) few tasks; regression spline" -1/2 M $M "3 * $n^(1/11)" "1e-7 * $n^(-6/11)" "100 / $M"
         regime "(vi) few tasks; smoothing spline" -1/2 M $M 20 "3e-5 * $n^(-6/13)" "100 / $M"
     done
