@@ -159,7 +159,8 @@ static bool compare_starts(fm_scope *scope, fm_solver *solver)
         copy_point(solver->point, free);
         for (size_t k = 0; start && k < free.c.rows; k++)
             fm_scale(fm_rows(solver->point.c, k, 1), fm_normal(&random));
-        if (!retract_and_descend(scope, solver, solver->misfit.has_barrier ? 1e-4 : 1e-5, &rough))
+        if (!retract_and_descend(scope, solver, solver->misfit.has_barrier ? FM_LOOSE : 1e-5,
+                                 &rough))
             return false;
         if (!start || rough.objective < least - 1e-8 * fabs(least)) {
             least = rough.objective;
@@ -173,7 +174,16 @@ static bool compare_starts(fm_scope *scope, fm_solver *solver)
     return true;
 }
 
-/* A final fit starts afresh from the free one, so that it depends on the weights alone. */
+/* A final fit must depend on the weights alone, and not on a local minimum or a separation that the
+ * search ran into.  And where a closed form may exist, it is the better start. */
+static bool starts_afresh(const fm_solver *solver, double tolerance)
+{
+    if (solver->problem.manifold)
+        return is_final(tolerance) || solver->system.kind == FM_BY_DIAGONAL;
+    return is_final(tolerance) && !solver->misfit.quadratic;
+}
+
+/* Without a last fit, starts from the free one. */
 static bool descend_on_manifold(fm_scope *scope, fm_solver *solver, double tolerance,
                                 fm_descent *out)
 {
@@ -223,8 +233,7 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
     system->iterations = 0;
     if (!fm_solver_weigh(scope, solver, weights))
         return false;
-    if (constrained && (is_final(effort.tolerance) || system->kind == FM_BY_DIAGONAL))
-        solver->warm = false;
+    solver->warm &= !starts_afresh(solver, effort.tolerance);
     resize_point(solver, choose_size(solver, effort.tolerance));
     const bool done = constrained ? descend_on_manifold(scope, solver, effort.tolerance, &descent)
                                   : fm_solver_descend(scope, solver, effort.tolerance, &descent);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/blas.h"
+#include "countdown.h"
 #include "dense.h"
 #include "solve/manifold.h"
 #include "solve/pencil.h"
@@ -249,6 +250,24 @@ TEST(separation_is_refused_by_name)
     refuses(attempt(scope, data, graph, &fit), "from 0 to 1, not 2");
 }
 
+/* A factor's level with no events, after a search has pushed its coefficient far out. */
+TEST(separation_outlasts_a_search)
+{
+    sample *data = make_sample(scope, (sample_plan){3, 60, 8, "poisson", .seed = 2});
+    for (size_t n = 0; n < data->problem.scores.cols; n++) {
+        FM_AT(data->problem.scalars, 1, n) = n % 4 == 0;
+        if (n % 4 == 0 && data->problem.task[n] == 2)
+            data->problem.response.v[n] = 0;
+    }
+    fm_solver *solver;
+    fm_multitask_fit fit;
+    must(fm_multitask_prepare(scope, &data->problem, &solver));
+    for (size_t left = 50; left--;)
+        must(fm_multitask_solve(scope, solver, graph, (fm_effort){left ? FM_LOOSE : FM_TIGHT, true},
+                                &fit));
+    assert_int_equal(fit.separated, 2);
+}
+
 TEST(ties_and_constant_responses_are_fitted)
 {
     const char *const losses[] = {"quantile:0.5", "quantile:0.99", "huber:0.01", "gaussian"};
@@ -269,6 +288,26 @@ TEST(ties_and_constant_responses_are_fitted)
     }
 }
 
+static bool fit_and_infer(fm_scope *scope, const void *context)
+{
+    static const size_t group[200] = {0, 1, 2, 1};
+    fm_solver *solver;
+    fm_multitask_fit fit;
+    fm_covariance covariance;
+    return fm_multitask_prepare(scope, context, &solver) &&
+           fm_multitask_solve(scope, solver, graph, (fm_effort){0.1, true}, &fit) &&
+           fm_multitask_covariance(scope, solver, NULL, group, 3, &covariance);
+}
+
+TEST(running_out_of_memory_is_an_error)
+{
+    sample *data = make_sample(scope, (sample_plan){2, 12, 4, "huber:1", .seed = 1});
+    fmtr_manifold manifold;
+    must(fm_manifold_rank(scope, 1, &manifold));
+    data->problem.manifold = &manifold;
+    starve(scope, fit_and_infer, &data->problem);
+}
+
 TEST(losses_are_parsed)
 {
     fm_loss loss;
@@ -285,5 +324,6 @@ RUN_TESTS(CASE(pencil_diagonalises_singular_matrices), CASE(large_problems_match
           CASE(each_curve_has_its_own_weight), CASE(shared_design_has_a_closed_form),
           CASE(order_of_tasks_and_threads_do_not_matter), CASE(far_origins_cost_no_accuracy),
           CASE(unidentified_tasks_are_refused_by_name), CASE(centred_curves_leave_out_the_constant),
-          CASE(separation_is_refused_by_name), CASE(ties_and_constant_responses_are_fitted),
+          CASE(separation_is_refused_by_name), CASE(separation_outlasts_a_search),
+          CASE(ties_and_constant_responses_are_fitted), CASE(running_out_of_memory_is_an_error),
           CASE(losses_are_parsed))
