@@ -149,6 +149,9 @@ long_form() {
     fmtr-fit "$BY_TASK" fewer.csv > alone.npz
     refused 1 "data.csv:2: task \"$first\"" fmtr-predict alone.npz data.csv
 
+    fmtr-fit -g graph.csv -p eta2=0 "$BY_TASK" fewer.csv | fmtr-predict - data.csv > apart.csv
+    [ "$(grep -c NA apart.csv)" -eq 30 ]
+
     printf 'isle,isle,1\nrock,rock,1\nisle,rock,-1\nrock,isle,-1\n' >> graph.csv
     edit '$1 = "isle"' > isle.csv
     fmtr-fit -g graph.csv "$BY_TASK" data.csv | fmtr-predict - isle.csv > isle.out

@@ -104,6 +104,13 @@ static bool allow_for_groups(fm_scope *scope, const fm_candidate *c, double *dis
     for (size_t i = 0; i < records->count; i++)
         (*group)[i] = records->group.level[i] == FM_NONE ? 0 : records->group.level[i];
     const double effect = measure_groups(c, members, task);
+    size_t most = 0;
+    for (size_t m = 0; m < tasks; m++)
+        most = fm_max(most, task[m].groups);
+    if (most < 2) { /* each task's intercept has taken up what its rows share */
+        *group = NULL;
+        return true;
+    }
     for (size_t m = 0; m < tasks; m++) {
         const double groups = (double)task[m].groups;
         dispersion[m] *= effect;

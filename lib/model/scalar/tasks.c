@@ -208,6 +208,9 @@ bool fm_study_tasks(fm_scope *scope, fm_study *study)
         else if (right->source && !align(scope, study, right, &study->right[j]))
             return false;
     }
+    const fm_param *eta2 = study->graph ? fm_params_take(&request->params, "eta2") : NULL;
+    if (eta2 && eta2->kind == FM_FIXED && eta2->value == 0 && !request->penalties)
+        study->neighbours = NULL; /* nothing gives a node without rows a slope */
     return true;
 }
 

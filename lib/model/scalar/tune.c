@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-enum { RANK_PATIENCE = 2, MAX_COMBINATIONS = 1000 };
+enum { MAX_COMBINATIONS = 1000 };
 
-/* A later rank or basis must gain this share of the score: ties go to the earlier, simpler one. */
+/* A higher rank must gain this share of the score, or it stays out of the choice and the table. */
 static const double WORTHWHILE = 1e-7;
 
 typedef struct {
@@ -140,28 +140,33 @@ static bool record(tuner *t, const fm_trials *part)
     return true;
 }
 
+/* Searches the weights at one rank, and starts the next search from them. */
+static bool try_rank(tuner *t, fm_candidate *c, size_t rank, fm_verdict *best)
+{
+    fm_trials part;
+    if (!constrain(t->scope, c, rank) || !search_weights(t, c, &part))
+        return false;
+    const fm_verdict verdict = fm_best_verdict(&part);
+    if (c->point && verdict.score >= (1 - WORTHWHILE) * c->score)
+        return verdict.score < c->score || record(t, &part);
+    *best = verdict;
+    c->rank = rank;
+    c->score = verdict.score;
+    c->point = FM_COPY(t->scope, double, part.row, part.parameters);
+    for (size_t i = 0; i < part.parameters; i++)
+        c->dials.axis[i].start = part.row[i];
+    return c->point && record(t, &part);
+}
+
+/* Each further rank brings less than the last, so the first that brings nothing ends the climb.
+ * Many small ones may still add up, which the full rank shows. */
 static bool search_ranks(tuner *t, fm_candidate *c, fm_verdict *out)
 {
-    const size_t last = fm_min(t->rank, fm_problem_full_rank(&c->problem));
-    for (size_t rank = t->rank == FM_AUTO_RANK ? 1 : last; rank <= last; rank++) {
-        fm_trials part;
-        if (!constrain(t->scope, c, rank) || !search_weights(t, c, &part))
+    const size_t full = fm_problem_full_rank(&c->problem);
+    for (size_t rank = 1; t->rank == FM_AUTO_RANK && rank < full && rank == c->rank + 1; rank++)
+        if (!try_rank(t, c, rank, out))
             return false;
-        const fm_verdict verdict = fm_best_verdict(&part);
-        const bool better = !c->point || verdict.score < (1 - WORTHWHILE) * c->score;
-        if (better) {
-            *out = verdict;
-            c->rank = rank;
-            c->score = verdict.score;
-            if (!(c->point = FM_COPY(t->scope, double, part.row, part.parameters)))
-                return false;
-        }
-        if ((better || verdict.score >= c->score) && !record(t, &part))
-            return false;
-        if (rank >= c->rank + RANK_PATIENCE)
-            break;
-    }
-    return true;
+    return try_rank(t, c, fm_min(t->rank, full), out);
 }
 
 static bool reshape(fm_scope *scope, const tuner *t, const double *shape, fm_basis **out)
