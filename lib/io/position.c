@@ -119,6 +119,41 @@ static bool settle_units(fm_scope *scope, const fm_table *table, const char *con
     return true;
 }
 
+/* Empty, or with a digit or a foreign character, but not another function's, like w_2. */
+static bool looks_garbled(const char *name)
+{
+    const char *rest = name;
+    while ((*rest >= 'a' && *rest <= 'z') || (*rest >= 'A' && *rest <= 'Z') || *rest == '_')
+        rest++;
+    if (rest > name && (*rest == '.' || *rest == '-' || is_digit(*rest)))
+        return false;
+    while (*rest && !is_digit(*rest) && (unsigned char)*rest < 0x80)
+        rest++;
+    return *rest || fm_is_missing(name);
+}
+
+/* A lone stranger between two positions, where all are in order, is more likely a mistyped position
+ * than a column to pass over. */
+static bool refuse_holes(fm_scope *scope, const fm_table *table, const char *const *names,
+                         const fm_positions *found)
+{
+    size_t rises = 0, hole = FM_NONE, holes = 0;
+    for (size_t j = 1; j < found->count; j++) {
+        const size_t a = found->index[j - 1], b = found->index[j], between = (a + b) / 2;
+        rises += b > a;
+        if (fm_max(a, b) - fm_min(a, b) == 2 && names[between] && looks_garbled(names[between])) {
+            hole = between;
+            holes++;
+        }
+    }
+    if (!holes || 2 * holes > found->count || (rises && rises + 1 < found->count))
+        return true;
+    return fm_fail(scope,
+                   "%s:%zu: \"%s\", after \"%s\", is among positions but is not one; mend it, or "
+                   "move it aside",
+                   table->name, table->header_line, names[hole], names[hole - 1]);
+}
+
 static int by_position(const void *context, size_t a, size_t b)
 {
     const candidate *found = context;
@@ -149,5 +184,5 @@ bool fm_positions_find(fm_scope *scope, const fm_table *table, const char *const
             return fm_fail(scope, "%s:%zu: \"%s\" and \"%s\" are the same position", table->name,
                            table->header_line, names[out->index[j - 1]], names[out->index[j]]);
     }
-    return true;
+    return refuse_holes(scope, table, names, out);
 }
