@@ -114,11 +114,11 @@ typedef struct {
     fm_matrix tail;   /* C - lead by M: variances */
 } fm_covariance;
 
-/* Of the last fit, conditional on the tangent space.  It is the Bayesian covariance times each
+/* Of the last fit, conditional on the tangent space.  It is the Bayesian covariance, given each
  * task's `dispersion` (for squared loss the variance of a response of weight 1, else 1; NULL for
- * all 1).  It is a sandwich for a loss that is no likelihood, or if `group` gives each of the n
- * rows a number below `groups`; `group` may be NULL.  A task without rows has variance 0 in
- * theta. */
+ * all 1); tasks that share a prior pool theirs for the part that stands for bias.  It is a sandwich
+ * for a loss that is no likelihood, or if `group`, which may be NULL, gives each of the n rows a
+ * number below `groups`.  A task without rows has variance 0 in theta. */
 FM_MUST bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *dispersion,
                                      const size_t *group, size_t groups, fm_covariance *out);
 

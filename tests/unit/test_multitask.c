@@ -133,6 +133,20 @@ TEST(shared_design_has_a_closed_form)
     }
 }
 
+/* As a user's manifold does, unless it asks for the solver's coordinates. */
+TEST(manifolds_may_work_on_the_slopes_themselves)
+{
+    sample *data = make_sample(scope, (sample_plan){4, 50, 14, "poisson", .seed = 6});
+    fmtr_manifold manifold;
+    must(fm_manifold_named(scope, "unit", data->l2, 4, &manifold));
+    data->problem.manifold = &manifold;
+    const fm_multitask_fit round = fit_of(scope, &data->problem, graph, NULL);
+    manifold.any_frame = 0;
+    const fm_multitask_fit plain = fit_of(scope, &data->problem, graph, NULL);
+    assert_matrix_near(plain.slopes, round.slopes, 1e-6);
+    assert_near(plain.edf, round.edf, 1e-5);
+}
+
 TEST(order_of_tasks_and_threads_do_not_matter)
 {
     sample *data = make_sample(scope, (sample_plan){60, 30, 8, "gaussian", .plain = true});
@@ -322,6 +336,7 @@ TEST(losses_are_parsed)
 RUN_TESTS(CASE(pencil_diagonalises_singular_matrices), CASE(large_problems_match_dense_ones),
           CASE(few_iterations_at_any_weights), CASE(interior_path_is_short_with_many_tasks),
           CASE(each_curve_has_its_own_weight), CASE(shared_design_has_a_closed_form),
+          CASE(manifolds_may_work_on_the_slopes_themselves),
           CASE(order_of_tasks_and_threads_do_not_matter), CASE(far_origins_cost_no_accuracy),
           CASE(unidentified_tasks_are_refused_by_name), CASE(centred_curves_leave_out_the_constant),
           CASE(separation_is_refused_by_name), CASE(separation_outlasts_a_search),

@@ -154,34 +154,49 @@ static bool task_by_task(fm_scope *scope, fm_inference *inference)
            (!solver->system.tangent || fm_project_blocks(scope, inference));
 }
 
-/* From the panel's scalars to the problem's: theta = L'^-1 (a - (tilt + frame' mix)' c). */
-static void unmix_task(const fm_inference *inference, size_t m, double *work)
+/* Applies fm_unmix on both sides of the packed triangle of the scalars.  `room` is P by 2 P. */
+static void unmix_corner(fm_matrix mix, double *packed, fm_matrix room)
 {
-    const fm_covariance *out = inference->out;
-    const fm_matrix mix = fm_task_of(&inference->solver->panel, m).mix;
-    const fm_matrix swept = fm_swept_of(&inference->solver->misfit, m);
-    const size_t scalars = mix.cols;
-    for (size_t k = 0; k < out->basis.cols; k++) {
-        double *centre = fm_col(out->centre, m) + k * scalars;
-        for (size_t p = 0; p < scalars; p++)
-            centre[p] = FM_AT(swept, scalars + k, p) +
-                        fm_dot(out->basis.rows, fm_col(out->basis, k), fm_col(mix, p) + scalars);
-        fm_unmix(mix, centre);
+    const fm_matrix once = fm_cols(room, 0, mix.cols), twice = fm_cols(room, mix.cols, mix.cols);
+    for (size_t i = 0; i < mix.cols; i++) {
+        for (size_t j = 0; j < mix.cols; j++)
+            FM_AT(once, j, i) = packed[fm_triangle(fm_max(i, j)) + fm_min(i, j)];
+        fm_unmix(mix, fm_col(once, i));
     }
-    double *dense = fm_col(out->dense, m);
-    for (size_t k = 0; k < inference->lead; k++)
-        fm_unmix(mix, dense + fm_triangle(scalars + k));
-    const fm_matrix corner = fm_view(work, scalars, scalars);
-    for (int side = 0; side < 2; side++)
-        for (size_t i = 0; i < scalars; i++) {
-            double *line = side ? work + scalars * scalars : fm_col(corner, i);
-            for (size_t j = 0; j < scalars; j++)
-                line[j] =
-                    side ? FM_AT(corner, i, j) : dense[fm_triangle(fm_max(i, j)) + fm_min(i, j)];
-            fm_unmix(mix, line);
-            for (size_t j = 0; side && j <= i; j++)
-                dense[fm_triangle(i) + j] = line[j];
+    fm_transpose(twice, once);
+    for (size_t i = 0; i < mix.cols; i++) {
+        fm_unmix(mix, fm_col(twice, i));
+        for (size_t j = 0; j <= i; j++)
+            packed[fm_triangle(i) + j] = FM_AT(twice, j, i);
+    }
+}
+
+/* From the panel's scalars to the problem's: theta = unmix(a - (tilt + frame' mix)' c). */
+static bool unmix_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const fm_inference *inference = context;
+    const fm_panel *panel = &inference->solver->panel;
+    const fm_covariance *out = inference->out;
+    const size_t scalars = panel->scalars;
+    fm_matrix room;
+    if (!fm_zeros(scratch, scalars, 2 * scalars, &room))
+        return false;
+    for (size_t m = begin; m < end; m++) {
+        const fm_matrix mix = fm_task_of(panel, m).mix;
+        const fm_matrix swept = fm_swept_of(&inference->solver->misfit, m);
+        for (size_t k = 0; panel->task_rows[m] && k < out->basis.cols; k++) {
+            double *centre = fm_col(out->centre, m) + k * scalars;
+            for (size_t p = 0; p < scalars; p++)
+                centre[p] =
+                    FM_AT(swept, scalars + k, p) +
+                    fm_dot(out->basis.rows, fm_col(out->basis, k), fm_col(mix, p) + scalars);
+            fm_unmix(mix, centre);
         }
+        for (size_t k = 0; k < inference->lead; k++)
+            fm_unmix(mix, fm_col(out->dense, m) + fm_triangle(scalars + k));
+        unmix_corner(mix, fm_col(out->dense, m), room);
+    }
+    return true;
 }
 
 bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *dispersion,
@@ -196,10 +211,9 @@ bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *d
     double *variance = FM_NEW(scratch, double, tasks), *prior = FM_NEW(scratch, double, tasks);
     fm_inference inference = {solver, variance, prior, group, groups, lead, .out = out};
     fm_misfit *misfit = &solver->misfit;
-    double *work = FM_NEW2(scratch, double, scalars + 1, scalars);
+
     fm_solver_enter(solver, scope);
-    if (!work || !variance || !prior ||
-        !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
+    if (!variance || !prior || !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
         !fm_zeros(scope, scalars * kept, tasks, &out->centre) ||
         !fm_zeros(scope, fm_triangle(scalars + lead), tasks, &out->dense) ||
         !fm_zeros(scope, kept - lead, tasks, &out->tail) ||
@@ -208,13 +222,9 @@ bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *d
         return false;
     score_variances(misfit, dispersion, variance);
     prior_variances(solver, variance, prior);
-    if (!(fm_solver_is_dense(solver) ? all_at_once(scope, &inference)
-                                     : task_by_task(scope, &inference)))
-        return false;
-    for (size_t m = 0; m < tasks; m++)
-        if (solver->panel.task_rows[m])
-            unmix_task(&inference, m, work);
-    return true;
+    return (fm_solver_is_dense(solver) ? all_at_once(scope, &inference)
+                                       : task_by_task(scope, &inference)) &&
+           fm_parallel(scope, tasks, fm_task_grain(scalars * size * size), unmix_tasks, &inference);
 }
 
 bool fm_covariance_valid(const fm_covariance *covariance, size_t scalars, size_t size, size_t tasks)

@@ -66,11 +66,12 @@ static bool reframe(fm_scope *scope, fm_solver *solver, const double *blend)
 {
     FM_SCRATCH(scratch, scope);
     const fm_multitask *problem = &solver->problem;
-    const fm_matrix frame = solver->frame, c = solver->point.c;
+    const fm_matrix frame = solver->frame,
+                    c = fm_cols(solver->point.c, 0, solver->warm ? problem->tasks : 0);
     fm_matrix penalty, slopes;
     fm_pencil pencil;
     if (!fm_zeros(scratch, frame.rows, frame.rows, &penalty) ||
-        (solver->warm && !fm_product(scratch, "NN", fm_cols(frame, 0, c.rows), c, &slopes)))
+        !fm_product(scratch, "NN", fm_cols(frame, 0, c.rows), c, &slopes))
         return false;
     for (size_t j = 0; j < problem->terms; j++)
         fm_add(penalty, blend[j], problem->term[j].left);

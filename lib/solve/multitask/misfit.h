@@ -65,8 +65,8 @@ FM_MUST bool fm_misfit_smooth(fm_scope *scope, fm_misfit *misfit, size_t size);
 /* Sets each cell's u, slope and bend, for squared loss too, and leaves the model alone. */
 FM_MUST bool fm_misfit_differentiate(fm_scope *scope, fm_misfit *misfit, fm_point at);
 
-/* These speak of the point last evaluated. */
-double fm_misfit_deviance(const fm_misfit *misfit, size_t task);
+/* At the point last evaluated: task m's deviance, and a separated task or FM_NONE. */
+double fm_misfit_deviance(const fm_misfit *misfit, size_t m);
 size_t fm_misfit_separated(const fm_misfit *misfit);
 
 static inline const double *fm_gram_of(const fm_misfit *misfit, size_t task)

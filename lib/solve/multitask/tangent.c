@@ -4,6 +4,7 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
+#include "solve/multitask/lanes.h"
 
 bool fm_frame_inverse(fm_scope *scope, fm_matrix frame, fm_matrix *out)
 {
@@ -46,6 +47,27 @@ bool fm_tangent_from(fm_scope *scope, const fmtr_manifold *manifold, fm_matrix f
            fm_zeros(scope, out->to.rows, tasks, &out->moved);
 }
 
+FM_VECTORISED static void scale_rows(fm_matrix diagonal, fm_matrix x, fm_matrix y)
+{
+    for (size_t first = 0; first < x.rows; first += FM_LANES) {
+        fm_lanes factor = {0};
+        for (size_t lane = 0; lane < FM_LANES; lane++)
+            factor[lane] = FM_AT(diagonal, first + lane, first + lane);
+        for (size_t m = 0; m < x.cols; m++)
+            *(fm_lanes *)&FM_AT(y, first, m) = factor * *(const fm_lanes *)&FM_AT(x, first, m);
+    }
+}
+
+/* y = op(map) x.  The round coordinates' maps are diagonal. */
+static void convert(fm_scope *scope, const fm_tangent *tangent, const char *ops, fm_matrix map,
+                    fm_matrix x, fm_matrix y)
+{
+    if (tangent->manifold->any_frame)
+        scale_rows(map, x, y);
+    else
+        fm_gemm(scope, ops, 1, map, x, 0, y);
+}
+
 static bool succeeded(fm_scope *scope, const char *what, int status)
 {
     if (status == FMTR_NO_MEMORY)
@@ -65,35 +87,35 @@ bool fm_tangent_retract(fm_scope *scope, const fm_tangent *tangent, fm_matrix c)
     const fm_matrix work = tangent->work;
     fmtr_point point = {work.rows, work.cols, work.v, tangent->frame.v};
     const fmtr_manifold *manifold = tangent->manifold;
-    fm_gemm(scope, "NN", 1, tangent->to, c, 0, work);
+    convert(scope, tangent, "NN", tangent->to, c, work);
     if (!succeeded(scope, "retraction", manifold->retract(manifold->context, &point)))
         return false;
-    fm_gemm(scope, "NN", 1, tangent->from, work, 0, c);
+    convert(scope, tangent, "NN", tangent->from, work, c);
     return true;
 }
 
 bool fm_tangent_step(fm_scope *scope, const fm_tangent *tangent, fm_matrix v)
 {
-    fm_gemm(scope, "NN", 1, tangent->to, v, 0, tangent->work);
+    convert(scope, tangent, "NN", tangent->to, v, tangent->work);
     if (!project(scope, tangent, tangent->point, tangent->work))
         return false;
-    fm_gemm(scope, "NN", 1, tangent->from, tangent->work, 0, v);
+    convert(scope, tangent, "NN", tangent->from, tangent->work, v);
     return true;
 }
 
 bool fm_tangent_gradient(fm_scope *scope, const fm_tangent *tangent, fm_matrix v)
 {
-    fm_gemm(scope, "TN", 1, tangent->from, v, 0, tangent->work);
+    convert(scope, tangent, "TN", tangent->from, v, tangent->work);
     if (!project(scope, tangent, tangent->point, tangent->work))
         return false;
-    fm_gemm(scope, "TN", 1, tangent->to, tangent->work, 0, v);
+    convert(scope, tangent, "TN", tangent->to, tangent->work, v);
     return true;
 }
 
 bool fm_tangent_place(fm_scope *scope, const fm_tangent *tangent, fm_matrix c, fm_matrix gradient)
 {
-    fm_gemm(scope, "NN", 1, tangent->to, c, 0, tangent->point);
-    fm_gemm(scope, "TN", 1, tangent->from, gradient, 0, tangent->normal);
+    convert(scope, tangent, "NN", tangent->to, c, tangent->point);
+    convert(scope, tangent, "TN", tangent->from, gradient, tangent->normal);
     if (!fm_tangent_gradient(scope, tangent, gradient))
         return false;
     fm_add(tangent->normal, -1, tangent->work);
@@ -106,7 +128,7 @@ bool fm_tangent_place(fm_scope *scope, const fm_tangent *tangent, fm_matrix c, f
 bool fm_tangent_curve(fm_scope *scope, const fm_tangent *tangent, fm_matrix v, fm_matrix product)
 {
     const fm_matrix moved = tangent->moved, work = tangent->work;
-    fm_gemm(scope, "NN", 1, tangent->to, v, 0, moved);
+    convert(scope, tangent, "NN", tangent->to, v, moved);
     const double step =
         1e-7 * sqrt(fm_inner(tangent->point, tangent->point) / fm_inner(moved, moved));
     if (!isnormal(step))
