@@ -113,6 +113,11 @@ bands() {
     holds "$(awk -F, 'NR == 12 { print $5 }' found.csv) > 0.2"
 }
 
+@test "a band allows for an evident feature that the penalty removed" {
+    curves 60 0 | fmtr-fit -p lambda.age=1e3 'y() ~ age' | fmtr-coef -I 0.95 -S -T age > found.csv
+    awk -F, 'NR > 1 { b = ($3 > 12) * sin(($3 - 12) / 4); if (b < $6 || b > $7) exit 1 }' found.csv
+}
+
 @test "copies of a subject's curve add no confidence" {
     curves 30 0 > once.csv
     { cat once.csv && tail -n +2 once.csv; } > twice.csv
@@ -133,6 +138,25 @@ bands() {
     fmtr-test -n 199 -T age 'y() ~ age + junk' data.csv > map.csv
     [ "$(awk -F, '$1 == 3 || $1 == 18 { printf "%d", $3 < 0.01 }' map.csv)" = 01 ]
     refused 2 'no term "sex"' fmtr-test -T sex 'y() ~ age' data.csv
+}
+
+@test "a small group of large variance does not raise the level of a map" {
+    for seed in $(seq 1000 1059); do
+        curves 30 0 "$seed" | awk -F, -v OFS=, 'NR > 1 {
+            $4 = $4 == "c"; for (j = 6; $4 && j <= NF; j++) $j = 9 * $j - 8 * ((j - 5)^2 % 7) } 1' |
+            cut -d, -f1,4,6-17 | fmtr-test -n 39 -T site 'y() ~ site' | sort -t, -gk3 | sed -n 2p
+    done > least.csv
+    holds "$(awk -F, '$3 <= 0.05' least.csv | wc -l) <= 6"
+}
+
+@test "masked points are NAin coefficients and maps" {
+    fmtr-sim -p subjects=20,points=150 -o d shapes
+    seq 150 | awk '{ print ($1 > 10) }' > mask.txt
+    fmtr-basis -k 20 -X mask.txt -o basis.npz d/face.obj
+    set -- -b basis.npz -m shape=d/faces.npy 'shape() ~ age' d/people.csv
+    bands "$@" > found.csv
+    [ "$(grep -c NA,NA,NA,NA found.csv) $(grep -c NA found.csv)" = "60 60" ]
+    [ "$(fmtr-test -n 19 -T age "$@" | grep -c NA,NA)" = 10 ]
 }
 
 @test "shards give the fit and the tests of the whole" {

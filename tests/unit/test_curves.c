@@ -226,7 +226,8 @@ TEST(without_a_penalty_the_sandwich_is_the_jackknife)
         fm_assign(fm_cols(changes, s, 1), fm_recut(b, changes.rows));
     }
     must(fm_regression_fill(scope, &e->regression, whole, &filled));
-    must(fm_sandwich_from(scope, &e->regression, &filled, &e->sets, none, &sandwich));
+    must(fm_sandwich_from(scope, &e->regression, &filled, &e->sets, (size_t[]){0, 1, 2}, none,
+                          &sandwich));
     must(fm_frame_leave(scope, &e->regression.frame, sandwich.errors, &found));
     must(fm_product(scope, "NT", found, found, &expected));
     found = expected;

@@ -47,8 +47,8 @@ static bool find_errors(fm_scope *scope, const fm_tuned *tuned, fm_fitted *fit)
         return true;
     return (fm_curves_complete(stage->curves) ||
             fm_regression_fill(scratch, &stage->regression, fit->coefficients, &filled)) &&
-           fm_sandwich_from(scope, &stage->regression, &filled, &cohort->units, tuned->lambda,
-                            &fit->sandwich);
+           fm_sandwich_from(scope, &stage->regression, &filled, &cohort->units, tuned->term,
+                            tuned->lambda, &fit->sandwich);
 }
 
 static bool finish(fm_scope *scope, const fm_tuned *tuned, bool errors, fm_fitted *fit,

@@ -32,7 +32,7 @@ static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_fitted *fit)
                            &out->directions) &&
            fm_fetch_finite(scope, folder, "errors", out->directions.cols * fit->outputs * columns,
                            FM_ANY, &out->errors) &&
-           fm_fetch_finite(scope, folder, "levers", columns, out->errors.cols, &out->levers) &&
+           fm_fetch_finite(scope, folder, "levers", columns, out->errors.cols - 1, &out->levers) &&
            fm_fetch_finite(scope, folder, "whole", columns, columns, &out->whole) &&
            fm_fetch_finite(scope, folder, "visible", columns, columns, &out->visible);
 }

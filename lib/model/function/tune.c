@@ -214,7 +214,8 @@ static bool tune_basis(fm_scope *scope, tuner *t, fm_response *response, size_t 
 bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
                       const fm_knobs *knobs, fm_tuned *out)
 {
-    *out = (fm_tuned){.lambda = FM_NEW(scope, double, cohort->design.columns)};
+    *out = (fm_tuned){.term = knobs->lambda_of,
+                      .lambda = FM_NEW(scope, double, cohort->design.columns)};
     tuner t = {.cohort = cohort, .knobs = knobs, .lambda = out->lambda, .owner = scope};
     FM_SCRATCH(winner, scope);
     const double *best = NULL;

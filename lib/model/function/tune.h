@@ -7,8 +7,9 @@
 
 typedef struct {
     fm_trials trials;
-    fm_stage *stage; /* at the best basis and shape */
-    double *lambda;  /* the best, for each column of the design */
+    fm_stage *stage;    /* at the best basis and shape */
+    const size_t *term; /* which of the lambdas each column has */
+    double *lambda;     /* the best, for each column of the design */
 } fm_tuned;
 
 FM_MUST bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,

@@ -8,10 +8,11 @@
 #include "base/blas.h"
 #include "base/random.h"
 #include "solve/curves/jackknife.h"
+#include "solve/curves/oversmoothing.h"
 
 enum { ROOM = 1 << 22, LEAST_COLUMNS = 200, MOST_COLUMNS = 2000 };
 
-#define LIGHTER 0.1
+#define LIGHTER 0.3
 #define FEW_GAPS 0.98   /* the fill above which the Kronecker system stands in for the true one */
 #define AFFORDABLE 3e10 /* multiplications */
 
@@ -22,60 +23,70 @@ static double sign_of(size_t unit)
 }
 
 static bool exact_errors(fm_scope *scope, const fm_regression *regression,
-                         const fm_partition *units, const double *lambda, size_t columns,
-                         fm_matrix *out)
+                         const fm_partition *units, const double *lambda, fm_matrix errors)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t size = regression->frame.t.cols * regression->curves->outputs * regression->x.rows;
     const fm_jackknife *jackknife = fm_jackknife_from(scratch, regression, units);
     fm_matrix changes;
     fm_left_out unused;
-    if (!jackknife || !fm_zeros(scratch, size, units->count, &changes) ||
-        !fm_jackknife_run(scratch, jackknife, lambda, changes, &unused) ||
-        !fm_zeros(scope, size, columns, out))
+    if (!jackknife || !fm_zeros(scratch, errors.rows, units->count, &changes) ||
+        !fm_jackknife_run(scratch, jackknife, lambda, changes, &unused))
         return false;
+    fm_fill(errors, 0);
     for (size_t unit = 0; unit < units->count; unit++)
-        fm_axpy(size, sign_of(unit), fm_col(changes, unit), fm_col(*out, unit % columns));
+        fm_axpy(errors.rows, sign_of(unit), fm_col(changes, unit),
+                fm_col(errors, unit % errors.cols));
     return true;
+}
+
+static void add_unit(const fm_partition *units, size_t unit, fm_matrix residuals, fm_matrix x,
+                     fm_matrix sum)
+{
+    const double sign = sign_of(unit);
+    for (size_t member = 0; member < fm_part_size(units, unit); member++) {
+        const size_t i = fm_part(units, unit)[member];
+        for (size_t p = 0; p < x.rows; p++)
+            fm_axpy(sum.rows, sign * FM_AT(x, p, i), fm_col(residuals, i), fm_col(sum, p));
+    }
 }
 
 /* The sums of residual_i x_i' over each column's units, with leverage undone. */
-static bool gradients(fm_scope *scope, const fm_regression *regression, fm_matrix residuals,
-                      const fm_partition *units, size_t columns, fm_matrix *out)
+static bool find_gradients(fm_scope *scope, const fm_regression *regression, fm_matrix residuals,
+                           const fm_partition *units, fm_matrix gradients)
 {
+    enum { AT_ONCE = 16 };
     FM_SCRATCH(scratch, scope);
-    fm_matrix x;
+    const fm_matrix t = regression->frame.t;
+    fm_matrix x, room;
     if (!fm_clone(scratch, regression->rooted, &x) ||
         !fm_undo_leverage(scope, regression, units, 1, x) ||
-        !fm_zeros(scope, residuals.rows * x.rows, columns, out))
+        !fm_zeros(scratch, residuals.rows * x.rows, AT_ONCE, &room))
         return false;
-    for (size_t column = 0; column < columns; column++)
-        for (size_t unit = column; unit < units->count; unit += columns)
-            for (size_t member = 0; member < fm_part_size(units, unit); member++) {
-                const size_t i = fm_part(units, unit)[member];
-                for (size_t p = 0; p < x.rows; p++)
-                    fm_axpy(residuals.rows, sign_of(unit) * FM_AT(x, p, i), fm_col(residuals, i),
-                            &FM_AT(*out, p * residuals.rows, column));
-            }
+    for (size_t first = 0; first < gradients.cols; first += AT_ONCE) {
+        const fm_matrix sums = fm_cols(room, 0, fm_min(gradients.cols - first, AT_ONCE));
+        fm_fill(sums, 0);
+        for (size_t column = 0; column < sums.cols; column++)
+            for (size_t unit = first + column; unit < units->count; unit += gradients.cols)
+                add_unit(units, unit, residuals, x,
+                         fm_recut(fm_cols(sums, column, 1), residuals.rows));
+        fm_gemm(scope, "TN", 1, t, fm_recut(sums, t.rows), 0,
+                fm_recut(fm_cols(gradients, first, sums.cols), t.cols));
+    }
     return true;
 }
 
-static bool split_errors(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
-                         const fm_partition *units, const double *lambda, size_t columns,
-                         fm_matrix *out)
+/* Turns gradients into errors. */
+static bool split_errors(fm_scope *scope, const fm_regression *regression, const double *lambda,
+                         fm_matrix errors)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_frame *frame = &regression->frame;
     fm_kronecker system;
-    fm_matrix sums;
-    if (!fm_kronecker_from(scratch, frame, regression->moment, regression->curves->outputs,
-                           &system) ||
-        !gradients(scratch, regression, filled->residuals, units, columns, &sums) ||
-        !fm_frame_enter(scope, frame, sums, out))
+    if (!fm_kronecker_from(scratch, &regression->frame, regression->moment,
+                           regression->curves->outputs, &system))
         return false;
     fm_kronecker_set(&system, lambda);
-    for (size_t column = 0; column < columns; column++) {
-        const fm_matrix own = fm_recut(fm_cols(*out, column, 1), system.work.rows);
+    for (size_t column = 0; column < errors.cols; column++) {
+        const fm_matrix own = fm_recut(fm_cols(errors, column, 1), system.work.rows);
         fm_kronecker_solve(scope, &system, own, own);
     }
     return true;
@@ -101,22 +112,27 @@ static bool weigh_design(fm_scope *scope, const fm_regression *regression,
 }
 
 bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
-                      const fm_partition *units, const double *lambda, fm_sandwich *out)
+                      const fm_partition *units, const size_t *term, const double *lambda,
+                      fm_sandwich *out)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t size = filled->residuals.rows * regression->x.rows;
+    const size_t size = regression->frame.t.cols * regression->curves->outputs * regression->x.rows;
     const size_t most = fm_min(fm_max(ROOM / size, LEAST_COLUMNS), MOST_COLUMNS);
     const size_t columns = fm_min(units->count, most);
     double *lighter = FM_COPY(scratch, double, lambda, regression->x.rows);
     out->directions = regression->frame.t;
-    if (!lighter)
+    if (!lighter || !fm_zeros(scope, size, columns + 1, &out->errors))
+        return false;
+    const fm_matrix errors = fm_cols(out->errors, 0, columns),
+                    bias = fm_cols(out->errors, columns, 1);
+    if (!find_gradients(scope, regression, filled->residuals, units, errors) ||
+        !fm_find_oversmoothing(scope, regression, filled, errors, term, lighter, bias))
         return false;
     fm_scale(fm_view(lighter, regression->x.rows, 1), LIGHTER);
     const bool exact =
         regression->curves->fill < FEW_GAPS && fm_jackknife_cost(regression, units) < AFFORDABLE;
-    return (exact
-                ? exact_errors(scope, regression, units, lighter, columns, &out->errors)
-                : split_errors(scope, regression, filled, units, lighter, columns, &out->errors)) &&
+    return (exact ? exact_errors(scope, regression, units, lighter, errors)
+                  : split_errors(scope, regression, lighter, errors)) &&
            weigh_design(scope, regression, units, columns, out);
 }
 

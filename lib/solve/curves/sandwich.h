@@ -5,7 +5,7 @@
 #include "solve/curves/regression.h"
 
 /* There is a column for each unit.  Where those would take too much room, a column is the sum of
- * several, with random signs. */
+ * several, with random signs.  The errors have a last column more, for smoothing bias. */
 typedef struct {
     fm_matrix directions; /* the frame's */
     fm_matrix
@@ -17,10 +17,10 @@ typedef struct {
     fm_matrix whole, visible;
 } fm_sandwich;
 
-/* `filled` is from the solution at lambda. */
+/* `filled` is from the solution at lambda.  Columns of x that share a lambda have one `term`. */
 FM_MUST bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression,
                               const fm_filled *filled, const fm_partition *units,
-                              const double *lambda, fm_sandwich *out);
+                              const size_t *term, const double *lambda, fm_sandwich *out);
 
 /* The degrees of freedom in the variance of x' coefficients, after Satterthwaite. */
 double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x);

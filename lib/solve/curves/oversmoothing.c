@@ -1,0 +1,83 @@
+#include "solve/curves/oversmoothing.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+
+/* What a direction's squared t statistic must exceed, on average, for it to count.  Noise alone
+ * gives 1; its standard deviation is sqrt(2) for one coefficient and less for several. */
+static double threshold(double coefficients)
+{
+    return 1 + 1.25 * sqrt(2 / coefficients);
+}
+
+/* The sandwich variances of least squares. */
+static bool find_variances(fm_scope *scope, const fm_regression *regression, fm_matrix gradients,
+                           fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t columns = regression->x.rows;
+    fm_matrix inverse, error;
+    if (!fm_regression_precision(scratch, regression, &inverse) ||
+        !fm_zeros(scope, gradients.rows / columns, columns, out) ||
+        !fm_clone(scratch, *out, &error))
+        return false;
+    for (size_t unit = 0; unit < gradients.cols; unit++) {
+        fm_gemm(scope, "NN", 1, fm_recut(fm_cols(gradients, unit, 1), error.rows), inverse, 0,
+                error);
+        for (size_t at = 0; at < gradients.rows; at++)
+            out->v[at] += error.v[at] * error.v[at];
+    }
+    return true;
+}
+
+/* The lambda that halves the last direction of the run with the most evidence, or infinity. */
+static double greatest_lambda(const fm_regression *regression, fm_matrix estimate,
+                              fm_matrix variance, const size_t *term, size_t which)
+{
+    const fm_frame *frame = &regression->frame;
+    double columns = 0, moment = 0, evidence = 0, most = 0, lambda = INFINITY;
+    for (size_t p = 0; p < estimate.cols; p++) {
+        columns += term[p] == which;
+        moment += term[p] == which ? FM_AT(regression->moment, p, p) : 0;
+    }
+    for (size_t k = frame->free; k < frame->t.cols; k++) {
+        double signal = 0, noise = 0;
+        for (size_t p = 0; p < estimate.cols; p++)
+            for (size_t row = k; term[p] == which && row < estimate.rows; row += frame->t.cols) {
+                signal += FM_AT(estimate, row, p) * FM_AT(estimate, row, p);
+                noise += FM_AT(variance, row, p);
+            }
+        evidence += (noise > 0 ? signal / noise : 0) -
+                    threshold(columns * (double)regression->curves->outputs);
+        if (evidence > most) {
+            most = evidence;
+            lambda = moment / columns / frame->roughness[k];
+        }
+    }
+    return lambda;
+}
+
+bool fm_find_oversmoothing(fm_scope *scope, const fm_regression *regression,
+                           const fm_filled *filled, fm_matrix gradients, const size_t *term,
+                           double *lambda, fm_matrix bias)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_kronecker system;
+    fm_matrix estimate, variance, target;
+    if (!fm_frame_enter(scratch, &regression->frame, filled->estimate, &estimate) ||
+        !find_variances(scratch, regression, gradients, &variance) ||
+        !fm_product(scratch, "NN", estimate, regression->moment, &target) ||
+        !fm_kronecker_from(scratch, &regression->frame, regression->moment,
+                           regression->curves->outputs, &system))
+        return false;
+    bias = fm_recut(bias, target.rows);
+    fm_kronecker_set(&system, lambda);
+    fm_kronecker_solve(scope, &system, target, bias);
+    for (size_t p = 0; p < target.cols; p++)
+        lambda[p] = fmin(lambda[p], greatest_lambda(regression, estimate, variance, term, term[p]));
+    fm_kronecker_set(&system, lambda);
+    fm_kronecker_solve(scope, &system, target, target);
+    fm_add(bias, -1, target);
+    return true;
+}
