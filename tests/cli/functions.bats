@@ -140,15 +140,6 @@ bands() {
     refused 2 'no term "sex"' fmtr-test -T sex 'y() ~ age' data.csv
 }
 
-@test "a small group of large variance does not raise the level of a map" {
-    for seed in $(seq 1000 1059); do
-        curves 30 0 "$seed" | awk -F, -v OFS=, 'NR > 1 {
-            $4 = $4 == "c"; for (j = 6; $4 && j <= NF; j++) $j = 9 * $j - 8 * ((j - 5)^2 % 7) } 1' |
-            cut -d, -f1,4,6-17 | fmtr-test -n 39 -T site 'y() ~ site' | sort -t, -gk3 | sed -n 2p
-    done > least.csv
-    holds "$(awk -F, '$3 <= 0.05' least.csv | wc -l) <= 6"
-}
-
 @test "masked points are NAin coefficients and maps" {
     fmtr-sim -p subjects=20,points=150 -o d shapes
     seq 150 | awk '{ print ($1 > 10) }' > mask.txt

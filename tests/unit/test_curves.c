@@ -7,6 +7,7 @@
 #include "model/function/gather.h"
 #include "solve/curves/jackknife.h"
 #include "solve/curves/project.h"
+#include "solve/curves/resample.h"
 #include "solve/curves/sandwich.h"
 #include "solve/curves/split.h"
 #include "support.h"
@@ -235,6 +236,44 @@ TEST(without_a_penalty_the_sandwich_is_the_jackknife)
     assert_matrix_near(found, expected, 1e-8);
 }
 
+/* The studentised score of residuals that are flipped by the bits of `signs`, and refitted. */
+static double flipped_score(fm_scope *scope, const example *e, fm_matrix c, fm_matrix residuals,
+                            size_t signs)
+{
+    double score[SETS] = {0}, sum = 0;
+    must(fm_clone(scope, residuals, &residuals));
+    for (size_t i = 0; i < SUBJECTS; i++)
+        residuals.v[i] *= signs >> i % SETS & 1 ? -1 : 1;
+    must(fm_residualise(scope, &e->regression, residuals, NULL));
+    for (size_t i = 0; i < SUBJECTS; i++) {
+        score[i % SETS] += c.v[i] * residuals.v[i];
+        sum += c.v[i] * residuals.v[i];
+    }
+    return sum * sum / fm_dot(SETS, score, score);
+}
+
+TEST(sign_flips_equal_refitting)
+{
+    const example *e = make_example(scope, 0, 12);
+    fm_random random = fm_random_start(13, 0);
+    for (int round = 0; round < 3; round++) {
+        const fm_matrix c = normals(scope, &random, 1, SUBJECTS),
+                        residuals = normals(scope, &random, 1, SUBJECTS);
+        must(fm_residualise(scope, &e->regression, c, NULL) &&
+             fm_residualise(scope, &e->regression, residuals, NULL));
+        const double observed = flipped_score(scope, e, c, residuals, 0);
+        double expected = 0, own, statistic, p;
+        for (size_t signs = 0; signs < 1 << SETS; signs++)
+            expected += flipped_score(scope, e, c, residuals, signs) > observed * (1 - 1e-9);
+
+        const fm_hypothesis hypothesis = {&e->regression, c, &e->sets, "x", 20000, 1};
+        fm_evidence evidence = {residuals, fm_view((double[]){1}, 1, 1), 1, .statistic = &own};
+        must(fm_resample(scope, &hypothesis, &evidence, 1, &statistic, &p));
+        assert_near(statistic, observed, 1e-10);
+        assert_near(p, expected / (1 << SETS), 0.012);
+    }
+}
+
 TEST(a_band_spans_from_pointwise_to_sidak)
 {
     enum { COUNT = 20 };
@@ -277,6 +316,6 @@ RUN_TESTS(CASE(solves_with_any_gaps), CASE(a_huge_lambda_leaves_the_others_accur
           CASE(cross_validation_equals_refitting),
           CASE(filled_curves_keep_the_loss_of_their_solution), CASE(the_subject_is_the_unit_of_gcv),
           CASE(the_jackknife_equals_refitting),
-          CASE(without_a_penalty_the_sandwich_is_the_jackknife),
+          CASE(without_a_penalty_the_sandwich_is_the_jackknife), CASE(sign_flips_equal_refitting),
           CASE(a_band_spans_from_pointwise_to_sidak),
           CASE(a_large_basis_projects_to_single_precision_in_any_units))
