@@ -55,7 +55,8 @@ TEST(kernel_matches_the_bessel_integral)
                         pow(2, 1 - nu) / tgamma(nu) * pow(r, nu) * bessel / 20, 1e-13);
         }
     }
-    assert_near(correlation(fm_kernel_make(scope, 1e12, 1), 1), exp(-0.5), 1e-9);
+    assert_near(correlation(fm_kernel_make(scope, 1e300, 1), 1), exp(-0.5), 1e-9);
+    assert_near(correlation(fm_kernel_make(scope, 1e-300, 1), 1), 0, 1e-9);
 }
 
 static fm_basis shaped(fm_scope *scope, fm_matrix points, size_t size, double nu, double rho)
