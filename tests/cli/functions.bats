@@ -104,6 +104,9 @@ bands() {
     [ "$(tail -n +2 found.csv | cut -d, -f4 | uniq)" = 5 ]
     curves 1 0 | fmtr-fit -o one.npz 'y() ~ 1'
     refused 1 'too few' fmtr-coef -I 0.95 one.npz
+    printf 'id,x,t,y\na,1,1,2\nb,2,2,3\nc,3,3,5\n' | fmtr-fit -o three.npz 'y(t) ~ x'
+    refused 1 'too few' fmtr-coef -I 0.95 three.npz
+    refused 1 'too small' fmtr-gcv 'y() ~ 1' <(printf '1,2,3\n0,0,0\n1e-200,0,2e-200\n')
     curves 2 0 > two.csv
     refused 1 'too few' fmtr-test 'y() ~ age' two.csv
 }

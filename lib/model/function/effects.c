@@ -129,7 +129,8 @@ static bool add_band(fm_scope *scope, const outlook *view, const double *x, doub
     const fm_sandwich *sandwich = &fit->sandwich;
     const size_t size = sandwich->directions.cols, count = effect->count;
     if (!sandwich->errors.cols)
-        return fm_fail(scope, "the model was fitted to too few subjects or groups for intervals");
+        return fm_fail(scope,
+                       "the model was fitted to too few subjects, groups or values for intervals");
     const double inflation = fm_sandwich_inflation(sandwich, x);
     double *variance = FM_NEW(scratch, double, count), multiple = NAN;
     fm_error_field field = {view->values, {0}, variance, fm_sandwich_freedom(sandwich, x)};

@@ -43,10 +43,12 @@ static bool find_errors(fm_scope *scope, const fm_tuned *tuned, fm_fitted *fit)
     const fm_stage *stage = tuned->stage;
     const fm_cohort *cohort = stage->cohort;
     fm_filled filled = stage->filled;
-    if (cohort->units.count < 2 || cohort->count <= cohort->design.columns)
+    if (cohort->units.count < 2 || cohort->count <= cohort->design.columns ||
+        stage->curves->cells < fm_best_verdict(&tuned->trials).edf + 1)
         return true;
     return (fm_curves_complete(stage->curves) ||
             fm_regression_fill(scratch, &stage->regression, fit->coefficients, &filled)) &&
+           fm_template_localise(scope, &stage->regression, &filled, &fit->template) &&
            fm_sandwich_from(scope, &stage->regression, &filled, &cohort->units, tuned->term,
                             tuned->lambda, &fit->sandwich);
 }
@@ -59,13 +61,13 @@ static bool finish(fm_scope *scope, const fm_tuned *tuned, bool errors, fm_fitte
     size_t *site;
     *fit =
         (fm_fitted){.outputs = sample->outputs, .basis = stage->basis, .template = stage->template};
-    if (!fm_sample_place(scope, sample, &fit->basis, &site) ||
+    if (!fm_regression_solve(scope, &stage->regression, tuned->lambda, &fit->coefficients) ||
+        !find_objective(scope, tuned, fit->coefficients, objective) ||
+        (errors && !find_errors(scope, tuned, fit)) ||
+        !fm_sample_place(scope, sample, &fit->basis, &site) ||
         !relocate(scope, site, fit->basis.points, &fit->template.detail) ||
         !relocate(scope, site, fit->basis.points, &fit->template.variance) ||
-        (!site && !fm_clone(scope, sample->positions, &fit->positions)) ||
-        !fm_regression_solve(scope, &stage->regression, tuned->lambda, &fit->coefficients) ||
-        !find_objective(scope, tuned, fit->coefficients, objective) ||
-        (errors && !find_errors(scope, tuned, fit)))
+        (!site && !fm_clone(scope, sample->positions, &fit->positions)))
         return false;
     return (fm_finite(fit->coefficients) && fm_finite(fit->template.detail)) ||
            fm_no_fit(scope, "%s: the fit of %s is not finite", sample->source, sample->name);

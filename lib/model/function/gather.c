@@ -168,8 +168,9 @@ static bool take_block(fm_scope *scratch, void *context, size_t begin, size_t en
 static bool gather_blocks(fm_scope *scope, pass *p)
 {
     const fm_sample *sample = p->sample;
-    const size_t curves = fm_min(BLOCK_CURVES, BLOCK_VALUES / sample->points);
-    const size_t grain = fm_max(curves / sample->outputs, 1), rest = sample->records % grain;
+    const size_t curves = fm_min(BLOCK_CURVES, BLOCK_VALUES / fm_max(sample->points, 1));
+    const size_t grain = fm_max(curves / fm_max(sample->outputs, 1), 1),
+                 rest = sample->records % grain;
 
     /* The short block goes first and alone, so that the blocks are the same in every run. */
     return fm_projector_from(scope, p->curves->values, &p->projector) &&
@@ -198,6 +199,15 @@ static bool gather_long(pass *p)
     return true;
 }
 
+static bool can_be_squared(const fm_curves *curves)
+{
+    const fm_matrix scores = curves->scores;
+    for (size_t at = 0; curves->squares < 1e-280 && at < scores.rows * scores.cols; at++)
+        if (scores.v[at] != 0)
+            return false;
+    return curves->squares < 1e280;
+}
+
 bool fm_gather(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,
                const double *weight, fm_curves *out)
 {
@@ -223,7 +233,7 @@ bool fm_gather(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,
         return false;
     for (size_t at = 0; at < sample->points * sample->outputs; at++)
         out->reference.v[at] = isnan(out->reference.v[at]) ? 0 : out->reference.v[at];
-    return out->squares < 1e280 ||
-           fm_fail(scope, "%s: the values of %s are too large to square; rescale them",
+    return can_be_squared(out) ||
+           fm_fail(scope, "%s: the values of %s are too large or too small to square; rescale them",
                    sample->source, sample->name);
 }

@@ -151,3 +151,47 @@ bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t u
         fm_axpy(outputs, 1, out->level, fm_col(reference, j));
     return fm_curves_refer(scope, curves, reference);
 }
+
+/* How noisy each point is, on any scale, judged by the residuals in the rougher half of the frame.
+ */
+static bool find_noisiness(fm_scope *scope, const fm_regression *regression, fm_matrix scatter,
+                           double *noisiness)
+{
+    enum { BLOCK = 1024 };
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix t = regression->frame.t, values = regression->curves->values;
+    const fm_matrix rough = fm_cols(t, t.cols / 2, t.cols - t.cols / 2);
+    if (!fm_congruence(scratch, rough, scatter, &scatter))
+        return false;
+    const double usual = fm_trace(scatter) / (double)rough.cols;
+    for (size_t first = 0; first < values.cols; first += BLOCK) {
+        FM_SCRATCH(inner, scope);
+        fm_matrix u, image;
+        if (!fm_product(inner, "TN", rough,
+                        fm_cols(values, first, fm_min(values.cols - first, BLOCK)), &u) ||
+            !fm_product(inner, "NN", scatter, u, &image))
+            return false;
+        for (size_t j = 0; j < u.cols; j++) {
+            const double expected = usual * fm_dot(u.rows, fm_col(u, j), fm_col(u, j));
+            const double found = fm_dot(u.rows, fm_col(u, j), fm_col(image, j));
+            noisiness[first + j] = expected > 0 ? fmax(found / expected, 0.01) : 1;
+        }
+    }
+    return true;
+}
+
+bool fm_template_localise(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
+                          const fm_template *template)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix variance = template->variance, mass = regression->curves->mass;
+    if (fm_inner(variance, mass) == 0)
+        return true;
+    double *noisiness = FM_NEW(scratch, double, variance.cols), before = fm_inner(variance, mass);
+    if (!noisiness || !find_noisiness(scope, regression, filled->scatter, noisiness))
+        return false;
+    for (size_t j = 0; j < variance.cols; j++)
+        fm_scale(fm_cols(variance, j, 1), noisiness[j]);
+    fm_scale(variance, before / fm_inner(variance, mass));
+    return true;
+}

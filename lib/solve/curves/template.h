@@ -17,4 +17,8 @@ typedef struct {
 FM_MUST bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t units,
                               bool wanted, fm_curves *curves, fm_template *out);
 
+/* Shares the detail's variance out among the points by how noisy they are. */
+FM_MUST bool fm_template_localise(fm_scope *scope, const fm_regression *regression,
+                                  const fm_filled *filled, const fm_template *template);
+
 #endif
