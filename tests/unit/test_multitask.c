@@ -88,6 +88,24 @@ TEST(few_iterations_at_any_weights)
         }
 }
 
+/* Slow enough for the confined blocks, which must keep the preconditioner definite. */
+TEST(high_rank_with_empty_nodes_and_light_weights)
+{
+    sample *data =
+        make_sample(scope, (sample_plan){90, 16, 12, "gaussian", .plain = true, .hollow = 4});
+    fmtr_manifold manifold;
+    fm_solver *solver;
+    must(fm_manifold_rank(scope, 6, &manifold));
+    data->problem.manifold = &manifold;
+    must(fm_multitask_prepare(scope, &data->problem, &solver));
+    for (int power = -2; power >= -4; power--) {
+        const fm_weight weights[SAMPLE_TERMS] = {{1e-12, NULL}, {pow(10, power), NULL}};
+        fm_multitask_fit fit;
+        must(fm_multitask_solve(scope, solver, weights, (fm_effort){FM_LOOSE, true}, &fit));
+        assert_true(fit.converged && fit.gradient > 0 && fit.edf > 300);
+    }
+}
+
 TEST(interior_path_is_short_with_many_tasks)
 {
     sample *data = make_sample(scope, (sample_plan){100, 30, 10, "quantile:0.2", .plain = true});
@@ -334,9 +352,9 @@ TEST(losses_are_parsed)
 }
 
 RUN_TESTS(CASE(pencil_diagonalises_singular_matrices), CASE(large_problems_match_dense_ones),
-          CASE(few_iterations_at_any_weights), CASE(interior_path_is_short_with_many_tasks),
-          CASE(each_curve_has_its_own_weight), CASE(shared_design_has_a_closed_form),
-          CASE(manifolds_may_work_on_the_slopes_themselves),
+          CASE(few_iterations_at_any_weights), CASE(high_rank_with_empty_nodes_and_light_weights),
+          CASE(interior_path_is_short_with_many_tasks), CASE(each_curve_has_its_own_weight),
+          CASE(shared_design_has_a_closed_form), CASE(manifolds_may_work_on_the_slopes_themselves),
           CASE(order_of_tasks_and_threads_do_not_matter), CASE(far_origins_cost_no_accuracy),
           CASE(unidentified_tasks_are_refused_by_name), CASE(centred_curves_leave_out_the_constant),
           CASE(separation_is_refused_by_name), CASE(separation_outlasts_a_search),

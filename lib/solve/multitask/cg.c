@@ -58,11 +58,12 @@ static bool iterate(fm_scope *scope, fm_system *system, fm_goal goal, size_t lim
         if (!fm_system_precondition(scope, system, residual, downhill))
             return false;
         const double last = out->error, error = out->error = fm_inner(residual, downhill);
-        if (error < 0 && system->confined)
-            break;
         const double left = fmax(goal.objective - out->gain, goal.floor);
         out->reached = !(error > 0) || (out->gain > 0 && error <= fmax(goal.absolute * left,
                                                                        goal.relative * out->gain));
+        /* Only rounding makes the error negative.  If that is large, it must not pass for a gain of
+         * 0. */
+        out->gain = fmax(out->gain, -error);
         if (out->reached)
             break;
         turn(count, downhill.v, done ? error / last : 0, direction.v);
@@ -91,11 +92,6 @@ bool fm_system_solve(fm_scope *scope, fm_system *system, fm_matrix rhs, fm_goal 
         const fallback next = stronger(system);
         if (!iterate(scope, system, goal, next.after ? next.after : MOST_ITERATIONS, x, out))
             return false;
-        if (out->error < 0 && system->confined) { /* the confined blocks were not definite */
-            system->confined = false;
-            return fm_system_prepare(scope, system, system->kind) &&
-                   iterate(scope, system, goal, MOST_ITERATIONS, x, out);
-        }
         if (out->reached || !next.after)
             return true;
         system->confined = next.confined;

@@ -3,7 +3,8 @@
 
 /* The rest of the graph acts on a task as a prior, whose precision is taken from the layers; the
  * task's own block then enters in full.  This is exact when the Gram blocks are diagonal in the
- * frame and when the coupling vanishes, within a percent for tasks drawn alike, and a few percent low for very unlike ones. */
+ * frame and when the coupling vanishes, within a percent for tasks drawn alike, and a few percent
+ * low for very unlike ones. */
 bool fm_solver_marginals(fm_scope *scope, fm_solver *solver, fm_matrix inverses)
 {
     fm_system *system = &solver->system;

@@ -115,7 +115,9 @@ bool fm_system_prepare(fm_scope *scope, fm_system *system, fm_preconditioner kin
 }
 
 /* With J the inverse task blocks and N = J^-1 - H, exactly H^-1 = J + J N J + J N H^-1 N J.  The
- * layers stand in for the H^-1 on the right, where J has already dealt with what is stiff. */
+ * layers stand in for the H^-1 on the right, where J has already dealt with what is stiff. Confined
+ * blocks need not bound H, so they go without J N J, which alone could make the sum indefinite and
+ * changes it by a factor of 3 at most. */
 static bool apply_both(fm_scope *scope, const fm_system *system, fm_matrix x, fm_matrix y)
 {
     const fm_hessian *hessian = &system->hessian;
@@ -124,8 +126,8 @@ static bool apply_both(fm_scope *scope, const fm_system *system, fm_matrix x, fm
         !fm_hessian_apply(scope, hessian, FM_REMAINDER, y, spread) ||
         !fm_layers_solve(scope, &system->layers, spread, far))
         return false;
-    fm_add(y, 1, far);
-    if (!fm_hessian_apply(scope, hessian, FM_REMAINDER, y, spread))
+    fm_add(far, system->confined ? 0 : 1, y);
+    if (!fm_hessian_apply(scope, hessian, FM_REMAINDER, far, spread))
         return false;
     fm_add(spread, 1, x);
     return fm_blocks_apply(scope, system->inverses, spread, y);
