@@ -4,9 +4,11 @@
 #include <math.h>
 
 #include "base/blas.h"
+#include "base/factor.h"
 #include "countdown.h"
 #include "dense.h"
 #include "solve/manifold.h"
+#include "solve/multitask/solver.h"
 #include "solve/pencil.h"
 
 static const fm_weight graph[SAMPLE_TERMS] = {{1e-3, NULL}, {0.2, NULL}, {2e-4, NULL}};
@@ -88,22 +90,35 @@ TEST(few_iterations_at_any_weights)
         }
 }
 
-/* Slow enough for the confined blocks, which must keep the preconditioner definite. */
-TEST(high_rank_with_empty_nodes_and_light_weights)
+/* Blocks confined to a manifold can be far softer than the Hessian, as at a node with heavy ties.
+ */
+TEST(confined_preconditioner_is_definite)
 {
+    enum { TASKS = 16, SIZE = 8, COUNT = TASKS * SIZE };
     sample *data =
-        make_sample(scope, (sample_plan){90, 16, 12, "gaussian", .plain = true, .hollow = 4});
+        make_sample(scope, (sample_plan){TASKS, 16, SIZE, "gaussian", .plain = true, .hollow = 4});
+    for (size_t m = 1; m < 4; m++)
+        for (size_t n = 1; n < 4; n++)
+            if (m + n != 4 || m == 2)
+                data->ring.value[fm_sparse_find(&data->ring, m, n)] += m != n   ? -1e3
+                                                                       : m == 2 ? 2e3
+                                                                                : 1e3;
     fmtr_manifold manifold;
     fm_solver *solver;
-    must(fm_manifold_rank(scope, 6, &manifold));
+    must(fm_manifold_rank(scope, 3, &manifold));
     data->problem.manifold = &manifold;
-    must(fm_multitask_prepare(scope, &data->problem, &solver));
-    for (int power = -2; power >= -4; power--) {
-        const fm_weight weights[SAMPLE_TERMS] = {{1e-12, NULL}, {pow(10, power), NULL}};
-        fm_multitask_fit fit;
-        must(fm_multitask_solve(scope, solver, weights, (fm_effort){FM_LOOSE, true}, &fit));
-        assert_true(fit.converged && fit.gradient > 0 && fit.edf > 300);
+    (void)fit_of(scope, &data->problem, graph, &solver);
+    fm_system *system = &solver->system;
+    const fm_matrix inverse = zeros(scope, COUNT, COUNT), unit = zeros(scope, SIZE, TASKS);
+    system->confined = true;
+    must(fm_system_prepare(scope, system, FM_BY_BOTH));
+    system->tangent = NULL;
+    for (size_t j = 0; j < COUNT; j++) {
+        unit.v[j] = 1;
+        must(fm_system_precondition(scope, system, unit, fm_view(fm_col(inverse, j), SIZE, TASKS)));
+        unit.v[j] = 0;
     }
+    must(fm_cholesky(scope, inverse));
 }
 
 TEST(interior_path_is_short_with_many_tasks)
@@ -352,7 +367,7 @@ TEST(losses_are_parsed)
 }
 
 RUN_TESTS(CASE(pencil_diagonalises_singular_matrices), CASE(large_problems_match_dense_ones),
-          CASE(few_iterations_at_any_weights), CASE(high_rank_with_empty_nodes_and_light_weights),
+          CASE(few_iterations_at_any_weights), CASE(confined_preconditioner_is_definite),
           CASE(interior_path_is_short_with_many_tasks), CASE(each_curve_has_its_own_weight),
           CASE(shared_design_has_a_closed_form), CASE(manifolds_may_work_on_the_slopes_themselves),
           CASE(order_of_tasks_and_threads_do_not_matter), CASE(far_origins_cost_no_accuracy),
