@@ -14,9 +14,10 @@ combinations() {
                 echo "$constraint $penalty $criterion"
                 # shellcheck disable=SC2086
                 fmtr-fit -k 5 -l "$loss" $constraint $penalty -c $criterion \
-                    "$response ~ x() | task" data.csv | fmtr-predict -I 0.9 - test.csv > out.csv
-                [[ $(< out.csv) != *NA* ]]
+                    "$response ~ x() | task" data.csv > model.npz
             done
+            fmtr-predict -I 0.9 model.npz test.csv > out.csv
+            [[ $(< out.csv) != *NA* ]]
         done
     done
 }

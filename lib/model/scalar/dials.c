@@ -1,3 +1,4 @@
+/* From the names that -p knows to the axes of a search, and on to the terms' weights. */
 #include "model/scalar/dials.h"
 
 #include <string.h>

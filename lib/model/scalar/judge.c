@@ -1,3 +1,4 @@
+/* A score for given weights: from the fit itself, or from fits without each fold. */
 #include "model/scalar/judge.h"
 
 #include <math.h>

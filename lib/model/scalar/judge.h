@@ -1,4 +1,4 @@
-/* The criteria that weights are tuned by: generalised and plain cross-validation. */
+/* The criteria that weights are tuned by: GCV, and cross-validation in folds. */
 #ifndef FM_MODEL_SCALAR_JUDGE_H
 #define FM_MODEL_SCALAR_JUDGE_H
 

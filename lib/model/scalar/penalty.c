@@ -7,9 +7,6 @@
 #include "base/factor.h"
 #include "solve/manifold.h"
 
-/* How far a matrix that was printed to six digits can be from what was meant. */
-static const double PRINTED = 1e-5;
-
 static bool new_square(fm_scope *scope, const fm_problem *problem, fm_matrix *out)
 {
     return fm_zeros(scope, problem->multitask.scores.rows, problem->multitask.scores.rows, out);
@@ -42,7 +39,8 @@ static bool check_symmetric(fm_scope *scope, const fm_penalty_offer *offer, size
         return fm_fail(scope, "%s: the matrix has a missing value", offer->source);
     for (size_t j = 0; j < size; j++)
         for (size_t i = 0; i < j; i++)
-            if (fabs(FM_AT(a, i, j) - FM_AT(a, j, i)) > PRINTED * fabs(fm_trace(a)) / (double)size)
+            if (fabs(FM_AT(a, i, j) - FM_AT(a, j, i)) >
+                FM_PRINTED * fabs(fm_trace(a)) / (double)size)
                 return fm_fail(scope, "%s: the matrix is not symmetric: see row %zu, column %zu",
                                offer->source, j + 1, i + 1);
     return true;
@@ -60,7 +58,7 @@ static bool add_own(fm_scope *scope, fm_matrix to, const fm_problem *problem,
     if (!value || !check_symmetric(scope, offer, size) || !fm_clone(scratch, offer->left, &root) ||
         !fm_eigen(scope, root, value))
         return false;
-    if (!(value[size - 1] > 0) || value[0] < -PRINTED * value[size - 1])
+    if (!(value[size - 1] > 0) || value[0] < -FM_PRINTED * value[size - 1])
         return fm_fail(scope, "%s: the matrix is %s", offer->source,
                        value[0] < 0 ? "not positive semi-definite" : "all zeros");
     for (size_t j = 0; j < size; j++)

@@ -8,6 +8,9 @@
 #include "model/scalar/curve.h"
 #include "solve/loss.h"
 
+/* How far a matrix that was printed to six digits can be from what was meant. */
+#define FM_PRINTED 1e-5
+
 typedef struct {
     fm_basis *basis;
     size_t count;

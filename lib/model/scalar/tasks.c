@@ -7,9 +7,6 @@
 #include "base/ldl.h"
 #include "base/sort.h"
 
-/* How far a matrix that was printed to six digits can be from what was meant. */
-static const double PRINTED = 1e-5;
-
 void fm_report_stranger(fm_scope *scope, const char *task, const fm_labels *known,
                         const char *where)
 {
@@ -32,7 +29,7 @@ static bool rows_sum_to_zero(const fm_sparse *a)
         double sum = 0;
         for (size_t e = a->start[j]; e < a->start[j + 1]; e++)
             sum += a->value[e];
-        if (fabs(sum) > PRINTED * diagonal_of(a, j))
+        if (fabs(sum) > FM_PRINTED * diagonal_of(a, j))
             return false;
     }
     return true;
@@ -44,7 +41,7 @@ static bool diagonally_dominant(const fm_sparse *a)
         double sum = 0;
         for (size_t e = a->start[j]; e < a->start[j + 1]; e++)
             sum += fabs(a->value[e]);
-        if (sum > (2 + PRINTED) * diagonal_of(a, j))
+        if (sum > (2 + FM_PRINTED) * diagonal_of(a, j))
             return false;
     }
     return true;
@@ -62,7 +59,7 @@ static bool check_semidefinite(fm_scope *scope, const fm_task_matrix *given)
 {
     FM_SCRATCH(scratch, scope);
     fm_sparse shifted = given->matrix;
-    const double shift = PRINTED * mean_diagonal(&shifted);
+    const double shift = FM_PRINTED * mean_diagonal(&shifted);
     if (diagonally_dominant(&shifted))
         return shift > 0 || fm_fail(scope, "%s: the matrix is all zeros", given->source);
     if (shift > 0) {
