@@ -127,25 +127,20 @@ static bool add_band(fm_scope *scope, const outlook *view, const double *x, doub
     FM_SCRATCH(scratch, scope);
     const fm_fitted *fit = view->fit;
     const fm_sandwich *sandwich = &fit->sandwich;
-    const size_t size = sandwich->directions.cols, count = effect->count;
+    const size_t count = effect->count;
     if (!sandwich->errors.cols)
         return fm_fail(scope,
                        "the model was fitted to too few subjects, groups or values for intervals");
-    const double inflation = fm_sandwich_inflation(sandwich, x);
     double *variance = FM_NEW(scratch, double, count), multiple = NAN;
     fm_error_field field = {view->values, {0}, variance, fm_sandwich_freedom(sandwich, x)};
-    fm_matrix errors;
     effect->se = FM_NEW2(scope, double, 3, count);
-    if (!variance || !effect->se || !fm_zeros(scratch, size, sandwich->errors.cols, &errors))
+    if (!variance || !effect->se ||
+        !fm_sandwich_combine(scratch, sandwich, x, output, &field.errors))
         return false;
-    for (size_t p = 0; p < fit->coefficients.cols; p++)
-        fm_add(errors, inflation * x[p],
-               fm_rows(sandwich->errors, (p * fit->outputs + output) * size, size));
     for (size_t j = 0; j < count; j++)
         variance[j] = carried * carried * FM_AT(view->variance, output, j);
-    if (!isnan(inflation) &&
-        (!fm_product(scratch, "NN", sandwich->directions, errors, &field.errors) ||
-         !fm_band(scope, &field, query->level, view->draws, effect->se, &multiple)))
+    if (fm_finite(field.errors) &&
+        !fm_band(scope, &field, query->level, view->draws, effect->se, &multiple))
         return false;
     effect->lower = effect->se + count;
     effect->upper = effect->lower + count;
@@ -196,8 +191,8 @@ bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x, co
     for (size_t f = 0, first = 0; f < functions; first += fit[f++].outputs) {
         outlook view;
         if (!look(scope, model, f, query->positions, &view) ||
-            (query->simultaneous &&
-             !fm_band_draws(scope, fit[f].sandwich.errors.cols, query->seed, &view.draws)))
+            (query->simultaneous && !fm_band_draws(scope, fm_sandwich_sources(&fit[f].sandwich),
+                                                   query->seed, &view.draws)))
             return false;
         for (size_t c = 0; c < x.cols; c++) {
             for (size_t l = 0; l < fit[f].outputs; l++)

@@ -18,6 +18,8 @@ void fm_function_store(fm_archive archive, const fm_model *model)
             continue;
         fm_store_matrix(folder, "directions", fit->sandwich.directions);
         fm_store_matrix(folder, "errors", fit->sandwich.errors);
+        fm_store_matrix(folder, "bias_spread", fit->sandwich.bias.spread);
+        fm_store_matrix(folder, "bias_axes", fit->sandwich.bias.axes);
         fm_store_matrix(folder, "levers", fit->sandwich.levers);
         fm_store_matrix(folder, "whole", fit->sandwich.whole);
         fm_store_matrix(folder, "visible", fit->sandwich.visible);
@@ -32,6 +34,9 @@ static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_fitted *fit)
                            &out->directions) &&
            fm_fetch_finite(scope, folder, "errors", out->directions.cols * fit->outputs * columns,
                            FM_ANY, &out->errors) &&
+           fm_fetch_finite(scope, folder, "bias_spread", out->errors.rows / columns, columns,
+                           &out->bias.spread) &&
+           fm_fetch_finite(scope, folder, "bias_axes", columns, columns, &out->bias.axes) &&
            fm_fetch_finite(scope, folder, "levers", columns, out->errors.cols - 1, &out->levers) &&
            fm_fetch_finite(scope, folder, "whole", columns, columns, &out->whole) &&
            fm_fetch_finite(scope, folder, "visible", columns, columns, &out->visible);

@@ -58,9 +58,28 @@ static double greatest_lambda(const fm_regression *regression, fm_matrix estimat
     return lambda;
 }
 
+/* Along an axis with shrinkage s, the bias has s (1 - s) times the variance of least squares. */
+static bool find_usual(fm_scope *scope, const fm_kronecker *system, fm_matrix variance,
+                       fm_usual_bias *out)
+{
+    if (!fm_clone(scope, system->q, &out->axes) || !fm_clone(scope, variance, &out->spread))
+        return false;
+    const double unit = fm_inner(system->q, system->q); /* the trace of the moment's inverse */
+    for (size_t row = 0; row < variance.rows; row++) {
+        double noise = 0;
+        for (size_t p = 0; p < variance.cols; p++)
+            noise += FM_AT(variance, row, p) / unit;
+        for (size_t a = 0; a < variance.cols; a++) {
+            const double s = FM_AT(system->shrink, row % system->shrink.rows, a);
+            FM_AT(out->spread, row, a) = sqrt(noise * s * (1 - s));
+        }
+    }
+    return true;
+}
+
 bool fm_find_oversmoothing(fm_scope *scope, const fm_regression *regression,
                            const fm_filled *filled, fm_matrix gradients, const size_t *term,
-                           double *lambda, fm_matrix bias)
+                           double *lambda, fm_matrix removed, fm_usual_bias *usual)
 {
     FM_SCRATCH(scratch, scope);
     fm_kronecker system;
@@ -71,13 +90,13 @@ bool fm_find_oversmoothing(fm_scope *scope, const fm_regression *regression,
         !fm_kronecker_from(scratch, &regression->frame, regression->moment,
                            regression->curves->outputs, &system))
         return false;
-    bias = fm_recut(bias, target.rows);
+    removed = fm_recut(removed, target.rows);
     fm_kronecker_set(&system, lambda);
-    fm_kronecker_solve(scope, &system, target, bias);
+    fm_kronecker_solve(scope, &system, target, removed);
     for (size_t p = 0; p < target.cols; p++)
         lambda[p] = fmin(lambda[p], greatest_lambda(regression, estimate, variance, term, term[p]));
     fm_kronecker_set(&system, lambda);
     fm_kronecker_solve(scope, &system, target, target);
-    fm_add(bias, -1, target);
-    return true;
+    fm_add(removed, -1, target);
+    return find_usual(scope, &system, variance, usual);
 }

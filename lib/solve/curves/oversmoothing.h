@@ -1,17 +1,25 @@
-/* A tuned lambda minimises the squared error, most of which is in the smoothest directions.  It can
- * so remove a narrow feature that stands well clear of its own noise, and bands must allow for
- * that. */
+/* What bands allow for the bias of smoothing.
+ *
+ * The usual bias is the one expected if the penalty is a prior (Wahba, "Bayesian 'Confidence
+ * Intervals' for the Cross-Validated Smoothing Spline").  But a tuned lambda minimises the squared
+ * error, most of which is in the smoothest directions, so it can also remove a narrow feature that
+ * stands well clear of its own noise. */
 #ifndef FM_SOLVE_CURVES_OVERSMOOTHING_H
 #define FM_SOLVE_CURVES_OVERSMOOTHING_H
 
 #include "solve/curves/regression.h"
 
+/* The stacked coefficients are off by (z .* spread) axes', for independent standard normals z. */
+typedef struct {
+    fm_matrix spread, axes;
+} fm_usual_bias;
+
 /* Lowers each lambda that cuts into the directions in which least squares shows an effect, and
- * fills `bias` with the change that this makes in the coefficients.  Columns of one `term` are
- * judged together.  A column of `gradients` is a unit's sum of residual_i x_i'.  Both it and `bias`
- * are stacked, end to end, and in the frame's coordinates. */
+ * fills `removed` with the change that this makes in the coefficients.  Columns of one `term` are
+ * judged together.  A column of `gradients` is a unit's sum of residual_i x_i'.  Both it and
+ * `removed` are stacked, end to end, and everything is in the frame's coordinates. */
 FM_MUST bool fm_find_oversmoothing(fm_scope *scope, const fm_regression *regression,
                                    const fm_filled *filled, fm_matrix gradients, const size_t *term,
-                                   double *lambda, fm_matrix bias);
+                                   double *lambda, fm_matrix removed, fm_usual_bias *usual);
 
 #endif

@@ -1,6 +1,5 @@
 /* A unit's column is the change in the coefficients when it is left out, which makes the
- * covariance MacKinnon and White's HC3.  It is taken under a lighter penalty than the fit's: what
- * that lets through is what the fit's smoothing may have removed, so the bands allow for bias. */
+ * covariance MacKinnon and White's HC3. */
 #include "solve/curves/sandwich.h"
 
 #include <math.h>
@@ -8,11 +7,9 @@
 #include "base/blas.h"
 #include "base/random.h"
 #include "solve/curves/jackknife.h"
-#include "solve/curves/oversmoothing.h"
 
 enum { ROOM = 1 << 22, LEAST_COLUMNS = 200, MOST_COLUMNS = 2000 };
 
-#define LIGHTER 0.3
 #define FEW_GAPS 0.98   /* the fill above which the Kronecker system stands in for the true one */
 #define AFFORDABLE 3e10 /* multiplications */
 
@@ -124,16 +121,62 @@ bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression, const fm
     if (!lighter || !fm_zeros(scope, size, columns + 1, &out->errors))
         return false;
     const fm_matrix errors = fm_cols(out->errors, 0, columns),
-                    bias = fm_cols(out->errors, columns, 1);
+                    removed = fm_cols(out->errors, columns, 1);
     if (!find_gradients(scope, regression, filled->residuals, units, errors) ||
-        !fm_find_oversmoothing(scope, regression, filled, errors, term, lighter, bias))
+        !fm_find_oversmoothing(scope, regression, filled, errors, term, lighter, removed,
+                               &out->bias))
         return false;
-    fm_scale(fm_view(lighter, regression->x.rows, 1), LIGHTER);
     const bool exact =
         regression->curves->fill < FEW_GAPS && fm_jackknife_cost(regression, units) < AFFORDABLE;
     return (exact ? exact_errors(scope, regression, units, lighter, errors)
                   : split_errors(scope, regression, lighter, errors)) &&
            weigh_design(scope, regression, units, columns, out);
+}
+
+size_t fm_sandwich_sources(const fm_sandwich *sandwich)
+{
+    return sandwich->errors.cols + sandwich->directions.cols;
+}
+
+/* What the errors of x' coefficients must be multiplied by, for the units that leave no residual.
+ */
+static double inflation(const fm_sandwich *sandwich, const double *x)
+{
+    double whole = 0, visible = 0;
+    for (size_t p = 0; p < sandwich->whole.cols; p++) {
+        whole += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->whole, p));
+        visible += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->visible, p));
+    }
+    return whole == 0 ? 1 : visible > 1e-8 * whole ? sqrt(whole / visible) : NAN;
+}
+
+bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
+                         size_t output, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_usual_bias *bias = &sandwich->bias;
+    const size_t size = sandwich->directions.cols, units = sandwich->errors.cols;
+    fm_matrix errors, along;
+    if (!fm_zeros(scratch, size, units, &errors) ||
+        !fm_zeros(scratch, bias->axes.cols, 1, &along) ||
+        !fm_zeros(scope, sandwich->directions.rows, units + size, out))
+        return false;
+    for (size_t p = 0; p < bias->axes.rows; p++) {
+        fm_add(errors, x[p],
+               fm_rows(sandwich->errors, p * bias->spread.rows + output * size, size));
+        along.v[p] = fm_dot(bias->axes.rows, x, fm_col(bias->axes, p));
+    }
+    fm_gemm(scope, "NN", 1, sandwich->directions, errors, 0, fm_cols(*out, 0, units));
+    for (size_t k = 0; k < size; k++) {
+        double variance = 0;
+        for (size_t a = 0; a < along.rows; a++) {
+            const double own = along.v[a] * FM_AT(bias->spread, output * size + k, a);
+            variance += own * own;
+        }
+        fm_add(fm_cols(*out, units + k, 1), sqrt(variance), fm_cols(sandwich->directions, k, 1));
+    }
+    fm_scale(*out, inflation(sandwich, x));
+    return true;
 }
 
 double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x)
@@ -146,14 +189,4 @@ double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x)
     }
     const double most = (double)sandwich->levers.cols - 1;
     return fmax(fourth > 0 ? fmin(second * second / fourth, most) : most, 1);
-}
-
-double fm_sandwich_inflation(const fm_sandwich *sandwich, const double *x)
-{
-    double whole = 0, visible = 0;
-    for (size_t p = 0; p < sandwich->whole.cols; p++) {
-        whole += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->whole, p));
-        visible += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->visible, p));
-    }
-    return whole == 0 ? 1 : visible > 1e-8 * whole ? sqrt(whole / visible) : NAN;
 }

@@ -2,14 +2,15 @@
 #ifndef FM_SOLVE_CURVES_SANDWICH_H
 #define FM_SOLVE_CURVES_SANDWICH_H
 
-#include "solve/curves/regression.h"
+#include "solve/curves/oversmoothing.h"
 
 /* There is a column for each unit.  Where those would take too much room, a column is the sum of
- * several, with random signs.  The errors have a last column more, for smoothing bias. */
+ * several, with random signs.  The errors have a last column more, for what smoothing removed. */
 typedef struct {
     fm_matrix directions; /* the frame's */
     fm_matrix
         errors; /* stacked coefficients of those, end to end; errors errors' is their covariance */
+    fm_usual_bias bias;
     fm_matrix levers; /* how a shift of the unit's curves would move each coefficient */
 
     /* Least squares' covariance for errors of one variance, and the part that leaves residuals.
@@ -25,9 +26,11 @@ FM_MUST bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression,
 /* The degrees of freedom in the variance of x' coefficients, after Satterthwaite. */
 double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x);
 
-/* What the errors of x' coefficients must be multiplied by, for the units that leave no residual.
- * NaN if those are all there is. */
-double fm_sandwich_inflation(const fm_sandwich *sandwich, const double *x);
+/* The error of x' coefficients for one output: the basis's coefficients, in a column for each
+ * independent source.  They are NaN if only units that leave no residual bear on x. */
+size_t fm_sandwich_sources(const fm_sandwich *sandwich);
+FM_MUST bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
+                                 size_t output, fm_matrix *out);
 
 /* A function's error at the points: values' errors times independent standard normals, and a
  * further independent error of the given variance at each point. */

@@ -80,7 +80,7 @@ static double spread(const fm_curves *curves, size_t at)
 /* Shrinks the detail, given the residual loss in all and outside the basis.  The rows of one unit
  * may share their noise, so they count as one. */
 static void shrink(const fm_regression *regression, size_t units, double loss, double outside,
-                   const fm_template *template)
+                   fm_template *template)
 {
     const fm_curves *curves = regression->curves;
     const size_t count = curves->mass.rows * curves->mass.cols;
@@ -98,16 +98,17 @@ static void shrink(const fm_regression *regression, size_t units, double loss, d
                          rows_in_unit / fmax(1 - mean_spread * rows_in_unit, 0.1);
     const double freedom = seen - (double)(curves->outputs * regression->frame.t.cols);
     const double signal = freedom > 0 ? fmax(energy - noise * (1 + sqrt(2 / freedom)), 0) : 0;
+    template->signal = signal / mass;
     for (size_t at = 0; at < count; at++) {
         const double own = noise * spread(curves, at) / mean_spread;
         const double share = signal > 0 && curves->mass.v[at] > 0 ? signal / (signal + own) : 0;
         detail[at] *= share;
-        template->variance.v[at] = signal / mass *(1 - share);
+        template->variance.v[at] = (1 - share) * template->signal;
     }
 }
 
 static bool find_detail(fm_scope *scope, const fm_regression *regression, size_t units,
-                        const fm_template *template)
+                        fm_template *template)
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = regression->curves;
@@ -185,13 +186,20 @@ bool fm_template_localise(fm_scope *scope, const fm_regression *regression, cons
 {
     FM_SCRATCH(scratch, scope);
     const fm_matrix variance = template->variance, mass = regression->curves->mass;
-    if (fm_inner(variance, mass) == 0)
+    if (template->signal == 0)
         return true;
-    double *noisiness = FM_NEW(scratch, double, variance.cols), before = fm_inner(variance, mass);
+    double *noisiness = FM_NEW(scratch, double, variance.cols), total = 0, noisy = 0;
     if (!noisiness || !find_noisiness(scope, regression, filled->scatter, noisiness))
         return false;
-    for (size_t j = 0; j < variance.cols; j++)
-        fm_scale(fm_cols(variance, j, 1), noisiness[j]);
-    fm_scale(variance, before / fm_inner(variance, mass));
+    for (size_t at = 0; at < mass.rows * mass.cols; at++) {
+        total += mass.v[at];
+        noisy += mass.v[at] * noisiness[at / mass.rows];
+    }
+
+    /* Of the variance, the share `lost` is detail that was shrunk away, and the rest noise. */
+    for (size_t at = 0; at < mass.rows * mass.cols; at++) {
+        const double lost = variance.v[at] / template->signal;
+        variance.v[at] *= lost + (1 - lost) * noisiness[at / mass.rows] * total / noisy;
+    }
     return true;
 }

@@ -10,6 +10,7 @@ typedef struct {
     double *level;      /* of each output */
     fm_matrix detail;   /* outputs by points */
     fm_matrix variance; /* of the detail's error */
+    double signal;      /* the variance of the true detail; not needed once the fit is made */
 } fm_template;
 
 /* Makes the template the reference of the regression's `curves`.  It is zero unless `wanted`, and
