@@ -14,7 +14,8 @@
 
 #include "base/sort.h"
 
-enum { MAX_LENGTH = 1 << 16, MAX_DEPTH = 32 };
+/* Each term that arises is looked up in its set, so their number bounds the time. */
+enum { MAX_LENGTH = 1 << 16, MAX_DEPTH = 32, MAX_ARISING = 16 * FM_MAX_TERMS };
 
 typedef struct {
     fm_term *term;
@@ -27,7 +28,7 @@ typedef struct {
     fm_scope *scope, *scratch;
     fm_formula *out;
     const char *at;
-    size_t depth, function_capacity, variable_capacity;
+    size_t depth, arisen, function_capacity, variable_capacity;
 } parser;
 
 static bool fault(parser *p, const char *what)
@@ -121,6 +122,8 @@ static bool too_many_terms(parser *p)
 
 static bool add_term(parser *p, term_set *set, const fm_term *term)
 {
+    if (++p->arisen > MAX_ARISING)
+        return fm_misuse(p->scope, "formula: its products take too long to expand");
     if (find_term(set, term) != FM_NONE)
         return true;
     if (set->count == FM_MAX_TERMS)

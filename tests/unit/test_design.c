@@ -130,6 +130,7 @@ TEST(faulty_formulas_are_usage_errors)
         {"y() ~ body mass", "at \"mass\""},
         {"y() ~ I(a*b)", "does not compute"},
         {"y() ~ 0", "nothing"},
+        {"y() ~ ((((a+b+c+d+e+f)^8)^8)^8)^8", "too long to expand"},
         {"y() ~ a:b:c:d:e:f:g:h:i", "more than 8"},
         {"y() ~ (a+b+c+d+e+f+g+h+i+j+k+l+m+n+o+p+q+r+s+t)^5", "more than 4096 terms"}};
     for (size_t k = 0; k < FM_COUNT(faults); k++) {
