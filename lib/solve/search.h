@@ -31,6 +31,9 @@ static inline double *fm_trial(const fm_trials *trials, size_t i)
     return trials->row + i * (trials->parameters + 2);
 }
 
+/* Puts the rows in order of score. */
+FM_MUST bool fm_trials_sort(fm_scope *scope, fm_trials *trials);
+
 /* The best point's; its score is infinite if every point was ruled out. */
 fm_verdict fm_best_verdict(const fm_trials *trials);
 
