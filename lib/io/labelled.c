@@ -62,8 +62,7 @@ static bool names_an_edge(const char *corner)
     return false;
 }
 
-/* True for names of one series, such as V1 and V2. */
-static bool same_stem(const char *a, const char *b)
+bool fm_same_stem(const char *a, const char *b)
 {
     const size_t stem = strcspn(a, "0123456789");
     return a[stem] && stem == strcspn(b, "0123456789") && strncmp(a, b, stem) == 0;
@@ -97,7 +96,7 @@ static edges find_labels(const fm_table *table, const fm_cells *cells, size_t ro
         top.counting && (value == 0 || value == 1) && examine(table, table->header, 2).counting;
     const bool has_top =
         top.words || settle(rows, cells->rows, blank_corner || numbered || (word && top.ordered));
-    const bool axis = has_top && word && left.ordered && !same_stem(corner, table->header[1]);
+    const bool axis = has_top && word && left.ordered && !fm_same_stem(corner, table->header[1]);
     return (edges){has_top,
                    left.words || settle(columns, table->columns - 1, blank_corner || axis)};
 }

@@ -116,36 +116,52 @@ bool fm_column_of_labels(fm_scope *scope, const char *name, const char *const *t
     return sort_levels(scope, &seen, count, out);
 }
 
-/* A record's labels in some columns, as one text.  A record that lacks one is a group by itself. */
-static const char *group_label(fm_scope *scope, const fm_records *r, const fm_column *columns,
-                               size_t count, size_t record)
+const char *fm_key_of(fm_scope *scope, const char *const *parts, size_t count)
 {
-    const char *label = NULL;
-    for (size_t c = 0; c < count; c++) {
-        const char *part = fm_label_of(&columns[c], record);
-        if (!part)
-            return fm_format(scope, "%s:%zu", r->origin[record].file, r->origin[record].line);
-        if (!(label = c ? fm_format(scope, "%s,%s", label, part) : part))
-            break;
-    }
-    return label;
+    const char *key = parts[0];
+    for (size_t c = 1; key && c < count; c++)
+        key = fm_format(scope, "%s,%s", key, parts[c]);
+    return key;
 }
 
-static bool try_group(fm_scope *scope, fm_records *r, const fm_column *columns, size_t count)
+bool fm_records_key(fm_scope *scope, const fm_records *r, fm_column *out)
 {
     FM_SCRATCH(scratch, scope);
-    if (r->group.name || !count || !columns->name)
+    if (r->ids < 2) {
+        *out = r->ids ? *r->id : (fm_column){0};
+        return true;
+    }
+    const char **text = FM_NEW(scratch, const char *, r->count);
+    const char **part = FM_NEW(scratch, const char *, r->ids);
+    if (!text || !part)
+        return false;
+    for (size_t i = 0; i < r->count; i++) {
+        size_t c = 0;
+        while (c < r->ids && (part[c] = fm_label_of(&r->id[c], i)))
+            c++;
+        if (c == r->ids && !(text[i] = fm_key_of(scratch, part, r->ids)))
+            return false;
+    }
+    return fm_column_of_labels(scope, r->id->name, text, r->count, out);
+}
+
+/* A record that lacks a label is a group by itself. */
+static bool try_group(fm_scope *scope, fm_records *r, const fm_column *column)
+{
+    FM_SCRATCH(scratch, scope);
+    if (r->group.name || !column->name)
         return true;
     for (size_t v = 0; v < r->covariates; v++) /* a fixed effect accounts for it already */
-        if (strcmp(r->covariate[v].name, columns->name) == 0)
+        if (strcmp(r->covariate[v].name, column->name) == 0)
             return true;
 
     const char **text = FM_NEW(scratch, const char *, r->count);
     for (size_t i = 0; text && i < r->count; i++)
-        if (!(text[i] = group_label(scratch, r, columns, count, i)))
+        if (!(text[i] = fm_label_of(column, i)) &&
+            !(text[i] = fm_format(scratch, "%s:%zu", r->origin[i].file, r->origin[i].line)))
             return false;
     fm_column group;
-    if (!text || !fm_column_of_labels(scope, columns->name, text, r->count, &group))
+    if (!text || !fm_column_of_labels(scope, column->name, text, r->count, &group))
         return false;
     if (group.levels.count > 1 && group.levels.count < r->count) {
         fm_note(scope, "\"%s\" repeats, so its %zu groups are the independent units, as with -G %s",
@@ -158,8 +174,10 @@ static bool try_group(fm_scope *scope, fm_records *r, const fm_column *columns, 
 
 bool fm_records_infer_group(fm_scope *scope, fm_records *records)
 {
-    return try_group(scope, records, &records->subject, 1) &&
-           try_group(scope, records, records->id, records->ids);
+    FM_SCRATCH(scratch, scope);
+    fm_column key;
+    return try_group(scope, records, &records->subject) && fm_records_key(scratch, records, &key) &&
+           try_group(scope, records, &key);
 }
 
 void fm_records_keep(fm_records *records, size_t first, size_t count)

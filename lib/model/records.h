@@ -45,6 +45,12 @@ bool fm_record_complete(const fm_records *records, size_t record);
 FM_MUST bool fm_column_of_labels(fm_scope *scope, const char *name, const char *const *text,
                                  size_t count, fm_column *out);
 
+/* The parts of an id as one label, with commas between them; NULL on failure. */
+FM_MUST const char *fm_key_of(fm_scope *scope, const char *const *parts, size_t count);
+
+/* The id columns as one, which has no name if there are none. */
+FM_MUST bool fm_records_key(fm_scope *scope, const fm_records *records, fm_column *out);
+
 /* Where no group is given and the subject or the id repeats, makes that the group, and says so. */
 FM_MUST bool fm_records_infer_group(fm_scope *scope, fm_records *records);
 

@@ -118,6 +118,10 @@ TEST(matrices_join_on_ids_along_either_edge_or_pair_by_row)
         {named, "X5,X6,X7\n1,2,3\n4,5,6\n", 5, 1},
         {named, "V1,V2,V3\n1,2,3\n4,5,6\n", 0, 1},
         {named, ",0,1,2\n0,1,2,3\n1,4,5,6\n", 0, 1},
+        {named, "b,a\n4,1\n5,2\n6,3\n", 0, 1},
+        {numbered, "V1,V2,V3\n1,2,3\n4,5,6\n", 0, 1},
+        {numbered, "w_1,w_2,w_3\n1,2,3\n4,5,6\n", 1, 1},
+        {numbered, "site,id,1,2,3\nu,1,4,5,6\nv,2,1,2,3\n", 1, 1},
         {numbered, "id,1,2,3\n1,4,5,6\n2,1,2,3\n", 1, 1},
         {numbered, "t,1,2\n1,4,1\n2,5,2\n3,6,3\n", 1, 1},
     };
@@ -134,8 +138,14 @@ TEST(matrices_that_do_not_fit_the_table_are_refused)
     refuses(attach(scope, named, "id,1,2\na,1,2\nb,1,2\na,1,2\n", &sample),
             "m.csv:4: the id \"a\"");
     refuses(attach(scope, named, "1,3,2\n4,5,6\n7,8,9\n", &sample), "has 3 rows, but t.csv has 2");
-    refuses(attach(scope, named, "id,1,2\nA,1,2\nB,1,2\n", &sample),
-            "\"A\" is not a number, nor an id");
+    refuses(attach(scope, named, "id,1,2\nA,1,2\nB,1,2\n", &sample), "m.csv:2: \"A\" is no id");
+    refuses(attach(scope, named, "id,V1,V2\n7,1,2\n8,1,2\n", &sample), "\"7\" is no id");
+    refuses(attach(scope, "y,1,2\n0,0,0\n0,0,0\n", "n,V1,V2\n7,1,2\n8,1,2\n", &sample), "with -i");
+    refuses(attach(scope, named, "a,nm,b\n1,5,4\n2,6,5\n", &sample), "put it first");
+    refuses(attach(scope, named, "nm,a,b\n5,1,4\n?,2,5\n7,3,6\n", &sample),
+            "m.csv:3: \"?\" is not");
+    refuses(attach(scope, named, "a,1,2,3\nb,4,5,6\n", &sample), "needs a header");
+    refuses(attach(scope, named, "2,4,6,8,10\n3,1,4,1,5\n", &sample), "has 1 rows");
     refuses(attach(scope, numbered, ",1,2\n1,1,2\n2,3,4\n", &sample), "unclear");
     refuses(attach(scope, numbered, ",5,6\n0,1,2\n1,3,4\n", &sample), "unclear");
     must(attach(scope, named, "id,1,2\nb,1,2\n", &sample));
