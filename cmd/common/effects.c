@@ -1,5 +1,7 @@
 #include "effects.h"
 
+#include <string.h>
+
 #include "domain/domain.h"
 #include "io/npy.h"
 #include "io/surface.h"
@@ -47,6 +49,21 @@ static bool find_mesh(fm_scope *scope, const char *path, const fm_effects *effec
                    out->vertices.cols, points);
 }
 
+/* Three outputs are a vector if they are one function's, or are named NAME_x, NAME_y, NAME_z. */
+static bool name_vector(fm_scope *scope, const fm_formula *formula, const char **name)
+{
+    const char *first = formula->function->name;
+    if (formula->functions == 1)
+        return (*name = first);
+    const size_t stem = strlen(first) - 1;
+    for (size_t d = 0; d < 3; d++)
+        if (formula->functions != 3 || strncmp(formula->function[d].name, first, stem) != 0 ||
+            strcmp(formula->function[d].name + stem, (const char *[]){"x", "y", "z"}[d]) != 0)
+            return true;
+    const int length = (int)stem - (stem && first[stem - 1] == '_');
+    return (*name = length ? fm_format(scope, "%.*s", length, first) : "shape");
+}
+
 bool set_stage(fm_scope *scope, const fm_model *model, const char *path, const fm_effects *typical,
                stage *out)
 {
@@ -54,11 +71,20 @@ bool set_stage(fm_scope *scope, const fm_model *model, const char *path, const f
     if (!find_mesh(scope, path, typical, &pattern))
         return false;
     *out = (stage){.mesh = pattern};
-    if (typical->outputs != 3 || model->formula->functions != 1 || !pattern.vertices.cols)
+    bool vectors = typical->outputs == 3;
+    for (size_t d = 0; vectors && d < 3; d++)
+        vectors = typical->item[d].count == pattern.vertices.cols;
+    if (vectors && !name_vector(scope, model->formula, &out->name))
+        return false;
+    if (!out->name)
         return true;
-    out->name = model->formula->function->name;
-    return fm_shape_of(scope, &pattern, typical->item, &out->mesh) &&
-           (!pattern.faces || fm_mesh_normals(scope, &out->mesh, &out->normals));
+    if (!fm_shape_resembles(scope, &pattern, typical->item, &out->is_shape) ||
+        (out->is_shape && !fm_shape_mesh(scope, &pattern, typical->item, &out->mesh)))
+        return false;
+    if (!out->is_shape)
+        fm_note(scope, "%s is not a shape like the mesh, so it is taken as vectors on the mesh",
+                out->name);
+    return !out->mesh.faces || fm_mesh_normals(scope, &out->mesh, &out->normals);
 }
 
 bool wants_mesh(const command *line)

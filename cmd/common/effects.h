@@ -13,6 +13,7 @@ FM_MUST bool put_array(fm_scope *scope, fm_sink *sink, const fm_effects *effects
 typedef struct {
     fm_mesh mesh;      /* no vertices if there is none */
     const char *name;  /* the function's, if its three outputs are vectors; otherwise NULL */
+    bool is_shape;     /* the vectors are coordinates, and the mesh is the typical shape */
     fm_matrix normals; /* for vectors on a mesh with faces; otherwise empty */
 } stage;
 

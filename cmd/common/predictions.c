@@ -51,14 +51,29 @@ static bool put_heading(fm_scope *scope, fm_sink *out, const char *name, size_t 
     return heading != NULL;
 }
 
+/* `values` have a column for each record. */
+static void note_missing(const fm_scope *scope, const fm_records *records, fm_matrix values)
+{
+    size_t count = 0, first = 0;
+    for (size_t i = values.cols; i--;)
+        if (!fm_finite(fm_cols(values, i, 1))) {
+            count++;
+            first = i;
+        }
+    if (count)
+        fm_note(scope, "%zu of %zu rows lack what the model needs, and are NA; the first is %s:%zu",
+                count, records->count, records->origin[first].file, records->origin[first].line);
+}
+
 bool predict_scalars(fm_scope *scope, const command *line, prediction *job)
 {
     const fm_records *records = &job->data.records;
     const fm_labels *names = &job->model.formula->responses;
     const bool relative = job->reference.records.count > 0;
-    if (!format_is(line, "csv") || job->mesh || (relative && job->level > 0))
-        return fm_misuse(scope, "-f %s, -d, and -I with -R are for function responses",
-                         format_is(line, "csv") ? "npy" : line->format);
+    if (!format_is(line, "csv"))
+        return fm_misuse(scope, "-f %s is for function responses", line->format);
+    if (job->mesh || (relative && job->level > 0))
+        return fm_misuse(scope, "%s is for function responses", job->mesh ? "-d" : "-I with -R");
     fm_sink *out = output_open(scope, line->output, false);
     fm_predictions found, base;
     if (!out ||
@@ -66,6 +81,7 @@ bool predict_scalars(fm_scope *scope, const command *line, prediction *job)
         (relative &&
          !fm_scalar_predict(scope, &job->model, &job->reference, job->linear, 0, &base)))
         return false;
+    note_missing(scope, records, found.estimate);
 
     put_keys(out, records, FM_NONE);
     for (size_t k = 0; k < names->count * bounds(job); k++)
@@ -89,9 +105,20 @@ typedef struct {
     fm_matrix x; /* a design row for each record, less the reference's */
     bool relative;
     stage on;
-    fm_sink *out;    /* NULL for meshes, which have a file each */
-    fm_labels files; /* those written */
+    fm_sink *out;      /* for a table or an array */
+    const char **path; /* for meshes: each record's */
 } function_writer;
+
+/* Writes one record's outputs. */
+typedef bool record_writer(fm_scope *scope, const function_writer *w, const fm_effects *effects,
+                           size_t record);
+
+static bool put_slice(fm_scope *scope, const function_writer *w, const fm_effects *effects,
+                      size_t record)
+{
+    (void)record;
+    return put_array(scope, w->out, effects);
+}
 
 /* A record's row, or with FM_NONE the header. */
 static bool put_wide(fm_scope *scope, const function_writer *w, const fm_effects *effects,
@@ -119,57 +146,74 @@ static bool put_wide(fm_scope *scope, const function_writer *w, const fm_effects
     return true;
 }
 
-/* -o's name, with the record's id, or else its number from 1, in place of %s. */
-static bool mesh_path(fm_scope *scope, function_writer *w, size_t record, const char **path)
+/* -o's name for each record, with its id, or else its number from 1, in place of %s. */
+static bool name_meshes(fm_scope *scope, function_writer *w)
 {
     const fm_records *records = &w->job->data.records;
-    const char *pattern = *path = w->line->output, *mark = pattern ? strstr(pattern, "%s") : NULL;
-    if (!mark)
-        return records->count == 1 ||
-               fm_misuse(scope, "each of the %zu rows is a mesh; name them with -o 'NAME-%%s.%s'",
+    const char *pattern = w->line->output, *mark = pattern ? strstr(pattern, "%s") : NULL;
+    if (!mark && records->count > 1)
+        return fm_misuse(scope, "each of the %zu rows is a mesh; name them with -o 'NAME-%%s.%s'",
                          records->count, w->line->format);
-    const char *id = records->ids ? fm_label_of(records->id, record) : NULL;
-    if (!id && !(id = fm_format(scope, "%zu", record + 1)))
+    fm_column ids;
+    fm_labels taken = {0};
+    if (!(w->path = FM_NEW(scope, const char *, records->count)) ||
+        !fm_records_key(scope, records, &ids))
         return false;
-    const fm_origin at = records->origin[record];
-    if (strchr(id, '/') || strcmp(id, "..") == 0 || fm_labels_find(&w->files, id) != FM_NONE)
-        return fm_fail(scope, "%s:%zu: the id \"%s\" cannot name a file: it is a path, or repeated",
-                       at.file, at.line, id);
-    return fm_labels_add(scope, &w->files, id, NULL) &&
-           (*path = fm_format(scope, "%.*s%s%s", (int)(mark - pattern), pattern, id, mark + 2));
+    for (size_t i = 0, number; i < records->count; i++) {
+        const fm_origin at = records->origin[i];
+        const char *id = fm_label_of(&ids, i);
+        if (!fm_finite(fm_cols(w->x, i, 1)))
+            return fm_fail(scope, "%s:%zu: a covariate is missing, so the row has no mesh", at.file,
+                           at.line);
+        if ((!id && !(id = fm_format(scope, "%zu", i + 1))) ||
+            !fm_labels_add(scope, &taken, id, &number))
+            return false;
+        if (mark && (number != i || strchr(id, '/') || strcmp(id, "..") == 0))
+            return fm_fail(scope, "%s:%zu: the id \"%s\" cannot name a file: it is %s", at.file,
+                           at.line, id, number != i ? "repeated" : "a path");
+        w->path[i] =
+            mark ? fm_format(scope, "%.*s%s%s", (int)(mark - pattern), pattern, id, mark + 2)
+                 : pattern;
+        if (mark && !w->path[i])
+            return false;
+    }
+    return true;
 }
 
 /* A predicted shape is its own mesh; anything else lies on the stage. */
 static bool put_mesh_file(fm_scope *scope, const function_writer *w, const fm_effects *effects,
-                          const char *path)
+                          size_t record)
 {
     FM_SCRATCH(scratch, scope);
     stage on = w->on;
-    fm_sink *out = output_open(scratch, path, true);
+    fm_sink *out = output_open(scratch, w->path[record], true);
     return out &&
-           (w->relative || !on.name ||
-            fm_shape_of(scratch, &w->on.mesh, effects->item, &on.mesh)) &&
+           (w->relative || !on.is_shape ||
+            fm_shape_mesh(scratch, &w->on.mesh, effects->item, &on.mesh)) &&
            put_mesh(scratch, out, w->line, &on, effects, w->relative) && output_close(scratch, out);
 }
 
-static bool put_batch(fm_scope *scope, const function_writer *w, const char *const *paths,
-                      size_t first, size_t count)
+/* Predicts the records in batches of a bounded size. */
+static bool put_records(fm_scope *scope, const function_writer *w, const fm_effects *typical,
+                        record_writer *put)
 {
-    FM_SCRATCH(scratch, scope);
     const fm_query query = {.level = w->job->level, .seed = w->line->seed};
-    fm_effects batch;
-    if (!fm_function_combine(scratch, &w->job->model, fm_cols(w->x, first, count), &query, &batch))
-        return false;
-    fm_progress(scope, "rows", first + count, w->x.cols);
-    if (format_is(w->line, "npy"))
-        return put_array(scope, w->out, &batch);
-    for (size_t i = 0; i < count; i++) {
-        const fm_effects own = {.item = batch.item + i * batch.outputs,
-                                .count = batch.outputs,
-                                .outputs = batch.outputs};
-        if (!(w->out ? put_wide(scope, w, &own, first + i)
-                     : put_mesh_file(scope, w, &own, paths[first + i])))
+    const size_t outputs = typical->outputs;
+    const size_t most = BATCH_VALUES / (typical->item->count * outputs + 1) + 1;
+    note_missing(scope, &w->job->data.records, w->x);
+    for (size_t first = 0; first < w->x.cols; first += most) {
+        FM_SCRATCH(scratch, scope);
+        const fm_matrix x = fm_cols(w->x, first, fm_min(most, w->x.cols - first));
+        fm_effects batch;
+        if (!fm_function_combine(scratch, &w->job->model, x, &query, &batch))
             return false;
+        for (size_t i = 0; i < x.cols; i++) {
+            const fm_effects own = {
+                .item = batch.item + i * outputs, .count = outputs, .outputs = outputs};
+            if (!put(scope, w, &own, first + i))
+                return false;
+        }
+        fm_progress(scope, "rows", first + x.cols, w->x.cols);
     }
     return true;
 }
@@ -195,26 +239,17 @@ static bool prepare(fm_scope *scope, function_writer *w, fm_effects *typical)
 bool predict_functions(fm_scope *scope, const command *line, prediction *job)
 {
     function_writer w = {.line = line, .job = job, .relative = job->reference.records.count > 0};
-    const size_t count = job->data.records.count;
     const bool array = format_is(line, "npy");
-    const char **paths = FM_NEW(scope, const char *, count);
     fm_effects typical;
     if (array && job->level > 0)
         return fm_misuse(scope, "-f npy holds no intervals");
-    if (!paths || !prepare(scope, &w, &typical))
+    if (!prepare(scope, &w, &typical))
         return false;
-
-    for (size_t i = 0; wants_mesh(line) && i < count; i++)
-        if (!mesh_path(scope, &w, i, &paths[i]))
-            return false;
-    if (!wants_mesh(line) && (!(w.out = output_open(scope, line->output, array)) ||
-                              !(array ? begin_array(scope, w.out, count, &typical)
-                                      : put_wide(scope, &w, &typical, FM_NONE))))
-        return false;
-
-    const size_t batch = BATCH_VALUES / (typical.item->count * typical.outputs + 1) + 1;
-    for (size_t first = 0; first < count; first += batch)
-        if (!put_batch(scope, &w, paths, first, fm_min(batch, count - first)))
-            return false;
-    return !w.out || output_close(scope, w.out);
+    if (wants_mesh(line))
+        return name_meshes(scope, &w) && put_records(scope, &w, &typical, put_mesh_file);
+    return (w.out = output_open(scope, line->output, array)) &&
+           (array ? begin_array(scope, w.out, w.x.cols, &typical)
+                  : put_wide(scope, &w, &typical, FM_NONE)) &&
+           put_records(scope, &w, &typical, array ? put_slice : put_wide) &&
+           output_close(scope, w.out);
 }
