@@ -1,6 +1,7 @@
 /* fmtr-predict: a model's predictions for new rows. */
 #include "common/fitting.h"
 #include "common/predictions.h"
+#include "model/scalar/scalar.h"
 
 typedef struct {
     prediction job;
@@ -25,11 +26,18 @@ static bool option(fm_scope *scope, void *settings, int letter, const char *argu
     }
 }
 
+static void expect_fitted(const fm_model *model, fm_inputs *inputs)
+{
+    inputs->ids = model->ids;
+    inputs->fitted = &model->design;
+    inputs->tasks = model->formula->task ? fm_scalar_tasks(model) : NULL;
+}
+
 static bool read_reference(fm_scope *scope, const char *path, prediction *job)
 {
     fm_source *source = open_input(scope, path);
-    const fm_inputs inputs = {
-        .table = &source, .tables = 1, .ids = job->model.ids, .fitted = &job->model.design};
+    fm_inputs inputs = {.table = &source, .tables = 1};
+    expect_fitted(&job->model, &inputs);
     if (!source || !fm_data_read(scope, job->model.formula, &inputs, &job->reference))
         return false;
     const fm_records *records = &job->reference.records;
@@ -48,8 +56,7 @@ static bool run(fm_scope *scope, void *settings, command *line)
     fm_source *source = open_operand(scope, line, 0);
     if (!source || !fm_model_read(scope, source, &job->model))
         return false;
-    given->inputs.ids = job->model.ids;
-    given->inputs.fitted = &job->model.design;
+    expect_fitted(&job->model, &given->inputs);
     return open_tables(scope, line, &given->inputs) &&
            fm_data_read(scope, job->model.formula, &given->inputs, &job->data) &&
            (!given->reference || read_reference(scope, given->reference, job)) &&

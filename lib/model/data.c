@@ -124,8 +124,10 @@ static bool plan_columns(fm_scope *scope, const fm_table *table, plan *p)
            want_all(scope, numbers, p->varying.name, p->varying.count);
 }
 
-/* A number is spelt with a decimal point, so that a label does not depend on the file's dialect. */
-static bool read_labels(fm_scope *scope, const fm_frame *frame, const char *name, fm_column *out)
+/* A number is spelt with a decimal point, so that a label does not depend on the file's dialect.
+ * NA and its like are missing, unless they are among the `known` labels, which may be NULL. */
+static bool read_labels(fm_scope *scope, const fm_frame *frame, const char *name,
+                        const fm_labels *known, fm_column *out)
 {
     FM_SCRATCH(scratch, scope);
     if (!name)
@@ -135,8 +137,9 @@ static bool read_labels(fm_scope *scope, const fm_frame *frame, const char *name
     for (size_t i = 0; text && i < frame->rows; i++) {
         const char *cell = fm_frame_text(frame, i, j), *comma = strchr(cell, ',');
         double value;
-        text[i] = fm_is_missing(cell) ? NULL : cell;
-        if (comma && fm_table_number(frame->table[i], cell, &value) &&
+        const bool is_known = known && fm_labels_find(known, cell) != FM_NONE;
+        text[i] = is_known || !fm_is_missing(cell) ? cell : NULL;
+        if (comma && !is_known && fm_table_number(frame->table[i], cell, &value) &&
             !(text[i] = fm_format(scratch, "%.*s.%s", (int)(comma - cell), cell, comma + 1)))
             return false;
     }
@@ -145,8 +148,34 @@ static bool read_labels(fm_scope *scope, const fm_frame *frame, const char *name
 
 static bool read_factor(fm_scope *scope, const fm_frame *frame, const char *name, fm_column *out)
 {
-    return read_labels(scope, frame, name, out) &&
+    return read_labels(scope, frame, name, NULL, out) &&
            (!name || fm_labels_note_lookalikes(scope, &out->levels, name));
+}
+
+/* Only an empty id is missing: NA is Namibia. */
+static bool read_id(fm_scope *scope, const fm_frame *frame, const char *name, bool is_long,
+                    fm_column *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t j = fm_labels_find(&frame->texts, name);
+    fm_labels odd = {0};
+    for (size_t i = 0; i < frame->rows; i++) {
+        const char *cell = fm_frame_text(frame, i, j);
+        if (*cell && fm_is_missing(cell) && !want(scratch, &odd, cell))
+            return false;
+    }
+    if (odd.count)
+        fm_note(scope, "column \"%s\": \"%s\" is taken as an id, not as a missing one", name,
+                odd.name[0]);
+    return read_labels(scope, frame, name, &odd, out) &&
+           (!is_long || fm_labels_note_lookalikes(scope, &out->levels, name));
+}
+
+static bool read_task(fm_scope *scope, const plan *p, const fm_frame *frame, fm_column *out)
+{
+    const char *name = p->formula->task;
+    return !name || (read_labels(scope, frame, name, p->inputs->tasks, out) &&
+                     fm_labels_note_lookalikes(scope, &out->levels, name));
 }
 
 /* A text column as numbers, or if it has none as a factor.  A mixture is an error. */
@@ -230,7 +259,7 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_frame *frame, 
     if (!fm_records_make_room(scope, r))
         return false;
     for (size_t k = 0; k < r->ids; k++)
-        if (!(p->keys.count ? read_factor : read_labels)(scope, frame, p->ids.name[k], &r->id[k]))
+        if (!read_id(scope, frame, p->ids.name[k], p->keys.count > 0, &r->id[k]))
             return false;
     for (size_t k = 0; k < r->responses; k++)
         if (!(in->labelled_response
@@ -240,7 +269,7 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_frame *frame, 
     for (size_t v = 0; v < r->covariates; v++)
         if (!read_covariate(scope, frame, f->variable[v].column, kind_of(p, v), &r->covariate[v]))
             return false;
-    return read_factor(scope, frame, f->task, &r->task) &&
+    return read_task(scope, p, frame, &r->task) &&
            read_factor(scope, frame, in->group, &r->group) &&
            read_factor(scope, frame, in->fold, &r->fold) &&
            read_factor(scope, frame, p->subject, &r->subject) &&
@@ -257,7 +286,8 @@ static bool read_sample(fm_scope *scope, const plan *p, const fm_frame *frame, c
     const char *path = attachment(p->inputs, name);
     fm_column paths;
     if (path && *path == '@')
-        return read_labels(scope, frame, path + 1, &paths) && fm_attach_column(scope, &paths, out);
+        return read_labels(scope, frame, path + 1, NULL, &paths) &&
+               fm_attach_column(scope, &paths, out);
     if (path)
         return fm_attach_file(scope, path, records, out);
 
@@ -285,6 +315,23 @@ static bool keep_part(fm_scope *scope, const plan *p, fm_data *data)
     return true;
 }
 
+static bool check_magnitudes(fm_scope *scope, const fm_data *data)
+{
+    const fm_records *r = &data->records;
+    for (size_t c = 0; c < r->responses + r->covariates; c++) {
+        const fm_column *column =
+            c < r->responses ? &r->response[c] : &r->covariate[c - r->responses];
+        if (column->number && !fm_check_magnitude(scope, r->origin->file, column->name,
+                                                  fm_view(column->number, r->count, 1)))
+            return false;
+    }
+    for (const fm_sample *s = data->function; s < data->function + data->formula->functions; s++)
+        if (!fm_check_magnitude(scope, s->source, s->name,
+                                s->start ? fm_view(s->value, s->start[s->records], 1) : s->values))
+            return false;
+    return true;
+}
+
 static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
 {
     FM_SCRATCH(scratch, scope);
@@ -302,6 +349,8 @@ static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
                       : read_sample(scope, p, &frame, f->name, &out->records, &out->function[k])))
             return false;
     }
+    if (!p->inputs->fitted && !check_magnitudes(scope, out))
+        return false;
     if (p->inputs->parts)
         return keep_part(scope, p, out);
     return p->formula->responses.count || p->inputs->fitted ||

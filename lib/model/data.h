@@ -17,8 +17,9 @@ typedef struct {
     size_t tables, matrices, matrix_capacity;
     fm_labels ids;                     /* empty for the default, `id` if it is there */
     const char *group, *weight, *fold; /* columns, or NULL */
-    bool labelled_response;            /* a response may be a two-level factor */
-    size_t part, parts;                /* keep only this part, from 1, of the records; or 0 */
+    const fm_labels *tasks; /* the graph's or the model's, or NULL; NA is a name if it is there */
+    bool labelled_response; /* a response may be a two-level factor */
+    size_t part, parts;     /* keep only this part, from 1, of the records; or 0 */
 
     /* To predict, responses are not read, and covariates are of the fitted kind. */
     const struct fm_design *fitted;

@@ -123,7 +123,7 @@ bool fm_frame_collapse(fm_scope *scope, const fm_frame *frame, const fm_labels *
     for (size_t k = 0; k < varying->count; k++)
         may_vary[fm_labels_find(&frame->numbers, varying->name[k])] = true;
     for (size_t row = 0; row < frame->rows; row++) {
-        if (fm_is_missing(fm_frame_text(frame, row, column[0])))
+        if (!*fm_frame_text(frame, row, column[0]))
             return fm_fail(scope, "%s:%zu: column \"%s\" is empty; long data need it on every row",
                            frame->origin[row].file, frame->origin[row].line, keys->name[0]);
         record[row] = number_row(&ids, row);

@@ -35,8 +35,9 @@ static bool spread(fm_scope *scope, const char *text, fm_matrix range, fm_matrix
                          MAX_RANGE);
     if (!fm_zeros(scope, 1, (size_t)count, out))
         return false;
-    for (size_t j = 0; j < out->cols; j++)
+    for (size_t j = 0; j + 1 < out->cols; j++)
         out->v[j] = range.v[0] + (range.v[1] - range.v[0]) * (double)j / (count - 1);
+    out->v[out->cols - 1] = range.v[1]; /* whatever the rounding */
     return true;
 }
 

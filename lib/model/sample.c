@@ -5,6 +5,8 @@
 #include "base/sort.h"
 #include "model/attach.h"
 
+#define MAGNITUDE 1e50
+
 bool fm_sample_block(fm_scope *scope, const fm_sample *sample, size_t first, size_t count,
                      fm_matrix *out)
 {
@@ -33,6 +35,23 @@ bool fm_sample_load(fm_scope *scope, fm_sample *sample)
         return false;
     sample->values = values;
     return true;
+}
+
+bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name, fm_matrix values)
+{
+    bool some = false, usual = false, huge = false;
+    for (size_t j = 0; j < values.cols; j++) {
+        const double *x = fm_col(values, j);
+        for (size_t i = 0; i < values.rows; i++) {
+            some |= fabs(x[i]) > 0;
+            usual |= fabs(x[i]) >= 1 / MAGNITUDE;
+            huge |= fabs(x[i]) > MAGNITUDE;
+        }
+    }
+    return (!huge && usual == some) ||
+           fm_fail(scope, "%s: \"%s\" %s %g; use other units", source, name,
+                   huge ? "has values beyond" : "is never as large as",
+                   huge ? MAGNITUDE : 1 / MAGNITUDE);
 }
 
 void fm_sample_keep(fm_sample *sample, size_t first, size_t count)

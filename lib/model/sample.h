@@ -37,6 +37,10 @@ FM_MUST bool fm_sample_block(fm_scope *scope, const fm_sample *sample, size_t fi
 /* Brings data that are still in their files into `values`, for work that takes several passes. */
 FM_MUST bool fm_sample_load(fm_scope *scope, fm_sample *sample);
 
+/* Refuses values whose largest is so far from 1 that squared ratios of them would overflow. */
+FM_MUST bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name,
+                                fm_matrix values);
+
 /* Narrows the sample to `count` of its records. */
 void fm_sample_keep(fm_sample *sample, size_t first, size_t count);
 

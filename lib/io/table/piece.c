@@ -124,8 +124,10 @@ static bool take_record(fm_piece *piece, const fm_record *record)
     size_t extent = record->count;
     while (extent && !fm_span_size(fm_record_cell(record, extent - 1)))
         extent--;
-    if (!extent && columns > 1)
+    if (!extent && columns > 1) {
+        piece->hollow += record->count > 1;
         return true;
+    }
     if (extent && (record->count < columns || extent > columns ||
                    record->count > piece->table->reader->layout.widest))
         return refuse_width(piece, record, extent);

@@ -18,6 +18,7 @@ typedef struct {
     fm_cells cells;        /* a view of the room for the rows, and how many there are so far */
     const char *last_row;  /* where the last of them begins */
     size_t blanks;         /* how many of the last rows were empty lines of a one-column table */
+    size_t hollow;         /* how many rows of nothing but delimiters were passed over */
     fm_scope store;        /* holds the texts */
     char *spare;           /* room there for more */
     size_t spare_size;

@@ -19,6 +19,7 @@ typedef struct {
     fm_cells cells;
     size_t line_capacity, text_capacity, number_capacity;
     size_t blanks;   /* how many of the last rows were empty lines */
+    size_t hollow;   /* how many rows of nothing but delimiters were passed over */
     bool says_total; /* the last row begins as a spreadsheet's totals do */
     fm_piece *piece;
     size_t pieces;
@@ -142,6 +143,7 @@ static void append(fm_scope *scope, reading *state, fm_piece *piece)
         memmove(to.numbers.v, from.numbers.v, from.rows * from.numbers.rows * sizeof(double));
     }
     state->cells.rows += from.rows;
+    state->hollow += piece->hollow;
     state->blanks = piece->blanks + (piece->blanks == from.rows ? state->blanks : 0);
     if (from.rows)
         state->says_total = says_total(piece->last_row);
@@ -184,8 +186,12 @@ static void tell_guesses(const fm_scope *scope, const reading *state)
     if (layout->row_names)
         fm_note(scope, "%s:%zu: the header is one name short, so column 1 is taken for row names",
                 table->name, table->header_line);
+    if (state->hollow)
+        fm_note(scope, "%s: passed over %zu row%s of empty cells", table->name, state->hollow,
+                state->hollow == 1 ? "" : "s");
+    const fm_slots last = state->slots[table->columns - 1];
     if (state->lines.unterminated && state->cells.rows &&
-        state->slots[table->columns - 1].number != FM_NONE)
+        (last.number != FM_NONE || last.text != FM_NONE))
         fm_note(scope, "%s:%zu: the last line has no ending; check that it is not cut off",
                 table->name, state->lines.first_line - 1);
 }

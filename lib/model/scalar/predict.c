@@ -27,11 +27,16 @@ static bool covariates(fm_scope *scope, const fm_model *model, const fm_data *da
     return true;
 }
 
+const fm_labels *fm_scalar_tasks(const fm_model *model)
+{
+    return &((const fm_fitted *)model->fit)->tasks;
+}
+
 /* The records of each task.  Without a task column, all are in the first bucket. */
 static bool sort_by_task(fm_scope *scope, const fm_model *model, const fm_records *records,
                          fm_buckets *out)
 {
-    const fm_labels *tasks = &((const fm_fitted *)model->fit)->tasks;
+    const fm_labels *tasks = fm_scalar_tasks(model);
     size_t *task = FM_NEW(scope, size_t, records->count);
     if (!task)
         return false;

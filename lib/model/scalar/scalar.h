@@ -17,4 +17,7 @@ typedef struct {
 FM_MUST bool fm_scalar_predict(fm_scope *scope, const fm_model *model, fm_data *data, bool linear,
                                double level, fm_predictions *out);
 
+/* The tasks that the model can predict. */
+const fm_labels *fm_scalar_tasks(const fm_model *model);
+
 #endif

@@ -47,7 +47,8 @@ static bool enough_rows(fm_scope *scope, const fm_solver *solver, const fm_penci
         return fm_fail(scope, "too few rows to identify a slope: task %s has %zu",
                        fm_task_name(scope, &solver->problem, first), panel->task_rows[first]);
     return fm_trace(panel->covariance) > 0 ||
-           fm_fail(scope, "the curves do not vary within any task, so no slope can be identified");
+           fm_fail(scope, "the curves do not vary within any task, except with its scalar "
+                          "covariates, so no slope can be identified");
 }
 
 /* The last fit stays as it is, in the new coordinates. */
