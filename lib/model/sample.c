@@ -50,7 +50,7 @@ bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name, f
     }
     return (!huge && usual == some) ||
            fm_fail(scope, "%s: \"%s\" %s %g; use other units", source, name,
-                   huge ? "has values beyond" : "is never as large as",
+                   huge ? "is too large: it goes beyond" : "is too small: it never reaches",
                    huge ? MAGNITUDE : 1 / MAGNITUDE);
 }
 

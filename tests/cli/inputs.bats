@@ -193,8 +193,8 @@ lengthen() {
     fmtr-fit 'y ~ x() + age' wide.csv | fmtr-predict -I 0.9 - wide.csv > expected.csv
     fmtr-fit 'y ~ x() + age' scaled.csv | fmtr-predict -I 0.9 - scaled.csv > found.csv
     same_table 1e-6 found.csv expected.csv
-    rescale 1 1e-200 | refused 1 '"x" is never as large as' fmtr-fit 'x() ~ age'
-    rescale 1e120 1 | refused 1 '"age" has values beyond' fmtr-fit 'y ~ x() + age'
+    rescale 1 1e-200 | refused 1 '"x" is too small' fmtr-fit 'x() ~ age'
+    rescale 1e120 1 | refused 1 '"age" is too large' fmtr-fit 'y ~ x() + age'
 }
 
 @test "rows of empty cells are counted, and a cut in the last cell is pointed out" {
