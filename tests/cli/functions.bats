@@ -84,6 +84,13 @@ bands() {
     same_table 1e-9 <(bands -p @tuning.csv "$@") <(bands "$@")
 }
 
+@test "a coarse grid does not tune a kernel to spikes" {
+    fmtr-sim -p setting=3,subjects=150,points=5 -o . matern
+    fmtr-basis -t matern -k 30 -o basis.npz nodes.csv
+    fmtr-fit -b basis.npz -o model.npz 'y(u) ~ x - 1' data.csv
+    holds "$(fact rho model.npz) > 0.3"
+}
+
 @test "a lambda can be given for all terms, for a term or for its one column" {
     curves 30 0 | grep -v ',c,' > data.csv
     fmtr-fit -p lambda=2,lambda.age=3,lambda.siteb=4 -o model.npz 'y() ~ age + site' data.csv

@@ -9,10 +9,9 @@
 #include "solve/curves/jackknife.h"
 #include "solve/curves/split.h"
 
-#define WORTH_A_STEP 1e-6 /* a relative gain */
-#define SPARSE 0.5        /* the fill below which subjects are left out exactly... */
-#define AFFORDABLE 4e8    /* ...if a score takes no more multiplications than this */
-#define FEW_GAPS 0.98     /* the fill above which the pilot fills the gaps well enough */
+#define SPARSE 0.5     /* the fill below which subjects are left out exactly... */
+#define AFFORDABLE 4e8 /* ...if a score takes no more multiplications than this */
+#define FEW_GAPS 0.98  /* the fill above which the pilot fills the gaps well enough */
 
 typedef struct {
     const fm_cohort *cohort;
@@ -156,6 +155,14 @@ static bool score_shape(fm_scope *scope, tuner *t, const double *values, fm_verd
     return record(scratch, t, values, part);
 }
 
+/* A step must gain a good part of what one degree of freedom costs.  The score sees only the data's
+ * points, and lesser gains lead to kernels so narrow that the fit is spikes between them. */
+static bool worth_a_step(const tuner *t, fm_verdict next, fm_verdict best)
+{
+    const double share = fmax(0.2 / ((double)t->cohort->count * fmax(best.edf, 1)), 1e-6);
+    return next.score < best.score * (1 - share);
+}
+
 /* Steps along one shape parameter, up or else down, for as long as that gains. */
 static bool walk(fm_scope *scope, tuner *t, size_t s, double *values, fm_verdict *best, bool *moved)
 {
@@ -169,7 +176,7 @@ static bool walk(fm_scope *scope, tuner *t, size_t s, double *values, fm_verdict
             if (values[s] >= axis->low && values[s] <= axis->high &&
                 !score_shape(scope, t, values, &next))
                 return false;
-            gains = next.score < best->score * (1 - WORTH_A_STEP);
+            gains = worth_a_step(t, next, *best);
             *best = gains ? next : *best;
             values[s] = gains ? values[s] : last;
         }
@@ -199,7 +206,7 @@ static bool tune_basis(fm_scope *scope, tuner *t, fm_response *response, size_t 
     const size_t shapes = response->basis[choice].shapes;
     fm_axis axes[FM_MAX_SHAPES];
     fm_param start[FM_MAX_SHAPES];
-    fm_trials unused;
+    fm_trials reached;
     t->trials = (fm_trials){0};
     t->shape = t->knobs->shape[choice];
     for (size_t s = 0; s < shapes; s++) {
@@ -208,7 +215,13 @@ static bool tune_basis(fm_scope *scope, tuner *t, fm_response *response, size_t 
         axes[s].given = axes[s].given ? axes[s].given : &start[s];
     }
     t->stage = fm_stage_open(scope, t->cohort, response, choice);
-    return t->stage && fm_search(scratch, axes, shapes, descend, t, &unused);
+    if (!t->stage || !fm_search(scratch, axes, shapes, descend, t, &reached))
+        return false;
+
+    /* The first row is the choice, so the steps that gained too little to be taken must go. */
+    for (; fm_best_verdict(&t->trials).score < fm_best_verdict(&reached).score; t->trials.count--)
+        t->trials.row = fm_trial(&t->trials, 1);
+    return true;
 }
 
 bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
