@@ -2,6 +2,7 @@
  * doubles hardly shrink, and what is unpacked can never be larger than the file. */
 #include "io/archive_zip.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include <zip.h>
@@ -127,9 +128,10 @@ bool fm_zip_write(fm_scope *scope, const struct fm_zip *zip, fm_sink *sink)
     return size == 0 || fm_no_memory(scope);
 }
 
+/* When memory fails while libzip reads the directory, it says that there is none. */
 static bool unreadable(fm_scope *scope, const struct fm_zip *zip, zip_error_t *error)
 {
-    if (zip_error_code_zip(error) == ZIP_ER_MEMORY)
+    if (zip_error_code_zip(error) == ZIP_ER_MEMORY || errno == ENOMEM)
         return fm_no_memory(scope);
     return fm_fail(scope, "%s: is corrupt or cut off (%s); make it again", zip->name,
                    zip_error_strerror(error));
@@ -191,6 +193,7 @@ bool fm_zip_read(fm_scope *scope, fm_source *source, struct fm_zip *zip)
     container *box;
     if (!fm_source_rest(scratch, source, &bytes, &size) || !(box = new_container(scratch)))
         return false;
+    errno = 0;
     if (!open_container(box, bytes, size, ZIP_RDONLY | ZIP_CHECKCONS))
         return unreadable(scope, zip, &box->error);
 
