@@ -125,7 +125,7 @@ static bool put_wide(fm_scope *scope, const function_writer *w, const fm_effects
                      size_t record)
 {
     FM_SCRATCH(scratch, scope);
-    fm_effect outward;
+    fm_effect outward = {0};
     const size_t count = effects->outputs + (w->relative && w->on.normals.v);
     if (count > effects->outputs &&
         !fm_shape_outward(scratch, w->on.name, w->on.normals, effects->item, &outward))

@@ -1,13 +1,11 @@
 /* Decides which columns a formula needs, and gives each its role. */
 #include "model/data.h"
 
-#include <math.h>
 #include <string.h>
 
-#include "io/number.h"
 #include "model/attach.h"
+#include "model/columns.h"
 #include "model/design.h"
-#include "model/frame.h"
 
 #define SUBJECT "subject"
 
@@ -22,8 +20,6 @@ typedef struct {
     const char *subject;
     fm_frame frame;
 } plan;
-
-typedef enum { AS_LABELS, AS_NUMBERS, AS_FOUND } column_kind;
 
 static const char *attachment(const fm_inputs *inputs, const char *function)
 {
@@ -124,112 +120,6 @@ static bool plan_columns(fm_scope *scope, const fm_table *table, plan *p)
            want_all(scope, numbers, p->varying.name, p->varying.count);
 }
 
-/* A number is spelt with a decimal point, so that a label does not depend on the file's dialect.
- * NA and its like are missing, unless they are among the `known` labels, which may be NULL. */
-static bool read_labels(fm_scope *scope, const fm_frame *frame, const char *name,
-                        const fm_labels *known, fm_column *out)
-{
-    FM_SCRATCH(scratch, scope);
-    if (!name)
-        return true;
-    const size_t j = fm_labels_find(&frame->texts, name);
-    const char **text = FM_NEW(scratch, const char *, frame->rows);
-    for (size_t i = 0; text && i < frame->rows; i++) {
-        const char *cell = fm_frame_text(frame, i, j), *comma = strchr(cell, ',');
-        double value;
-        const bool is_known = known && fm_labels_find(known, cell) != FM_NONE;
-        text[i] = is_known || !fm_is_missing(cell) ? cell : NULL;
-        if (comma && !is_known && fm_table_number(frame->table[i], cell, &value) &&
-            !(text[i] = fm_format(scratch, "%.*s.%s", (int)(comma - cell), cell, comma + 1)))
-            return false;
-    }
-    return text && fm_column_of_labels(scope, name, text, frame->rows, out);
-}
-
-static bool read_factor(fm_scope *scope, const fm_frame *frame, const char *name, fm_column *out)
-{
-    return read_labels(scope, frame, name, NULL, out) &&
-           (!name || fm_labels_note_lookalikes(scope, &out->levels, name));
-}
-
-/* Only an empty id is missing: NA is Namibia. */
-static bool read_id(fm_scope *scope, const fm_frame *frame, const char *name, bool is_long,
-                    fm_column *out)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t j = fm_labels_find(&frame->texts, name);
-    fm_labels odd = {0};
-    for (size_t i = 0; i < frame->rows; i++) {
-        const char *cell = fm_frame_text(frame, i, j);
-        if (*cell && fm_is_missing(cell) && !want(scratch, &odd, cell))
-            return false;
-    }
-    if (odd.count)
-        fm_note(scope, "column \"%s\": \"%s\" is taken as an id, not as a missing one", name,
-                odd.name[0]);
-    return read_labels(scope, frame, name, &odd, out) &&
-           (!is_long || fm_labels_note_lookalikes(scope, &out->levels, name));
-}
-
-static bool read_task(fm_scope *scope, const plan *p, const fm_frame *frame, fm_column *out)
-{
-    const char *name = p->formula->task;
-    return !name || (read_labels(scope, frame, name, p->inputs->tasks, out) &&
-                     fm_labels_note_lookalikes(scope, &out->levels, name));
-}
-
-/* A text column as numbers, or if it has none as a factor.  A mixture is an error. */
-static bool read_covariate(fm_scope *scope, const fm_frame *frame, const char *name,
-                           column_kind kind, fm_column *out)
-{
-    if (kind == AS_LABELS)
-        return read_factor(scope, frame, name, out);
-    const size_t j = fm_labels_find(&frame->texts, name);
-    size_t words = 0, numbers = 0, first_word = 0, first_number = 0;
-    *out = (fm_column){.name = name, .number = FM_NEW(scope, double, frame->rows)};
-    if (!out->number)
-        return false;
-    for (size_t i = frame->rows; i--;)
-        if (!fm_table_number(frame->table[i], fm_frame_text(frame, i, j), &out->number[i])) {
-            words++;
-            first_word = i;
-        } else if (!isnan(out->number[i])) {
-            numbers++;
-            first_number = i;
-        }
-    if (!words)
-        return true;
-    const fm_table *table = frame->table[first_word];
-    const char *word = fm_frame_text(frame, first_word, j);
-    if (fm_table_ambiguous(table, word))
-        return fm_table_cell_number(scope, table, frame->origin[first_word].line,
-                                    fm_table_find(table, name), word, out->number);
-    if (!numbers && kind == AS_FOUND)
-        return read_factor(scope, frame, name, out);
-
-    const bool stray_word = words <= numbers || kind == AS_NUMBERS;
-    const size_t i = stray_word ? first_word : first_number;
-    return fm_fail(scope, "%s:%zu: column \"%s\": \"%s\" is %s%s", frame->origin[i].file,
-                   frame->origin[i].line, name, fm_frame_text(frame, i, j),
-                   stray_word ? "not a number" : "a number among words",
-                   kind == AS_FOUND ? "; mend it, or if the cells are labels use factor()" : "");
-}
-
-/* The sum of some columns that were read as numbers. */
-static bool read_sum(fm_scope *scope, const fm_frame *frame, const char *const *names, size_t count,
-                     fm_column *out)
-{
-    if (!count)
-        return true;
-    *out = (fm_column){.name = names[0], .number = FM_NEW(scope, double, frame->rows)};
-    for (size_t k = 0; out->number && k < count; k++) {
-        const size_t j = fm_labels_find(&frame->numbers, names[k]);
-        for (size_t i = 0; i < frame->rows; i++)
-            out->number[i] += FM_AT(frame->values, j, i);
-    }
-    return out->number != NULL;
-}
-
 static bool check_weights(fm_scope *scope, const fm_records *r)
 {
     for (size_t i = 0; r->weight.name && i < r->count; i++)
@@ -240,11 +130,11 @@ static bool check_weights(fm_scope *scope, const fm_records *r)
     return true;
 }
 
-static column_kind kind_of(const plan *p, size_t variable)
+static fm_column_kind kind_of(const plan *p, size_t variable)
 {
     if (p->inputs->fitted)
-        return fm_design_is_factor(p->inputs->fitted, variable) ? AS_LABELS : AS_NUMBERS;
-    return p->formula->variable[variable].as_factor ? AS_LABELS : AS_FOUND;
+        return fm_design_is_factor(p->inputs->fitted, variable) ? FM_AS_LABELS : FM_AS_NUMBERS;
+    return p->formula->variable[variable].as_factor ? FM_AS_LABELS : FM_AS_FOUND;
 }
 
 static bool read_records(fm_scope *scope, const plan *p, const fm_frame *frame, fm_records *r)
@@ -259,22 +149,24 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_frame *frame, 
     if (!fm_records_make_room(scope, r))
         return false;
     for (size_t k = 0; k < r->ids; k++)
-        if (!read_id(scope, frame, p->ids.name[k], p->keys.count > 0, &r->id[k]))
+        if (!fm_frame_id(scope, frame, p->ids.name[k], p->keys.count > 0, &r->id[k]))
             return false;
     for (size_t k = 0; k < r->responses; k++)
         if (!(in->labelled_response
-                  ? read_covariate(scope, frame, f->responses.name[k], AS_FOUND, &r->response[k])
-                  : read_sum(scope, frame, &f->responses.name[k], 1, &r->response[k])))
+                  ? fm_frame_covariate(scope, frame, f->responses.name[k], FM_AS_FOUND,
+                                       &r->response[k])
+                  : fm_frame_sum(scope, frame, &f->responses.name[k], 1, &r->response[k])))
             return false;
     for (size_t v = 0; v < r->covariates; v++)
-        if (!read_covariate(scope, frame, f->variable[v].column, kind_of(p, v), &r->covariate[v]))
+        if (!fm_frame_covariate(scope, frame, f->variable[v].column, kind_of(p, v),
+                                &r->covariate[v]))
             return false;
-    return read_task(scope, p, frame, &r->task) &&
-           read_factor(scope, frame, in->group, &r->group) &&
-           read_factor(scope, frame, in->fold, &r->fold) &&
-           read_factor(scope, frame, p->subject, &r->subject) &&
-           read_sum(scope, frame, f->offsets.name, f->offsets.count, &r->offset) &&
-           read_sum(scope, frame, &in->weight, in->weight != NULL, &r->weight) &&
+    return fm_frame_factor(scope, frame, f->task, in->tasks, &r->task) &&
+           fm_frame_factor(scope, frame, in->group, NULL, &r->group) &&
+           fm_frame_factor(scope, frame, in->fold, NULL, &r->fold) &&
+           fm_frame_factor(scope, frame, p->subject, NULL, &r->subject) &&
+           fm_frame_sum(scope, frame, f->offsets.name, f->offsets.count, &r->offset) &&
+           fm_frame_sum(scope, frame, &in->weight, in->weight != NULL, &r->weight) &&
            check_weights(scope, r);
 }
 
@@ -286,7 +178,7 @@ static bool read_sample(fm_scope *scope, const plan *p, const fm_frame *frame, c
     const char *path = attachment(p->inputs, name);
     fm_column paths;
     if (path && *path == '@')
-        return read_labels(scope, frame, path + 1, NULL, &paths) &&
+        return fm_frame_labels(scope, frame, path + 1, NULL, &paths) &&
                fm_attach_column(scope, &paths, out);
     if (path)
         return fm_attach_file(scope, path, records, out);

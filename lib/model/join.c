@@ -1,153 +1,17 @@
-/* A CSV matrix beside the table.  Its ids, if it has any, may run down it or across it. */
+/* Gives each record its values from a CSV matrix: by id, along either edge, or else by order. */
 #include "model/attach.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "io/labelled.h"
 #include "io/position.h"
+#include "model/grid.h"
 
-/* The labels along one edge of the matrix. */
-typedef struct {
-    const char **label; /* NULL if the edge has none */
-    size_t count;
-    size_t matches; /* with the table's ids */
-} edge;
-
-typedef struct {
-    fm_table table;
-    const fm_records *records;
-    fm_column ids; /* the table's, as one column, which has no levels if there are none */
-    bool named;    /* the matrix has the table's id columns */
-    edge down, across;
-    fm_cells cells; /* the columns that label the rows as text, and those across as numbers */
-} matrix;
-
-static edge edge_of(const matrix *m, const char **label, size_t count)
-{
-    edge e = {label, count, 0};
-    for (size_t k = 0; label && k < count; k++)
-        e.matches += fm_labels_find(&m->ids.levels, label[k]) != FM_NONE;
-    return e;
-}
-
-/* What the header is, from column `first` on. */
-typedef struct {
-    bool numeric, monotonic, even;
-} series;
-
-static series judge_header(const fm_table *table, size_t first)
-{
-    size_t rises = 0, falls = 0, even = 0, j = first;
-    double x, last = NAN, step = NAN;
-    for (; j < table->columns && fm_table_number(table, table->header[j], &x); j++) {
-        rises += x > last;
-        falls += x < last;
-        even += fabs(x - last - step) < 0.01 * fabs(step);
-        step = x - last;
-        last = x;
-    }
-    const size_t count = table->columns - first;
-    return (series){j == table->columns, fm_max(rises, falls) + 1 == count,
-                    count > 4 && even + 2 == count};
-}
-
-/* True if the first column is values, as its heading is of a kind with the others. */
-static bool starts_with_values(const matrix *m, const fm_positions *found)
-{
-    const fm_table *table = &m->table;
-    const char *corner = table->header[0];
-    if (!*corner) { /* or a missing value */
-        const series rest = judge_header(table, 1);
-        return rest.numeric && !rest.monotonic && 2 * m->across.matches < table->columns - 1;
-    }
-    double number;
-    bool is_position = false;
-    for (size_t k = 0; k < found->count; k++)
-        is_position |= found->index[k] == 0;
-    return is_position || fm_table_number(table, corner, &number) || table->columns == 1 ||
-           fm_same_stem(corner, table->header[1]) ||
-           fm_labels_find(&m->ids.levels, corner) != FM_NONE;
-}
-
-/* True if the header has ids that cannot be positions. */
-static bool heads_ids(const matrix *m)
-{
-    double number;
-    for (size_t j = 0; j < m->table.columns; j++)
-        if (fm_labels_find(&m->ids.levels, m->table.header[j]) != FM_NONE &&
-            !fm_table_number(&m->table, m->table.header[j], &number))
-            return true;
-    return false;
-}
-
-/* Where the header has positions and no ids, other columns are passed over, as in a wide table. */
-static bool choose_columns(fm_scope *scope, const char *function, matrix *m, fm_selection *out)
-{
-    const fm_table *table = &m->table;
-    const size_t ids = m->records->ids;
-    size_t *key = FM_NEW(scope, size_t, ids + 1), *value = FM_NEW(scope, size_t, table->columns);
-    enum { OTHER, POSITION, KEY } *role = fm_alloc(scope, table->columns, 1, sizeof *role);
-    if (!key || !value || !role)
-        return false;
-    m->named = ids > 0;
-    for (size_t c = 0; c < ids; c++)
-        m->named &= (key[c] = fm_table_find(table, m->records->id[c].name)) != FM_NONE;
-    key[0] = m->named ? key[0] : 0;
-
-    fm_positions found = {0};
-    m->across = edge_of(m, table->header, table->columns);
-    if (!heads_ids(m) && !judge_header(table, 1).numeric &&
-        !fm_positions_find(scope, table, table->header, table->columns, function, &found))
-        return false;
-    *out = (fm_selection){key, value, m->named ? ids : !starts_with_values(m, &found), 0};
-    for (size_t k = 0; k < found.count; k++)
-        role[found.index[k]] = POSITION;
-    for (size_t c = 0; c < out->texts; c++)
-        role[key[c]] = KEY;
-    size_t other = 0;
-    for (size_t j = 0; j < table->columns; j++)
-        if (role[j] == POSITION || (role[j] == OTHER && found.count < 2))
-            value[out->numbers++] = j;
-        else if (role[j] == OTHER)
-            other = j;
-    if (out->texts + out->numbers < table->columns)
-        fm_note(scope, "%s: columns that are not positions, such as \"%s\", are passed over",
-                table->name, table->header[other]);
-    return true;
-}
-
-static bool read_matrix(fm_scope *scope, const char *function, matrix *m)
-{
-    const fm_table *table = &m->table;
-    fm_selection chosen;
-    if (!choose_columns(scope, function, m, &chosen))
-        return false;
-    if (!chosen.texts && chosen.numbers > 1 && heads_ids(m) && judge_header(table, 1).numeric)
-        return fm_fail(scope, "%s:%zu: a matrix with ids needs a header, such as %s,1,2,3",
-                       table->name, table->header_line, m->ids.name);
-    const char **across = FM_NEW(scope, const char *, chosen.numbers), **down = NULL;
-    if (!across || !fm_table_read(scope, table, &chosen, &m->cells) ||
-        (chosen.texts && !(down = FM_NEW(scope, const char *, m->cells.rows))))
-        return false;
-    if (chosen.texts && !(m->cells.rows && chosen.numbers))
-        return fm_fail(scope, "%s has labels, but no values", table->name);
-    for (size_t k = 0; k < chosen.numbers; k++)
-        across[k] = table->header[chosen.number[k]];
-    for (size_t i = 0; down && i < m->cells.rows; i++)
-        if (!(down[i] = fm_key_of(scope, m->cells.text + i * chosen.texts, chosen.texts)))
-            return false;
-    m->across = edge_of(m, across, chosen.numbers);
-    m->down = edge_of(m, down, m->cells.rows);
-    return true;
-}
-
-static size_t line_of(const matrix *m, edge e, size_t k)
+static size_t line_of(const fm_grid *m, fm_grid_edge e, size_t k)
 {
     return e.label == m->down.label ? m->cells.line[k] : m->table.header_line;
 }
 
-static bool refuse_unplaced(fm_scope *scope, const matrix *m, edge points,
+static bool refuse_unplaced(fm_scope *scope, const fm_grid *m, fm_grid_edge points,
                             const fm_positions *found)
 {
     FM_SCRATCH(scratch, scope);
@@ -164,7 +28,7 @@ static bool refuse_unplaced(fm_scope *scope, const matrix *m, edge points,
 }
 
 /* Takes the positions from the labels of the points, if they are positions; *order is theirs. */
-static bool place_points(fm_scope *scope, const matrix *m, edge points, fm_sample *sample,
+static bool place_points(fm_scope *scope, const fm_grid *m, fm_grid_edge points, fm_sample *sample,
                          size_t **order)
 {
     fm_positions found = {0};
@@ -184,7 +48,7 @@ static bool place_points(fm_scope *scope, const matrix *m, edge points, fm_sampl
 }
 
 /* Which label along the edge has each of the table's ids. */
-static bool match_ids(fm_scope *scope, const matrix *m, edge e, size_t *at)
+static bool match_ids(fm_scope *scope, const fm_grid *m, fm_grid_edge e, size_t *at)
 {
     const fm_labels *ids = &m->ids.levels;
     const char *spare = NULL, *lacking = NULL, *file = m->records->origin->file;
@@ -215,7 +79,7 @@ static bool match_ids(fm_scope *scope, const matrix *m, edge e, size_t *at)
     return true;
 }
 
-static bool refuse_repeats(fm_scope *scope, const matrix *m)
+static bool refuse_repeats(fm_scope *scope, const fm_grid *m)
 {
     FM_SCRATCH(scratch, scope);
     const fm_origin *origin = m->records->origin;
@@ -232,10 +96,10 @@ static bool refuse_repeats(fm_scope *scope, const matrix *m)
     return line != NULL;
 }
 
-static bool join(fm_scope *scope, const matrix *m, bool down, fm_sample *sample)
+static bool join(fm_scope *scope, const fm_grid *m, bool down, fm_sample *sample)
 {
     FM_SCRATCH(scratch, scope);
-    size_t *order, *at = FM_NEW(scratch, size_t, m->ids.levels.count);
+    size_t *order = NULL, *at = FM_NEW(scratch, size_t, m->ids.levels.count);
     /* Tasks may share a curve; otherwise an id is one record. */
     if (!at || (!m->records->task.name && !refuse_repeats(scope, m)) ||
         !match_ids(scope, m, down ? m->down : m->across, at) ||
@@ -255,18 +119,18 @@ static bool join(fm_scope *scope, const matrix *m, bool down, fm_sample *sample)
 
 /* A row for each record, in order.  A first row of numbers is values if that makes the counts
  * agree, unless they are evenly spaced. */
-static bool pair(fm_scope *scope, const matrix *m, fm_sample *sample)
+static bool pair(fm_scope *scope, const fm_grid *m, fm_sample *sample)
 {
     const fm_table *table = &m->table;
-    const series top = judge_header(table, 0);
+    const fm_series top = fm_header_series(table, 0);
     const bool positions = top.even || (top.monotonic && m->cells.rows == sample->records);
     const size_t bare = !m->down.label && top.numeric && !positions, rows = m->cells.rows + bare;
     if (rows != sample->records)
         return fm_fail(scope, "%s has %zu rows, but %s has %zu, and they share no ids%s",
                        table->name, rows, m->records->origin->file, sample->records,
                        m->across.count == sample->records ? "; transpose the matrix" : "");
-    size_t *order;
-    if (!place_points(scope, m, bare ? (edge){.count = m->across.count} : m->across, sample,
+    size_t *order = NULL;
+    if (!place_points(scope, m, bare ? (fm_grid_edge){.count = m->across.count} : m->across, sample,
                       &order))
         return false;
     for (size_t j = 0; bare && j < sample->points; j++)
@@ -279,7 +143,7 @@ static bool pair(fm_scope *scope, const matrix *m, fm_sample *sample)
 
 /* True for the row numbers that R and pandas write, from 1 or 0, if there is one for each record.
  */
-static bool counts_records(const matrix *m)
+static bool counts_records(const fm_grid *m)
 {
     double first = 0, number = 0;
     if (m->named || *m->table.header[0] || m->down.count != m->records->count)
@@ -295,12 +159,12 @@ static bool counts_records(const matrix *m)
 }
 
 /* How well an edge's labels agree with the table's ids, from 0 to 1. */
-static double agreement(const matrix *m, edge e)
+static double agreement(const fm_grid *m, fm_grid_edge e)
 {
     return (double)e.matches / (double)fm_max(e.count + m->ids.levels.count - e.matches, 1);
 }
 
-static bool refuse_strangers(fm_scope *scope, const matrix *m)
+static bool refuse_strangers(fm_scope *scope, const fm_grid *m)
 {
     const char *file = m->records->origin->file;
     if (!m->ids.levels.count)
@@ -316,12 +180,11 @@ bool fm_attach_table(fm_scope *scope, fm_source *source, const fm_records *recor
                      fm_sample *sample)
 {
     FM_SCRATCH(scratch, scope);
-    matrix m = {.records = records};
-    if (!fm_records_key(scratch, records, &m.ids) ||
-        !fm_table_open(scratch, source, true, &m.table) || !read_matrix(scratch, sample->name, &m))
+    fm_grid m;
+    if (!fm_grid_read(scratch, source, records, sample->name, &m))
         return false;
     if (!m.down.label)
-        return heads_ids(&m) ? join(scope, &m, false, sample) : pair(scope, &m, sample);
+        return fm_grid_heads_ids(&m) ? join(scope, &m, false, sample) : pair(scope, &m, sample);
 
     /* Numbers can be ids along one edge and positions along the other. */
     const double down = agreement(&m, m.down), across = agreement(&m, m.across);

@@ -43,7 +43,7 @@ static fm_archive folder_of(fm_archive archive, const fm_records *r, size_t c)
 const char *fm_label_of(const fm_column *column, size_t record)
 {
     const size_t level = column->level ? column->level[record] : FM_NONE;
-    return level == FM_NONE ? NULL : column->levels.name[level];
+    return level < column->levels.count ? column->levels.name[level] : NULL;
 }
 
 static bool lacks(const fm_column *column, size_t record)
