@@ -73,7 +73,7 @@ static bool put_values(fm_scope *scope, fm_sink *sink, const fm_basis *basis, bo
     if (!tabulate(scope, basis, &at, &values))
         return false;
     if (as_npy) {
-        fm_npy_begin(sink, &(fm_shape){2, {values.cols, values.rows}});
+        fm_npy_begin(sink, &(fm_npy_shape){2, {values.cols, values.rows}});
         fm_put(sink, values.v, values.rows * values.cols * sizeof *values.v);
         return true;
     }

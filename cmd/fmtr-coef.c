@@ -90,8 +90,9 @@ static bool run(fm_scope *scope, void *settings, command *line)
     fm_effects effects;
     if (!source || !fm_model_read(scope, source, &model))
         return false;
-    if (given->at && (!claim_input(scope, given->at) ||
-                      !fm_positions_read(scope, given->at, model.formula, &given->query.positions)))
+    if (given->at &&
+        (!claim_input(scope, given->at) ||
+         !fm_new_positions_read(scope, given->at, model.formula, &given->query.positions)))
         return false;
     return model.kind->effects(scope, &model, &given->query, &effects) &&
            put_effects(scope, out, line, given, &model, &effects) && output_close(scope, out);

@@ -38,7 +38,10 @@ sanitize:
 format:
 	clang-format -i $(C_FILES)
 
+# Compiling all the library's headers together shows that no two of them use one name.
 lint: tidy
+	printf '#include "%s"\n' $(call sources,$(filter lib/%.h,$(C_FILES))) | \
+		$(CC) $(ALL_CFLAGS) -fsyntax-only -x c -
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck -x setup.sh .ci/run $(call named,sh|bash|bats)
 	awk -f tests/layers.awk $(filter lib/%,$(C_FILES))

@@ -14,7 +14,8 @@ bool begin_array(fm_scope *scope, fm_sink *sink, size_t rows, const fm_effects *
         if (effects->item[l].count != points)
             return fm_misuse(scope, "%s and %s differ in their points, so only CSV can hold both",
                              effects->item->task, effects->item[l].task);
-    fm_npy_begin(sink, &(fm_shape){effects->outputs > 1 ? 3 : 2, {rows, points, effects->outputs}});
+    fm_npy_begin(sink,
+                 &(fm_npy_shape){effects->outputs > 1 ? 3 : 2, {rows, points, effects->outputs}});
     return true;
 }
 

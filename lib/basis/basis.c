@@ -58,13 +58,13 @@ double fm_basis_normalise_mass(const fm_basis *basis)
     return total;
 }
 
-bool fm_shape_check(fm_scope *scope, const fm_shape_parameter *shape)
+bool fm_shape_parameter_check(fm_scope *scope, const fm_shape_parameter *shape)
 {
     return (shape->value > 0 && isnormal(shape->value)) ||
            fm_misuse(scope, "%s must be positive", shape->name);
 }
 
-void fm_shape_suggest(fm_shape_parameter *shape, double low, double start, double high)
+void fm_shape_parameter_suggest(fm_shape_parameter *shape, double low, double start, double high)
 {
     shape->low = low;
     shape->high = high;
@@ -104,7 +104,7 @@ bool fm_basis_reshape(fm_scope *scope, const fm_basis *basis, const double *valu
     for (size_t s = 0; s < out->shapes; s++) {
         changed |= values[s] != out->shape[s].value;
         out->shape[s].value = values[s];
-        if (!fm_shape_check(scope, &out->shape[s]))
+        if (!fm_shape_parameter_check(scope, &out->shape[s]))
             return false;
     }
     return !changed || out->type->reshape(scope, out);

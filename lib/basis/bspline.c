@@ -32,7 +32,7 @@ static inline void de_boor(const double *knot, double t, size_t order, size_t de
 }
 
 static bool derivatives(fm_scope *scope, const fm_basis *basis, const double *fractions,
-                        size_t count, size_t derivative, fm_band *out)
+                        size_t count, size_t derivative, fm_banded *out)
 {
     const spline *s = basis->detail;
     out->first = FM_NEW(scope, size_t, count);
@@ -47,7 +47,7 @@ static bool derivatives(fm_scope *scope, const fm_basis *basis, const double *fr
 }
 
 static bool along(fm_scope *scope, const fm_basis *basis, const double *fractions, size_t count,
-                  fm_band *out)
+                  fm_banded *out)
 {
     return derivatives(scope, basis, fractions, count, 0, out);
 }
@@ -71,10 +71,10 @@ static bool furnish(fm_scope *scope, fm_basis *basis, size_t order, size_t deriv
         knots[i] = basis->breaks[fm_min(i + 1 - order, basis->pieces)];
 
     fm_rule rule;
-    fm_band band;
+    fm_banded band;
     return fm_interval_rule(scratch, basis, &rule) &&
            derivatives(scratch, basis, rule.node, rule.count, derivative, &band) &&
-           fm_band_gram(scope, basis->size, &rule, 1, band, &basis->penalty) &&
+           fm_banded_gram(scope, basis->size, &rule, 1, band, &basis->penalty) &&
            fm_interval_scale_roughness(scope, basis, derivative);
 }
 

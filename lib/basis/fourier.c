@@ -7,7 +7,7 @@
 enum { USUAL_SIZE = 31, USUAL_DERIVATIVE = 2, MAX_DERIVATIVE = 20 };
 
 static bool along(fm_scope *scope, const fm_basis *basis, const double *fractions, size_t count,
-                  fm_band *out)
+                  fm_banded *out)
 {
     out->first = NULL;
     if (!fm_zeros(scope, basis->size, count, &out->values))

@@ -93,13 +93,13 @@ bool fm_interval_rule(fm_scope *scope, const fm_basis *basis, fm_rule *out)
     return true;
 }
 
-static size_t first_of(const fm_band *band, size_t j)
+static size_t first_of(const fm_banded *band, size_t j)
 {
     return band->first ? band->first[j] : 0;
 }
 
-bool fm_band_gram(fm_scope *scope, size_t size, const fm_rule *rule, double scale, fm_band band,
-                  fm_matrix *out)
+bool fm_banded_gram(fm_scope *scope, size_t size, const fm_rule *rule, double scale, fm_banded band,
+                    fm_matrix *out)
 {
     if (!fm_zeros(scope, size, size, out))
         return false;
@@ -128,10 +128,10 @@ bool fm_interval_gram(fm_scope *scope, const fm_basis *basis, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_rule rule;
-    fm_band band;
+    fm_banded band;
     return fm_interval_rule(scratch, basis, &rule) &&
            basis->type->along(scratch, basis, rule.node, rule.count, &band) &&
-           fm_band_gram(scope, basis->size, &rule, basis->to - basis->from, band, out);
+           fm_banded_gram(scope, basis->size, &rule, basis->to - basis->from, band, out);
 }
 
 /* Positions as fractions.  One that rounding, even to single precision, has put outside the
@@ -162,7 +162,7 @@ bool fm_interval_evaluate(fm_scope *scope, const fm_basis *basis, fm_matrix posi
     FM_SCRATCH(scratch, scope);
     const size_t count = positions.cols;
     const double *fractions = fractions_of(scratch, basis, positions.v, positions.stride, count);
-    fm_band band;
+    fm_banded band;
     if (!fractions || !basis->type->along(scratch, basis, fractions, count, &band) ||
         !fm_zeros(scope, basis->size, count, out))
         return false;
@@ -199,7 +199,7 @@ bool fm_basis_integrator(fm_scope *scope, const fm_basis *basis, const double *g
         return fm_fail(scope, "integrating a curve needs an interval and an observed point");
     const double *at = fractions_of(scratch, basis, grid, 1, count);
     fm_rule rule;
-    fm_band band;
+    fm_banded band;
     if (!at || !merged_rule(scratch, basis, at, count, &rule) ||
         !basis->type->along(scratch, basis, rule.node, rule.count, &band) ||
         !fm_zeros(scope, basis->size, count, out))

@@ -23,8 +23,8 @@ FM_MUST bool fm_interval_rule(fm_scope *scope, const fm_basis *basis, fm_rule *o
 
 /* `scale` times the weighted sum of f f' over the rule's nodes, where f is a column of `band`,
  * which is overwritten. */
-FM_MUST bool fm_band_gram(fm_scope *scope, size_t size, const fm_rule *rule, double scale,
-                          fm_band band, fm_matrix *out);
+FM_MUST bool fm_banded_gram(fm_scope *scope, size_t size, const fm_rule *rule, double scale,
+                            fm_banded band, fm_matrix *out);
 
 /* Takes a penalty on this derivative from an interval of length 1 to the basis's own. */
 FM_MUST bool fm_interval_scale_roughness(fm_scope *scope, fm_basis *basis, size_t derivative);

@@ -13,7 +13,7 @@ typedef struct {
     fm_matrix sites;     /* the points in space, or the Gauss points' distances from `from` */
     const double *mass;  /* of the sites */
     fm_matrix landmarks; /* the sites that may be pivots, as rows */
-    fm_expansion expansion;
+    fm_kernel_sum functions;
 } matern;
 
 static bool find_sites(fm_scope *scope, const fm_basis *basis, matern *m)
@@ -42,10 +42,10 @@ static bool reshape(fm_scope *scope, fm_basis *basis)
     const fm_kernel *kernel = kernel_of(scope, basis);
     double *tau;
     if (!m || !kernel ||
-        !fm_nystrom(scope, kernel, m->landmarks, m->sites, m->mass, m->wanted, &m->expansion, &tau))
+        !fm_nystrom(scope, kernel, m->landmarks, m->sites, m->mass, m->wanted, &m->functions, &tau))
         return false;
-    basis->size = m->expansion.weights.rows;
-    if (basis->points && !fm_expansion_at(scope, &m->expansion, m->sites, &basis->values))
+    basis->size = m->functions.weights.rows;
+    if (basis->points && !fm_kernel_sum_at(scope, &m->functions, m->sites, &basis->values))
         return false;
     for (size_t j = 0; j < basis->points; j++)
         if (basis->mass[j] == 0)
@@ -74,8 +74,8 @@ static bool furnish(fm_scope *scope, fm_basis *basis, size_t wanted)
         return false;
     m->wanted = wanted;
     const double length = diameter(m);
-    fm_shape_suggest(&basis->shape[NU], 0.5, 2.5, 10);
-    fm_shape_suggest(&basis->shape[RHO], length / 50, length / 3, 4 * length);
+    fm_shape_parameter_suggest(&basis->shape[NU], 0.5, 2.5, 10);
+    fm_shape_parameter_suggest(&basis->shape[RHO], length / 50, length / 3, 4 * length);
     return reshape(scope, basis);
 }
 
@@ -120,7 +120,7 @@ static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
 }
 
 static bool along(fm_scope *scope, const fm_basis *basis, const double *fractions, size_t count,
-                  fm_band *out)
+                  fm_banded *out)
 {
     const matern *m = basis->detail;
     const fm_matrix distances = fm_view(FM_COPY(scope, double, fractions, count), 1, count);
@@ -128,7 +128,7 @@ static bool along(fm_scope *scope, const fm_basis *basis, const double *fraction
         return false;
     fm_scale(distances, basis->to - basis->from);
     out->first = NULL;
-    return fm_expansion_at(scope, &m->expansion, distances, &out->values);
+    return fm_kernel_sum_at(scope, &m->functions, distances, &out->values);
 }
 
 static size_t gauss_points(const fm_basis *basis)
@@ -163,7 +163,7 @@ static bool at(fm_scope *scope, const fm_basis *basis, fm_matrix positions, fm_m
     if (!fm_basis_embed(scratch, basis, positions, &points))
         return false;
     const size_t far = stray(m, points);
-    return far == FM_NONE ? fm_expansion_at(scope, &m->expansion, points, out)
+    return far == FM_NONE ? fm_kernel_sum_at(scope, &m->functions, points, out)
                           : fm_basis_refuse_position(scope, fm_cols(positions, far, 1));
 }
 
@@ -172,8 +172,8 @@ static void store(fm_archive archive, const fm_basis *basis)
     const matern *m = basis->detail;
     fm_store_count(archive, "wanted", m->wanted);
     fm_store_matrix(archive, "landmarks", m->landmarks);
-    fm_store_matrix(archive, "centres", m->expansion.centres);
-    fm_store_matrix(archive, "weights", m->expansion.weights);
+    fm_store_matrix(archive, "centres", m->functions.centres);
+    fm_store_matrix(archive, "weights", m->functions.weights);
 }
 
 static bool fetch(fm_scope *scope, fm_archive archive, fm_basis *basis)
@@ -183,7 +183,7 @@ static bool fetch(fm_scope *scope, fm_archive archive, fm_basis *basis)
     matern *m = basis->detail = FM_NEW(scope, matern, 1);
     if (!m || !find_sites(scope, basis, m))
         return false;
-    fm_expansion *e = &m->expansion;
+    fm_kernel_sum *e = &m->functions;
     e->kernel = kernel_of(scope, basis);
     return e->kernel && fm_fetch_count(scope, archive, "wanted", FM_MAX_BASIS, &m->wanted) &&
            fm_fetch_finite(scope, archive, "landmarks", FM_ANY, m->sites.rows, &m->landmarks) &&

@@ -215,7 +215,7 @@ static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
 }
 
 static bool along(fm_scope *scope, const fm_basis *basis, const double *fractions, size_t count,
-                  fm_band *out)
+                  fm_banded *out)
 {
     out->first = NULL;
     if (!fm_zeros(scope, basis->size, count, &out->values))

@@ -75,7 +75,7 @@ bool fm_landmarks(fm_scope *scope, fm_matrix points, const double *mass, size_t 
 
 /* Pivots among the landmarks until only rounding error is left.  The factor has a row for each
  * landmark, in their own order, and `l` holds those of the centres. */
-static bool pivot(fm_scope *scope, fm_scope *scratch, fm_matrix landmarks, fm_expansion *e,
+static bool pivot(fm_scope *scope, fm_scope *scratch, fm_matrix landmarks, fm_kernel_sum *e,
                   fm_matrix *l, fm_matrix *factor)
 {
     const size_t count = landmarks.rows;
@@ -103,7 +103,7 @@ static bool pivot(fm_scope *scope, fm_scope *scratch, fm_matrix landmarks, fm_ex
 }
 
 typedef struct {
-    const fm_expansion *expansion;
+    const fm_kernel_sum *functions;
     fm_matrix points, l, out;
     const double *mass;
     size_t grain;
@@ -118,7 +118,7 @@ static bool gram_part(fm_scope *scratch, void *context, size_t begin, size_t end
         return false;
     for (size_t first = begin; first < end; first += BLOCK) {
         block.cols = fm_min(BLOCK, end - first);
-        fm_kernel_fill(p->expansion->kernel, p->expansion->centres,
+        fm_kernel_fill(p->functions->kernel, p->functions->centres,
                        fm_cols(p->points, first, block.cols), block);
         for (size_t j = 0; j < block.cols; j++)
             fm_scale(fm_cols(block, j, 1), sqrt(p->mass[first + j]));
@@ -161,12 +161,12 @@ static bool leading(fm_scope *scope, fm_matrix gram, size_t wanted, double *tau,
 }
 
 bool fm_nystrom(fm_scope *scope, const fm_kernel *kernel, fm_matrix landmarks, fm_matrix points,
-                const double *mass, size_t wanted, fm_expansion *out, double **tau)
+                const double *mass, size_t wanted, fm_kernel_sum *out, double **tau)
 {
     FM_SCRATCH(scratch, scope);
-    *out = (fm_expansion){.kernel = kernel};
+    *out = (fm_kernel_sum){.kernel = kernel};
     *tau = FM_NEW(scope, double, landmarks.rows);
-    pass p = {.expansion = out, .points = points, .mass = mass};
+    pass p = {.functions = out, .points = points, .mass = mass};
     fm_matrix factor, gram, weights, samples;
     if (!*tau || !pivot(scope, scratch, landmarks, out, &p.l, &factor) ||
         !newton_gram(scratch, &p, &gram) || !leading(scratch, gram, wanted, *tau, &weights) ||
@@ -181,7 +181,7 @@ bool fm_nystrom(fm_scope *scope, const fm_kernel *kernel, fm_matrix landmarks, f
 static bool values_part(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     const pass *p = context;
-    const fm_expansion *e = p->expansion;
+    const fm_kernel_sum *e = p->functions;
     fm_matrix block;
     if (!fm_zeros(scratch, e->centres.rows, fm_min(BLOCK, end - begin), &block))
         return false;
@@ -193,11 +193,11 @@ static bool values_part(fm_scope *scratch, void *context, size_t begin, size_t e
     return true;
 }
 
-bool fm_expansion_at(fm_scope *scope, const fm_expansion *expansion, fm_matrix points,
-                     fm_matrix *out)
+bool fm_kernel_sum_at(fm_scope *scope, const fm_kernel_sum *functions, fm_matrix points,
+                      fm_matrix *out)
 {
-    if (!fm_zeros(scope, expansion->weights.rows, points.cols, out))
+    if (!fm_zeros(scope, functions->weights.rows, points.cols, out))
         return false;
-    pass p = {.expansion = expansion, .points = points, .out = *out};
+    pass p = {.functions = functions, .points = points, .out = *out};
     return fm_parallel(scope, points.cols, fm_share(scope, points.cols, BLOCK), values_part, &p);
 }

@@ -9,7 +9,7 @@
 typedef struct {
     const fm_kernel *kernel;
     fm_matrix centres, weights;
-} fm_expansion;
+} fm_kernel_sum;
 
 /* At most `most` distinct points of positive mass, spread evenly, as rows: each is the farthest
  * from those before it.  The choice does not depend on the points' order, origin or units. */
@@ -19,11 +19,11 @@ FM_MUST bool fm_landmarks(fm_scope *scope, fm_matrix points, const double *mass,
 /* `wanted` eigenfunctions, or as many as rounding error leaves, and their eigenvalues.  The pivots
  * come from the landmarks, so the result is exact if those are all the points. */
 FM_MUST bool fm_nystrom(fm_scope *scope, const fm_kernel *kernel, fm_matrix landmarks,
-                        fm_matrix points, const double *mass, size_t wanted, fm_expansion *out,
+                        fm_matrix points, const double *mass, size_t wanted, fm_kernel_sum *out,
                         double **tau);
 
 /* The functions at points, as a new matrix with a column for each point. */
-FM_MUST bool fm_expansion_at(fm_scope *scope, const fm_expansion *expansion, fm_matrix points,
-                             fm_matrix *out);
+FM_MUST bool fm_kernel_sum_at(fm_scope *scope, const fm_kernel_sum *functions, fm_matrix points,
+                              fm_matrix *out);
 
 #endif

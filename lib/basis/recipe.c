@@ -68,7 +68,8 @@ static bool take_shapes(fm_scope *scope, const fm_params *params, fm_basis *basi
         if (!fm_params_take(params, s->name))
             continue;
         s->fixed = true;
-        if (!fm_params_number(scope, params, s->name, &s->value) || !fm_shape_check(scope, s))
+        if (!fm_params_number(scope, params, s->name, &s->value) ||
+            !fm_shape_parameter_check(scope, s))
             return false;
     }
     return true;

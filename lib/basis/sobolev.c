@@ -52,7 +52,7 @@ static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
     for (size_t j = 0; domain->mass && j < basis->points; j++)
         basis->mass[j] *= domain->mass[j];
     s->dimension = domain->mass ? 2 : 1;
-    fm_shape_suggest(&basis->shape[R], basis->dims == 1 ? 0.55 : 1.05, 2, 6);
+    fm_shape_parameter_suggest(&basis->shape[R], basis->dims == 1 ? 0.55 : 1.05, 2, 6);
     if (!check_order(scope, basis))
         return false;
 

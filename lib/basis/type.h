@@ -10,7 +10,7 @@
 typedef struct {
     fm_matrix values;
     size_t *first;
-} fm_band;
+} fm_banded;
 
 typedef struct fm_basis_type {
     const char *name;
@@ -23,7 +23,7 @@ typedef struct fm_basis_type {
     /* On an interval: the functions at fractions of it, and the number of Gauss points that
      * integrate the product of two over a piece.  Elsewhere: the functions at coordinates. */
     bool (*along)(fm_scope *scope, const fm_basis *basis, const double *fractions, size_t count,
-                  fm_band *out);
+                  fm_banded *out);
     size_t (*gauss_points)(const fm_basis *basis);
     bool (*at)(fm_scope *scope, const fm_basis *basis, fm_matrix positions, fm_matrix *out);
 
@@ -56,10 +56,10 @@ FM_MUST bool fm_basis_interpolate(fm_scope *scope, const fm_basis *basis, fm_mat
                                   fm_matrix *out);
 
 /* A usage error unless the value is positive. */
-FM_MUST bool fm_shape_check(fm_scope *scope, const fm_shape_parameter *shape);
+FM_MUST bool fm_shape_parameter_check(fm_scope *scope, const fm_shape_parameter *shape);
 
 /* Sets the range to search, and the start unless the user has fixed the value. */
-void fm_shape_suggest(fm_shape_parameter *shape, double low, double start, double high);
+void fm_shape_parameter_suggest(fm_shape_parameter *shape, double low, double start, double high);
 
 /* Positions in a space where straight lines measure distance: themselves, unless on the globe. */
 FM_MUST bool fm_basis_embed(fm_scope *scope, const fm_basis *basis, fm_matrix positions,

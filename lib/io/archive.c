@@ -8,11 +8,11 @@
 
 #include "io/archive_zip.h"
 
-static const fm_shape scalar = {0};
+static const fm_npy_shape scalar = {0};
 
-static fm_shape vector(size_t count)
+static fm_npy_shape vector(size_t count)
 {
-    return (fm_shape){1, {count}};
+    return (fm_npy_shape){1, {count}};
 }
 
 fm_archive fm_archive_within(fm_archive archive, const char *format, ...)
@@ -36,16 +36,16 @@ static void store(fm_archive archive, const char *name, fm_member member)
 }
 
 static void store_doubles(fm_archive archive, const char *name, const double *values,
-                          fm_shape shape, size_t stride)
+                          fm_npy_shape shape, size_t stride)
 {
     const fm_npy_header header = {.kind = 'f', .width = sizeof *values, .shape = shape};
     store(archive, name, (fm_member){header, values, stride});
 }
 
 static void store_integers(fm_archive archive, const char *name, const size_t *values,
-                           fm_shape shape)
+                           fm_npy_shape shape)
 {
-    const size_t count = fm_shape_count(&shape);
+    const size_t count = fm_npy_count(&shape);
     int64_t *items = FM_NEW(&archive.zip->store, int64_t, count);
     if (!items)
         return;
@@ -56,9 +56,9 @@ static void store_integers(fm_archive archive, const char *name, const size_t *v
 }
 
 static void store_strings(fm_archive archive, const char *name, const char *const *texts,
-                          fm_shape shape)
+                          fm_npy_shape shape)
 {
-    const size_t count = fm_shape_count(&shape);
+    const size_t count = fm_npy_count(&shape);
     size_t width = 1;
     for (size_t i = 0; i < count; i++)
         width = fm_max(width, strlen(texts[i]));
@@ -72,7 +72,7 @@ static void store_strings(fm_archive archive, const char *name, const char *cons
 
 void fm_store_matrix(fm_archive archive, const char *name, fm_matrix a)
 {
-    store_doubles(archive, name, a.v, (fm_shape){2, {a.cols, a.rows}},
+    store_doubles(archive, name, a.v, (fm_npy_shape){2, {a.cols, a.rows}},
                   a.stride == a.rows ? 0 : a.stride);
 }
 
@@ -181,7 +181,7 @@ void fm_archive_report(fm_scope *scope, fm_archive archive, const char *name)
 
 /* The member, if it has this kind and shape.  Each FM_ANY in the shape becomes the real length. */
 static const fm_member *fetch(fm_scope *scope, fm_archive archive, const char *name, char kind,
-                              fm_shape *shape)
+                              fm_npy_shape *shape)
 {
     const fm_member *member = find(archive, name);
     const fm_npy_header *header = member ? &member->header : NULL;
@@ -194,18 +194,18 @@ static const fm_member *fetch(fm_scope *scope, fm_archive archive, const char *n
     return fits || fm_damaged(scope, archive, name) ? member : NULL;
 }
 
-static bool fetch_doubles(fm_scope *scope, fm_archive archive, const char *name, fm_shape *shape,
-                          double **out)
+static bool fetch_doubles(fm_scope *scope, fm_archive archive, const char *name,
+                          fm_npy_shape *shape, double **out)
 {
     const fm_member *member = fetch(scope, archive, name, 'f', shape);
-    return member && (*out = FM_COPY(scope, double, member->items, fm_shape_count(shape)));
+    return member && (*out = FM_COPY(scope, double, member->items, fm_npy_count(shape)));
 }
 
 static bool fetch_integers(fm_scope *scope, fm_archive archive, const char *name, size_t limit,
-                           fm_shape *shape, size_t **out)
+                           fm_npy_shape *shape, size_t **out)
 {
     const fm_member *member = fetch(scope, archive, name, 'i', shape);
-    const size_t count = fm_shape_count(shape);
+    const size_t count = fm_npy_count(shape);
     if (!member || !(*out = FM_NEW(scope, size_t, count)))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -218,13 +218,13 @@ static bool fetch_integers(fm_scope *scope, fm_archive archive, const char *name
     return true;
 }
 
-static bool fetch_strings(fm_scope *scope, fm_archive archive, const char *name, fm_shape *shape,
-                          const char ***out)
+static bool fetch_strings(fm_scope *scope, fm_archive archive, const char *name,
+                          fm_npy_shape *shape, const char ***out)
 {
     const fm_member *member = fetch(scope, archive, name, 'S', shape);
     if (!member)
         return false;
-    const size_t count = fm_shape_count(shape), width = member->header.width;
+    const size_t count = fm_npy_count(shape), width = member->header.width;
     char *texts = FM_NEW2(scope, char, count, width + 1);
     if (!texts || !(*out = FM_NEW(scope, const char *, count)))
         return false;
@@ -236,7 +236,7 @@ static bool fetch_strings(fm_scope *scope, fm_archive archive, const char *name,
 bool fm_fetch_matrix(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
                      size_t cols, fm_matrix *out)
 {
-    fm_shape shape = {2, {cols, rows}};
+    fm_npy_shape shape = {2, {cols, rows}};
     double *values;
     if (!fetch_doubles(scope, archive, name, &shape, &values))
         return false;
@@ -254,14 +254,14 @@ bool fm_fetch_finite(fm_scope *scope, fm_archive archive, const char *name, size
 bool fm_fetch_numbers(fm_scope *scope, fm_archive archive, const char *name, size_t count,
                       double **out)
 {
-    fm_shape shape = vector(count);
+    fm_npy_shape shape = vector(count);
     return fetch_doubles(scope, archive, name, &shape, out);
 }
 
 bool fm_fetch_indices(fm_scope *scope, fm_archive archive, const char *name, size_t limit,
                       size_t *count, size_t **out)
 {
-    fm_shape shape = vector(*count);
+    fm_npy_shape shape = vector(*count);
     if (!fetch_integers(scope, archive, name, limit, &shape, out))
         return false;
     *count = shape.length[0];
@@ -271,7 +271,7 @@ bool fm_fetch_indices(fm_scope *scope, fm_archive archive, const char *name, siz
 bool fm_fetch_texts(fm_scope *scope, fm_archive archive, const char *name, size_t *count,
                     const char ***out)
 {
-    fm_shape shape = vector(*count);
+    fm_npy_shape shape = vector(*count);
     if (!fetch_strings(scope, archive, name, &shape, out))
         return false;
     *count = shape.length[0];
@@ -294,7 +294,7 @@ bool fm_fetch_labels(fm_scope *scope, fm_archive archive, const char *name, fm_l
 
 bool fm_fetch_number(fm_scope *scope, fm_archive archive, const char *name, double *out)
 {
-    const fm_member *member = fetch(scope, archive, name, 'f', &(fm_shape){0});
+    const fm_member *member = fetch(scope, archive, name, 'f', &(fm_npy_shape){0});
     return member && memcpy(out, member->items, sizeof *out);
 }
 
@@ -302,7 +302,7 @@ bool fm_fetch_count(fm_scope *scope, fm_archive archive, const char *name, size_
 {
     FM_SCRATCH(scratch, scope);
     size_t *value;
-    if (!fetch_integers(scratch, archive, name, FM_ANY, &(fm_shape){0}, &value))
+    if (!fetch_integers(scratch, archive, name, FM_ANY, &(fm_npy_shape){0}, &value))
         return false;
     *out = *value;
     return *out <= most || fm_damaged(scope, archive, name);
@@ -311,7 +311,7 @@ bool fm_fetch_count(fm_scope *scope, fm_archive archive, const char *name, size_
 bool fm_fetch_text(fm_scope *scope, fm_archive archive, const char *name, const char **out)
 {
     const char **texts;
-    if (!fetch_strings(scope, archive, name, &(fm_shape){0}, &texts))
+    if (!fetch_strings(scope, archive, name, &(fm_npy_shape){0}, &texts))
         return false;
     *out = texts[0];
     return true;

@@ -87,7 +87,7 @@ static container *new_container(fm_scope *scope)
 static bool write_member(fm_scope *scope, zip_t *archive, const char *name, const fm_member *member)
 {
     const fm_npy_header *header = &member->header;
-    const size_t bytes = fm_shape_count(&header->shape) * header->width;
+    const size_t bytes = fm_npy_count(&header->shape) * header->width;
     const size_t pieces = !bytes ? 0 : member->stride ? header->shape.length[0] : 1;
     zip_buffer_fragment_t *piece = FM_NEW(scope, zip_buffer_fragment_t, 1 + pieces);
     char *text = FM_NEW(scope, char, FM_NPY_WRITTEN), *path = fm_format(scope, "%s" SUFFIX, name);
@@ -178,7 +178,7 @@ static bool read_member(fm_scope *scope, struct fm_zip *zip, zip_t *archive,
     fm_member member = {0};
     if (!size || size > entry->size ||
         !fm_npy_header_parse(scope, zip->name, bytes, size, &member.header) ||
-        fm_shape_count(&member.header.shape) * member.header.width != entry->size - size)
+        fm_npy_count(&member.header.shape) * member.header.width != entry->size - size)
         return fm_fail(scope, "%s: the member \"%s\" is not an array that fmtr writes", zip->name,
                        name);
     member.items = bytes + size;

@@ -16,11 +16,11 @@ static bool read_npy(fm_scope *scope, fm_source *source, fm_labelled *out)
     double *values;
     if (!fm_npy_open(scratch, source, &npy))
         return false;
-    const fm_shape shape = npy.shape;
+    const fm_npy_shape shape = npy.shape;
     if (shape.axes < 1 || shape.axes > 2)
         return fm_fail(scope, "%s: the array has %zu axes, and a matrix has two",
                        fm_source_name(source), shape.axes);
-    if (!fm_shape_count(&shape))
+    if (!fm_npy_count(&shape))
         return fm_fail(scope, "%s: the array is empty", fm_source_name(source));
     if (!fm_npy_read_all(scope, &npy, &values))
         return false;

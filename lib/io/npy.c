@@ -76,7 +76,7 @@ bool fm_npy_open(fm_scope *scope, fm_source *source, fm_npy *out)
     if (reader->header.kind == 'S')
         return fm_fail(scope, "%s: holds text, not numbers; save array.astype(float)", name);
     reader->source = source;
-    reader->count = fm_shape_count(&reader->header.shape);
+    reader->count = fm_npy_count(&reader->header.shape);
     *out = (fm_npy){reader->header.shape, reader};
     if (fm_source_left(source) < reader->count * reader->header.width)
         return cut_off(scope, reader);
@@ -84,7 +84,7 @@ bool fm_npy_open(fm_scope *scope, fm_source *source, fm_npy *out)
 }
 
 /* The indices, last axis fastest, of the value that comes at `place` in C order. */
-static void indices_of(const fm_shape *shape, size_t place, size_t index[FM_MAX_AXES])
+static void indices_of(const fm_npy_shape *shape, size_t place, size_t index[FM_MAX_AXES])
 {
     for (size_t axis = shape->axes; axis--; place /= shape->length[axis])
         index[axis] = place % shape->length[axis];
@@ -93,7 +93,7 @@ static void indices_of(const fm_shape *shape, size_t place, size_t index[FM_MAX_
 /* Copies the next items in C order out of those held in Fortran order. */
 static void gather_items(const struct fm_npy_reader *reader, char *to, size_t count)
 {
-    const fm_shape *shape = &reader->header.shape;
+    const fm_npy_shape *shape = &reader->header.shape;
     const size_t width = reader->header.width;
     size_t index[FM_MAX_AXES], stride[FM_MAX_AXES], offset = 0;
     indices_of(shape, reader->done, index);
@@ -222,7 +222,7 @@ bool fm_npy_read_all(fm_scope *scope, const fm_npy *npy, double **out)
     return true;
 }
 
-void fm_npy_begin(fm_sink *sink, const fm_shape *shape)
+void fm_npy_begin(fm_sink *sink, const fm_npy_shape *shape)
 {
     const fm_npy_header header = {.kind = 'f', .width = sizeof(double), .shape = *shape};
     char bytes[FM_NPY_WRITTEN];

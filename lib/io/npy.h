@@ -11,12 +11,12 @@ enum { FM_MAX_AXES = 4 };
 
 typedef struct {
     size_t axes, length[FM_MAX_AXES];
-} fm_shape;
+} fm_npy_shape;
 
-size_t fm_shape_count(const fm_shape *shape);
+size_t fm_npy_count(const fm_npy_shape *shape);
 
 typedef struct {
-    fm_shape shape;
+    fm_npy_shape shape;
     struct fm_npy_reader *reader;
 } fm_npy;
 
@@ -35,6 +35,6 @@ FM_MUST bool fm_npy_read(fm_scope *scope, const fm_npy *npy, double *to, size_t 
 FM_MUST bool fm_npy_read_all(fm_scope *scope, const fm_npy *npy, double **out);
 
 /* A header, to be followed by fm_put of the doubles in C order. */
-void fm_npy_begin(fm_sink *sink, const fm_shape *shape);
+void fm_npy_begin(fm_sink *sink, const fm_npy_shape *shape);
 
 #endif

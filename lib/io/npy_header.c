@@ -9,7 +9,7 @@ enum { MAGIC_SIZE = sizeof FM_NPY_MAGIC - 1, VERSION_1_PREFIX = 10, ALIGNMENT = 
 
 static const char native_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
 
-size_t fm_shape_count(const fm_shape *shape)
+size_t fm_npy_count(const fm_npy_shape *shape)
 {
     size_t count = 1;
     for (size_t axis = 0; axis < shape->axes; axis++)
@@ -69,7 +69,7 @@ static bool parse_type(const char *at, fm_npy_header *out)
 }
 
 /* Counts all the axes, also those beyond FM_MAX_AXES. */
-static bool parse_shape(const char *at, fm_shape *shape)
+static bool parse_shape(const char *at, fm_npy_shape *shape)
 {
     if (!take(&at, "("))
         return false;
@@ -122,7 +122,7 @@ bool fm_npy_header_parse(fm_scope *scope, const char *name, const unsigned char 
 
 size_t fm_npy_header_print(char bytes[FM_NPY_WRITTEN], const fm_npy_header *header)
 {
-    const fm_shape *shape = &header->shape;
+    const fm_npy_shape *shape = &header->shape;
     char *at = bytes + VERSION_1_PREFIX;
     at += sprintf(at, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
                   header->kind == 'S' ? '|' : native_order, header->kind, header->width);

@@ -14,7 +14,7 @@ typedef struct {
     size_t width; /* of an item, in bytes */
     bool swapped; /* the byte order is not this machine's */
     bool fortran;
-    fm_shape shape;
+    fm_npy_shape shape;
 } fm_npy_header;
 
 /* The size of the whole header, or 0 if this is not the preamble of one. */

@@ -50,19 +50,19 @@ static bool read_array(fm_scope *scope, struct fm_sample_stream *stream, size_t 
     return true;
 }
 
-static bool open_array(fm_scope *scope, fm_source *source, array_stream *array, fm_shape *shape)
+static bool open_array(fm_scope *scope, fm_source *source, array_stream *array, fm_npy_shape *shape)
 {
     if (fm_is_mgh(source)) {
         if (!fm_mgh_open(scope, source, &array->mgh))
             return false;
-        *shape = (fm_shape){2, {array->mgh.frames, array->mgh.points}};
+        *shape = (fm_npy_shape){2, {array->mgh.frames, array->mgh.points}};
         return true;
     }
     if (!fm_npy_open(scope, source, &array->npy))
         return false;
     *shape = array->npy.shape;
     if (shape->axes == 1) /* one record */
-        *shape = (fm_shape){2, {1, shape->length[0]}};
+        *shape = (fm_npy_shape){2, {1, shape->length[0]}};
     return shape->axes == 2 || shape->axes == 3 ||
            fm_fail(scope,
                    "%s has %zu axes; reshape it to rows by points, or rows by points by outputs",
@@ -79,7 +79,7 @@ bool fm_attach_file(fm_scope *scope, const char *path, const fm_records *records
         return fm_attach_table(scope, source, records, sample);
 
     array_stream *array = FM_NEW(scope, array_stream, 1);
-    fm_shape shape;
+    fm_npy_shape shape;
     if (!array)
         return false;
     *array = (array_stream){.stream.read = read_array, .name = sample->source};

@@ -18,7 +18,7 @@ typedef struct {
     size_t responses;  /* the scalar ones that are read */
     size_t functions;  /* those that are read */
     const char *subject;
-    fm_frame frame;
+    fm_data_frame frame;
 } plan;
 
 static const char *attachment(const fm_inputs *inputs, const char *function)
@@ -137,7 +137,7 @@ static fm_column_kind kind_of(const plan *p, size_t variable)
     return p->formula->variable[variable].as_factor ? FM_AS_LABELS : FM_AS_FOUND;
 }
 
-static bool read_records(fm_scope *scope, const plan *p, const fm_frame *frame, fm_records *r)
+static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *frame, fm_records *r)
 {
     const fm_formula *f = p->formula;
     const fm_inputs *in = p->inputs;
@@ -149,36 +149,36 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_frame *frame, 
     if (!fm_records_make_room(scope, r))
         return false;
     for (size_t k = 0; k < r->ids; k++)
-        if (!fm_frame_id(scope, frame, p->ids.name[k], p->keys.count > 0, &r->id[k]))
+        if (!fm_data_frame_id(scope, frame, p->ids.name[k], p->keys.count > 0, &r->id[k]))
             return false;
     for (size_t k = 0; k < r->responses; k++)
         if (!(in->labelled_response
-                  ? fm_frame_covariate(scope, frame, f->responses.name[k], FM_AS_FOUND,
-                                       &r->response[k])
-                  : fm_frame_sum(scope, frame, &f->responses.name[k], 1, &r->response[k])))
+                  ? fm_data_frame_covariate(scope, frame, f->responses.name[k], FM_AS_FOUND,
+                                            &r->response[k])
+                  : fm_data_frame_sum(scope, frame, &f->responses.name[k], 1, &r->response[k])))
             return false;
     for (size_t v = 0; v < r->covariates; v++)
-        if (!fm_frame_covariate(scope, frame, f->variable[v].column, kind_of(p, v),
-                                &r->covariate[v]))
+        if (!fm_data_frame_covariate(scope, frame, f->variable[v].column, kind_of(p, v),
+                                     &r->covariate[v]))
             return false;
-    return fm_frame_factor(scope, frame, f->task, in->tasks, &r->task) &&
-           fm_frame_factor(scope, frame, in->group, NULL, &r->group) &&
-           fm_frame_factor(scope, frame, in->fold, NULL, &r->fold) &&
-           fm_frame_factor(scope, frame, p->subject, NULL, &r->subject) &&
-           fm_frame_sum(scope, frame, f->offsets.name, f->offsets.count, &r->offset) &&
-           fm_frame_sum(scope, frame, &in->weight, in->weight != NULL, &r->weight) &&
+    return fm_data_frame_factor(scope, frame, f->task, in->tasks, &r->task) &&
+           fm_data_frame_factor(scope, frame, in->group, NULL, &r->group) &&
+           fm_data_frame_factor(scope, frame, in->fold, NULL, &r->fold) &&
+           fm_data_frame_factor(scope, frame, p->subject, NULL, &r->subject) &&
+           fm_data_frame_sum(scope, frame, f->offsets.name, f->offsets.count, &r->offset) &&
+           fm_data_frame_sum(scope, frame, &in->weight, in->weight != NULL, &r->weight) &&
            check_weights(scope, r);
 }
 
 /* A function that is not long. */
-static bool read_sample(fm_scope *scope, const plan *p, const fm_frame *frame, const char *name,
-                        const fm_records *records, fm_sample *out)
+static bool read_sample(fm_scope *scope, const plan *p, const fm_data_frame *frame,
+                        const char *name, const fm_records *records, fm_sample *out)
 {
     *out = (fm_sample){.name = name, .source = frame->origin->file, .records = frame->rows};
     const char *path = attachment(p->inputs, name);
     fm_column paths;
     if (path && *path == '@')
-        return fm_frame_labels(scope, frame, path + 1, NULL, &paths) &&
+        return fm_data_frame_labels(scope, frame, path + 1, NULL, &paths) &&
                fm_attach_column(scope, &paths, out);
     if (path)
         return fm_attach_file(scope, path, records, out);
@@ -227,18 +227,19 @@ static bool check_magnitudes(fm_scope *scope, const fm_data *data)
 static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_frame frame = p->frame;
+    fm_data_frame frame = p->frame;
     size_t *record = FM_NEW(scratch, size_t, p->keys.count ? frame.rows : 0);
     if (!record ||
         (p->keys.count &&
-         !fm_frame_collapse(scope, &p->frame, &p->keys, &p->varying, record, &frame)) ||
+         !fm_data_frame_collapse(scope, &p->frame, &p->keys, &p->varying, record, &frame)) ||
         !read_records(scope, p, &frame, &out->records) ||
         (p->functions && !(out->function = FM_NEW(scope, fm_sample, p->functions))))
         return false;
     for (size_t k = 0; k < p->functions; k++) {
         const fm_function *f = &p->formula->function[k];
-        if (!(f->dims ? fm_frame_gather(scope, &p->frame, f, record, frame.rows, &out->function[k])
-                      : read_sample(scope, p, &frame, f->name, &out->records, &out->function[k])))
+        if (!(f->dims
+                  ? fm_data_frame_gather(scope, &p->frame, f, record, frame.rows, &out->function[k])
+                  : read_sample(scope, p, &frame, f->name, &out->records, &out->function[k])))
             return false;
     }
     if (!p->inputs->fitted && !check_magnitudes(scope, out))
@@ -263,5 +264,5 @@ bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *i
         if (!fm_table_open(scope, inputs->table[t], false, &tables[t]))
             return false;
     return plan_columns(scope, tables, &p) &&
-           fm_frame_read(scope, tables, inputs->tables, &p.frame) && read_data(scope, &p, out);
+           fm_data_frame_read(scope, tables, inputs->tables, &p.frame) && read_data(scope, &p, out);
 }

@@ -36,7 +36,7 @@ static bool same_positions(const fm_positions *a, const fm_positions *b)
 
 /* The first table settles the wide functions' positions. */
 static bool read_table(fm_scope *scope, const fm_table *table, const fm_table *first,
-                       fm_frame *frame, fm_cells *out)
+                       fm_data_frame *frame, fm_cells *out)
 {
     FM_SCRATCH(scratch, scope);
     size_t *text = FM_NEW(scratch, size_t, frame->texts.count), numbers = frame->numbers.count;
@@ -66,7 +66,7 @@ static bool read_table(fm_scope *scope, const fm_table *table, const fm_table *f
                          out);
 }
 
-static bool concatenate(fm_scope *scope, const fm_cells *cells, size_t count, fm_frame *frame)
+static bool concatenate(fm_scope *scope, const fm_cells *cells, size_t count, fm_data_frame *frame)
 {
     frame->text = FM_NEW2(scope, const char *, frame->rows, cells->texts);
     if (!frame->text || !fm_zeros(scope, cells->numbers.rows, frame->rows, &frame->values))
@@ -79,7 +79,7 @@ static bool concatenate(fm_scope *scope, const fm_cells *cells, size_t count, fm
     return true;
 }
 
-bool fm_frame_read(fm_scope *scope, const fm_table *tables, size_t count, fm_frame *frame)
+bool fm_data_frame_read(fm_scope *scope, const fm_table *tables, size_t count, fm_data_frame *frame)
 {
     fm_cells *cells = FM_NEW(scope, fm_cells, count);
     if (!cells)

@@ -13,7 +13,7 @@ static fm_grid_edge edge_of(const fm_grid *m, const char **label, size_t count)
     return e;
 }
 
-fm_series fm_header_series(const fm_table *table, size_t first)
+fm_header_pattern fm_header_pattern_of(const fm_table *table, size_t first)
 {
     size_t rises = 0, falls = 0, even = 0, j = first;
     double x, last = NAN, step = NAN;
@@ -25,8 +25,8 @@ fm_series fm_header_series(const fm_table *table, size_t first)
         last = x;
     }
     const size_t count = table->columns - first;
-    return (fm_series){j == table->columns, fm_max(rises, falls) + 1 == count,
-                       count > 4 && even + 2 == count};
+    return (fm_header_pattern){j == table->columns, fm_max(rises, falls) + 1 == count,
+                               count > 4 && even + 2 == count};
 }
 
 /* True if the first column is values, as its heading is of a kind with the others. */
@@ -35,7 +35,7 @@ static bool starts_with_values(const fm_grid *m, const fm_positions *found)
     const fm_table *table = &m->table;
     const char *corner = table->header[0];
     if (!*corner) { /* or a missing value */
-        const fm_series rest = fm_header_series(table, 1);
+        const fm_header_pattern rest = fm_header_pattern_of(table, 1);
         return rest.numeric && !rest.monotonic && 2 * m->across.matches < table->columns - 1;
     }
     double number;
@@ -73,7 +73,7 @@ static bool choose_columns(fm_scope *scope, const char *function, fm_grid *m, fm
 
     fm_positions found = {0};
     m->across = edge_of(m, table->header, table->columns);
-    if (!fm_grid_heads_ids(m) && !fm_header_series(table, 1).numeric &&
+    if (!fm_grid_heads_ids(m) && !fm_header_pattern_of(table, 1).numeric &&
         !fm_positions_find(scope, table, table->header, table->columns, function, &found))
         return false;
     *out = (fm_selection){key, value, m->named ? ids : !starts_with_values(m, &found), 0};
@@ -104,7 +104,7 @@ bool fm_grid_read(fm_scope *scope, fm_source *source, const fm_records *records,
         !choose_columns(scope, function, m, &chosen))
         return false;
     if (!chosen.texts && chosen.numbers > 1 && fm_grid_heads_ids(m) &&
-        fm_header_series(table, 1).numeric)
+        fm_header_pattern_of(table, 1).numeric)
         return fm_fail(scope, "%s:%zu: a matrix with ids needs a header, such as %s,1,2,3",
                        table->name, table->header_line, m->ids.name);
     const char **across = FM_NEW(scope, const char *, chosen.numbers), **down = NULL;

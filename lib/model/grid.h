@@ -31,7 +31,7 @@ bool fm_grid_heads_ids(const fm_grid *m);
 /* What the header is, from column `first` on. */
 typedef struct {
     bool numeric, monotonic, even;
-} fm_series;
-fm_series fm_header_series(const fm_table *table, size_t first);
+} fm_header_pattern;
+fm_header_pattern fm_header_pattern_of(const fm_table *table, size_t first);
 
 #endif

@@ -122,7 +122,7 @@ static bool join(fm_scope *scope, const fm_grid *m, bool down, fm_sample *sample
 static bool pair(fm_scope *scope, const fm_grid *m, fm_sample *sample)
 {
     const fm_table *table = &m->table;
-    const fm_series top = fm_header_series(table, 0);
+    const fm_header_pattern top = fm_header_pattern_of(table, 0);
     const bool positions = top.even || (top.monotonic && m->cells.rows == sample->records);
     const size_t bare = !m->down.label && top.numeric && !positions, rows = m->cells.rows + bare;
     if (rows != sample->records)

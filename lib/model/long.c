@@ -10,7 +10,7 @@
 
 /* Numbers the distinct ones among some rows, in order of first appearance. */
 typedef struct {
-    const fm_frame *frame;
+    const fm_data_frame *frame;
     const size_t *column;
     size_t columns;
     bool of_text;
@@ -23,7 +23,7 @@ static uint64_t hash_row(const numbering *n, size_t row)
     uint64_t hash = 0;
     for (size_t c = 0; c < n->columns; c++)
         if (n->of_text) {
-            const char *text = fm_frame_text(n->frame, row, n->column[c]);
+            const char *text = fm_data_frame_text(n->frame, row, n->column[c]);
             hash = fm_hash(hash, text, strlen(text));
         } else {
             const double value = FM_AT(n->frame->values, n->column[c], row) + 0.0; /* -0 is 0 */
@@ -37,7 +37,8 @@ static int compare_rows(const numbering *n, size_t a, size_t b)
     int order = 0;
     for (const size_t *c = n->column; !order && c < n->column + n->columns; c++)
         if (n->of_text) {
-            order = strcmp(fm_frame_text(n->frame, a, *c), fm_frame_text(n->frame, b, *c));
+            order =
+                strcmp(fm_data_frame_text(n->frame, a, *c), fm_data_frame_text(n->frame, b, *c));
         } else {
             const double x = FM_AT(n->frame->values, *c, a), y = FM_AT(n->frame->values, *c, b);
             order = (x > y) - (x < y);
@@ -64,7 +65,7 @@ static size_t number_row(numbering *n, size_t row)
     return n->slot[at] - 1;
 }
 
-static bool varies(fm_scope *scope, const fm_frame *frame, size_t row, const char *column,
+static bool varies(fm_scope *scope, const fm_data_frame *frame, size_t row, const char *column,
                    fm_origin first)
 {
     return fm_fail(scope, "%s:%zu: column \"%s\" varies within the id that begins on line %zu",
@@ -77,7 +78,7 @@ static bool same_number(const fm_table *table, const char *a, const char *b)
     return fm_table_number(table, a, &x) && fm_table_number(table, b, &y) && x == y;
 }
 
-static const char *name_of_number(const fm_frame *frame, size_t j)
+static const char *name_of_number(const fm_data_frame *frame, size_t j)
 {
     const char *name = j < frame->numbers.count ? frame->numbers.name[j] : NULL;
     for (size_t w = 0; w < frame->wides && frame->wide[w].first <= j; w++)
@@ -86,12 +87,12 @@ static const char *name_of_number(const fm_frame *frame, size_t j)
 }
 
 /* A scalar need be on only one of an id's rows. */
-static bool absorb(fm_scope *scope, const fm_frame *frame, size_t row, const bool *may_vary,
-                   size_t record, const fm_frame *out)
+static bool absorb(fm_scope *scope, const fm_data_frame *frame, size_t row, const bool *may_vary,
+                   size_t record, const fm_data_frame *out)
 {
     for (size_t j = 0; j < frame->texts.count; j++) {
         const char **kept = &out->text[record * frame->texts.count + j];
-        const char *text = fm_frame_text(frame, row, j);
+        const char *text = fm_data_frame_text(frame, row, j);
         if (!*kept || fm_is_missing(*kept))
             *kept = text;
         else if (strcmp(*kept, text) != 0 && !fm_is_missing(text) &&
@@ -109,8 +110,8 @@ static bool absorb(fm_scope *scope, const fm_frame *frame, size_t row, const boo
     return true;
 }
 
-bool fm_frame_collapse(fm_scope *scope, const fm_frame *frame, const fm_labels *keys,
-                       const fm_labels *varying, size_t *record, fm_frame *out)
+bool fm_data_frame_collapse(fm_scope *scope, const fm_data_frame *frame, const fm_labels *keys,
+                            const fm_labels *varying, size_t *record, fm_data_frame *out)
 {
     FM_SCRATCH(scratch, scope);
     size_t *column = FM_NEW(scratch, size_t, keys->count);
@@ -123,7 +124,7 @@ bool fm_frame_collapse(fm_scope *scope, const fm_frame *frame, const fm_labels *
     for (size_t k = 0; k < varying->count; k++)
         may_vary[fm_labels_find(&frame->numbers, varying->name[k])] = true;
     for (size_t row = 0; row < frame->rows; row++) {
-        if (!*fm_frame_text(frame, row, column[0]))
+        if (!*fm_data_frame_text(frame, row, column[0]))
             return fm_fail(scope, "%s:%zu: column \"%s\" is empty; long data need it on every row",
                            frame->origin[row].file, frame->origin[row].line, keys->name[0]);
         record[row] = number_row(&ids, row);
@@ -155,7 +156,7 @@ static int by_position(const void *context, size_t a, size_t b)
 }
 
 /* Finds the distinct positions, and each row's among them; FM_NONE for a row that is a gap. */
-static bool find_points(fm_scope *scope, const fm_frame *frame, const fm_function *function,
+static bool find_points(fm_scope *scope, const fm_data_frame *frame, const fm_function *function,
                         size_t *point, fm_matrix *positions)
 {
     FM_SCRATCH(scratch, scope);
@@ -195,8 +196,8 @@ static bool find_points(fm_scope *scope, const fm_frame *frame, const fm_functio
     return true;
 }
 
-bool fm_frame_gather(fm_scope *scope, const fm_frame *frame, const fm_function *function,
-                     const size_t *record, size_t records, fm_sample *out)
+bool fm_data_frame_gather(fm_scope *scope, const fm_data_frame *frame, const fm_function *function,
+                          const size_t *record, size_t records, fm_sample *out)
 {
     FM_SCRATCH(scratch, scope);
     *out = (fm_sample){.name = function->name,

@@ -55,7 +55,8 @@ static bool read_file(fm_scope *scope, const char *path, const fm_function *func
     return out->cols || fm_fail(scope, "%s is a graph, and has no positions", domain.source);
 }
 
-bool fm_positions_read(fm_scope *scope, const char *text, const fm_formula *formula, fm_matrix *out)
+bool fm_new_positions_read(fm_scope *scope, const char *text, const fm_formula *formula,
+                           fm_matrix *out)
 {
     fm_matrix range;
     if (!read_list(scope, text, ',', out) || !read_list(scope, text, ':', &range))

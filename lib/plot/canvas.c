@@ -25,18 +25,18 @@ void fm_canvas_check(fm_canvas *canvas, cairo_status_t status)
               "cannot draw the picture: %s", cairo_status_to_string(status));
 }
 
-void fm_draw_line(fm_canvas *canvas, fm_point from, fm_point to, fm_pen pen)
+void fm_draw_line(fm_canvas *canvas, fm_xy from, fm_xy to, fm_pen pen)
 {
-    canvas->path(canvas, (fm_point[]){from, to}, 2, pen);
+    canvas->path(canvas, (fm_xy[]){from, to}, 2, pen);
 }
 
 void fm_draw_box(fm_canvas *canvas, fm_box box, fm_pen pen)
 {
-    const fm_point corners[] = {{box.left, box.top},
-                                {box.right, box.top},
-                                {box.right, box.bottom},
-                                {box.left, box.bottom},
-                                {box.left, box.top}};
+    const fm_xy corners[] = {{box.left, box.top},
+                             {box.right, box.top},
+                             {box.right, box.bottom},
+                             {box.left, box.bottom},
+                             {box.left, box.top}};
     canvas->path(canvas, corners, FM_COUNT(corners), pen);
 }
 

@@ -9,7 +9,7 @@
 
 typedef struct {
     double x, y;
-} fm_point;
+} fm_xy;
 
 typedef struct {
     double left, top, right, bottom;
@@ -22,7 +22,7 @@ typedef struct {
 } fm_pen;
 
 typedef struct {
-    fm_point at;  /* level with the middle of a capital letter */
+    fm_xy at;     /* level with the middle of a capital letter */
     double align; /* the share of the text that comes before `at` */
     double size;
     double room; /* the greatest width, or 0 for any */
@@ -40,8 +40,8 @@ struct fm_canvas {
     bool failed;
     void *state;
 
-    void (*path)(fm_canvas *canvas, const fm_point *points, size_t count, fm_pen pen);
-    void (*dot)(fm_canvas *canvas, fm_point centre, double radius, fm_pen pen);
+    void (*path)(fm_canvas *canvas, const fm_xy *points, size_t count, fm_pen pen);
+    void (*dot)(fm_canvas *canvas, fm_xy centre, double radius, fm_pen pen);
     void (*text)(fm_canvas *canvas, const fm_lettering *lettering, fm_placing placing);
     void (*image)(fm_canvas *canvas, fm_box box, cairo_surface_t *image);
     void (*clip)(fm_canvas *canvas, const fm_box *box); /* NULL ends it; clips do not nest */
@@ -57,7 +57,7 @@ FM_MUST bool fm_svg_open(fm_canvas *canvas);
 FM_MUST bool fm_png_open(fm_canvas *canvas);
 FM_MUST bool fm_pdf_open(fm_canvas *canvas);
 
-void fm_draw_line(fm_canvas *canvas, fm_point from, fm_point to, fm_pen pen);
+void fm_draw_line(fm_canvas *canvas, fm_xy from, fm_xy to, fm_pen pen);
 void fm_draw_box(fm_canvas *canvas, fm_box box, fm_pen pen);
 void fm_draw_text(fm_canvas *canvas, const char *text, fm_placing placing); /* accepts NULL */
 

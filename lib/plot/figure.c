@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-fm_panel *fm_add_panel(fm_scope *scope, fm_figure *figure, const char *title, const char *x_label,
-                       const char *y_label)
+fm_plot_panel *fm_add_panel(fm_scope *scope, fm_figure *figure, const char *title,
+                            const char *x_label, const char *y_label)
 {
     if (figure->panels == FM_MOST_PANELS) {
         fm_report(scope, FMTR_BAD_DATA,
@@ -11,15 +11,15 @@ fm_panel *fm_add_panel(fm_scope *scope, fm_figure *figure, const char *title, co
                   FM_MOST_PANELS);
         return NULL;
     }
-    fm_panel *panel = &figure->panel[figure->panels++];
-    *panel = (fm_panel){.title = title,
-                        .x = {.label = x_label, .limits = FM_NO_EXTENT},
-                        .y = {.label = y_label, .limits = FM_NO_EXTENT},
-                        .z = {.limits = FM_NO_EXTENT, .tight = true}};
+    fm_plot_panel *panel = &figure->panel[figure->panels++];
+    *panel = (fm_plot_panel){.title = title,
+                             .x = {.label = x_label, .limits = FM_NO_EXTENT},
+                             .y = {.label = y_label, .limits = FM_NO_EXTENT},
+                             .z = {.limits = FM_NO_EXTENT, .tight = true}};
     return panel;
 }
 
-bool fm_add_mark(fm_scope *scope, fm_panel *panel, fm_mark mark)
+bool fm_add_mark(fm_scope *scope, fm_plot_panel *panel, fm_mark mark)
 {
     if (!FM_GROW(scope, panel->mark, panel->mark_capacity, panel->marks + 1))
         return false;
@@ -47,7 +47,7 @@ static void cover(fm_extent *extent, const fm_plot_axis *axis, const double *val
     }
 }
 
-void fm_panel_ranges(const fm_panel *panel, fm_extent ranges[3])
+void fm_plot_panel_ranges(const fm_plot_panel *panel, fm_extent ranges[3])
 {
     fm_extent x = FM_NO_EXTENT, y = FM_NO_EXTENT, z = FM_NO_EXTENT;
     for (size_t i = 0; i < panel->marks; i++) {

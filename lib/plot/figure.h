@@ -42,7 +42,7 @@ typedef struct {
     fm_colour background;
     fm_mark *mark;
     size_t marks, mark_capacity;
-} fm_panel;
+} fm_plot_panel;
 
 /* A line of the legend. */
 typedef struct {
@@ -57,22 +57,22 @@ enum { FM_MOST_PANELS = 48 };
 typedef struct {
     const char *title;
     size_t columns; /* 0 leaves the choice to the page */
-    fm_panel panel[FM_MOST_PANELS];
+    fm_plot_panel panel[FM_MOST_PANELS];
     size_t panels;
     fm_key *key;
     size_t keys, key_capacity;
 } fm_figure;
 
 /* The next panel, whose axes follow its marks; NULL if the figure is full. */
-FM_MUST fm_panel *fm_add_panel(fm_scope *scope, fm_figure *figure, const char *title,
-                               const char *x_label, const char *y_label);
+FM_MUST fm_plot_panel *fm_add_panel(fm_scope *scope, fm_figure *figure, const char *title,
+                                    const char *x_label, const char *y_label);
 
-FM_MUST bool fm_add_mark(fm_scope *scope, fm_panel *panel, fm_mark mark);
+FM_MUST bool fm_add_mark(fm_scope *scope, fm_plot_panel *panel, fm_mark mark);
 
 /* Does nothing if the legend has that label already. */
 FM_MUST bool fm_add_key(fm_scope *scope, fm_figure *figure, fm_key key);
 
 /* The ranges of x, y and z, in that order. */
-void fm_panel_ranges(const fm_panel *panel, fm_extent ranges[3]);
+void fm_plot_panel_ranges(const fm_plot_panel *panel, fm_extent ranges[3]);
 
 #endif

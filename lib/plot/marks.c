@@ -3,17 +3,17 @@
 
 #define INVISIBLE 0.15 /* in points: a line skips steps that are shorter */
 
-static fm_point place(const fm_viewport *port, double x, double y)
+static fm_xy place(const fm_viewport *port, double x, double y)
 {
-    return (fm_point){fm_ruler_place(&port->x, x), fm_ruler_place(&port->y, y)};
+    return (fm_xy){fm_ruler_place(&port->x, x), fm_ruler_place(&port->y, y)};
 }
 
-static bool placed(fm_point point)
+static bool placed(fm_xy point)
 {
     return !isnan(point.x + point.y);
 }
 
-static bool inside(fm_box box, fm_point point)
+static bool inside(fm_box box, fm_xy point)
 {
     const double slack = 0.01;
     return point.x > box.left - slack && point.x < box.right + slack && point.y > box.top - slack &&
@@ -22,12 +22,12 @@ static bool inside(fm_box box, fm_point point)
 
 /* Puts points `from` to `to` - 1 of a curve on the page, backwards if asked; returns how many. */
 static size_t trace(const fm_viewport *port, const double *x, const double *y, size_t from,
-                    size_t to, bool backwards, fm_point *points)
+                    size_t to, bool backwards, fm_xy *points)
 {
     size_t count = 0;
     for (size_t step = from; step < to; step++) {
         const size_t i = backwards ? from + to - 1 - step : step;
-        const fm_point next = place(port, x[i], y[i]);
+        const fm_xy next = place(port, x[i], y[i]);
         if (!count || step + 1 == to ||
             hypot(next.x - points[count - 1].x, next.y - points[count - 1].y) > INVISIBLE)
             points[count++] = next;
@@ -39,7 +39,7 @@ static size_t trace(const fm_viewport *port, const double *x, const double *y, s
 static bool draw_curve(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     FM_SCRATCH(scratch, canvas->scope);
-    fm_point *points = FM_NEW2(scratch, fm_point, 2, mark->count);
+    fm_xy *points = FM_NEW2(scratch, fm_xy, 2, mark->count);
     if (!points)
         return false;
     const bool band = mark->kind == FM_BAND;
@@ -65,8 +65,8 @@ static bool draw_curve(fm_canvas *canvas, const fm_viewport *port, const fm_mark
 static void draw_bars(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     for (size_t i = 0; i < mark->count; i++) {
-        const fm_point from = place(port, mark->lower[i], mark->y[i]);
-        const fm_point to = place(port, mark->upper[i], mark->y[i]);
+        const fm_xy from = place(port, mark->lower[i], mark->y[i]);
+        const fm_xy to = place(port, mark->upper[i], mark->y[i]);
         if (placed(from) && placed(to))
             fm_draw_line(canvas, from, to, (fm_pen){.stroke = mark->colour, .width = mark->size});
     }
@@ -89,12 +89,12 @@ static void draw_stripes(fm_canvas *canvas, const fm_viewport *port, const fm_ma
     }
 }
 
-static void draw_star(fm_canvas *canvas, fm_point centre, double radius, fm_colour colour)
+static void draw_star(fm_canvas *canvas, fm_xy centre, double radius, fm_colour colour)
 {
-    fm_point points[11];
+    fm_xy points[11];
     for (int i = 0; i < 11; i++) {
         const double length = i % 2 ? 0.45 * radius : radius, angle = i * M_PI / 5;
-        points[i] = (fm_point){centre.x + length * sin(angle), centre.y - length * cos(angle)};
+        points[i] = (fm_xy){centre.x + length * sin(angle), centre.y - length * cos(angle)};
     }
     canvas->path(canvas, points, 11, (fm_pen){colour, FM_WHITE, 0.5, false});
 }
@@ -102,7 +102,7 @@ static void draw_star(fm_canvas *canvas, fm_point centre, double radius, fm_colo
 static void draw_dots(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     for (size_t i = 0; i < mark->count; i++) {
-        const fm_point centre = place(port, mark->x[i], mark->y[i]);
+        const fm_xy centre = place(port, mark->x[i], mark->y[i]);
         const bool marked = mark->margin && mark->margin[i] >= 0;
         fm_pen pen = {.fill = mark->colour};
         if (mark->value)
@@ -140,14 +140,14 @@ bool fm_draw_mark(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mar
     return true;
 }
 
-void fm_draw_key(fm_canvas *canvas, fm_key key, fm_point centre, double size)
+void fm_draw_key(fm_canvas *canvas, fm_key key, fm_xy centre, double size)
 {
     const fm_box box = {centre.x - 0.8 * size, centre.y - 0.4 * size, centre.x + 0.8 * size,
                         centre.y + 0.4 * size};
     const fm_pen pen =
         key.hollow ? (fm_pen){.stroke = key.colour, .width = 0.8} : (fm_pen){.fill = key.colour};
     if (key.kind == FM_LINE)
-        fm_draw_line(canvas, (fm_point){box.left, centre.y}, (fm_point){box.right, centre.y},
+        fm_draw_line(canvas, (fm_xy){box.left, centre.y}, (fm_xy){box.right, centre.y},
                      (fm_pen){.stroke = key.colour, .width = 1.6});
     else if (key.kind == FM_DOTS)
         canvas->dot(canvas, centre, 0.3 * size, pen);

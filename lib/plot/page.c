@@ -42,7 +42,7 @@ static void share_labels(const layout *l)
     const size_t count = l->figure->panels;
     for (size_t i = 0; i < count; i++) {
         fm_viewport *port = &l->port[i];
-        const fm_panel *panel = port->panel;
+        const fm_plot_panel *panel = port->panel;
         const bool last = i + 1 == count || (i + 1) % l->columns == 0;
         port->x_label =
             i + l->columns >= count || !same_text(panel->x.label, panel[l->columns].x.label);
@@ -99,9 +99,9 @@ static double heading(const layout *l, fm_canvas *canvas)
         for (end = first + 1;
              end < figure->keys && used + KEY_GAP * size + key_width(l, end) <= room;)
             used += KEY_GAP * size + key_width(l, end++);
-        fm_point at = {(l->width - used) / 2, y + 0.6 * size};
+        fm_xy at = {(l->width - used) / 2, y + 0.6 * size};
         for (size_t i = first; canvas && i < end; i++) {
-            fm_draw_key(canvas, figure->key[i], (fm_point){at.x + size, at.y}, size);
+            fm_draw_key(canvas, figure->key[i], (fm_xy){at.x + size, at.y}, size);
             fm_draw_text(
                 canvas, figure->key[i].label,
                 (fm_placing){{at.x + SWATCH * size, at.y}, 0, size, room - SWATCH * size, false});
@@ -148,7 +148,7 @@ static bool place_panels(layout *l, double height)
     }
     l->height = height > 0 ? height : ceil(taken + wanted);
 
-    fm_point corner = {border, top};
+    fm_xy corner = {border, top};
     for (size_t i = 0; i < count; i++) {
         const fm_box column = l->margins[i % l->columns], row = l->margins[i / l->columns];
         const double share = tall[i / l->columns] * (l->height - taken) / wanted;
@@ -158,7 +158,7 @@ static bool place_panels(layout *l, double height)
         fm_viewport_place(&l->port[i], (fm_box){x, y, x + width, y + share});
         corner.x = x + width + column.right + gutter;
         if ((i + 1) % l->columns == 0)
-            corner = (fm_point){border, y + share + row.bottom + gutter};
+            corner = (fm_xy){border, y + share + row.bottom + gutter};
     }
     return true;
 }

@@ -25,14 +25,14 @@ static void end_shape(cairo_t *cairo, fm_pen pen)
     cairo_new_path(cairo);
 }
 
-static void path(fm_canvas *canvas, const fm_point *points, size_t count, fm_pen pen)
+static void path(fm_canvas *canvas, const fm_xy *points, size_t count, fm_pen pen)
 {
     for (size_t i = 0; i < count; i++)
         cairo_line_to(canvas->state, points[i].x, points[i].y);
     end_shape(canvas->state, pen);
 }
 
-static void dot(fm_canvas *canvas, fm_point centre, double radius, fm_pen pen)
+static void dot(fm_canvas *canvas, fm_xy centre, double radius, fm_pen pen)
 {
     cairo_arc(canvas->state, centre.x, centre.y, radius, 0, 2 * M_PI);
     end_shape(canvas->state, pen);

@@ -31,7 +31,7 @@ static void overrule(const fm_plot_request *request, size_t which, fm_plot_axis 
 }
 
 /* A diverging scale stays centred on zero, unless the user's own scale leaves zero out. */
-static void keep_centre(const fm_plot_request *request, fm_panel *panel)
+static void keep_centre(const fm_plot_request *request, fm_plot_panel *panel)
 {
     const fm_extent limits = request->limits[2];
     const double reach = fmax(fabs(limits.low), fabs(limits.high));
@@ -52,7 +52,7 @@ static size_t without_logarithm(const fm_plot_axis *axis, const double *values, 
 static void note_losses(fm_scope *scope, const fm_figure *figure)
 {
     size_t lost = 0;
-    for (const fm_panel *p = figure->panel; p < figure->panel + figure->panels; p++)
+    for (const fm_plot_panel *p = figure->panel; p < figure->panel + figure->panels; p++)
         for (const fm_mark *mark = p->mark; mark < p->mark + p->marks; mark++)
             lost += without_logarithm(&p->x, mark->x, mark->count) +
                     without_logarithm(&p->y, mark->y, mark->count) +
@@ -77,7 +77,7 @@ bool fm_plot(fm_scope *scope, const fm_plot_request *request, const fm_table *ta
         return fm_fail(scope, "%s: no values to draw", table->name);
     out->title = request->title ? request->title : out->title;
     out->columns = request->columns ? request->columns : out->columns;
-    for (fm_panel *panel = out->panel; panel < out->panel + out->panels; panel++) {
+    for (fm_plot_panel *panel = out->panel; panel < out->panel + out->panels; panel++) {
         overrule(request, 0, &panel->x);
         overrule(request, 1, &panel->y);
         overrule(request, 2, &panel->z);

@@ -69,7 +69,7 @@ static void cover_triangle(const raster *r, vertex a, vertex b, vertex c)
 }
 
 /* A cell is a cone, so that the nearest point comes out on top; a ball is a lit hemisphere. */
-static void cover_round(const raster *r, const fm_mark *mark, vertex centre, fm_point reach)
+static void cover_round(const raster *r, const fm_mark *mark, vertex centre, fm_xy reach)
 {
     const size_t left = first_from(centre.x - reach.x, r->width);
     const size_t right = first_from(centre.x + reach.x, r->width);
@@ -100,8 +100,8 @@ static void cover_mark(const raster *r, const fm_viewport *port, const fm_mark *
     }
     /* The little extra leaves no seam between cells that just meet. */
     const fm_extent x = port->x.range, y = port->y.range;
-    const fm_point reach = {mark->reach[0] / (x.high - x.low) * (double)r->width + 0.1,
-                            mark->reach[1] / (y.high - y.low) * (double)r->height + 0.1};
+    const fm_xy reach = {mark->reach[0] / (x.high - x.low) * (double)r->width + 0.1,
+                         mark->reach[1] / (y.high - y.low) * (double)r->height + 0.1};
     for (size_t i = 0; !faces && i < mark->count; i++)
         cover_round(r, mark, vertex_of(r, port, mark, i), reach);
 }

@@ -45,7 +45,7 @@ static void put_box(fm_sink *sink, fm_box box)
                   box.right - box.left, box.bottom - box.top);
 }
 
-static void path(fm_canvas *canvas, const fm_point *points, size_t count, fm_pen pen)
+static void path(fm_canvas *canvas, const fm_xy *points, size_t count, fm_pen pen)
 {
     fm_put_text(canvas->sink, "<path d=\"");
     for (size_t i = 0; i < count; i++)
@@ -54,7 +54,7 @@ static void path(fm_canvas *canvas, const fm_point *points, size_t count, fm_pen
     end_shape(canvas->sink, pen);
 }
 
-static void dot(fm_canvas *canvas, fm_point centre, double radius, fm_pen pen)
+static void dot(fm_canvas *canvas, fm_xy centre, double radius, fm_pen pen)
 {
     fm_put_format(canvas->sink, "<circle cx=\"%.2f\" cy=\"%.2f\" r=\"%.2g\"", centre.x, centre.y,
                   radius);
@@ -65,7 +65,7 @@ static void dot(fm_canvas *canvas, fm_point centre, double radius, fm_pen pen)
 static void text(fm_canvas *canvas, const fm_lettering *lettering, fm_placing placing)
 {
     fm_sink *sink = canvas->sink;
-    const fm_point at = placing.at;
+    const fm_xy at = placing.at;
     fm_put_format(sink, "<text x=\"%.2f\" y=\"%.2f\" font-size=\"%.2f\"", at.x,
                   at.y + FM_BASELINE * lettering->size, lettering->size);
     if (placing.align > 0)

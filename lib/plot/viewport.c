@@ -16,9 +16,9 @@ static const fm_pen rule = {.stroke = FM_INK, .width = 0.5};
 
 void fm_viewport_start(fm_viewport *port)
 {
-    const fm_panel *panel = port->panel;
+    const fm_plot_panel *panel = port->panel;
     fm_extent ranges[3];
-    fm_panel_ranges(panel, ranges);
+    fm_plot_panel_ranges(panel, ranges);
     port->x = (fm_ruler){.axis = &panel->x, .range = ranges[0]};
     port->y = (fm_ruler){.axis = &panel->y, .range = ranges[1]};
     port->z = (fm_ruler){.axis = &panel->z, .range = ranges[2]};
@@ -94,7 +94,7 @@ static double label_depth(const fm_viewport *port, const char *label)
 
 fm_box fm_viewport_margins(const fm_viewport *port)
 {
-    const fm_panel *panel = port->panel;
+    const fm_plot_panel *panel = port->panel;
     fm_box margins = {
         .left = tick_depth(port, &port->y) + port->y_label * label_depth(port, panel->y.label),
         .top = (panel->title && *panel->title ? TITLE : TICK_SIZE / 2) * port->size,
@@ -112,14 +112,14 @@ fm_box fm_viewport_margins(const fm_viewport *port)
 
 /* A base ends where its power starts, so the two stay together in any font. */
 static void draw_tick_text(fm_canvas *canvas, const fm_viewport *port, const fm_tick *tick,
-                           fm_point at, double align)
+                           fm_xy at, double align)
 {
     fm_placing placing = {at, align, TICK_SIZE * port->size, port->name_room, false};
     if (*tick->power) {
         placing.at.x +=
             fm_text_width(port->font, tick->text, placing.size) - align * tick_width(port, tick);
         placing.align = 1;
-        const fm_point raised = {placing.at.x, at.y - 0.35 * placing.size};
+        const fm_xy raised = {placing.at.x, at.y - 0.35 * placing.size};
         fm_draw_text(canvas, tick->power,
                      (fm_placing){raised, .size = FM_POWER_SIZE * placing.size});
     }
@@ -128,16 +128,15 @@ static void draw_tick_text(fm_canvas *canvas, const fm_viewport *port, const fm_
 
 /* The ticks stand on the line at `edge`, and point in the direction `out`. */
 static void draw_ticks(fm_canvas *canvas, const fm_viewport *port, const fm_ruler *ruler,
-                       double edge, fm_point out)
+                       double edge, fm_xy out)
 {
     for (const fm_tick *tick = ruler->tick; tick < ruler->tick + ruler->ticks; tick++) {
         const double at = fm_ruler_place(ruler, tick->value);
         const double length = (*tick->text || tick->name ? TICK : TICK / 2) * port->size;
         const double away = (TICK + GAP + out.y * TICK_SIZE / 2) * port->size;
-        const fm_point foot = out.y > 0 ? (fm_point){at, edge} : (fm_point){edge, at};
-        fm_draw_line(canvas, foot, (fm_point){foot.x + out.x * length, foot.y + out.y * length},
-                     rule);
-        draw_tick_text(canvas, port, tick, (fm_point){foot.x + out.x * away, foot.y + out.y * away},
+        const fm_xy foot = out.y > 0 ? (fm_xy){at, edge} : (fm_xy){edge, at};
+        fm_draw_line(canvas, foot, (fm_xy){foot.x + out.x * length, foot.y + out.y * length}, rule);
+        draw_tick_text(canvas, port, tick, (fm_xy){foot.x + out.x * away, foot.y + out.y * away},
                        (1 - out.x) / 2);
     }
 }
@@ -162,12 +161,12 @@ static void draw_bar(fm_canvas *canvas, const fm_viewport *port)
     fm_draw_box(canvas, bar, rule);
     for (int end = 0; end < 2; end++) {
         const double y = end ? bar.top : bar.bottom, tip = end ? y - breadth : y + breadth;
-        const fm_point arrow[] = {{bar.left, y}, {left + breadth / 2, tip}, {bar.right, y}};
+        const fm_xy arrow[] = {{bar.left, y}, {left + breadth / 2, tip}, {bar.right, y}};
         const fm_pen pen = {fm_ramp_colour(port->panel->ramp, end), rule.stroke, rule.width, false};
         if (port->beyond[end])
             canvas->path(canvas, arrow, FM_COUNT(arrow), pen);
     }
-    draw_ticks(canvas, port, &port->z, bar.right, (fm_point){1, 0});
+    draw_ticks(canvas, port, &port->z, bar.right, (fm_xy){1, 0});
     if (port->z_label)
         draw_upright_label(canvas, port, port->panel->z.label,
                            bar.right + tick_depth(port, &port->z) + (LABEL - 0.6) * port->size);
@@ -175,20 +174,20 @@ static void draw_bar(fm_canvas *canvas, const fm_viewport *port)
 
 static void draw_guides(fm_canvas *canvas, const fm_viewport *port)
 {
-    const fm_panel *panel = port->panel;
+    const fm_plot_panel *panel = port->panel;
     const fm_box box = port->box;
     const fm_pen guide = {.stroke = FM_GREY, .width = 0.7, .dashed = true};
     const double x = fm_ruler_place(&port->x, 0), y = fm_ruler_place(&port->y, 0);
     if (panel->x.zero && !panel->x.log)
-        fm_draw_line(canvas, (fm_point){x, box.top}, (fm_point){x, box.bottom}, guide);
+        fm_draw_line(canvas, (fm_xy){x, box.top}, (fm_xy){x, box.bottom}, guide);
     if (panel->y.zero && !panel->y.log)
-        fm_draw_line(canvas, (fm_point){box.left, y}, (fm_point){box.right, y}, guide);
+        fm_draw_line(canvas, (fm_xy){box.left, y}, (fm_xy){box.right, y}, guide);
     if (panel->diagonal && panel->x.log == panel->y.log) {
-        fm_point ends[2];
+        fm_xy ends[2];
         for (int end = 0; end < 2; end++) {
             const double scaled = end ? port->x.range.high : port->x.range.low;
             const double value = panel->x.log ? pow(10, scaled) : scaled;
-            ends[end] = (fm_point){end ? box.right : box.left, fm_ruler_place(&port->y, value)};
+            ends[end] = (fm_xy){end ? box.right : box.left, fm_ruler_place(&port->y, value)};
         }
         canvas->path(canvas, ends, 2, guide);
     }
@@ -196,18 +195,18 @@ static void draw_guides(fm_canvas *canvas, const fm_viewport *port)
 
 static void draw_axes(fm_canvas *canvas, const fm_viewport *port)
 {
-    const fm_panel *panel = port->panel;
+    const fm_plot_panel *panel = port->panel;
     const fm_box box = port->box;
     const double size = port->size, middle = (box.left + box.right) / 2;
     const double room = box.right - box.left + size, offset = (LABEL - 0.6) * size;
     if (!panel->frameless)
         fm_draw_box(canvas, box, rule);
-    draw_ticks(canvas, port, &port->x, box.bottom, (fm_point){0, 1});
-    draw_ticks(canvas, port, &port->y, box.left, (fm_point){-1, 0});
+    draw_ticks(canvas, port, &port->x, box.bottom, (fm_xy){0, 1});
+    draw_ticks(canvas, port, &port->y, box.left, (fm_xy){-1, 0});
     fm_draw_text(canvas, panel->title,
                  (fm_placing){{middle, box.top - size}, 0.5, 1.05 * size, room, false});
     if (port->x_label) {
-        const fm_point at = {middle, box.bottom + x_tick_depth(port) + offset};
+        const fm_xy at = {middle, box.bottom + x_tick_depth(port) + offset};
         fm_draw_text(canvas, panel->x.label, (fm_placing){at, 0.5, size, room, false});
     }
     if (port->y_label)
@@ -218,7 +217,7 @@ static void draw_axes(fm_canvas *canvas, const fm_viewport *port)
 /* Stars go on top of the axes, since an optimum often lies at an edge. */
 static bool draw_marks(fm_canvas *canvas, const fm_viewport *port, bool stars)
 {
-    const fm_panel *panel = port->panel;
+    const fm_plot_panel *panel = port->panel;
     for (const fm_mark *mark = panel->mark; mark < panel->mark + panel->marks; mark++)
         if ((mark->kind == FM_STAR) == stars && !fm_draw_mark(canvas, port, mark))
             return false;

@@ -6,7 +6,7 @@
 #include "plot/figure.h"
 
 typedef struct {
-    const fm_panel *panel;
+    const fm_plot_panel *panel;
     const fm_font *font;
     double size;                         /* of the axes' labels; all other lengths follow it */
     double name_room;                    /* the most that a tick's name may take */
@@ -35,6 +35,6 @@ FM_MUST bool fm_draw_mark(fm_canvas *canvas, const fm_viewport *port, const fm_m
 FM_MUST bool fm_draw_raster(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark);
 
 /* A sample of a mark for the legend, two ems wide. */
-void fm_draw_key(fm_canvas *canvas, fm_key key, fm_point centre, double size);
+void fm_draw_key(fm_canvas *canvas, fm_key key, fm_xy centre, double size);
 
 #endif

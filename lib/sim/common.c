@@ -58,7 +58,7 @@ void fm_sim_truth_row(fm_sink *sink, const char *term, const char *task, double 
     fm_end_row(sink);
 }
 
-bool fm_cohort_read(fm_scope *scope, const fm_sim_request *request, fm_cohort *cohort)
+bool fm_sim_cohort_read(fm_scope *scope, const fm_sim_request *request, fm_sim_cohort *cohort)
 {
     const fm_params *params = request->params;
     cohort->seed = request->seed;
@@ -69,13 +69,13 @@ bool fm_cohort_read(fm_scope *scope, const fm_sim_request *request, fm_cohort *c
            fm_sim_amount(scope, params, "unequal", 5, &cohort->unequal);
 }
 
-void fm_cohort_cells(fm_sink *sink, const fm_cohort *cohort, size_t scan)
+void fm_sim_cohort_cells(fm_sink *sink, const fm_sim_cohort *cohort, size_t scan)
 {
     fm_cell_count(sink, scan + 1);
     fm_cell_count(sink, scan / cohort->scans + 1);
 }
 
-double fm_cohort_score(fm_random *subject, fm_random *scan)
+double fm_sim_cohort_score(fm_random *subject, fm_random *scan)
 {
     return sqrt(0.8) * fm_normal(subject) + sqrt(0.2) * fm_normal(scan);
 }

@@ -38,17 +38,18 @@ typedef struct {
     double noise;           /* the standard deviation of the errors that are independent */
     double deviation;       /* the scale of those that are smooth over the domain */
     double unequal;         /* how fast the logarithm of both grows with a covariate */
-} fm_cohort;
+} fm_sim_cohort;
 
-#define FM_COHORT_PARAMETERS "subjects, scans, noise, deviation, unequal"
+#define FM_SIM_COHORT_PARAMETERS "subjects, scans, noise, deviation, unequal"
 
 /* Overrides the defaults in `cohort`. */
-FM_MUST bool fm_cohort_read(fm_scope *scope, const fm_sim_request *request, fm_cohort *cohort);
+FM_MUST bool fm_sim_cohort_read(fm_scope *scope, const fm_sim_request *request,
+                                fm_sim_cohort *cohort);
 
 /* Begins a row with the scan's id and subject. */
-void fm_cohort_cells(fm_sink *sink, const fm_cohort *cohort, size_t scan);
+void fm_sim_cohort_cells(fm_sink *sink, const fm_sim_cohort *cohort, size_t scan);
 
 /* A standard normal, with a correlation of 0.8 between the scans of one subject. */
-double fm_cohort_score(fm_random *subject, fm_random *scan);
+double fm_sim_cohort_score(fm_random *subject, fm_random *scan);
 
 #endif

@@ -21,7 +21,7 @@ static const struct setting {
                 {2, 233, 5.5, 7}, {2, 233, 7.5, 5}, {2, 233, 9.5, 3}};
 
 typedef struct {
-    fm_cohort cohort;
+    fm_sim_cohort cohort;
     const struct setting *setting;
     size_t points, scatter;
     const fm_kernel *kernel;
@@ -65,7 +65,7 @@ typedef struct {
 
 static void write_scan(const study *self, size_t scan, workspace work, fm_sink *sink)
 {
-    const fm_cohort *cohort = &self->cohort;
+    const fm_sim_cohort *cohort = &self->cohort;
     const size_t nodes = self->nodes.cols, dims = self->nodes.rows;
     fm_random subject = fm_sim_random(cohort->seed, FM_SIM_UNIT, scan / cohort->scans);
     fm_random random = fm_sim_random(cohort->seed, FM_SIM_ROWS, scan);
@@ -74,14 +74,14 @@ static void write_scan(const study *self, size_t scan, workspace work, fm_sink *
 
     const double size = scale * cohort->deviation / sqrt((double)nodes);
     for (size_t g = 0; g < nodes; g++)
-        work.weights.v[g] = x * self->beta.v[g] + size * fm_cohort_score(&subject, &random);
+        work.weights.v[g] = x * self->beta.v[g] + size * fm_sim_cohort_score(&subject, &random);
     if (self->scatter) {
         for (size_t i = 0; i < dims * self->points; i++)
             work.points.v[i] = fm_uniform(&random);
         fm_kernel_fill(self->kernel, self->node_rows, work.points, work.kernel);
     }
     for (size_t j = 0; j < self->points; j++) {
-        fm_cohort_cells(sink, cohort, scan);
+        fm_sim_cohort_cells(sink, cohort, scan);
         fm_cell_number(sink, x);
         fm_cell_number(sink, null);
         for (size_t i = 0; i < dims; i++)
@@ -169,13 +169,13 @@ static const void *plan(fm_scope *scope, const fm_sim_request *request)
     size_t number = 1;
     if (!self)
         return NULL;
-    self->cohort = (fm_cohort){.subjects = 50, .scans = 1, .noise = sqrt(0.1), .deviation = 1};
+    self->cohort = (fm_sim_cohort){.subjects = 50, .scans = 1, .noise = sqrt(0.1), .deviation = 1};
     self->points = 25;
-    if (!fm_cohort_read(scope, request, &self->cohort) ||
+    if (!fm_sim_cohort_read(scope, request, &self->cohort) ||
         !fm_params_count(scope, params, "setting", 1, FM_COUNT(settings), &number) ||
         !fm_params_count(scope, params, "points", 2, 100000, &self->points) ||
         !fm_params_count(scope, params, "scatter", 0, 1, &self->scatter) ||
-        !fm_params_all_taken(scope, params, FM_COHORT_PARAMETERS ", setting, points, scatter"))
+        !fm_params_all_taken(scope, params, FM_SIM_COHORT_PARAMETERS ", setting, points, scatter"))
         return NULL;
     self->setting = &settings[number - 1];
     return build(scope, self) ? self : NULL;

@@ -56,7 +56,7 @@ static const struct {
 };
 
 typedef struct {
-    fm_cohort cohort;
+    fm_sim_cohort cohort;
     fm_face face;
     fm_matrix fields; /* a shape in each column: the terms' coefficients, then the errors' waves */
 } study;
@@ -104,7 +104,7 @@ typedef struct {
     fm_random random; /* for the lasting part of the errors */
 } person;
 
-static person draw_person(const fm_cohort *cohort, size_t scan)
+static person draw_person(const fm_sim_cohort *cohort, size_t scan)
 {
     person who = {.random = fm_sim_random(cohort->seed, FM_SIM_UNIT, scan / cohort->scans)};
     double *x = who.variable, total = 0, share[ANCESTRIES + 1];
@@ -123,7 +123,7 @@ static person draw_person(const fm_cohort *cohort, size_t scan)
 
 static bool write_people(fm_scope *scope, const void *context, fm_sink *sink)
 {
-    const fm_cohort *cohort = &((const study *)context)->cohort;
+    const fm_sim_cohort *cohort = &((const study *)context)->cohort;
     (void)scope;
     fm_put_text(sink, "id,subject,sex");
     for (size_t i = AGE; i < VARIABLES; i++)
@@ -131,7 +131,7 @@ static bool write_people(fm_scope *scope, const void *context, fm_sink *sink)
     fm_put_text(sink, ",null\n");
     for (size_t scan = 0; scan < cohort->subjects * cohort->scans; scan++) {
         const person who = draw_person(cohort, scan);
-        fm_cohort_cells(sink, cohort, scan);
+        fm_sim_cohort_cells(sink, cohort, scan);
         fm_cell_label(sink, who.variable[MALE] != 0 ? "male" : "female");
         for (size_t i = AGE; i < VARIABLES; i++)
             fm_cell_number(sink, who.variable[i]);
@@ -151,7 +151,7 @@ static double nearly_normal(fm_random *random)
 }
 
 /* Fills in the scan's weights on the fields, and its independent errors. */
-static void draw_scan(const fm_cohort *cohort, size_t scan, double *weight, fm_matrix errors)
+static void draw_scan(const fm_sim_cohort *cohort, size_t scan, double *weight, fm_matrix errors)
 {
     person who = draw_person(cohort, scan);
     fm_random random = fm_sim_random(cohort->seed, FM_SIM_ROWS, scan);
@@ -159,7 +159,7 @@ static void draw_scan(const fm_cohort *cohort, size_t scan, double *weight, fm_m
     for (size_t t = 0; t < TERMS; t++)
         weight[t] = who.variable[terms[t].left] * who.variable[terms[t].right];
     for (size_t w = 0; w < WAVES; w++)
-        weight[TERMS + w] = scale * cohort->deviation * fm_cohort_score(&who.random, &random);
+        weight[TERMS + w] = scale * cohort->deviation * fm_sim_cohort_score(&who.random, &random);
     for (size_t i = 0; i < errors.rows; i++)
         errors.v[i] = scale * cohort->noise * nearly_normal(&random);
 }
@@ -173,7 +173,7 @@ static bool write_scans(fm_scope *scope, const void *context, fm_sink *sink)
     if (!fm_zeros(scratch, self->fields.cols, BATCH, &weights) ||
         !fm_zeros(scratch, self->fields.rows, BATCH, &shapes))
         return false;
-    fm_npy_begin(sink, &(fm_shape){3, {scans, self->face.oval.cols, 3}});
+    fm_npy_begin(sink, &(fm_npy_shape){3, {scans, self->face.oval.cols, 3}});
     for (size_t first = 0; first < scans; first += BATCH) {
         const size_t count = fm_min(BATCH, scans - first);
         for (size_t i = 0; i < count; i++)
@@ -233,11 +233,11 @@ static const void *plan(fm_scope *scope, const fm_sim_request *request)
     size_t points = 2000;
     if (!self)
         return NULL;
-    self->cohort = (fm_cohort){.subjects = 200, .scans = 1, .noise = 0.5, .deviation = 1};
-    if (!fm_cohort_read(scope, request, &self->cohort) ||
+    self->cohort = (fm_sim_cohort){.subjects = 200, .scans = 1, .noise = 0.5, .deviation = 1};
+    if (!fm_sim_cohort_read(scope, request, &self->cohort) ||
         !fm_params_count(scope, request->params, "points", FM_FACE_LEAST_VERTICES, 1000000,
                          &points) ||
-        !fm_params_all_taken(scope, request->params, FM_COHORT_PARAMETERS ", points") ||
+        !fm_params_all_taken(scope, request->params, FM_SIM_COHORT_PARAMETERS ", points") ||
         !fm_face_build(scope, points, &self->face) ||
         !fm_zeros(scope, 3 * points, TERMS + WAVES, &self->fields))
         return NULL;

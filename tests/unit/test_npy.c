@@ -80,7 +80,7 @@ TEST(what_is_written_reads_back)
     const size_t size = a.rows * a.cols * sizeof *a.v;
     a.v[5] = NAN;
     const capture output = start_capture(scope);
-    fm_npy_begin(output.sink, &(fm_shape){2, {a.cols, a.rows}});
+    fm_npy_begin(output.sink, &(fm_npy_shape){2, {a.cols, a.rows}});
     fm_put(output.sink, a.v, size);
     const file content = captured(scope, output), packed = gzipped(scope, content);
     assert_int_equal((content.size - size) % 64, 0);

@@ -31,7 +31,7 @@ static bool plot(fm_scope *scope, const char *text, const char *domain, fm_figur
            fm_table_open(scope, source, false, &table) && fm_plot(scope, &request, &table, figure);
 }
 
-static const fm_mark *mark_of(const fm_panel *panel, fm_mark_kind kind)
+static const fm_mark *mark_of(const fm_plot_panel *panel, fm_mark_kind kind)
 {
     for (size_t i = 0; i < panel->marks; i++)
         if (panel->mark[i].kind == kind)
@@ -56,7 +56,7 @@ TEST(curves_are_sorted_and_hold_zero)
     assert_values(mark_of(f.panel, FM_LINE)->y, (double[]){5, 7}, 2);
     assert_values(mark_of(f.panel, FM_BAND)->upper, (double[]){6, 8}, 2);
     fm_extent ranges[3];
-    fm_panel_ranges(f.panel, ranges);
+    fm_plot_panel_ranges(f.panel, ranges);
     assert_true(ranges[1].low < 0 && ranges[1].high > 8);
 }
 
@@ -147,7 +147,7 @@ TEST(coordinates_become_the_outward_component)
     assert_true(f.panels == 1 && f.panel->mark->count == 12);
     assert_values(f.panel->mark->value, (double[]){3, 3, 3, 3, 3, 3}, 6);
     fm_extent ranges[3];
-    fm_panel_ranges(f.panel, ranges);
+    fm_plot_panel_ranges(f.panel, ranges);
     assert_values(&ranges[2].low, (double[]){-3}, 1);
 
     must(plot(scope, swelling(scope, "(Intercept)", 1.25), octahedron, &f));

@@ -134,8 +134,8 @@ static const char *random_label(fm_random *random)
 static void add_random_panel(fm_scope *scope, fm_random *random, fm_figure *figure)
 {
     static const char *const names[] = {"a", "a name that is too long for its margin", "b"};
-    fm_panel *panel = fm_add_panel(scope, figure, random_label(random), random_label(random),
-                                   random_label(random));
+    fm_plot_panel *panel = fm_add_panel(scope, figure, random_label(random), random_label(random),
+                                        random_label(random));
     const fm_matrix v = normals(scope, random, 3, 3);
     for (size_t j = 0; j < 3; j++)
         fm_scale(fm_cols(v, j, 1), pow(10, 4 * fm_normal(random)));
@@ -181,7 +181,7 @@ static bool draw_triangles(fm_scope *scope, const double *depth, fm_colour *midd
     static const double value[] = {-1, -1, -1, 1, 1, 1};
     const fm_mesh mesh = {.faces = 2, .corner = (size_t[]){0, 1, 2, 3, 5, 4}};
     fm_figure figure = {0};
-    fm_panel *panel = fm_add_panel(scope, &figure, NULL, NULL, NULL);
+    fm_plot_panel *panel = fm_add_panel(scope, &figure, NULL, NULL, NULL);
     FILE *png;
     if (!panel)
         return false;

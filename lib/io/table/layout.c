@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "io/table/sample.h"
+#include "io/table/preview.h"
 
 enum { FIRST_READ = 1 << 16 };
 
@@ -21,7 +21,7 @@ static char take_declared_delimiter(fm_lines *lines)
     return delimiter;
 }
 
-static bool more_regular(const fm_sample *a, const fm_sample *b)
+static bool more_regular(const fm_preview *a, const fm_preview *b)
 {
     if (a->width == 1 || b->width == 1)
         return a->width > b->width;
@@ -29,7 +29,7 @@ static bool more_regular(const fm_sample *a, const fm_sample *b)
 }
 
 /* True for a name over numbers with decimal commas, which the commas would split in two. */
-static bool one_column_of_numbers(const fm_sample *whole, const fm_sample *split)
+static bool one_column_of_numbers(const fm_preview *whole, const fm_preview *split)
 {
     const size_t first = whole->rows && whole->row[0].comment;
     if (first >= whole->rows || whole->rows != split->rows || split->row[first].width != 1)
@@ -45,32 +45,32 @@ static bool one_column_of_numbers(const fm_sample *whole, const fm_sample *split
 
 /* Spaces are common within labels, so they part cells only where they give a table of numbers, or
  * stand between quoted names. */
-static bool parted_by_spaces(const fm_sample *sample, const fm_lines *lines)
+static bool parted_by_spaces(const fm_preview *preview, const fm_lines *lines)
 {
-    if (sample->width == 1)
+    if (preview->width == 1)
         return false;
-    const fm_outline *first = &sample->row[sample->row[0].comment];
+    const fm_outline *first = &preview->row[preview->row[0].comment];
     const bool quoted = lines->text[first->offset] == '"';
-    return quoted || sample->numbers > sample->regular ||
-           (sample->numbers && first->width == sample->width);
+    return quoted || preview->numbers > preview->regular ||
+           (preview->numbers && first->width == preview->width);
 }
 
 /* Ties go to the later delimiter, as the earlier ones are likelier to occur within cells. */
-static bool choose_delimiter(fm_scope *scope, fm_scope *owner, fm_lines *lines, fm_sample *best)
+static bool choose_delimiter(fm_scope *scope, fm_scope *owner, fm_lines *lines, fm_preview *best)
 {
     const char declared = take_declared_delimiter(lines);
     if (declared)
-        return fm_sample_take(scope, owner, lines, declared, best);
-    if (!fm_sample_take(scope, owner, lines, ',', best))
+        return fm_preview_take(scope, owner, lines, declared, best);
+    if (!fm_preview_take(scope, owner, lines, ',', best))
         return false;
 
-    const fm_sample commas = *best;
-    fm_sample other;
+    const fm_preview commas = *best;
+    fm_preview other;
     for (const char *delimiter = "|;\t"; *delimiter; delimiter++) {
         const bool decimal_commas = *delimiter == ';' && commas.width <= 2;
         if (!decimal_commas && !memchr(lines->text, *delimiter, lines->whole))
             continue;
-        if (!fm_sample_take(scope, owner, lines, *delimiter, &other))
+        if (!fm_preview_take(scope, owner, lines, *delimiter, &other))
             return false;
         if ((other.width > 1 && !more_regular(best, &other)) ||
             (decimal_commas && one_column_of_numbers(&other, &commas)))
@@ -79,28 +79,29 @@ static bool choose_delimiter(fm_scope *scope, fm_scope *owner, fm_lines *lines, 
     if (!memchr(lines->text, ' ', lines->whole) ||
         (best->width > 1 && best->numbers && 2 * best->regular > best->rows))
         return true;
-    if (!fm_sample_take(scope, owner, lines, ' ', &other))
+    if (!fm_preview_take(scope, owner, lines, ' ', &other))
         return false;
     if (more_regular(&other, best) && parted_by_spaces(&other, lines))
         *best = other;
     return true;
 }
 
-static bool is_regular(const fm_sample *sample, size_t i)
+static bool is_regular(const fm_preview *preview, size_t i)
 {
-    return i < sample->rows && !sample->row[i].comment && sample->row[i].width == sample->width;
+    return i < preview->rows && !preview->row[i].comment && preview->row[i].width == preview->width;
 }
 
 /* True if the row has a word over a column of numbers. */
-static bool looks_like_header(const fm_sample *sample, size_t i)
+static bool looks_like_header(const fm_preview *preview, size_t i)
 {
-    if (!is_regular(sample, i))
+    if (!is_regular(preview, i))
         return false;
-    for (size_t j = 0; j < sample->width; j++) {
+    for (size_t j = 0; j < preview->width; j++) {
         size_t numbers = 0, words = 0;
-        for (size_t below = i + 1; sample->row[i].kind[j] == FM_CELL_TEXT && below < sample->rows;
+        for (size_t below = i + 1; preview->row[i].kind[j] == FM_CELL_TEXT && below < preview->rows;
              below++) {
-            const int kind = is_regular(sample, below) ? sample->row[below].kind[j] : FM_CELL_EMPTY;
+            const int kind =
+                is_regular(preview, below) ? preview->row[below].kind[j] : FM_CELL_EMPTY;
             numbers += kind == FM_CELL_NUMBER;
             words += kind == FM_CELL_TEXT;
         }
@@ -110,64 +111,64 @@ static bool looks_like_header(const fm_sample *sample, size_t i)
     return false;
 }
 
-static bool followed_by_data(const fm_sample *sample, size_t i)
+static bool followed_by_data(const fm_preview *preview, size_t i)
 {
-    return is_regular(sample, i + 1) && sample->row[i + 1].numbers &&
-           !looks_like_header(sample, i + 1);
+    return is_regular(preview, i + 1) && preview->row[i + 1].numbers &&
+           !looks_like_header(preview, i + 1);
 }
 
-static bool is_commented_header(const fm_sample *sample, size_t i)
+static bool is_commented_header(const fm_preview *preview, size_t i)
 {
-    const fm_outline *row = &sample->row[i];
-    return row->width > 1 && row->width == sample->width && row->filled == sample->extent &&
-           sample->delimiter != ' ' && followed_by_data(sample, i) && !row[1].after_gap;
+    const fm_outline *row = &preview->row[i];
+    return row->width > 1 && row->width == preview->width && row->filled == preview->extent &&
+           preview->delimiter != ' ' && followed_by_data(preview, i) && !row[1].after_gap;
 }
 
-static bool lacks_row_names(const fm_sample *sample, size_t i)
+static bool lacks_row_names(const fm_preview *preview, size_t i)
 {
-    const fm_outline *row = &sample->row[i];
-    return row->width + 1 == sample->width && row->filled == row->width &&
-           (row->numbers < row->filled || row->ordered) && sample->extent == sample->width &&
-           followed_by_data(sample, i);
+    const fm_outline *row = &preview->row[i];
+    return row->width + 1 == preview->width && row->filled == row->width &&
+           (row->numbers < row->filled || row->ordered) && preview->extent == preview->width &&
+           followed_by_data(preview, i);
 }
 
 /* The next row that reaches further than this one, or else simply the next. */
-static size_t next_fuller(const fm_sample *sample, size_t i)
+static size_t next_fuller(const fm_preview *preview, size_t i)
 {
-    for (size_t below = i + 1; below < sample->rows; below++)
-        if (is_regular(sample, below) && sample->row[below].extent > sample->row[i].extent)
+    for (size_t below = i + 1; below < preview->rows; below++)
+        if (is_regular(preview, below) && preview->row[below].extent > preview->row[i].extent)
             return below;
     return i + 1;
 }
 
 /* A title is a lone word, or stops short of the header below it.  One as wide as the table is known
  * only by the empty line and the header that follow it. */
-static bool is_title(const fm_sample *sample, size_t i, bool headerless)
+static bool is_title(const fm_preview *preview, size_t i, bool headerless)
 {
-    const fm_outline *row = &sample->row[i];
-    const bool regular = row->width == sample->width;
-    if (i + 1 == sample->rows || !row->width || (headerless && regular && row->numbers))
+    const fm_outline *row = &preview->row[i];
+    const bool regular = row->width == preview->width;
+    if (i + 1 == preview->rows || !row->width || (headerless && regular && row->numbers))
         return false;
-    if (regular && row->extent >= sample->extent)
-        return row[1].after_gap && !row[1].numbers && looks_like_header(sample, i + 1);
-    const size_t next = next_fuller(sample, i);
+    if (regular && row->extent >= preview->extent)
+        return row[1].after_gap && !row[1].numbers && looks_like_header(preview, i + 1);
+    const size_t next = next_fuller(preview, i);
     if ((row->filled == 1 && row->kind[row->extent - 1] == FM_CELL_TEXT) ||
-        looks_like_header(sample, next))
+        looks_like_header(preview, next))
         return true;
-    const fm_outline *below = &sample->row[next];
+    const fm_outline *below = &preview->row[next];
     return row->numbers < row->filled && (!below->numbers || below->ordered) &&
            (2 * row->filled <= below->filled || (!regular && row[1].after_gap));
 }
 
-static size_t find_header(const fm_sample *sample, bool headerless, fm_layout *layout)
+static size_t find_header(const fm_preview *preview, bool headerless, fm_layout *layout)
 {
     size_t i = 0;
-    for (; i < sample->rows; i++) {
-        if (sample->row[i].comment) {
-            if ((layout->commented = is_commented_header(sample, i)))
+    for (; i < preview->rows; i++) {
+        if (preview->row[i].comment) {
+            if ((layout->commented = is_commented_header(preview, i)))
                 break;
-        } else if ((layout->row_names = lacks_row_names(sample, i)) ||
-                   !is_title(sample, i, headerless)) {
+        } else if ((layout->row_names = lacks_row_names(preview, i)) ||
+                   !is_title(preview, i, headerless)) {
             break;
         } else {
             layout->titles++;
@@ -184,27 +185,27 @@ static char elect(long votes, char if_tied)
 bool fm_layout_find(fm_scope *scope, fm_lines *lines, bool headerless, fm_layout *out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_sample sample;
+    fm_preview preview;
     *out = (fm_layout){0};
     if (!fm_lines_extend(scope, lines, FIRST_READ) ||
-        !choose_delimiter(scratch, scope, lines, &sample))
+        !choose_delimiter(scratch, scope, lines, &preview))
         return false;
-    const size_t first = find_header(&sample, headerless, out);
-    if (first == sample.rows)
+    const size_t first = find_header(&preview, headerless, out);
+    if (first == preview.rows)
         return fm_fail(scope, "%s: is empty%s", fm_source_name(lines->source),
                        first ? " but for comments" : "");
 
-    const fm_outline *header = &sample.row[first];
+    const fm_outline *header = &preview.row[first];
     long votes = 0;
     out->columns = header->extent + out->row_names;
-    for (size_t i = first + 1; i < sample.rows; i++) {
-        votes += sample.row[i].votes;
-        if (sample.row[i].extent <= header->width && is_regular(&sample, i))
-            out->columns = fm_max(out->columns, sample.row[i].extent);
+    for (size_t i = first + 1; i < preview.rows; i++) {
+        votes += preview.row[i].votes;
+        if (preview.row[i].extent <= header->width && is_regular(&preview, i))
+            out->columns = fm_max(out->columns, preview.row[i].extent);
     }
-    out->widest = fm_max(header->width + out->row_names, sample.width);
-    const char usual_point = elect(header->votes, sample.delimiter == ';' ? ',' : '.');
-    out->dialect = (fm_dialect){sample.delimiter, elect(votes, usual_point)};
+    out->widest = fm_max(header->width + out->row_names, preview.width);
+    const char usual_point = elect(header->votes, preview.delimiter == ';' ? ',' : '.');
+    out->dialect = (fm_dialect){preview.delimiter, elect(votes, usual_point)};
     out->header_point = elect(header->votes, out->dialect.point);
     fm_lines_drop(lines, header->offset, header->line);
     return true;

@@ -10,10 +10,10 @@ typedef enum {
     FM_STRAY_QUOTE, /* a quoted cell does not end at a delimiter */
     FM_LONG_CELL,
     FM_MANY_CELLS
-} fm_outcome;
+} fm_split_outcome;
 
 typedef struct {
-    fm_outcome outcome;
+    fm_split_outcome outcome;
     const char *next; /* what follows the record */
     size_t lines;
     size_t count; /* of the cells; on a fault, of those before it */

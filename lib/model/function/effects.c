@@ -7,7 +7,7 @@
 
 /* A response function at the points that are asked for. */
 typedef struct {
-    const fm_fitted *fit;
+    const fm_fitted_function *fit;
     const char **task;
     const double *position;
     fm_matrix values, field;
@@ -72,7 +72,7 @@ static void find_detail(const outlook *view, fm_matrix known, size_t to, const d
 
 static bool look_at(fm_scope *scope, fm_matrix positions, outlook *view)
 {
-    const fm_fitted *fit = view->fit;
+    const fm_fitted_function *fit = view->fit;
     const fm_basis *basis = &fit->basis;
     const fm_sample asked = {.name = "the query",
                              .source = "-a",
@@ -103,7 +103,7 @@ static bool look_at(fm_scope *scope, fm_matrix positions, outlook *view)
 static bool look(fm_scope *scope, const fm_model *model, size_t f, fm_matrix positions,
                  outlook *view)
 {
-    const fm_fitted *fit = (const fm_fitted *)model->fit + f;
+    const fm_fitted_function *fit = (const fm_fitted_function *)model->fit + f;
     *view = (outlook){.fit = fit,
                       .values = fit->basis.values,
                       .detail = fit->template.detail,
@@ -125,7 +125,7 @@ static bool add_band(fm_scope *scope, const outlook *view, const double *x, doub
                      size_t output, const fm_query *query, fm_effect *effect)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_fitted *fit = view->fit;
+    const fm_fitted_function *fit = view->fit;
     const fm_sandwich *sandwich = &fit->sandwich;
     const size_t count = effect->count;
     if (!sandwich->errors.cols)
@@ -155,7 +155,7 @@ static bool add_band(fm_scope *scope, const outlook *view, const double *x, doub
 static bool combine_output(fm_scope *scope, const outlook *view, const double *x, size_t output,
                            const fm_query *query, fm_effect *effect)
 {
-    const fm_fitted *fit = view->fit;
+    const fm_fitted_function *fit = view->fit;
     const size_t count = view->values.cols, columns = fit->coefficients.cols;
     const double carried = fm_dot(columns, x, fit->template.carrier);
     *effect = (fm_effect){.task = view->task[output],
@@ -178,7 +178,7 @@ static bool combine_output(fm_scope *scope, const outlook *view, const double *x
 bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x, const fm_query *query,
                          fm_effects *out)
 {
-    const fm_fitted *fit = model->fit;
+    const fm_fitted_function *fit = model->fit;
     const size_t functions = model->formula->functions;
     *out = (fm_effects){0};
     for (size_t f = 0; f < functions; f++)

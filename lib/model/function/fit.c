@@ -37,7 +37,7 @@ static bool find_objective(fm_scope *scope, const fm_tuned *tuned, fm_matrix coe
     return true;
 }
 
-static bool find_errors(fm_scope *scope, const fm_tuned *tuned, fm_fitted *fit)
+static bool find_errors(fm_scope *scope, const fm_tuned *tuned, fm_fitted_function *fit)
 {
     FM_SCRATCH(scratch, scope);
     const fm_stage *stage = tuned->stage;
@@ -53,14 +53,14 @@ static bool find_errors(fm_scope *scope, const fm_tuned *tuned, fm_fitted *fit)
                             tuned->lambda, &fit->sandwich);
 }
 
-static bool finish(fm_scope *scope, const fm_tuned *tuned, bool errors, fm_fitted *fit,
+static bool finish(fm_scope *scope, const fm_tuned *tuned, bool errors, fm_fitted_function *fit,
                    double *objective)
 {
     const fm_stage *stage = tuned->stage;
     const fm_sample *sample = stage->response->sample;
     size_t *site;
-    *fit =
-        (fm_fitted){.outputs = sample->outputs, .basis = stage->basis, .template = stage->template};
+    *fit = (fm_fitted_function){
+        .outputs = sample->outputs, .basis = stage->basis, .template = stage->template};
     if (!fm_regression_solve(scope, &stage->regression, tuned->lambda, &fit->coefficients) ||
         !find_objective(scope, tuned, fit->coefficients, objective) ||
         (errors && !find_errors(scope, tuned, fit)) ||
@@ -124,7 +124,7 @@ bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_mod
                    fm_trials *trials)
 {
     const fm_knobs *knobs = fm_knobs_read(scope, cohort);
-    fm_fitted *fit = model->fit = FM_NEW(scope, fm_fitted, cohort->responses);
+    fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, cohort->responses);
     double total = 0, objective;
     model->design = cohort->design;
     if (!knobs || !fit)

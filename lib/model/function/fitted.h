@@ -14,7 +14,7 @@ typedef struct {
     fm_matrix coefficients;
     fm_template template; /* at those positions, or at all the basis's points */
     fm_sandwich sandwich; /* without columns if the data left no residuals */
-} fm_fitted;
+} fm_fitted_function;
 
 /* Tunes and fits; `errors` asks for the sandwich. */
 FM_MUST bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_model *model,

@@ -40,8 +40,8 @@ static bool judge(fm_scope *scope, const fm_model *model, const fm_data *data, c
         !fm_function_combine(scratch, model, x, &(fm_query){0}, &predictions))
         return false;
     for (size_t f = 0, first = 0; f < functions; first += data->function[f++].outputs) {
-        if (!fm_sample_place(scratch, &data->function[f], &((const fm_fitted *)model->fit)[f].basis,
-                             &site))
+        if (!fm_sample_place(scratch, &data->function[f],
+                             &((const fm_fitted_function *)model->fit)[f].basis, &site))
             return false;
         for (size_t i = 0; i < count; i++)
             if (!subject_error(scope, data, f, record[i], site,

@@ -4,7 +4,7 @@
 void fm_function_store(fm_archive archive, const fm_model *model)
 {
     for (size_t f = 0; f < model->formula->functions; f++) {
-        const fm_fitted *fit = (const fm_fitted *)model->fit + f;
+        const fm_fitted_function *fit = (const fm_fitted_function *)model->fit + f;
         const fm_archive folder = fm_archive_within(archive, "function%zu", f);
         fm_basis_store(fm_archive_within(folder, "basis"), &fit->basis);
         if (fit->positions.cols)
@@ -26,7 +26,7 @@ void fm_function_store(fm_archive archive, const fm_model *model)
     }
 }
 
-static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_fitted *fit)
+static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_fitted_function *fit)
 {
     const size_t columns = fit->coefficients.cols;
     fm_sandwich *out = &fit->sandwich;
@@ -42,7 +42,8 @@ static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_fitted *fit)
            fm_fetch_finite(scope, folder, "visible", columns, columns, &out->visible);
 }
 
-static bool fetch_function(fm_scope *scope, fm_archive folder, size_t columns, fm_fitted *fit)
+static bool fetch_function(fm_scope *scope, fm_archive folder, size_t columns,
+                           fm_fitted_function *fit)
 {
     fm_template *template = &fit->template;
     if (!fm_basis_fetch(scope, fm_archive_within(folder, "basis"), &fit->basis) ||
@@ -64,7 +65,8 @@ static bool fetch_function(fm_scope *scope, fm_archive folder, size_t columns, f
 
 bool fm_function_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
 {
-    fm_fitted *fit = model->fit = FM_NEW(scope, fm_fitted, model->formula->functions);
+    fm_fitted_function *fit = model->fit =
+        FM_NEW(scope, fm_fitted_function, model->formula->functions);
     for (size_t f = 0; fit && f < model->formula->functions; f++)
         if (!fetch_function(scope, fm_archive_within(archive, "function%zu", f),
                             model->design.columns, &fit[f]))

@@ -71,7 +71,7 @@ static bool keep_functions(fm_series_set *set)
 static bool show_terms(fm_scope *scope, const fm_series_set *set, fm_figure *figure)
 {
     const char *label = fm_series_label(scope, set, *set->tasks.name);
-    fm_panel *panel = label ? fm_add_panel(scope, figure, NULL, label, NULL) : NULL;
+    fm_plot_panel *panel = label ? fm_add_panel(scope, figure, NULL, label, NULL) : NULL;
     if (!panel)
         return false;
     panel->x.zero = true;

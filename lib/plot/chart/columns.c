@@ -87,7 +87,7 @@ static bool is_scatter(const fm_series_set *set)
 }
 
 static bool add_series(fm_scope *scope, const fm_series_set *set, const fm_series *s, bool scatter,
-                       fm_panel *panel, fm_figure *figure)
+                       fm_plot_panel *panel, fm_figure *figure)
 {
     const size_t groups = set->tasks.count;
     const fm_colour colour = fm_series_colour(s->task_number, groups);
@@ -110,8 +110,8 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
     const bool scatter = is_scatter(&set);
     for (size_t i = 0; i < set.families; i++) {
         const fm_family *family = &set.family[i];
-        fm_panel *panel = fm_add_panel(scope, figure, family->term, request->x,
-                                       request->y.count == 1 ? *request->y.name : NULL);
+        fm_plot_panel *panel = fm_add_panel(scope, figure, family->term, request->x,
+                                            request->y.count == 1 ? *request->y.name : NULL);
         if (!panel)
             return false;
         panel->x.log = request->log[0];

@@ -42,7 +42,7 @@ static bool quantiles(fm_scope *scope, fm_matrix curves, const double *shares, f
 static const double shares[] = {0, 0.05, 0.25, 0.5, 0.75, 0.95, 1};
 enum { MEDIAN = 3 };
 
-static bool add_fan(fm_scope *scope, const double *x, fm_matrix levels, fm_panel *panel,
+static bool add_fan(fm_scope *scope, const double *x, fm_matrix levels, fm_plot_panel *panel,
                     fm_figure *figure)
 {
     static const char *const names[] = {"range", "middle 90%", "middle 50%"};
@@ -62,7 +62,7 @@ static bool add_fan(fm_scope *scope, const double *x, fm_matrix levels, fm_panel
     return true;
 }
 
-static bool add_lines(fm_scope *scope, const fm_family *family, fm_panel *panel)
+static bool add_lines(fm_scope *scope, const fm_family *family, fm_plot_panel *panel)
 {
     for (const fm_series *s = family->series; s < family->series + family->count; s++)
         if (!fm_add_mark(scope, panel,
@@ -103,7 +103,7 @@ static size_t *order_by_shape(fm_scope *scope, fm_matrix curves, const double *m
 
 /* Beyond MOST_ROWS, the rows are curves at evenly spaced ranks. */
 static bool add_heat_map(fm_scope *scope, const fm_family *family, const size_t *order,
-                         fm_panel *panel)
+                         fm_plot_panel *panel)
 {
     const size_t points = family->series->count, rows = fm_min(family->count, MOST_ROWS);
     const bool named = rows <= FM_MOST_NAMES;
@@ -139,7 +139,8 @@ bool fm_show_crowd(fm_scope *scope, const fm_series_set *set, const fm_family *f
                    fm_figure *figure)
 {
     const char *title = fm_format(scope, "%s, %zu %ss", family->term, family->count, set->member);
-    fm_panel *panel = title ? fm_add_panel(scope, figure, title, "position", set->quantity) : NULL;
+    fm_plot_panel *panel =
+        title ? fm_add_panel(scope, figure, title, "position", set->quantity) : NULL;
     if (!panel)
         return false;
     panel->x.tight = true;

@@ -3,7 +3,7 @@
 
 enum { MOST_APART = 4, MOST_PANELS_APART = 16 };
 
-bool fm_add_curve(fm_scope *scope, fm_panel *panel, const fm_series *series, fm_colour colour)
+bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series, fm_colour colour)
 {
     const fm_mark band = {FM_BAND,
                           series->count,
@@ -18,10 +18,11 @@ bool fm_add_curve(fm_scope *scope, fm_panel *panel, const fm_series *series, fm_
            fm_add_mark(scope, panel, line);
 }
 
-static fm_panel *curve_panel(fm_scope *scope, const fm_family *family, const char *title,
-                             const char *label, fm_figure *figure)
+static fm_plot_panel *curve_panel(fm_scope *scope, const fm_family *family, const char *title,
+                                  const char *label, fm_figure *figure)
 {
-    fm_panel *panel = title && label ? fm_add_panel(scope, figure, title, "position", label) : NULL;
+    fm_plot_panel *panel =
+        title && label ? fm_add_panel(scope, figure, title, "position", label) : NULL;
     if (panel) {
         panel->x.tight = true;
         panel->y.zero = family->nature != FM_LEVEL;
@@ -31,7 +32,7 @@ static fm_panel *curve_panel(fm_scope *scope, const fm_family *family, const cha
 
 /* A band shows for itself where it leaves zero; other significant stretches need stripes. */
 static bool add_stripes(fm_scope *scope, const fm_series_set *set, const fm_series *series,
-                        fm_panel *panel, fm_figure *figure)
+                        fm_plot_panel *panel, fm_figure *figure)
 {
     const fm_mark stripes = {FM_STRIPES, series->count, series->x, .margin = series->margin,
                              .colour = FM_HIGHLIGHT};
@@ -45,9 +46,9 @@ static bool show_apart(fm_scope *scope, const fm_series_set *set, const fm_famil
 {
     const bool one_task = set->tasks.count == 1;
     for (const fm_series *s = family->series; s < family->series + family->count; s++) {
-        fm_panel *panel = curve_panel(scope, family,
-                                      fm_series_title(scope, family->term, one_task ? "" : s->task),
-                                      fm_series_label(scope, set, one_task ? s->task : ""), figure);
+        fm_plot_panel *panel = curve_panel(
+            scope, family, fm_series_title(scope, family->term, one_task ? "" : s->task),
+            fm_series_label(scope, set, one_task ? s->task : ""), figure);
         if (!panel || !add_stripes(scope, set, s, panel, figure) ||
             !fm_add_curve(scope, panel, s, FM_BLUE))
             return false;
@@ -60,7 +61,7 @@ static bool show_apart(fm_scope *scope, const fm_series_set *set, const fm_famil
 static bool show_together(fm_scope *scope, const fm_series_set *set, const fm_family *family,
                           fm_figure *figure)
 {
-    fm_panel *panel = curve_panel(scope, family, family->term, set->quantity, figure);
+    fm_plot_panel *panel = curve_panel(scope, family, family->term, set->quantity, figure);
     if (!panel)
         return false;
     const fm_series *last = &family->series[family->count - 1];

@@ -13,9 +13,9 @@ bool fm_show_agreement(fm_scope *scope, const fm_plot_request *request, const ch
         count += !isnan(error);
     }
     const char *error = count > 0 ? fm_format(scope, "RMSE %.3g", sqrt(squares / count)) : "";
-    fm_panel *panel = error && (title = fm_series_title(scope, title, error))
-                          ? fm_add_panel(scope, figure, title, "predicted", "observed")
-                          : NULL;
+    fm_plot_panel *panel = error && (title = fm_series_title(scope, title, error))
+                               ? fm_add_panel(scope, figure, title, "predicted", "observed")
+                               : NULL;
     if (!panel)
         return false;
     panel->diagonal = true;
@@ -79,7 +79,7 @@ static bool draw_errors(fm_scope *scope, const fm_plot_request *request, const f
     if (!read_tasks(scope, table, NULL, "mse", &set))
         return false;
     for (size_t i = 0; i < set.families; i++) {
-        fm_panel *panel =
+        fm_plot_panel *panel =
             fm_add_panel(scope, figure, set.family[i].term, "held-out mean squared error", NULL);
         if (!panel || !fm_add_dots(scope, panel, set.family[i].series, NULL, "subject"))
             return false;

@@ -14,7 +14,7 @@ typedef struct {
 } atlas;
 
 /* A displacement is no level, even in a prediction. */
-static fm_ramp ramp_for(const atlas *a, const fm_panel *panel, fm_extent values)
+static fm_ramp ramp_for(const atlas *a, const fm_plot_panel *panel, fm_extent values)
 {
     return fm_ramp_for(strstr(panel->z.label, "outward") ? FM_EFFECT : a->family->nature, values);
 }
@@ -27,9 +27,10 @@ static bool add_map(fm_scope *scope, const atlas *a, const char *title, const ch
     fm_mark mark = scene->mark;
     double *value = FM_NEW(scope, double, mark.count);
     double *margin = FM_NEW(scope, double, mark.count);
-    fm_panel *panel = title && label && value && margin
-                          ? fm_add_panel(scope, a->figure, title, scene->x_label, scene->y_label)
-                          : NULL;
+    fm_plot_panel *panel =
+        title && label && value && margin
+            ? fm_add_panel(scope, a->figure, title, scene->x_label, scene->y_label)
+            : NULL;
     if (!panel)
         return false;
     for (size_t i = 0; i < mark.count; i++) {
@@ -53,11 +54,11 @@ static bool add_map(fm_scope *scope, const atlas *a, const char *title, const ch
 /* Gives one scale to those maps, from panel `first` on, that have the same label. */
 static void share_scales(const atlas *a, size_t first)
 {
-    fm_panel *const begin = a->figure->panel + first, *const end =
-                                                          a->figure->panel + a->figure->panels;
-    for (fm_panel *panel = begin; panel < end; panel++) {
+    fm_plot_panel *const begin = a->figure->panel + first, *const end =
+                                                               a->figure->panel + a->figure->panels;
+    for (fm_plot_panel *panel = begin; panel < end; panel++) {
         fm_extent span = FM_NO_EXTENT;
-        for (const fm_panel *other = begin; other < end; other++)
+        for (const fm_plot_panel *other = begin; other < end; other++)
             if (strcmp(other->z.label, panel->z.label) == 0)
                 span = fm_extent_with(span, other->mark->value, other->mark->count);
         panel->ramp = ramp_for(a, panel, span);

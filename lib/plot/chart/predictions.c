@@ -75,7 +75,7 @@ static bool show_response(fm_scope *scope, const fm_plot_request *request, const
         return fm_show_agreement(scope, request, name,
                                  &(fm_series){.count = series.count, .x = series.y, .y = observed},
                                  figure);
-    fm_panel *panel = fm_add_panel(scope, figure, name, "prediction", NULL);
+    fm_plot_panel *panel = fm_add_panel(scope, figure, name, "prediction", NULL);
     return panel && fm_add_dots(scope, panel, &series, rows, "row");
 }
 

@@ -72,10 +72,10 @@ static void set_axis(fm_plot_axis *axis, const parameter *p)
 }
 
 /* A panel of scores, whose axis a few hopeless trials do not flatten. */
-static fm_panel *score_panel(fm_scope *scope, const search *s, const parameter *p,
-                             fm_figure *figure)
+static fm_plot_panel *score_panel(fm_scope *scope, const search *s, const parameter *p,
+                                  fm_figure *figure)
 {
-    fm_panel *panel = fm_add_panel(scope, figure, NULL, NULL, "score");
+    fm_plot_panel *panel = fm_add_panel(scope, figure, NULL, NULL, "score");
     if (!panel)
         return NULL;
     const double best = *s->score, worst = s->score[s->count - 1];
@@ -89,7 +89,7 @@ static fm_panel *score_panel(fm_scope *scope, const search *s, const parameter *
 }
 
 static bool add_star(fm_scope *scope, const search *s, const double *x, const double *y,
-                     fm_panel *panel, fm_figure *figure)
+                     fm_plot_panel *panel, fm_figure *figure)
 {
     const char *label = fm_format(scope, "best score, %.5g", *s->score);
     for (size_t j = 0;
@@ -129,7 +129,7 @@ static bool trace_path(fm_scope *scope, const search *s, const double *value, bo
     return order != NULL;
 }
 
-static bool add_path(fm_scope *scope, const fm_series *path, fm_colour colour, fm_panel *panel)
+static bool add_path(fm_scope *scope, const fm_series *path, fm_colour colour, fm_plot_panel *panel)
 {
     return fm_add_curve(scope, panel, path, colour) &&
            fm_add_mark(
@@ -141,7 +141,7 @@ static bool show_profile(fm_scope *scope, const search *s, const parameter *p, f
 {
     const fm_mark trials = {FM_DOTS,  fm_min(s->count, MOST_SHOWN_TRIALS), p->value,
                             s->score, .colour = fm_faded(FM_GREY, 0.7),    .size = 1.3};
-    fm_panel *panel = score_panel(scope, s, p, figure);
+    fm_plot_panel *panel = score_panel(scope, s, p, figure);
     fm_series path;
     return panel && trace_path(scope, s, p->value, s->parameters > 1, &path) &&
            (s->parameters == 1 ||
@@ -158,7 +158,7 @@ static bool show_choices(fm_scope *scope, const search *s, const parameter *p,
 {
     const size_t *order = fm_order_numbers(scope, choice->value, s->count);
     double *value = FM_NEW(scope, double, s->count);
-    fm_panel *panel = score_panel(scope, s, p, figure);
+    fm_plot_panel *panel = score_panel(scope, s, p, figure);
     fm_spacing choices;
     if (!order || !value || !panel || !fm_spacing_of(scope, choice->value, s->count, &choices))
         return false;
@@ -192,7 +192,7 @@ static bool spacing_along(fm_scope *scope, const search *s, const parameter *p, 
 static bool show_surface(fm_scope *scope, const search *s, fm_figure *figure)
 {
     const parameter *x = s->varied, *y = x + 1;
-    fm_panel *panel = fm_add_panel(scope, figure, NULL, NULL, NULL);
+    fm_plot_panel *panel = fm_add_panel(scope, figure, NULL, NULL, NULL);
     fm_matrix trials;
     fm_spacing across, up;
     if (!panel || !fm_zeros(scope, s->count, 3, &trials) || !spacing_along(scope, s, x, &across) ||

@@ -112,7 +112,7 @@ static bool show_scalars(fm_scope *scope, const fm_series_set *set, const fm_fam
                          fm_figure *figure)
 {
     const char **names = FM_NEW(scope, const char *, family->count);
-    fm_panel *panel = fm_add_panel(scope, figure, family->term, set->quantity, NULL);
+    fm_plot_panel *panel = fm_add_panel(scope, figure, family->term, set->quantity, NULL);
     if (!names || !panel)
         return false;
     for (size_t i = 0; i < family->count; i++)

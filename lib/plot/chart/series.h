@@ -61,12 +61,12 @@ FM_MUST const char *fm_series_title(fm_scope *scope, const char *term, const cha
 fm_ramp fm_ramp_for(fm_nature nature, fm_extent values);
 
 /* A line, over a band if the series has bounds. */
-FM_MUST bool fm_add_curve(fm_scope *scope, fm_panel *panel, const fm_series *series,
+FM_MUST bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
                           fm_colour colour);
 
 /* Dots.  A series that is alone in its panel needs no colour, and if it has thousands of points is
  * shown by how many fall in each cell. */
-FM_MUST bool fm_add_scatter(fm_scope *scope, fm_panel *panel, const fm_series *series,
+FM_MUST bool fm_add_scatter(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
                             fm_colour colour);
 
 /* Each of these adds the panels of one family, or of the whole set. */
@@ -83,7 +83,7 @@ FM_MUST bool fm_show_set(fm_scope *scope, const fm_plot_request *request, const 
 
 /* The values y and their intervals, one above the other, each with its name or else in order of
  * size; `member` then says what they are. */
-FM_MUST bool fm_add_dots(fm_scope *scope, fm_panel *panel, const fm_series *series,
+FM_MUST bool fm_add_dots(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
                          const char *const *names, const char *member);
 
 /* A panel of observed y against predicted x. */

@@ -23,7 +23,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
             continue;
         for (size_t i = 0; j == 2 && i < series.count; i++) /* the constants' 0, up to rounding */
             series.y[i] = series.y[i] > 1e-11 * largest ? series.y[i] : NAN;
-        fm_panel *panel = fm_add_panel(scope, figure, NULL, labels[0], labels[j]);
+        fm_plot_panel *panel = fm_add_panel(scope, figure, NULL, labels[0], labels[j]);
         if (!panel || !fm_add_curve(scope, panel, &series, FM_BLUE))
             return false;
         panel->x.log = panel->y.log = panel->x.whole = true;

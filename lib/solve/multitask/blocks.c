@@ -7,7 +7,7 @@ void fm_block_of(const fm_hessian *hessian, size_t task, fm_matrix out)
 {
     const fm_penalty *penalty = hessian->penalty;
     fm_unpack(fm_gram_of(hessian->misfit, task), out);
-    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
         fm_add(out, part->right.bound[task], fm_block(part->left, 0, 0, out.rows, out.cols));
 }
 
@@ -38,7 +38,8 @@ FM_VECTORISED static void gather(const inversion *job, const batch *at)
         return;
     }
     const fm_penalty *penalty = job->hessian->penalty;
-    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++) {
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts;
+         part++) {
         fm_lanes weight = {0};
         for (size_t lane = 0; lane < FM_LANES; lane++)
             weight[lane] = part->right.bound[at->task[lane]];

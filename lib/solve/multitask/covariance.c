@@ -99,7 +99,7 @@ static bool settle(fm_scope *scope, const fm_inference *inference, size_t first,
         scale_block(inference, first + t, fm_block(bread, at, at, height, height), block, root);
         sandwich |= fm_needs_sandwich(inference, first + t);
     }
-    if (sandwich && !fm_sandwich(scope, inference, first, count, bread, blocks))
+    if (sandwich && !fm_task_sandwiches(scope, inference, first, count, bread, blocks))
         return false;
     for (size_t t = 0, at = 0; t < count; t++, at += height)
         store(inference, first + t, fm_block(blocks, at, at, height, height));

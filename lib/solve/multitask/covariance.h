@@ -30,8 +30,8 @@ static inline bool fm_needs_sandwich(const fm_inference *inference, size_t task)
 /* `bread` is the inverse Hessian of `count` tasks from `first` on.  Gives each of them that needs
  * one a sandwich, in its diagonal block of `blocks`, which is shaped like the bread (sandwich.c).
  */
-FM_MUST bool fm_sandwich(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
-                         fm_matrix bread, fm_matrix blocks);
+FM_MUST bool fm_task_sandwiches(fm_scope *scope, const fm_inference *inference, size_t first,
+                                size_t count, fm_matrix bread, fm_matrix blocks);
 
 /* Sets the inflation, for groups that span coupled tasks. */
 FM_MUST bool fm_measure_inflation(fm_scope *scope, fm_inference *inference);

@@ -39,7 +39,8 @@ bool fm_hessian_dense(fm_scope *scope, const fm_hessian *hessian, fm_matrix *out
     for (size_t m = 0; m < hessian->tasks; m++) {
         const fm_matrix own = fm_block(*out, m * size, m * size, size, size);
         fm_unpack(fm_gram_of(hessian->misfit, m), own);
-        for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++) {
+        for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts;
+             part++) {
             const fm_matrix left = fm_block(part->left, 0, 0, size, size);
             fm_add(own, part->right.diagonal[m], left);
             for (size_t p = pattern->start[m]; part->right.value && p < pattern->start[m + 1]; p++)

@@ -26,7 +26,7 @@ static bool connected_sets(fm_scope *scope, const fm_penalty *penalty, fm_bucket
     ties.value = FM_NEW(scope, double, entries);
     if (!ties.value)
         return false;
-    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
         for (size_t p = 0; part->right.value && p < entries; p++)
             ties.value[p] += fabs(part->right.value[p]);
     return fm_sparse_components(scope, &ties, &set, count) &&
@@ -53,7 +53,8 @@ static bool definite(const fm_solver *solver, const size_t *tasks, size_t count,
                      double *work)
 {
     const fm_penalty *penalty = &solver->penalty;
-    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++) {
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts;
+         part++) {
         double hold = 0, scale = 0;
         for (size_t i = 0; i < count; i++)
             hold += (count == 1 ? part->right.diagonal : part->right.row_sum)[tasks[i]];

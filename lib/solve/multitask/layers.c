@@ -35,7 +35,7 @@ static void sum_rows(const fm_hessian *hessian, const fm_layers *layers)
     const fm_penalty *penalty = hessian->penalty;
     const fm_matrix sum = fm_rows(layers->row_sum, 0, hessian->size);
     fm_assign(sum, fm_rows(layers->data, 0, sum.rows));
-    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
         for (size_t m = 0; m < sum.cols; m++)
             for (size_t k = 0; part->right.row_sum[m] != 0 && k < sum.rows; k++)
                 FM_AT(sum, k, m) += FM_AT(part->left, k, k) * part->right.row_sum[m];
@@ -54,7 +54,8 @@ static bool follow(const fm_hessian *hessian, const fm_layers *layers, size_t mo
     for (size_t k = model + 1; k < end; k++) {
         double *scale = &layers->scale[k];
         *scale = NAN;
-        for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++) {
+        for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts;
+             part++) {
             const double own = FM_AT(part->left, k, k), other = FM_AT(part->left, model, model);
             if (part->right.value && isnan(*scale))
                 *scale = other / own;
@@ -78,7 +79,8 @@ static bool factor(fm_scope *scratch, void *context, size_t begin, size_t end)
     fm_summand *summand = FM_NEW(scratch, fm_summand, penalty->parts);
     for (size_t b = begin; summand && b < end; b++) {
         size_t count = 0;
-        for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++) {
+        for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts;
+             part++) {
             for (size_t lane = 0, k = b * FM_LANES; lane < FM_LANES; lane++, k++)
                 summand[count].weight[lane] = FM_AT(part->left, k, k);
             summand[count].value = part->right.value;

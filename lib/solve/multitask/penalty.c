@@ -67,7 +67,7 @@ bool fm_penalty_from(fm_scope *scope, const fm_multitask *problem, size_t size, 
                         .terms = terms,
                         .right = FM_NEW(scope, fm_right, terms),
                         .left = FM_NEW(scope, fm_matrix, terms),
-                        .part = FM_NEW(scope, fm_part, terms + 2),
+                        .part = FM_NEW(scope, fm_penalty_part, terms + 2),
                         .ridge = FM_NEW(scope, double, problem->tasks)};
     if (!out->right || !out->left || !out->part || !out->ridge ||
         !fm_zeros(scope, size, size * (terms + 2), &out->store) ||
@@ -123,7 +123,7 @@ static fm_matrix new_part(fm_penalty *penalty, fm_right right)
     const size_t size = penalty->store.rows;
     const fm_matrix left = fm_cols(penalty->store, size * penalty->parts, size);
     fm_fill(left, 0);
-    penalty->part[penalty->parts++] = (fm_part){left, right};
+    penalty->part[penalty->parts++] = (fm_penalty_part){left, right};
     penalty->coupled |= right.value != NULL;
     return left;
 }
@@ -195,7 +195,7 @@ bool fm_penalty_apply(fm_scope *scope, const fm_penalty *penalty, bool remainder
     if (!fm_zeros(scratch, y.rows, y.cols, &mixed))
         return false;
     for (size_t p = 0; p < penalty->parts; p++) {
-        const fm_part *part = &penalty->part[p];
+        const fm_penalty_part *part = &penalty->part[p];
         if (remainder && !part->right.value)
             continue;
         if (p)
@@ -209,7 +209,7 @@ bool fm_penalty_apply(fm_scope *scope, const fm_penalty *penalty, bool remainder
 double fm_penalty_alone(const fm_penalty *penalty, size_t direction, size_t task)
 {
     double sum = 0;
-    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
         if (!part->right.value)
             sum += FM_AT(part->left, direction, direction) * part->right.diagonal[task];
     return sum;

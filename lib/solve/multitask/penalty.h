@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     fm_matrix left; /* the weighted sum of its terms' */
     fm_right right;
-} fm_part;
+} fm_penalty_part;
 
 typedef struct {
     size_t tasks, terms;
@@ -26,7 +26,7 @@ typedef struct {
     /* The first part's right side is the identity, and the last part is the ridge.  Parts of
      * weight 0 are left out. */
     size_t parts;
-    fm_part *part;
+    fm_penalty_part *part;
     bool by_task; /* some term has a weight for each */
     bool coupled; /* some part joins two tasks */
 
@@ -59,7 +59,7 @@ FM_MUST bool fm_penalty_apply(fm_scope *scope, const fm_penalty *penalty, bool r
 static inline double fm_penalty_bound(const fm_penalty *penalty, size_t direction, size_t task)
 {
     double sum = 0;
-    for (const fm_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
         sum += FM_AT(part->left, direction, direction) * part->right.bound[task];
     return sum;
 }

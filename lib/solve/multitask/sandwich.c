@@ -98,8 +98,8 @@ static void combine(const fm_inference *inference, size_t m, double units, doubl
                                   (inflation ? inflation[i - scalars] * inflation[j - scalars] : 1);
 }
 
-bool fm_sandwich(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
-                 fm_matrix bread, fm_matrix blocks)
+bool fm_task_sandwiches(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
+                        fm_matrix bread, fm_matrix blocks)
 {
     FM_SCRATCH(scratch, scope);
     const size_t scalars = inference->solver->panel.scalars, height = bread.rows / count;

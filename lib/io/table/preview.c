@@ -1,4 +1,4 @@
-#include "io/table/sample.h"
+#include "io/table/preview.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -57,53 +57,53 @@ static bool split_at(fm_scope *owner, fm_lines *lines, size_t offset, fm_record 
 }
 
 /* Below a row of the same width, a leading '#' is part of a label. */
-static bool is_comment(const fm_sample *sample, const fm_outline *row, const char *text)
+static bool is_comment(const fm_preview *preview, const fm_outline *row, const char *text)
 {
-    const fm_outline *above = sample->rows ? &sample->row[sample->rows - 1] : NULL;
+    const fm_outline *above = preview->rows ? &preview->row[preview->rows - 1] : NULL;
     return *text == '#' &&
            !(above && !above->comment && above->filled > 1 && above->width == row->width);
 }
 
 /* Of a run of comments only the last is kept, as it may be the header. */
-static bool add(fm_scope *scope, fm_sample *sample, const fm_outline *row)
+static bool add(fm_scope *scope, fm_preview *preview, const fm_outline *row)
 {
-    if (row->comment && sample->rows && sample->row[sample->rows - 1].comment)
-        fm_free(scope, sample->row[--sample->rows].kind);
-    if (!FM_GROW(scope, sample->row, sample->capacity, sample->rows + 1))
+    if (row->comment && preview->rows && preview->row[preview->rows - 1].comment)
+        fm_free(scope, preview->row[--preview->rows].kind);
+    if (!FM_GROW(scope, preview->row, preview->capacity, preview->rows + 1))
         return false;
-    sample->row[sample->rows++] = *row;
+    preview->row[preview->rows++] = *row;
     return true;
 }
 
-static bool enough(const fm_sample *sample)
+static bool enough(const fm_preview *preview)
 {
-    if (sample->rows < STEADY_RUN)
+    if (preview->rows < STEADY_RUN)
         return false;
-    const fm_outline *last = &sample->row[sample->rows - 1];
+    const fm_outline *last = &preview->row[preview->rows - 1];
     size_t run = 1;
     while (run < STEADY_RUN && (last - run)->width == last->width)
         run++;
-    return sample->rows >= MOST_ROWS ||
-           last->offset - sample->row[0].offset >= (run == STEADY_RUN ? ENOUGH_BYTES : MOST_BYTES);
+    return preview->rows >= MOST_ROWS ||
+           last->offset - preview->row[0].offset >= (run == STEADY_RUN ? ENOUGH_BYTES : MOST_BYTES);
 }
 
-static size_t count_width(const fm_sample *sample, size_t first, size_t width)
+static size_t count_width(const fm_preview *preview, size_t first, size_t width)
 {
     size_t count = 0;
-    for (size_t i = first; i < sample->rows; i++)
-        count += !sample->row[i].comment && sample->row[i].width == width;
+    for (size_t i = first; i < preview->rows; i++)
+        count += !preview->row[i].comment && preview->row[i].width == width;
     return count;
 }
 
 /* The commonest width among the last rows.  A row of one cell, which may be a title, counts for
  * less. */
-static size_t usual_width(const fm_sample *sample)
+static size_t usual_width(const fm_preview *preview)
 {
-    const size_t first = sample->rows - fm_min(sample->rows, TAIL);
+    const size_t first = preview->rows - fm_min(preview->rows, TAIL);
     size_t usual = 1, best = 0;
-    for (size_t i = first; i < sample->rows; i++) {
-        const size_t width = sample->row[i].width;
-        const size_t weight = count_width(sample, first, width) * (width > 1 ? 3 : width);
+    for (size_t i = first; i < preview->rows; i++) {
+        const size_t width = preview->row[i].width;
+        const size_t weight = count_width(preview, first, width) * (width > 1 ? 3 : width);
         if (weight > best) {
             best = weight;
             usual = width;
@@ -112,27 +112,27 @@ static size_t usual_width(const fm_sample *sample)
     return usual;
 }
 
-static void summarise(fm_sample *sample)
+static void summarise(fm_preview *preview)
 {
-    sample->width = usual_width(sample);
-    for (size_t i = 0; i < sample->rows; i++) {
-        const fm_outline *row = &sample->row[i];
-        if (!row->comment && row->width == sample->width) {
-            sample->regular++;
-            sample->numbers += row->numbers;
-            sample->extent = fm_max(sample->extent, row->extent);
+    preview->width = usual_width(preview);
+    for (size_t i = 0; i < preview->rows; i++) {
+        const fm_outline *row = &preview->row[i];
+        if (!row->comment && row->width == preview->width) {
+            preview->regular++;
+            preview->numbers += row->numbers;
+            preview->extent = fm_max(preview->extent, row->extent);
         }
     }
 }
 
-bool fm_sample_take(fm_scope *scope, fm_scope *owner, fm_lines *lines, char delimiter,
-                    fm_sample *out)
+bool fm_preview_take(fm_scope *scope, fm_scope *owner, fm_lines *lines, char delimiter,
+                     fm_preview *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_record record;
     if (!fm_record_start(scratch, delimiter, &record))
         return false;
-    *out = (fm_sample){.delimiter = delimiter};
+    *out = (fm_preview){.delimiter = delimiter};
     bool gap = false;
     for (size_t offset = 0, line = lines->first_line; !enough(out);) {
         if (offset == lines->whole && !fm_lines_extend(owner, lines, READ_SIZE))

@@ -1,6 +1,6 @@
 /* The first records of a table, as one delimiter splits them. */
-#ifndef FM_IO_TABLE_SAMPLE_H
-#define FM_IO_TABLE_SAMPLE_H
+#ifndef FM_IO_TABLE_PREVIEW_H
+#define FM_IO_TABLE_PREVIEW_H
 
 #include "io/table/cell.h"
 #include "io/table/lines.h"
@@ -25,10 +25,10 @@ typedef struct {
     size_t extent;  /* the greatest among the rows of that width */
     size_t regular; /* how many such rows there are */
     size_t numbers; /* and how many numbers they hold */
-} fm_sample;
+} fm_preview;
 
 /* The window, which is in `owner`, is extended as needed. */
-FM_MUST bool fm_sample_take(fm_scope *scope, fm_scope *owner, fm_lines *lines, char delimiter,
-                            fm_sample *out);
+FM_MUST bool fm_preview_take(fm_scope *scope, fm_scope *owner, fm_lines *lines, char delimiter,
+                             fm_preview *out);
 
 #endif
