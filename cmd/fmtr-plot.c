@@ -33,15 +33,6 @@ static bool option(fm_scope *scope, void *context, int letter, const char *argum
     return true;
 }
 
-static bool bounded(fm_scope *scope, const fm_params *params, const char *name, double least,
-                    double most, const char *unit, double *value)
-{
-    return !fm_params_take(params, name) ||
-           (fm_params_number(scope, params, name, value) &&
-            ((*value >= least && *value <= most) ||
-             fm_misuse(scope, "-p %s takes %g to %g %s", name, least, most, unit)));
-}
-
 static bool read_limits(fm_scope *scope, const fm_params *params, const char *low, const char *high,
                         fm_extent *out)
 {
@@ -55,17 +46,17 @@ static bool read_params(fm_scope *scope, const fm_params *params, settings *s)
 {
     fm_plot_request *request = &s->request;
     fm_camera *camera = &request->camera;
-    return bounded(scope, params, "width", 1, 50, "inches", &s->page.width) &&
-           bounded(scope, params, "height", 1, 50, "inches", &s->page.height) &&
-           bounded(scope, params, "font", 3, 40, "points", &s->page.font_size) &&
-           bounded(scope, params, "dpi", 30, 1200, "pixels an inch", &s->page.dpi) &&
+    return fm_params_within(scope, params, "width", 1, 50, "inches", &s->page.width) &&
+           fm_params_within(scope, params, "height", 1, 50, "inches", &s->page.height) &&
+           fm_params_within(scope, params, "font", 3, 40, "points", &s->page.font_size) &&
+           fm_params_within(scope, params, "dpi", 30, 1200, "pixels an inch", &s->page.dpi) &&
            fm_params_count(scope, params, "columns", 1, FM_MOST_PANELS, &request->columns) &&
            read_limits(scope, params, "xmin", "xmax", &request->limits[0]) &&
            read_limits(scope, params, "ymin", "ymax", &request->limits[1]) &&
            read_limits(scope, params, "zmin", "zmax", &request->limits[2]) &&
-           bounded(scope, params, "azimuth", -360, 360, "degrees", &camera->azimuth) &&
-           bounded(scope, params, "elevation", -360, 360, "degrees", &camera->elevation) &&
-           bounded(scope, params, "roll", -360, 360, "degrees", &camera->roll) &&
+           fm_params_within(scope, params, "azimuth", -360, 360, "degrees", &camera->azimuth) &&
+           fm_params_within(scope, params, "elevation", -360, 360, "degrees", &camera->elevation) &&
+           fm_params_within(scope, params, "roll", -360, 360, "degrees", &camera->roll) &&
            fm_params_count(scope, params, "views", 1, 4, &camera->views) &&
            fm_params_all_taken(scope, params,
                                "width, height, font, dpi, columns, xmin, xmax, ymin, ymax, zmin, "

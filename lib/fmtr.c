@@ -9,17 +9,8 @@
 static bool check_side(fm_scope *scope, fm_matrix side, size_t penalty)
 {
     FM_SCRATCH(scratch, scope);
-    fm_matrix twin;
-    if (!fm_transposed(scratch, side, &twin))
-        return false;
-    const double slack = 1e-10 * sqrt(fm_inner(side, side));
-    fm_add(twin, -1, side);
-    const bool symmetric = sqrt(fm_inner(twin, twin)) <= slack;
-    fm_assign(twin, side);
-    for (size_t i = 0; i < side.rows; i++)
-        FM_AT(twin, i, i) += slack;
-    return slack == 0 || (symmetric && fm_cholesky(scratch, twin)) ||
-           fm_fail(scope, "penalty %zu is not symmetric and positive semi-definite", penalty);
+    const char *place = fm_format(scratch, "penalty %zu", penalty);
+    return place && (fm_check_penalty(scope, side, 1e-10) || fm_blame(scope, place));
 }
 
 static bool sparse_from(fm_scope *scope, fm_matrix a, fm_sparse *out)

@@ -1,5 +1,7 @@
 #include "base/factor.h"
 
+#include <math.h>
+
 #include "base/blas.h"
 #include "base/fortran.h"
 
@@ -53,6 +55,28 @@ bool fm_cholesky_invert(fm_scope *scope, fm_matrix l)
     dpotri_("L", FM_INT(l.rows), l.v, FM_LD(l), &info, 1);
     fm_mirror(l);
     return succeeded(scope, "a matrix inversion", info);
+}
+
+/* Semi-definite means that a + rounding |a| I has a Cholesky factor. */
+bool fm_check_penalty(fm_scope *scope, fm_matrix a, double rounding)
+{
+    FM_SCRATCH(scratch, scope);
+    const double usual = fabs(fm_trace(a)) / (double)a.rows;
+    double norm = 0;
+    for (size_t j = 0; j < a.cols; j++)
+        for (size_t i = 0; i <= j; i++) {
+            const double size = fmax(fabs(FM_AT(a, i, i)) + fabs(FM_AT(a, j, j)), usual);
+            if (!(fabs(FM_AT(a, i, j) - FM_AT(a, j, i)) <= rounding * size))
+                return fm_fail(scope, "the penalty is not symmetric: see row %zu, column %zu",
+                               i + 1, j + 1);
+            norm = hypot(norm, FM_AT(a, i, j));
+        }
+    if (!fm_clone(scratch, a, &a))
+        return false;
+    for (size_t i = 0; i < a.rows; i++)
+        FM_AT(a, i, i) += rounding * norm;
+    return norm == 0 || fm_cholesky(scratch, a) ||
+           fm_fail(scope, "the penalty is not positive semi-definite");
 }
 
 bool fm_lu_solve(fm_scope *scope, fm_matrix a, fm_matrix b)

@@ -13,6 +13,10 @@ void fm_cholesky_solve(fm_scope *scope, fm_matrix l, fm_matrix b);
 /* Overwrites l with (l l')^-1, in both triangles. */
 FM_MUST bool fm_cholesky_invert(fm_scope *scope, fm_matrix l);
 
+/* A data error unless a square penalty is symmetric and positive semi-definite, but for errors of
+ * the relative size `rounding`. */
+FM_MUST bool fm_check_penalty(fm_scope *scope, fm_matrix a, double rounding);
+
 /* b = a^-1 b for any square a, which is overwritten. */
 FM_MUST bool fm_lu_solve(fm_scope *scope, fm_matrix a, fm_matrix b);
 

@@ -50,6 +50,14 @@ bool fm_labels_add(fm_scope *scope, fm_labels *labels, const char *name, size_t 
     return true;
 }
 
+bool fm_labels_add_all(fm_scope *scope, fm_labels *labels, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!fm_labels_add(scope, labels, names[i], NULL))
+            return false;
+    return true;
+}
+
 /* The next byte that is not a blank or a no-break space, in lower case; 0 at the end. */
 static char next_folded(const char **text)
 {

@@ -16,6 +16,8 @@ size_t fm_labels_find(const fm_labels *labels, const char *name);
 
 /* Finds the label, or adds a copy of it.  `number` may be NULL. */
 FM_MUST bool fm_labels_add(fm_scope *scope, fm_labels *labels, const char *name, size_t *number);
+FM_MUST bool fm_labels_add_all(fm_scope *scope, fm_labels *labels, const char *const *names,
+                               size_t count);
 
 /* A label that differs from `name` only in case or spacing, or NULL.  Takes linear time. */
 const char *fm_labels_lookalike(const fm_labels *labels, const char *name);

@@ -104,7 +104,7 @@ bool fm_ldl_analyse(fm_scope *scope, const fm_sparse *pattern, fm_ldl_plan *out)
     return true;
 }
 
-static void scatter(const fm_sparse *a, const fm_ldl *f, size_t *slot)
+static void scatter(const fm_sparse *a, double shift, const fm_ldl *f, size_t *slot)
 {
     const fm_ldl_plan *plan = f->plan;
     memset(f->value, 0, plan->start[plan->size] * sizeof *f->value);
@@ -115,7 +115,7 @@ static void scatter(const fm_sparse *a, const fm_ldl *f, size_t *slot)
             for (size_t p = a->start[plan->order[k]]; p < a->start[plan->order[k] + 1]; p++) {
                 const size_t i = plan->place[a->row[p]];
                 if (i == k)
-                    f->pivot[k] = a->value[p];
+                    f->pivot[k] = a->value[p] - shift;
                 else if (i > k)
                     f->value[plan->start[k] + slot[i] - (k - first)] = a->value[p];
             }
@@ -201,7 +201,8 @@ static bool factor_panel(fm_scope *scope, const fm_ldl *f, size_t first, double 
     return true;
 }
 
-bool fm_ldl_factor(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a, fm_ldl *factor)
+bool fm_ldl_factor(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a, double shift,
+                   fm_ldl *factor)
 {
     FM_SCRATCH(scratch, scope);
     scratch->threads = 1; /* the products are too small to share */
@@ -220,7 +221,7 @@ bool fm_ldl_factor(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a,
     double *work = FM_NEW2(scratch, double, 3 * longest, WIDEST_PANEL);
     if (!slot || !work)
         return false;
-    scatter(a, factor, slot);
+    scatter(a, shift, factor, slot);
     for (size_t first = 0; first < n; first = plan->end[first])
         if (!factor_panel(scratch, factor, first, work, slot))
             return false;

@@ -23,15 +23,15 @@ typedef struct {
 
 FM_MUST bool fm_ldl_analyse(fm_scope *scope, const fm_sparse *pattern, fm_ldl_plan *out);
 
-/* Factors a matrix with the plan's pattern.  `factor` is zeroed at first, and a later call reuses
- * its memory.  A zero pivot is an FMTR_NO_FIT error; negative ones are allowed. */
+/* Factors a - shift I, where a has the plan's pattern.  `factor` is zeroed at first, and a later
+ * call reuses its memory.  A zero pivot is an FMTR_NO_FIT error; negative ones are allowed. */
 FM_MUST bool fm_ldl_factor(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a,
-                           fm_ldl *factor);
+                           double shift, fm_ldl *factor);
 
 /* x = x a^-1, for all rows of x at once.  A multiple of 8 rows is fastest. */
 void fm_ldl_solve(const fm_ldl *factor, fm_matrix x);
 
-/* The number of negative eigenvalues of a, by Sylvester's law of inertia. */
+/* The number of negative eigenvalues of what was factored, by Sylvester's law of inertia. */
 size_t fm_ldl_negatives(const fm_ldl *factor);
 
 #endif

@@ -114,6 +114,20 @@ bool fm_finite(fm_matrix a)
     return true;
 }
 
+void fm_weigh_cols(fm_matrix a, const double *weight)
+{
+    for (size_t j = 0; j < a.cols; j++)
+        fm_scale(fm_cols(a, j, 1), sqrt(weight[j]));
+}
+
+double fm_sum(size_t count, const double *x)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += x[i];
+    return sum;
+}
+
 FM_VECTORISED double fm_dot(size_t count, const double *x, const double *y)
 {
     double sum = 0;

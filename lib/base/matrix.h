@@ -57,6 +57,10 @@ double fm_inner(fm_matrix a, fm_matrix b);             /* tr(a'b) */
 double fm_trace(fm_matrix a);
 bool fm_finite(fm_matrix a);
 
+/* Multiplies each column by the root of its weight, so that a a' becomes a weighted sum. */
+void fm_weigh_cols(fm_matrix a, const double *weight);
+
+double fm_sum(size_t count, const double *x);
 double fm_dot(size_t count, const double *x, const double *y);
 void fm_axpy(size_t count, double factor, const double *x, double *y); /* y += factor x */
 

@@ -24,6 +24,16 @@ bool fm_params_number(fm_scope *scope, const fm_params *params, const char *name
     return true;
 }
 
+bool fm_params_within(fm_scope *scope, const fm_params *params, const char *name, double least,
+                      double most, const char *unit, double *value)
+{
+    if (!fm_params_number(scope, params, name, value))
+        return false;
+    return !fm_params_take(params, name) || (*value >= least && *value <= most) ||
+           fm_misuse(scope, "-p %s takes a number from %g to %g%s%s", name, least, most,
+                     *unit ? " " : "", unit);
+}
+
 bool fm_params_count(fm_scope *scope, const fm_params *params, const char *name, size_t least,
                      size_t most, size_t *value)
 {

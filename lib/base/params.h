@@ -13,9 +13,9 @@ typedef enum {
 typedef struct {
     const char *name;
     fm_param_kind kind;
+    bool taken; /* something has asked for it */
     double value, to;
     size_t steps;
-    bool taken;
 } fm_param;
 
 typedef struct {
@@ -30,7 +30,11 @@ const fm_param *fm_params_take(const fm_params *params, const char *name);
 FM_MUST bool fm_params_number(fm_scope *scope, const fm_params *params, const char *name,
                               double *value);
 
-/* The same for a whole number from `least` to `most`. */
+/* The same for a number from `least` to `most`; `unit` is what a message calls it, or "". */
+FM_MUST bool fm_params_within(fm_scope *scope, const fm_params *params, const char *name,
+                              double least, double most, const char *unit, double *value);
+
+/* The same for a whole number. */
 FM_MUST bool fm_params_count(fm_scope *scope, const fm_params *params, const char *name,
                              size_t least, size_t most, size_t *value);
 

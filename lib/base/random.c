@@ -5,7 +5,7 @@
 
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 
-uint64_t fm_mix(uint64_t word)
+static uint64_t mix(uint64_t word)
 {
     word = (word ^ (word >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     word = (word ^ (word >> 27)) * UINT64_C(0x94d049bb133111eb);
@@ -18,21 +18,21 @@ uint64_t fm_hash(uint64_t seed, const void *bytes, size_t size)
     uint64_t hash = seed + GOLDEN * (size + 1), word;
     for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {
         memcpy(&word, next, sizeof word);
-        hash = fm_mix(hash ^ word);
+        hash = mix(hash ^ word);
     }
     for (word = 0; size--;)
         word = word << 8 | next[size];
-    return fm_mix(hash ^ word);
+    return mix(hash ^ word);
 }
 
 fm_random fm_random_start(uint64_t seed, uint64_t stream)
 {
-    return (fm_random){fm_mix(fm_mix(seed + GOLDEN) + stream)};
+    return (fm_random){mix(mix(seed + GOLDEN) + stream)};
 }
 
 uint64_t fm_random_bits(fm_random *random)
 {
-    return fm_mix(random->state += GOLDEN);
+    return mix(random->state += GOLDEN);
 }
 
 double fm_uniform(fm_random *random)

@@ -20,8 +20,7 @@ double fm_sign(fm_random *random);
 size_t fm_below(fm_random *random, size_t limit);
 void fm_shuffle(fm_random *random, size_t *items, size_t count);
 
-/* Scrambles a word: a step of a hash, or a random key that depends on content and not on order. */
-uint64_t fm_mix(uint64_t word);
+/* For hash tables and checksums, and for random keys that depend on content and not on order. */
 uint64_t fm_hash(uint64_t seed, const void *bytes, size_t size);
 
 #endif

@@ -23,12 +23,17 @@
 #define FM_VECTORISED
 #endif
 
+/* `omp simd` lets a sum be reordered.  Clang warns if a sanitizer then keeps the loop scalar. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define FM_NONE SIZE_MAX /* an index that points nowhere */
 #define FM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 typedef enum { FM_NOTE, FM_DETAIL } fm_level;
 
-/* The program's ears.  Either callback may be called from any thread. */
+/* Where notes and progress go.  Either callback may be called from any thread. */
 typedef struct {
     void (*note)(void *context, fm_level level, const char *line);
     void (*progress)(void *context, const char *what, size_t done, size_t total);
@@ -107,6 +112,13 @@ static inline size_t fm_min(size_t a, size_t b)
 static inline size_t fm_max(size_t a, size_t b)
 {
     return a > b ? a : b;
+}
+
+/* NaN gives `low`. */
+static inline double fm_clamp(double x, double low, double high)
+{
+    const double raised = x > low ? x : low;
+    return raised < high ? raised : high;
 }
 
 #endif

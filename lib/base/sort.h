@@ -1,8 +1,8 @@
-/* Orderings, as lists of indices. */
+/* Orderings, as lists of indices, and quantiles. */
 #ifndef FM_BASE_SORT_H
 #define FM_BASE_SORT_H
 
-#include "base/scope.h"
+#include "base/matrix.h"
 
 /* Negative, zero or positive as item a comes before, with or after item b. */
 typedef int fm_comparison(const void *context, size_t a, size_t b);
@@ -13,6 +13,15 @@ FM_MUST size_t *fm_order(fm_scope *scope, size_t count, fm_comparison *compare,
 
 /* The same for ascending numbers, none of them NaN. */
 FM_MUST size_t *fm_order_numbers(fm_scope *scope, const double *numbers, size_t count);
+
+/* Points, which are columns, go by their first coordinate that differs. */
+int fm_compare_points(size_t dims, const double *a, const double *b);
+FM_MUST size_t *fm_order_points(fm_scope *scope, fm_matrix points);
+
+/* The quantiles at `shares` (0 to 1) of the entries that are not NaN, linear between them, as R's
+ * default is.  They are NaN if there are no such entries. */
+FM_MUST bool fm_quantiles(fm_scope *scope, fm_matrix values, const double *shares, size_t count,
+                          double *out);
 
 /* Items by key: those with key k are item[start[k]] to item[start[k + 1] - 1], ascending. */
 typedef struct {

@@ -50,9 +50,7 @@ bool fm_basis_set_spectrum(fm_scope *scope, fm_basis *basis, double *tau)
 
 double fm_basis_normalise_mass(const fm_basis *basis)
 {
-    double total = 0;
-    for (size_t j = 0; j < basis->points; j++)
-        total += basis->mass[j];
+    const double total = fm_sum(basis->points, basis->mass);
     for (size_t j = 0; j < basis->points; j++)
         basis->mass[j] /= total;
     return total;
@@ -139,8 +137,7 @@ bool fm_basis_gram(fm_scope *scope, const fm_basis *basis, fm_matrix *out)
     for (size_t first = 0; first < basis->points; first += BLOCK) {
         block.cols = fm_min(BLOCK, basis->points - first);
         fm_assign(block, fm_cols(basis->values, first, block.cols));
-        for (size_t j = 0; j < block.cols; j++)
-            fm_scale(fm_cols(block, j, 1), sqrt(basis->mass[first + j]));
+        fm_weigh_cols(block, basis->mass + first);
         fm_syrk(scope, FM_AS_IS, 1, block, 1, *out);
     }
     return true;

@@ -27,11 +27,6 @@ typedef struct {
     double weight[NEIGHBOURS];
 } stencil;
 
-static double clamp(double x)
-{
-    return x > 1 ? 1 : x > 0 ? x : 0;
-}
-
 /* Keeps this mean of a face's corners if it is the nearest so far. */
 static void consider(stencil *s, fm_vector3 target, const size_t corner[3], const double weight[3])
 {
@@ -62,7 +57,7 @@ static void visit_face(fm_probe *probe, size_t site, double square)
         const fm_vector3 start = fm_get3(vertices, corner[i]), offset = fm_minus3(target, start);
         const fm_vector3 side = fm_minus3(fm_get3(vertices, corner[next]), start);
         double on_side[3] = {0};
-        on_side[next] = clamp(fm_dot3(offset, side) / fm_dot3(side, side));
+        on_side[next] = fm_clamp(fm_dot3(offset, side) / fm_dot3(side, side), 0, 1);
         on_side[i] = 1 - on_side[next];
         consider(s, target, corner, on_side);
         foot[(i + 2) % 3] = fm_dot3(fm_cross3(side, offset), normal);

@@ -104,10 +104,11 @@ bool fm_banded_gram(fm_scope *scope, size_t size, const fm_rule *rule, double sc
     if (!fm_zeros(scope, size, size, out))
         return false;
     const size_t width = band.values.rows;
+    fm_weigh_cols(band.values, rule->weight);
     for (size_t begin = 0, end = 0; begin < rule->count; begin = end) {
         const size_t first = first_of(&band, begin);
-        for (; end < rule->count && first_of(&band, end) == first; end++)
-            fm_scale(fm_cols(band.values, end, 1), sqrt(rule->weight[end]));
+        while (end < rule->count && first_of(&band, end) == first)
+            end++;
         fm_syrk(scope, FM_AS_IS, scale, fm_cols(band.values, begin, end - begin), 1,
                 fm_block(*out, first, first, width, width));
     }
@@ -141,7 +142,7 @@ static double *fractions_of(fm_scope *scope, const fm_basis *basis, const double
 {
     const double length = basis->to - basis->from;
     const double rounding = FLT_EPSILON * fmax(fabs(basis->from), fabs(basis->to)) / length;
-    const double slack = fmin(fmax(rounding, 1e-6), 1e-4);
+    const double slack = fm_clamp(rounding, 1e-6, 1e-4);
     double *fractions = FM_NEW(scope, double, count);
     for (size_t j = 0; fractions && j < count; j++) {
         const double position = positions[j * stride], fraction = (position - basis->from) / length;
@@ -151,7 +152,7 @@ static double *fractions_of(fm_scope *scope, const fm_basis *basis, const double
                       basis->from, basis->to);
             return NULL;
         }
-        fractions[j] = fraction < 0 ? 0 : fraction > 1 ? 1 : fraction;
+        fractions[j] = fm_clamp(fraction, 0, 1);
     }
     return fractions;
 }

@@ -78,7 +78,7 @@ const fm_kernel *fm_kernel_make(fm_scope *scope, double nu, double rho)
     if (!kernel)
         return NULL;
     kernel->rho = rho;
-    mix(kernel, fmin(fmax(nu, 1e-12), 1e12)); /* white noise and the Gaussian, to ten digits */
+    mix(kernel, fm_clamp(nu, 1e-12, 1e12)); /* white noise and the Gaussian, to ten digits */
     for (size_t cell = 0; cell < CELLS; cell++)
         expand(kernel, middle_of(cell), TERMS, kernel->taylor[cell]);
     return kernel;

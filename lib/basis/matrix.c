@@ -68,7 +68,7 @@ static bool read_placed_values(fm_scope *scope, const fm_recipe *recipe, fm_basi
     for (size_t j = 0; j < table.columns; j++) {
         const char *header = table.header[j];
         if (!*header || fm_labels_find(&recipe->axes, header) != FM_NONE ||
-            fm_is_among(header, "id task name site station vertex position"))
+            fm_is_among(header, FM_NAME_HEADERS " position"))
             continue;
         column[dims + names->count] = j;
         if (!fm_labels_add(scope, names, header, NULL))
@@ -141,33 +141,6 @@ static size_t *places_along(fm_scope *scope, const fm_labels *edge, const fm_lab
     return place;
 }
 
-/* The least eigenvalue of a symmetric matrix, which is overwritten, over the largest in size. */
-static bool least_eigenvalue(fm_scope *scope, fm_matrix a, double *out)
-{
-    double *values = FM_NEW(scope, double, a.rows);
-    if (!values || !fm_eigen(scope, a, values))
-        return false;
-    *out = values[0] == 0 ? 0 : values[0] / fmax(-values[0], values[a.rows - 1]);
-    return true;
-}
-
-static bool check_penalty(fm_scope *scope, fm_matrix penalty)
-{
-    FM_SCRATCH(scratch, scope);
-    for (size_t j = 0; j < penalty.cols; j++)
-        for (size_t i = 0; i < j; i++) {
-            const double size = fabs(FM_AT(penalty, i, i)) + fabs(FM_AT(penalty, j, j));
-            if (fabs(FM_AT(penalty, i, j) - FM_AT(penalty, j, i)) > ROUNDING * size)
-                return fm_fail(scope, "the penalty is not symmetric: see row %zu, column %zu",
-                               i + 1, j + 1);
-        }
-    fm_mirror(penalty);
-    fm_matrix copy;
-    double least;
-    return fm_clone(scratch, penalty, &copy) && least_eigenvalue(scratch, copy, &least) &&
-           (least >= -ROUNDING || fm_fail(scope, "the penalty is not positive semi-definite"));
-}
-
 static bool read_penalty(fm_scope *scope, fm_source *source, const fm_labels *names,
                          fm_basis *basis)
 {
@@ -189,7 +162,10 @@ static bool read_penalty(fm_scope *scope, fm_source *source, const fm_labels *na
     for (size_t j = 0; j < size; j++)
         for (size_t i = 0; i < size; i++)
             FM_AT(basis->penalty, i, j) = FM_AT(table.values, across[j], down[i]);
-    return check_penalty(scope, basis->penalty) || fm_blame(scope, fm_source_name(source));
+    if (!fm_check_penalty(scope, basis->penalty, ROUNDING))
+        return fm_blame(scope, fm_source_name(source));
+    fm_mirror(basis->penalty);
+    return true;
 }
 
 static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)

@@ -9,6 +9,7 @@
 #include "base/factor.h"
 #include "base/fortran.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "domain/eigen.h"
 
 enum { BLOCK = 256 }; /* points that are worked on at once */
@@ -18,10 +19,7 @@ enum { BLOCK = 256 }; /* points that are worked on at once */
 
 static bool precedes(fm_matrix points, size_t a, size_t b)
 {
-    size_t axis = 0;
-    while (axis + 1 < points.rows && FM_AT(points, axis, a) == FM_AT(points, axis, b))
-        axis++;
-    return FM_AT(points, axis, a) < FM_AT(points, axis, b);
+    return fm_compare_points(points.rows, fm_col(points, a), fm_col(points, b)) < 0;
 }
 
 /* Lowers each squared distance to that from `centre`, and returns the point left farthest, or
@@ -120,8 +118,7 @@ static bool gram_part(fm_scope *scratch, void *context, size_t begin, size_t end
         block.cols = fm_min(BLOCK, end - first);
         fm_kernel_fill(p->functions->kernel, p->functions->centres,
                        fm_cols(p->points, first, block.cols), block);
-        for (size_t j = 0; j < block.cols; j++)
-            fm_scale(fm_cols(block, j, 1), sqrt(p->mass[first + j]));
+        fm_weigh_cols(block, p->mass + first);
         fm_solve_left(scratch, FM_AS_IS, p->l, block);
         fm_syrk(scratch, FM_AS_IS, 1, block, 1, sum);
     }

@@ -51,10 +51,7 @@ static bool has_laplacian_signs(const fm_listing *list)
 static bool copy_names(fm_scope *scope, const fm_labels *names, fm_labels *out)
 {
     *out = (fm_labels){0};
-    for (size_t i = 0; i < names->count; i++)
-        if (!fm_labels_add(scope, out, names->name[i], NULL))
-            return false;
-    return true;
+    return fm_labels_add_all(scope, out, names->name, names->count);
 }
 
 static bool keep_graph(fm_scope *scope, const fm_listing *list, bool is_laplacian, fm_domain *out)

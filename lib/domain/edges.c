@@ -40,8 +40,7 @@ static bool begins_with_edge(const fm_sheet *sheet)
 static bool could_be_edges(const fm_sheet *sheet)
 {
     if (sheet->columns < 2 || sheet->columns > 3 ||
-        fm_column_headed(sheet->table, "id task name site station vertex lon longitude") !=
-            FM_NONE ||
+        fm_column_headed(sheet->table, FM_NAME_HEADERS " lon longitude") != FM_NONE ||
         fm_sheet_is_numeric(sheet, 0) != fm_sheet_is_numeric(sheet, 1))
         return false;
     for (size_t cell = 0; cell < 2 * sheet->rows; cell++) {

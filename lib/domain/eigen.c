@@ -94,7 +94,7 @@ static bool solve_densely(fm_scope *scope, const problem *p)
 
 static bool count_below(fm_scope *scope, const problem *p, fm_ldl *factor, cut *c)
 {
-    if (!fm_shifted_factor(scope, &p->plan, &p->a, c->at, factor))
+    if (!fm_ldl_factor(scope, &p->plan, &p->a, c->at, factor))
         return false;
     c->below = fm_ldl_negatives(factor);
     return true;

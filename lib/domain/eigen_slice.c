@@ -261,17 +261,6 @@ static bool sort(fm_scope *scope, const slice *s)
     return true;
 }
 
-bool fm_shifted_factor(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a, double shift,
-                       fm_ldl *factor)
-{
-    FM_SCRATCH(scratch, scope);
-    fm_sparse shifted = *a;
-    shifted.value = FM_COPY(scratch, double, a->value, a->start[a->size]);
-    for (size_t j = 0; shifted.value && j < a->size; j++)
-        shifted.value[fm_sparse_find(a, j, j)] -= shift;
-    return shifted.value && fm_ldl_factor(scope, plan, &shifted, factor);
-}
-
 bool fm_eigen_slice(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a, double low,
                     double high, double *values, fm_matrix vectors)
 {
@@ -283,7 +272,7 @@ bool fm_eigen_slice(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a
     for (size_t attempt = 0; attempt < SHIFTS; attempt++) {
         s.random = fm_random_start(0, attempt);
         s.shift = low + (high - low) * (0.49 + 0.02 * fm_uniform(&s.random));
-        if (fm_shifted_factor(scratch, plan, a, s.shift, &factor) && find_all(scratch, &s) &&
+        if (fm_ldl_factor(scratch, plan, a, s.shift, &factor) && find_all(scratch, &s) &&
             verify(scratch, a, &s))
             return sort(scratch, &s);
         if (scope->error->status != FMTR_NO_FIT)

@@ -4,10 +4,6 @@
 
 #include "base/ldl.h"
 
-/* Factors a - shift I, as fm_ldl_factor does. */
-FM_MUST bool fm_shifted_factor(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a,
-                               double shift, fm_ldl *factor);
-
 /* The eigenpairs between `low` and `high`, of which there are known to be vectors.rows: ascending
  * values, and orthonormal rows of `vectors`.  Each has been checked against the matrix. */
 FM_MUST bool fm_eigen_slice(fm_scope *scope, const fm_ldl_plan *plan, const fm_sparse *a,

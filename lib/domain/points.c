@@ -6,12 +6,10 @@
 #include "domain/nodes.h"
 #include "domain/readers.h"
 
-static const char NAME_HEADERS[] = "id task name site station vertex";
-
 /* pandas heads unnamed columns 0, 1, 2.  Any other first line of numbers is a point. */
 static bool begins_with_point(const fm_sheet *sheet)
 {
-    if (!*sheet->header[0] || fm_column_headed(sheet->table, NAME_HEADERS) != FM_NONE)
+    if (!*sheet->header[0] || fm_column_headed(sheet->table, FM_NAME_HEADERS) != FM_NONE)
         return false;
     size_t numbers = 0;
     bool counting = true;
@@ -64,7 +62,7 @@ static bool has_distinct_words(const fm_scope *scope, const fm_sheet *sheet, siz
  * first column in which R and pandas number the rows. */
 static bool find_names(fm_scope *scope, const fm_sheet *sheet, size_t *column)
 {
-    *column = sheet->header ? fm_column_headed(sheet->table, NAME_HEADERS) : FM_NONE;
+    *column = sheet->header ? fm_column_headed(sheet->table, FM_NAME_HEADERS) : FM_NONE;
     if (!fm_sheet_is_numeric(sheet, 0))
         *column = 0;
     for (size_t j = 1; *column == FM_NONE && j < sheet->columns; j++) {
@@ -111,7 +109,7 @@ static void find_axes(const fm_sheet *sheet, layout *at)
     }
     for (size_t j = 0; !at->on_globe && j < sheet->columns; j++)
         if (j != at->names && !is_unnamed(sheet, j) && fm_sheet_is_numeric(sheet, j) &&
-            !(sheet->header && fm_is_among(sheet->header[j], NAME_HEADERS)))
+            !(sheet->header && fm_is_among(sheet->header[j], FM_NAME_HEADERS)))
             at->axis[at->axes++] = j;
 }
 

@@ -37,6 +37,9 @@ void fm_locate_cell(fm_scope *scope, const fm_sheet *sheet, size_t row, size_t c
 #define fm_fail_in(scope, sheet, row, column, ...)                                                 \
     (fm_report(scope, FMTR_BAD_DATA, __VA_ARGS__), fm_locate_cell(scope, sheet, row, column), false)
 
+/* The headers of a column that holds the points' names. */
+#define FM_NAME_HEADERS "id task name site station vertex"
+
 /* True if the header is one of `names`, in any case.  They are separated by spaces. */
 bool fm_is_among(const char *header, const char *names);
 

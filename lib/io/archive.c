@@ -286,9 +286,8 @@ bool fm_fetch_labels(fm_scope *scope, fm_archive archive, const char *name, fm_l
     *out = (fm_labels){0};
     if (!fm_fetch_texts(scratch, archive, name, &count, &texts))
         return false;
-    for (size_t i = 0; i < count; i++)
-        if (!fm_labels_add(scope, out, texts[i], NULL))
-            return false;
+    if (!fm_labels_add_all(scope, out, texts, count))
+        return false;
     return out->count == count || fm_damaged(scope, archive, name);
 }
 

@@ -65,29 +65,15 @@ void fm_sample_keep(fm_sample *sample, size_t first, size_t count)
         sample->stream->skipped += first;
 }
 
-static int compare_points(const double *a, const double *b, size_t dims)
-{
-    for (size_t d = 0; d < dims; d++)
-        if (a[d] != b[d])
-            return a[d] < b[d] ? -1 : 1;
-    return 0;
-}
-
-static int by_coordinates(const void *context, size_t a, size_t b)
-{
-    const fm_matrix *points = context;
-    return compare_points(fm_col(*points, a), fm_col(*points, b), points->rows);
-}
-
 /* Walks the two sorted lists together; *all says if every position is one of the points. */
 static bool match_coordinates(fm_scope *scope, fm_matrix positions, fm_matrix points, size_t *point,
                               bool *all)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t *order = fm_order(scratch, points.cols, by_coordinates, &points);
+    const size_t *order = fm_order_points(scratch, points);
     size_t j = 0;
     for (size_t k = 0; order && k < points.cols && j < positions.cols; k++)
-        if (compare_points(fm_col(points, order[k]), fm_col(positions, j), points.rows) == 0)
+        if (fm_compare_points(points.rows, fm_col(points, order[k]), fm_col(positions, j)) == 0)
             point[j++] = order[k];
     *all = j == positions.cols;
     return order != NULL;

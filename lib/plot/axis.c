@@ -26,7 +26,7 @@ fm_extent fm_axis_range(const fm_plot_axis *axis, fm_extent extent)
         extent = fm_extent_with(extent, (double[]){0}, 1);
     double low = isnan(from) ? fmin(extent.low, to) : from;
     double high = isnan(to) ? fmax(extent.high, from) : to;
-    low = fmin(fmax(low, -LARGEST), LARGEST);
+    low = fm_clamp(low, -LARGEST, LARGEST);
     high = fmax(fmin(high, LARGEST), low);
 
     if (high - low <= FINEST * fabs(high) + SMALLEST) {

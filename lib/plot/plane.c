@@ -45,7 +45,7 @@ static bool choose_point_marks(fm_scope *scope, fm_scene *scene)
         mark->reach[0] = mark->reach[1] = length / sqrt(count);
     } else {
         mark->kind = FM_DOTS;
-        mark->size = fmin(fmax(32 / sqrt(count), 1.2), 3.2);
+        mark->size = fm_clamp(32 / sqrt(count), 1.2, 3.2);
         mark->reach[0] = mark->reach[1] = 0.05 * length; /* room for the dots at the edges */
     }
     return true;

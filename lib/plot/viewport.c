@@ -34,7 +34,7 @@ static double aspect(const fm_viewport *port)
 {
     const fm_extent x = port->x.range, y = port->y.range;
     const double ratio = port->panel->shape * ((y.high - y.low) / (x.high - x.low));
-    return port->panel->shape > 0 ? fmin(fmax(ratio, 0.05), 20) : 0;
+    return port->panel->shape > 0 ? fm_clamp(ratio, 0.05, 20) : 0;
 }
 
 double fm_viewport_height(const fm_viewport *port, double width)

@@ -27,14 +27,6 @@ void fm_sim_direction(fm_random *random, size_t coordinates, double *out)
     fm_scale(fm_view(out, coordinates, 1), 1 / sqrt(fm_dot(coordinates, out, out)));
 }
 
-bool fm_sim_amount(fm_scope *scope, const fm_params *params, const char *name, double most,
-                   double *value)
-{
-    return fm_params_number(scope, params, name, value) &&
-           ((*value >= 0 && *value <= most) ||
-            fm_misuse(scope, "-p %s takes a number from 0 to %g", name, most));
-}
-
 double fm_sim_round(double value)
 {
     return rint(value * 1e5) / 1e5 + 0.0; /* never -0 */
@@ -64,9 +56,9 @@ bool fm_sim_cohort_read(fm_scope *scope, const fm_sim_request *request, fm_sim_c
     cohort->seed = request->seed;
     return fm_params_count(scope, params, "subjects", 1, FM_SIM_MOST, &cohort->subjects) &&
            fm_params_count(scope, params, "scans", 1, 1000, &cohort->scans) &&
-           fm_sim_amount(scope, params, "noise", 1e6, &cohort->noise) &&
-           fm_sim_amount(scope, params, "deviation", 1e6, &cohort->deviation) &&
-           fm_sim_amount(scope, params, "unequal", 5, &cohort->unequal);
+           fm_params_within(scope, params, "noise", 0, 1e6, "", &cohort->noise) &&
+           fm_params_within(scope, params, "deviation", 0, 1e6, "", &cohort->deviation) &&
+           fm_params_within(scope, params, "unequal", 0, 5, "", &cohort->unequal);
 }
 
 void fm_sim_cohort_cells(fm_sink *sink, const fm_sim_cohort *cohort, size_t scan)

@@ -19,10 +19,6 @@ fm_random fm_sim_random(uint64_t seed, fm_sim_stream stream, size_t number);
 /* A point drawn uniformly from the unit sphere. */
 void fm_sim_direction(fm_random *random, size_t coordinates, double *out);
 
-/* Leaves *value alone unless `name` is set, and then to a number from 0 to `most`. */
-FM_MUST bool fm_sim_amount(fm_scope *scope, const fm_params *params, const char *name, double most,
-                           double *value);
-
 /* Five decimals keep a table short. */
 double fm_sim_round(double value);
 

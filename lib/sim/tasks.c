@@ -223,9 +223,9 @@ static study *begin(fm_scope *scope, const fm_sim_request *request)
                       fm_params_count(scope, params, "rows", 0, FM_SIM_MOST, &self->rows) &&
                       fm_params_count(scope, params, "test", 0, FM_SIM_MOST, &self->test) &&
                       fm_params_count(scope, params, "points", 2, 2001, &self->points) &&
-                      fm_sim_amount(scope, params, "nu", 20, &self->nu) &&
-                      fm_sim_amount(scope, params, "noise", 1e6, &self->noise) &&
-                      fm_sim_amount(scope, params, "unequal", 5, &self->unequal) &&
+                      fm_params_within(scope, params, "nu", 0, 20, "", &self->nu) &&
+                      fm_params_within(scope, params, "noise", 0, 1e6, "", &self->noise) &&
+                      fm_params_within(scope, params, "unequal", 0, 5, "", &self->unequal) &&
                       fm_process_read(scope, request, &self->process);
     return read ? self : NULL;
 }
@@ -252,7 +252,7 @@ static const void *plan_graph(fm_scope *scope, const fm_sim_request *request)
     self->dim = 2;
     self->smooth = 2;
     const bool planned = fm_params_count(scope, params, "dim", 1, MOST_DIMENSIONS, &self->dim) &&
-                         fm_sim_amount(scope, params, "smooth", 20, &self->smooth) &&
+                         fm_params_within(scope, params, "smooth", 0, 20, "", &self->smooth) &&
                          fm_params_all_taken(scope, params, PARAMETERS ", dim, smooth") &&
                          draw_functions(scope, self) && draw_waves(scope, self);
     return planned ? self : NULL;

@@ -48,11 +48,6 @@ static bool gains(double score, double on, double share)
     return isinf(on) ? score < on : score < on - share * fabs(on);
 }
 
-static double clamp(double x, double low, double high)
-{
-    return fmin(fmax(x, low), high);
-}
-
 static bool score_point(searcher *s, double *score)
 {
     fm_trials *trials = s->trials;
@@ -81,7 +76,7 @@ static bool score_point(searcher *s, double *score)
 
 static double along(const coordinate *c, double t)
 {
-    return clamp(c->at + t * c->direction, c->low, c->high);
+    return fm_clamp(c->at + t * c->direction, c->low, c->high);
 }
 
 static bool try_at(searcher *s, double t, probe *out)
@@ -125,7 +120,7 @@ static bool settle(searcher *s, probe a, probe best, probe b, double precision)
         const bool pays =
             gains(best.score - curvature * shift * shift, best.score, s->resolution / 8);
         if (fabs(shift) > precision / 4 && pays &&
-            !try_at(s, best.t + clamp(shift, fmin(u, v) / 2, fmax(u, v) / 2), &vertex))
+            !try_at(s, best.t + fm_clamp(shift, fmin(u, v) / 2, fmax(u, v) / 2), &vertex))
             return false;
     }
     move_to(s, gains(vertex.score, best.score, NOISE) ? vertex : best);
@@ -197,7 +192,7 @@ static bool improve_axis(searcher *s, coordinate *c, size_t round)
     const double from = c->at, precision = PRECISION * c->stride;
     if (!descend(s, c->step, precision))
         return false;
-    c->step = clamp(fabs(c->at - from), fmax(c->step / 3, precision), c->stride / 2);
+    c->step = fm_clamp(fabs(c->at - from), fmax(c->step / 3, precision), c->stride / 2);
     return true;
 }
 
@@ -255,7 +250,7 @@ static bool lay_out(searcher *s, const fm_axis *axes, size_t count, size_t *poin
                                                .low = low,
                                                .high = high,
                                                .stride = fmin(LONGEST_STRIDE, (high - low) / 3),
-                                               .at = clamp(log(axes[i].start), low, high)};
+                                               .at = fm_clamp(log(axes[i].start), low, high)};
         else if (given->kind == FM_EACH || !(given->value >= 0) ||
                  (given->kind == FM_GRID && !(given->value > 0 && given->to > 0)))
             return fm_misuse(s->scope, "-p %s takes a number from 0 up, or a grid of positive ones",

@@ -278,7 +278,7 @@ long_form() {
     printf '1,2,0\n2,1,0\n0,0,1\n' > saddle.csv
     printf '1,0.5,0\n0,1,0\n0,0,1\n' > skew.csv
     edit '$3 = $3 < 0 ? 9 : $3' graph.csv > indefinite.csv
-    refused 1 'saddle.csv: the matrix is not positive' \
+    refused 1 'saddle.csv: the penalty is not positive' \
         fmtr-fit -b basis.npz -P saddle.csv:identity "$BY_TASK" data.csv
     refused 1 'not symmetric' fmtr-fit -b basis.npz -P skew.csv:identity "$BY_TASK" data.csv
     refused 1 'is 3 by 3' fmtr-fit -P ridge.csv:identity "$BY_TASK" data.csv

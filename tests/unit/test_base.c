@@ -1,6 +1,7 @@
 /* The base layer, against sums written out by hand. */
 #include "support.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "base/blas.h"
@@ -68,7 +69,7 @@ TEST(sparse_factor_solves_and_counts_eigenvalues)
     fm_ldl_plan plan;
     fm_ldl factor = {0};
     must(fm_sparse_from(scope, SIZE, entries, ENTRIES, &a) && fm_ldl_analyse(scope, &a, &plan) &&
-         fm_ldl_factor(scope, &plan, &a, &factor));
+         fm_ldl_factor(scope, &plan, &a, 0, &factor));
 
     const fm_matrix y = zeros(scope, 5, SIZE);
     fm_sparse_apply(&a, x, y);
@@ -105,6 +106,29 @@ TEST(orders_are_stable)
     assert_memory_equal(buckets.start, ((size_t[]){0, 1, 3, 5, 7}), 5 * sizeof(size_t));
 }
 
+TEST(quantiles_pass_over_missing_values)
+{
+    double values[] = {8, NAN, 1, 2, 4}, found[4];
+    const double shares[] = {0, 0.25, 0.5, 1};
+    must(fm_quantiles(scope, fm_view(values, 1, 5), shares, 4, found));
+    assert_memory_equal(found, ((double[]){1, 1.75, 3, 8}), sizeof found);
+    must(fm_quantiles(scope, fm_view(values + 1, 1, 1), shares, 4, found));
+    assert_true(isnan(found[0]) && isnan(found[3]));
+}
+
+TEST(penalties_are_checked_in_any_units)
+{
+    for (int power = -200; power <= 200; power += 200) {
+        const double u = pow(10, power), near = -u * (1 + 1e-7);
+        must(fm_check_penalty(scope, fm_view((double[]){u, near, -u, u}, 2, 2), 1e-6));
+        refuses(fm_check_penalty(scope, fm_view((double[]){u, near, near, u}, 2, 2), 1e-9),
+                "semi-definite");
+        refuses(fm_check_penalty(scope, fm_view((double[]){u, near, -u, u}, 2, 2), 1e-9),
+                "row 1, column 2");
+    }
+    must(fm_check_penalty(scope, zeros(scope, 2, 2), 1e-6));
+}
+
 TEST(labels_keep_their_numbers)
 {
     fm_labels labels = {0};
@@ -120,4 +144,5 @@ TEST(labels_keep_their_numbers)
 
 RUN_TESTS(CASE(threaded_products_equal_plain_sums), CASE(panelled_cholesky_solves),
           CASE(sparse_factor_solves_and_counts_eigenvalues), CASE(the_first_failure_is_reported),
-          CASE(orders_are_stable), CASE(labels_keep_their_numbers))
+          CASE(orders_are_stable), CASE(quantiles_pass_over_missing_values),
+          CASE(penalties_are_checked_in_any_units), CASE(labels_keep_their_numbers))

@@ -79,9 +79,9 @@ TEST(indefinite_factors_count_and_solve)
     const double *values = torus_spectrum(scope, 40, 44, 1), shift = 1.2345;
     fm_ldl_plan plan;
     fm_ldl factor = {0};
-    must(fm_ldl_analyse(scope, &a, &plan) && fm_shifted_factor(scope, &plan, &a, -1, &factor));
+    must(fm_ldl_analyse(scope, &a, &plan) && fm_ldl_factor(scope, &plan, &a, -1, &factor));
     assert_int_equal(fm_ldl_negatives(&factor), 0);
-    must(fm_shifted_factor(scope, &plan, &a, shift, &factor));
+    must(fm_ldl_factor(scope, &plan, &a, shift, &factor));
     const size_t below = fm_ldl_negatives(&factor);
     assert_true(values[below - 1] < shift && shift < values[below]);
 

@@ -75,7 +75,8 @@ TEST(steps_round_points_that_are_ruled_out)
 
 TEST(honours_values_and_grids)
 {
-    const fm_param fixed = {"a", FM_FIXED, .value = 7}, grid = {"a", FM_GRID, 1e-4, 1e4, 9, false};
+    const fm_param fixed = {"a", FM_FIXED, .value = 7},
+                   grid = {"a", FM_GRID, .value = 1e-4, .to = 1e4, .steps = 9};
     const fm_trials partly = search_bowl(scope, (bowl){2, 2, .wall = -99}, &fixed);
     assert_near(partly.row[0], 7, 0);
     assert_near(log(partly.row[1]), 2, 0.2);

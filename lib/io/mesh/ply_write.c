@@ -52,9 +52,8 @@ static bool put_header(fm_scope *scope, fm_sink *sink, const fm_mesh *mesh, cons
 {
     FM_SCRATCH(scratch, scope);
     fm_labels taken = {0};
-    for (size_t i = 0; i < FM_COUNT(reserved); i++)
-        if (!fm_labels_add(scratch, &taken, reserved[i], NULL))
-            return false;
+    if (!fm_labels_add_all(scratch, &taken, reserved, FM_COUNT(reserved)))
+        return false;
     fm_put_format(sink, "ply\nformat binary_little_endian 1.0\nelement vertex %zu\n",
                   mesh->vertices.cols);
     fm_put_text(sink, "property double x\nproperty double y\nproperty double z\n");

@@ -43,15 +43,6 @@ static bool check_option(fm_scope *scope, const char *source, const char *asked,
                    source, asked);
 }
 
-static int by_position(const void *context, size_t a, size_t b)
-{
-    const fm_matrix *all = context;
-    for (size_t d = 0; d < all->rows; d++)
-        if (FM_AT(*all, d, a) != FM_AT(*all, d, b))
-            return FM_AT(*all, d, a) < FM_AT(*all, d, b) ? -1 : 1;
-    return 0;
-}
-
 /* Long data have the positions of all the shards; `point` says which each shard's are, in turn. */
 static bool unite_positions(fm_scope *scope, const fm_summary *shard, size_t count, size_t f,
                             size_t total, size_t *point, fm_sample *out)
@@ -62,13 +53,14 @@ static bool unite_positions(fm_scope *scope, const fm_summary *shard, size_t cou
         return false;
     for (size_t s = 0, next = 0; s < count; next += shard[s++].sample[f].points)
         fm_assign(fm_cols(all, next, shard[s].sample[f].points), shard[s].sample[f].positions);
-    size_t *order = fm_order(scratch, total, by_position, &all);
+    size_t *order = fm_order_points(scratch, all);
     if (!order)
         return false;
     out->points = 0;
     for (size_t rank = 0; rank < total; rank++) {
         const size_t j = order[rank];
-        if (!rank || by_position(&all, order[out->points - 1], j))
+        if (!rank ||
+            fm_compare_points(all.rows, fm_col(all, order[out->points - 1]), fm_col(all, j)))
             order[out->points++] = j;
         point[j] = out->points - 1;
     }

@@ -30,10 +30,7 @@ static bool view_directions(fm_scope *scope, const fm_frame *frame, fm_evidence 
         start[features] = k + 1;
         weight[features - 1] += 1 / sqrt((double)k + 1);
     }
-    double total = 0;
-    for (size_t f = 0; f < features; f++)
-        total += weight[f];
-    fm_scale(fm_view(weight, features, 1), 1 / total);
+    fm_scale(fm_view(weight, features, 1), 1 / fm_sum(features, weight));
     *out = (fm_evidence){.views = frame->t,
                          .features = features,
                          .start = start,

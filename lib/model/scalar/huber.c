@@ -11,32 +11,20 @@ enum { MAX_PILOTS = 5 };
 static const double EFFICIENT = 1.345, NORMAL_MAD = 0.6744897501960817;
 static const double CLOSE = 0.2; /* a fall in c by less than this share is the last */
 
-static bool median(fm_scope *scope, const double *values, size_t count, double *out)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t *order = fm_order_numbers(scratch, values, count);
-    if (order)
-        *out = count ? (values[order[(count - 1) / 2]] + values[order[count / 2]]) / 2 : 0;
-    return order;
-}
-
 /* 1.345 standard deviations by the median absolute deviation, with ties at the centre left out so
  * that it is positive.  NaN values are skipped, and the others overwritten. */
 static bool threshold(fm_scope *scope, double *values, size_t count, double *out)
 {
-    size_t kept = 0, apart = 0;
+    const fm_matrix all = fm_view(values, count, 1);
+    const double half = 0.5;
     double centre, deviation;
+    if (!fm_quantiles(scope, all, &half, 1, &centre))
+        return false;
     for (size_t i = 0; i < count; i++)
-        if (!isnan(values[i]))
-            values[kept++] = values[i];
-    if (!median(scope, values, kept, &centre))
+        values[i] = values[i] == centre ? NAN : fabs(values[i] - centre);
+    if (!fm_quantiles(scope, all, &half, 1, &deviation))
         return false;
-    for (size_t i = 0; i < kept; i++)
-        if (values[i] != centre)
-            values[apart++] = fabs(values[i] - centre);
-    if (!median(scope, values, apart, &deviation))
-        return false;
-    *out = apart ? EFFICIENT * deviation / NORMAL_MAD : 1;
+    *out = isnan(deviation) ? 1 : EFFICIENT * deviation / NORMAL_MAD;
     return true;
 }
 

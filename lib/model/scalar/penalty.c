@@ -29,7 +29,7 @@ static void add_l2(fm_matrix to, const fm_problem *problem, size_t f)
                         fm_block(problem->gram, first, first, size, size));
 }
 
-static bool check_symmetric(fm_scope *scope, const fm_penalty_offer *offer, size_t size)
+static bool check_left(fm_scope *scope, const fm_penalty_offer *offer, size_t size)
 {
     const fm_matrix a = offer->left;
     if (a.rows != size || a.cols != size)
@@ -37,13 +37,7 @@ static bool check_symmetric(fm_scope *scope, const fm_penalty_offer *offer, size
                        offer->source, a.cols, a.rows, size);
     if (!fm_finite(a))
         return fm_fail(scope, "%s: the matrix has a missing value", offer->source);
-    for (size_t j = 0; j < size; j++)
-        for (size_t i = 0; i < j; i++)
-            if (fabs(FM_AT(a, i, j) - FM_AT(a, j, i)) >
-                FM_PRINTED * fabs(fm_trace(a)) / (double)size)
-                return fm_fail(scope, "%s: the matrix is not symmetric: see row %zu, column %zu",
-                               offer->source, j + 1, i + 1);
-    return true;
+    return fm_check_penalty(scope, a, FM_PRINTED) || fm_blame(scope, offer->source);
 }
 
 /* The user's matrix, rid of the negative eigenvalues that printing leaves.  It is meant for
@@ -55,12 +49,11 @@ static bool add_own(fm_scope *scope, fm_matrix to, const fm_problem *problem,
     const size_t size = to.rows;
     double *value = FM_NEW(scratch, double, size);
     fm_matrix root;
-    if (!value || !check_symmetric(scope, offer, size) || !fm_clone(scratch, offer->left, &root) ||
+    if (!value || !check_left(scope, offer, size) || !fm_clone(scratch, offer->left, &root) ||
         !fm_eigen(scope, root, value))
         return false;
-    if (!(value[size - 1] > 0) || value[0] < -FM_PRINTED * value[size - 1])
-        return fm_fail(scope, "%s: the matrix is %s", offer->source,
-                       value[0] < 0 ? "not positive semi-definite" : "all zeros");
+    if (!(value[size - 1] > 0))
+        return fm_fail(scope, "%s: the matrix is all zeros", offer->source);
     for (size_t j = 0; j < size; j++)
         for (size_t k = 0; k < size; k++)
             FM_AT(root, k, j) *=

@@ -58,19 +58,15 @@ static double mean_diagonal(const fm_sparse *a)
 static bool check_semidefinite(fm_scope *scope, const fm_task_matrix *given)
 {
     FM_SCRATCH(scratch, scope);
-    fm_sparse shifted = given->matrix;
-    const double shift = FM_PRINTED * mean_diagonal(&shifted);
-    if (diagonally_dominant(&shifted))
+    const fm_sparse *a = &given->matrix;
+    const double shift = FM_PRINTED * mean_diagonal(a);
+    if (diagonally_dominant(a))
         return shift > 0 || fm_fail(scope, "%s: the matrix is all zeros", given->source);
     if (shift > 0) {
         fm_ldl_plan plan;
         fm_ldl factor = {0};
-        shifted.value = FM_COPY(scratch, double, shifted.value, shifted.start[shifted.size]);
-        if (!shifted.value || !fm_ldl_analyse(scratch, &shifted, &plan))
-            return false;
-        for (size_t j = 0; j < shifted.size; j++)
-            shifted.value[fm_sparse_find(&shifted, j, j)] += shift;
-        if (!fm_ldl_factor(scratch, &plan, &shifted, &factor))
+        if (!fm_ldl_analyse(scratch, a, &plan) ||
+            !fm_ldl_factor(scratch, &plan, a, -shift, &factor))
             return fm_blame(scope, given->source);
         if (!fm_ldl_negatives(&factor))
             return true;
@@ -153,9 +149,8 @@ static bool add_sorted(fm_scope *scope, fm_labels *to, const fm_labels *from)
 static bool name_by_responses(fm_scope *scope, fm_study *study, const fm_task_matrix *graph)
 {
     const fm_labels *responses = &study->formula->responses;
-    for (size_t r = 0; r < responses->count; r++)
-        if (!fm_labels_add(scope, &study->tasks, responses->name[r], NULL))
-            return false;
+    if (!fm_labels_add_all(scope, &study->tasks, responses->name, responses->count))
+        return false;
     return !graph || add_sorted(scope, &study->tasks, &graph->names);
 }
 
@@ -242,7 +237,7 @@ static bool borrow(fm_scope *scope, const fm_sparse *laplacian, const size_t *ta
     fm_ldl factor = {0};
     fm_matrix pull;
     if (!renumber(scope, laplacian, place, count, 1, &inner) ||
-        !fm_ldl_analyse(scope, &inner, &plan) || !fm_ldl_factor(scope, &plan, &inner, &factor) ||
+        !fm_ldl_analyse(scope, &inner, &plan) || !fm_ldl_factor(scope, &plan, &inner, 0, &factor) ||
         !fm_zeros(scope, values.rows, count, &pull))
         return false;
     for (size_t m = 0; m < values.cols; m++)

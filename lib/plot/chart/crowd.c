@@ -16,31 +16,21 @@ static bool on_one_grid(const fm_family *family)
     return !isnan(*first->x);
 }
 
-/* Fills a column for each of the shares, with a row for each position. */
-static bool quantiles(fm_scope *scope, fm_matrix curves, const double *shares, fm_matrix out)
-{
-    for (size_t i = 0; i < curves.rows; i++) {
-        FM_SCRATCH(scratch, scope);
-        double *values = FM_NEW(scratch, double, curves.cols);
-        size_t count = 0;
-        for (size_t j = 0; values && j < curves.cols; j++)
-            if (!isnan(FM_AT(curves, i, j)))
-                values[count++] = FM_AT(curves, i, j);
-        const size_t *order = values ? fm_order_numbers(scratch, values, count) : NULL;
-        if (!order)
-            return false;
-        for (size_t q = 0; q < out.cols; q++) {
-            const double at = shares[q] * ((double)count - 1), part = at - floor(at);
-            FM_AT(out, i, q) = !count ? NAN
-                                      : (1 - part) * values[order[(size_t)at]] +
-                                            part * values[order[(size_t)ceil(at)]];
-        }
-    }
-    return true;
-}
-
 static const double shares[] = {0, 0.05, 0.25, 0.5, 0.75, 0.95, 1};
 enum { MEDIAN = 3 };
+
+/* A column for each of the shares, with a row for each position. */
+static bool pointwise_quantiles(fm_scope *scope, fm_matrix curves, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix levels;
+    if (!fm_zeros(scratch, FM_COUNT(shares), curves.rows, &levels))
+        return false;
+    for (size_t i = 0; i < curves.rows; i++)
+        if (!fm_quantiles(scratch, fm_rows(curves, i, 1), shares, levels.rows, fm_col(levels, i)))
+            return false;
+    return fm_transposed(scope, levels, out);
+}
 
 static bool add_fan(fm_scope *scope, const double *x, fm_matrix levels, fm_plot_panel *panel,
                     fm_figure *figure)
@@ -151,8 +141,7 @@ bool fm_show_crowd(fm_scope *scope, const fm_series_set *set, const fm_family *f
     const fm_series *first = family->series;
     const fm_matrix curves = fm_view(first->y, first->count, family->count);
     fm_matrix levels;
-    if (!fm_zeros(scope, curves.rows, FM_COUNT(shares), &levels) ||
-        !quantiles(scope, curves, shares, levels) ||
+    if (!pointwise_quantiles(scope, curves, &levels) ||
         !(curves.cols <= MOST_LINES ? add_lines(scope, family, panel)
                                     : add_fan(scope, first->x, levels, panel, figure)))
         return false;

@@ -35,9 +35,8 @@ static bool read_tasks(fm_scope *scope, const fm_table *table, const char *x, co
     if (!fm_read_columns(scratch, table, (const char *[]){"task"}, 1, (const char *[]){x, y}, 2,
                          &cells))
         return false;
-    for (size_t i = 0; i < cells.rows; i++)
-        if (!fm_labels_add(scratch, &tasks, cells.text[i], NULL))
-            return false;
+    if (!fm_labels_add_all(scratch, &tasks, cells.text, cells.rows))
+        return false;
     const char *all = fm_format(scratch, "%zu tasks", tasks.count);
     for (size_t i = 0; all && i < cells.rows; i++) {
         const double *v = fm_col(cells.numbers, i);

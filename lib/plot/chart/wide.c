@@ -50,9 +50,8 @@ static bool find_points(fm_scope *scope, const fm_table *table, size_t labels, p
                         size_t *count)
 {
     fm_labels names = {0};
-    for (size_t j = labels; j < table->columns; j++)
-        if (!fm_labels_add(scope, &names, table->header[j], NULL))
-            return false;
+    if (!fm_labels_add_all(scope, &names, table->header + labels, table->columns - labels))
+        return false;
     for (size_t j = 0; j < names.count; j++) {
         point *p = &points[*count];
         const size_t length = split(table, names.name[j], &p->position);

@@ -5,18 +5,12 @@
 #include "base/blas.h"
 #include "base/factor.h"
 
-static void scale_by_weights(const fm_curves *curves, fm_matrix a)
-{
-    for (size_t i = 0; i < a.cols; i++)
-        fm_scale(fm_cols(a, i, 1), sqrt(curves->weight[i]));
-}
-
 bool fm_regression_on(fm_scope *scope, fm_regression *regression, fm_matrix x)
 {
     regression->x = x;
     if (!fm_clone(scope, x, &regression->rooted))
         return false;
-    scale_by_weights(regression->curves, regression->rooted);
+    fm_weigh_cols(regression->rooted, regression->curves->weight);
     return fm_product(scope, "NT", regression->rooted, regression->rooted, &regression->moment);
 }
 
@@ -34,7 +28,7 @@ static bool cross_products(fm_scope *scope, const fm_regression *regression, fm_
     fm_matrix weighted;
     if (!fm_clone(scratch, regression->rooted, &weighted))
         return false;
-    scale_by_weights(regression->curves, weighted);
+    fm_weigh_cols(weighted, regression->curves->weight);
     return fm_product(scope, "NT", regression->curves->scores, weighted, out);
 }
 
@@ -205,7 +199,7 @@ bool fm_regression_fill(fm_scope *scope, const fm_regression *regression, fm_mat
          !fm_regression_field(scratch, regression, coefficients, &field) ||
          !fm_curves_subtract(scope, curves, field, regression->x, out->residuals)))
         return false;
-    scale_by_weights(curves, out->residuals);
+    fm_weigh_cols(out->residuals, curves->weight);
     if (!fm_residualise(scope, regression, out->residuals, &out->step) ||
         !fm_clone(scope, out->step, &out->estimate))
         return false;

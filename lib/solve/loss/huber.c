@@ -11,7 +11,7 @@ static fm_expansion expand(fm_loss_point at)
     if (fabs(r) <= c)
         return (fm_expansion){r * r, -2 * r, 2};
     const double slope = -copysign(2 * c, r);
-    const double doubt = isnan(at.dual) ? 1 : fmin(fmax(1 - at.dual / slope, 1e-6), 2);
+    const double doubt = isnan(at.dual) ? 1 : fm_clamp(1 - at.dual / slope, 1e-6, 2);
     return (fm_expansion){c * (2 * fabs(r) - c), slope, doubt * 2 * c / fabs(r)};
 }
 

@@ -9,10 +9,7 @@
 
 static double mean_of(const double *values, size_t count)
 {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += values[i];
-    return sum / (double)count;
+    return fm_sum(count, values) / (double)count;
 }
 
 /* The shares of the terms on single tasks, or of all terms if those have no weight. */

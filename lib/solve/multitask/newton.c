@@ -127,7 +127,7 @@ static bool search_line(fm_scope *scope, descent *state)
             state->length = length;
             return true;
         }
-        length *= fmin(fmax(promised / (2 * (promised - fall)), 0.1), 0.5);
+        length *= fm_clamp(promised / (2 * (promised - fall)), 0.1, 0.5);
     }
     state->length = 0;
     return evaluate(scope, solver, solver->point, &state->value);
@@ -139,7 +139,7 @@ static bool follow_path(fm_scope *scope, descent *state, bool *done)
 {
     fm_misfit *misfit = &state->solver->misfit;
     const double null = misfit->null, gap = misfit->barrier * null;
-    const double end = 10 * state->tolerance * fmin(fmax(scale_of(state) / null, 1e-3), 1);
+    const double end = 10 * state->tolerance * fm_clamp(scale_of(state) / null, 1e-3, 1);
     const bool arrived = misfit->barrier <= 1.5 * end;
     *done = arrived && state->decrement <= fmax(1e-2 * gap, 100 * noise_of(state));
     if (arrived || state->decrement > (state->solver->system.tangent ? 0.01 : 0.5) * gap)
