@@ -16,11 +16,11 @@ laplacian.runs gamma.runs: SEEDS = $(if $(FULL),20,3)
 decay.runs: SEEDS = 1
 matern-%.runs: SEEDS = $(if $(FULL),1000,10)
 
-all: rates.txt $(STUDIES:=.svg) $(settings:%=slope-%.svg) faces
+all: rates.txt $(STUDIES:=.csv) $(STUDIES:=.svg) $(settings:%=slope-%.svg) faces
 	@cat rates.txt
 
 %.runs: words = $(subst -, ,$*)
-%.runs:
+%.runs: $(wildcard $(here)*.sh) $(shell command -v fmtr-fit)
 	for seed in $$(seq $(SEEDS)); do \
 	    SEED=$$seed sh $(here)$(firstword $(words)).sh $(wordlist 2,9,$(words)) || exit; \
 	done > $@
@@ -45,6 +45,5 @@ faces:
 	$(MAKE) -C $@ -f $(here)../../man/examples/faces/Makefile \
 	    $(if $(FULL),SUBJECTS=3287 VERTICES=7150 FUNCTIONS=500)
 
-.PHONY: all faces
-.SECONDARY:
+.PHONY: all faces rates.txt
 .DELETE_ON_ERROR:

@@ -13,9 +13,9 @@ calculate() {
     awk "BEGIN { print $1 }"
 }
 
-# simulate DESIGN PARAMETERS
+# simulate DESIGN PARAMETERS [SEED]
 simulate() {
-    fmtr-sim -s "$SEED" -p "$2" -o . "$1"
+    fmtr-sim -s "${3:-$SEED}" -p "$2" -o . "$1"
 }
 
 # record SERIES THEORY X_NAME Y_NAME: prints the pairs "x y" on standard input as rows.

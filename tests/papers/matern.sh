@@ -13,9 +13,10 @@ subjects="10 40 150" points="5 25 100" scatter=0
 simulate matern "setting=$1,subjects=1"
 fmtr-basis -q -t matern -k 30 -o basis.npz nodes.csv
 
+# Each setting has draws of its own.
 for m in $points; do
     for n in $subjects; do
-        simulate matern "setting=$1,scatter=$scatter,subjects=$n,points=$m"
+        simulate matern "setting=$1,scatter=$scatter,subjects=$n,points=$m" "$SEED$1$scatter"
         for criterion in gcv plain; do
             fmtr-fit -q -j 1 -c $criterion -b basis.npz -o model.npz "$(cat formula.txt)" data.csv
             fmtr-coef -a nodes.csv -o slope.csv model.npz
