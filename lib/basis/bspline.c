@@ -1,5 +1,4 @@
-/* B-splines with repeated end knots, by the recurrences in de Boor, A Practical Guide to Splines.
- */
+/* B-splines with repeated end knots.  See de Boor, A Practical Guide to Splines. */
 #include "basis/bspline.h"
 
 #include <math.h>
@@ -58,7 +57,7 @@ static size_t gauss_points(const fm_basis *basis)
 }
 
 /* Puts splines on an interval that is already cut into pieces. */
-static bool furnish(fm_scope *scope, fm_basis *basis, size_t order, size_t derivative)
+static bool set_functions(fm_scope *scope, fm_basis *basis, size_t order, size_t derivative)
 {
     FM_SCRATCH(scratch, scope);
     basis->size = basis->pieces + order - 1;
@@ -88,7 +87,7 @@ bool fm_bspline(fm_scope *scope, double from, double to, size_t size, size_t ord
         return fm_misuse(scope, "derivative=%zu needs B-splines of order %zu or more", derivative,
                          derivative + 1);
     return fm_interval_set(scope, out, from, to) && fm_interval_cut(scope, out, size - order + 1) &&
-           furnish(scope, out, order, derivative);
+           set_functions(scope, out, order, derivative);
 }
 
 static double fraction_at(fm_matrix positions, size_t j)
@@ -111,7 +110,7 @@ static bool crowded(fm_matrix positions, size_t pieces)
 
 /* Moves the breaks to quantiles of the positions.  Roughness grows as the inverse cube of a
  * piece's length, so a break that would leave a tiny piece is dropped. */
-static void follow(fm_matrix positions, fm_basis *basis)
+static void move_breaks(fm_matrix positions, fm_basis *basis)
 {
     const double shortest = 1.0 / 509; /* a prime, so that no round position is a close call */
     size_t kept = 0;
@@ -134,10 +133,10 @@ bool fm_bspline_default(fm_scope *scope, fm_matrix positions, size_t size, fm_ba
         !fm_interval_cut(scope, out, count - order + 1))
         return false;
     if (!size && crowded(positions, out->pieces)) {
-        follow(positions, out);
+        move_breaks(positions, out);
         fm_detail(scope, "the positions are very uneven, so the knots follow their quantiles");
     }
-    return furnish(scope, out, order, fm_min(USUAL_DERIVATIVE, order - 1));
+    return set_functions(scope, out, order, fm_min(USUAL_DERIVATIVE, order - 1));
 }
 
 static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
@@ -172,7 +171,7 @@ static bool fetch(fm_scope *scope, fm_archive archive, fm_basis *basis)
         return false;
     if (basis->points || derivative >= order || basis->size != basis->pieces + order - 1)
         return fm_damaged(scope, archive, "order");
-    return furnish(scope, basis, order, derivative);
+    return set_functions(scope, basis, order, derivative);
 }
 
 const fm_basis_type fm_bspline_type = {

@@ -34,7 +34,7 @@ static size_t gauss_points(const fm_basis *basis)
     return 16;
 }
 
-static bool furnish(fm_scope *scope, fm_basis *basis, size_t derivative)
+static bool set_functions(fm_scope *scope, fm_basis *basis, size_t derivative)
 {
     basis->detail = FM_COPY(scope, size_t, &derivative, 1);
     if (!basis->detail || !fm_zeros(scope, basis->size, basis->size, &basis->penalty))
@@ -54,7 +54,7 @@ static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
     return fm_params_count(scope, recipe->params, "derivative", 0, MAX_DERIVATIVE, &derivative) &&
            fm_recipe_interval(scope, recipe, basis, &positions) &&
            fm_params_all_taken(scope, recipe->params, "from, to, derivative") &&
-           fm_interval_cut(scope, basis, basis->size) && furnish(scope, basis, derivative);
+           fm_interval_cut(scope, basis, basis->size) && set_functions(scope, basis, derivative);
 }
 
 static void store(fm_archive archive, const fm_basis *basis)
@@ -68,7 +68,7 @@ static bool fetch(fm_scope *scope, fm_archive archive, fm_basis *basis)
     if (basis->points || basis->pieces != basis->size)
         return fm_damaged(scope, archive, "breaks");
     return fm_fetch_count(scope, archive, "derivative", MAX_DERIVATIVE, &derivative) &&
-           furnish(scope, basis, derivative);
+           set_functions(scope, basis, derivative);
 }
 
 const fm_basis_type fm_fourier_type = {

@@ -31,7 +31,7 @@ static double log_density(double nu, double log_w)
     return nu * (log_w - expm1(log_w));
 }
 
-static void mix(fm_kernel *kernel, double nu)
+static void set_mixture(fm_kernel *kernel, double nu)
 {
     const double step = 0.6 / sqrt(nu + 7), narrowest = -80;
     double place = 0, total = 0, weight;
@@ -78,7 +78,8 @@ const fm_kernel *fm_kernel_make(fm_scope *scope, double nu, double rho)
     if (!kernel)
         return NULL;
     kernel->rho = rho;
-    mix(kernel, fm_clamp(nu, 1e-12, 1e12)); /* white noise and the Gaussian, to ten digits */
+    set_mixture(kernel,
+                fm_clamp(nu, 1e-12, 1e12)); /* white noise and the Gaussian, to ten digits */
     for (size_t cell = 0; cell < CELLS; cell++)
         expand(kernel, middle_of(cell), TERMS, kernel->taylor[cell]);
     return kernel;

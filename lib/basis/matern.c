@@ -64,7 +64,7 @@ static double diameter(const matern *m)
 
 /* Puts functions on a domain that is already set.  A basis that is computed only once can afford
  * more pivots than one that is being tuned. */
-static bool furnish(fm_scope *scope, fm_basis *basis, size_t wanted)
+static bool set_functions(fm_scope *scope, fm_basis *basis, size_t wanted)
 {
     const bool once = basis->shape[NU].fixed && basis->shape[RHO].fixed;
     const size_t most = once ? fm_max(4 * wanted, 1000) : fm_max(3 * wanted, 200);
@@ -88,7 +88,7 @@ bool fm_matern_default(fm_scope *scope, fm_matrix positions, size_t size, fm_bas
     if (!out->mass || !fm_clone(scope, positions, &out->mesh.vertices))
         return false;
     fm_fill(fm_view(out->mass, 1, out->points), 1 / (double)out->points);
-    return furnish(scope, out, size ? size : USUAL_SIZE);
+    return set_functions(scope, out, size ? size : USUAL_SIZE);
 }
 
 static bool build_on_points(fm_scope *scope, fm_recipe *recipe, size_t size, fm_basis *basis)
@@ -103,7 +103,7 @@ static bool build_on_points(fm_scope *scope, fm_recipe *recipe, size_t size, fm_
     for (size_t j = 0; domain->mass && j < basis->points; j++)
         basis->mass[j] *= domain->mass[j];
     fm_basis_normalise_mass(basis);
-    return furnish(scope, basis, size) || fm_blame(scope, domain->source);
+    return set_functions(scope, basis, size) || fm_blame(scope, domain->source);
 }
 
 static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
@@ -116,7 +116,8 @@ static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
     fm_matrix positions;
     return fm_recipe_interval(scope, recipe, basis, &positions) &&
            fm_params_all_taken(scope, recipe->params, known) &&
-           fm_interval_cut(scope, basis, fm_max(size, USUAL_SIZE)) && furnish(scope, basis, size);
+           fm_interval_cut(scope, basis, fm_max(size, USUAL_SIZE)) &&
+           set_functions(scope, basis, size);
 }
 
 static bool along(fm_scope *scope, const fm_basis *basis, const double *fractions, size_t count,
@@ -139,7 +140,7 @@ static size_t gauss_points(const fm_basis *basis)
 
 /* The first point that is well outside the landmarks' bounding box, or FM_NONE.  The functions
  * exist out there, but fade to 0 whatever the data. */
-static size_t stray(const matern *m, fm_matrix points)
+static size_t first_outside(const matern *m, fm_matrix points)
 {
     const double margin = diameter(m) / 4;
     for (size_t axis = 0; axis < points.rows; axis++) {
@@ -162,7 +163,7 @@ static bool at(fm_scope *scope, const fm_basis *basis, fm_matrix positions, fm_m
     fm_matrix points;
     if (!fm_basis_embed(scratch, basis, positions, &points))
         return false;
-    const size_t far = stray(m, points);
+    const size_t far = first_outside(m, points);
     return far == FM_NONE ? fm_kernel_sum_at(scope, &m->functions, points, out)
                           : fm_basis_refuse_position(scope, fm_cols(positions, far, 1));
 }

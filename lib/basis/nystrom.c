@@ -73,8 +73,8 @@ bool fm_landmarks(fm_scope *scope, fm_matrix points, const double *mass, size_t 
 
 /* Pivots among the landmarks until only rounding error is left.  The factor has a row for each
  * landmark, in their own order, and `l` holds those of the centres. */
-static bool pivot(fm_scope *scope, fm_scope *scratch, fm_matrix landmarks, fm_kernel_sum *e,
-                  fm_matrix *l, fm_matrix *factor)
+static bool choose_centres(fm_scope *scope, fm_scope *scratch, fm_matrix landmarks,
+                           fm_kernel_sum *e, fm_matrix *l, fm_matrix *factor)
 {
     const size_t count = landmarks.rows;
     int rank, info, *order = FM_NEW(scratch, int, count);
@@ -141,14 +141,15 @@ static bool newton_gram(fm_scope *scope, pass *p, fm_matrix *out)
 }
 
 /* diag(tau)^-1/2 u' for the leading eigenvalues, and for any that tie with the last one wanted. */
-static bool leading(fm_scope *scope, fm_matrix gram, size_t wanted, double *tau, fm_matrix *out)
+static bool leading_weights(fm_scope *scope, fm_matrix gram, size_t wanted, double *tau,
+                            fm_matrix *out)
 {
     fm_scale(gram, -1);
     if (!fm_eigen(scope, gram, tau))
         return false;
     size_t count = 0;
     while (count < fm_min(wanted, gram.cols) && (!count || -tau[count] > LEAST_TAU))
-        count = fm_eigen_tie(tau, gram.cols, count);
+        count = fm_eigen_tie_end(tau, gram.cols, count);
     for (size_t k = 0; k < count; k++) {
         tau[k] = -tau[k];
         fm_scale(fm_cols(gram, k, 1), 1 / sqrt(tau[k]));
@@ -165,10 +166,11 @@ bool fm_nystrom(fm_scope *scope, const fm_kernel *kernel, fm_matrix landmarks, f
     *tau = FM_NEW(scope, double, landmarks.rows);
     pass p = {.functions = out, .points = points, .mass = mass};
     fm_matrix factor, gram, weights, samples;
-    if (!*tau || !pivot(scope, scratch, landmarks, out, &p.l, &factor) ||
-        !newton_gram(scratch, &p, &gram) || !leading(scratch, gram, wanted, *tau, &weights) ||
+    if (!*tau || !choose_centres(scope, scratch, landmarks, out, &p.l, &factor) ||
+        !newton_gram(scratch, &p, &gram) ||
+        !leading_weights(scratch, gram, wanted, *tau, &weights) ||
         !fm_product(scratch, "NT", weights, factor, &samples) ||
-        !fm_eigen_settle(scratch, *tau, samples, weights) ||
+        !fm_eigen_orient(scratch, *tau, samples, weights) ||
         !fm_clone(scope, fm_rows(weights, 0, fm_min(wanted, weights.rows)), &out->weights))
         return false;
     fm_solve_right(scope, FM_AS_IS, p.l, out->weights);

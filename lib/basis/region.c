@@ -123,7 +123,7 @@ static bool set_null_space(fm_scope *scope, const region *r, const size_t *piece
 }
 
 /* Gives the vectors a column for each of the domain's points. */
-static bool spread(fm_scope *scope, const region *r, size_t points, fm_matrix *vectors)
+static bool restore_masked(fm_scope *scope, const region *r, size_t points, fm_matrix *vectors)
 {
     const fm_matrix narrow = *vectors;
     if (r->count == points)
@@ -164,5 +164,5 @@ bool fm_region_eigenpairs(fm_scope *scope, const fm_domain *domain, const double
                 pieces);
     return fm_eigen_lowest(scope, &r.laplacian, r.mass, count, out) &&
            set_null_space(scope, &r, piece, pieces, *out) &&
-           spread(scope, &r, domain->size, &out->vectors);
+           restore_masked(scope, &r, domain->size, &out->vectors);
 }

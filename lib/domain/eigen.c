@@ -198,9 +198,9 @@ bool fm_eigen_lowest(fm_scope *scope, const fm_sparse *stiffness, const double *
         return false;
     size_t whole = 0;
     while (whole < count)
-        whole = fm_eigen_tie(out->values, out->vectors.rows, whole);
+        whole = fm_eigen_tie_end(out->values, out->vectors.rows, whole);
     const fm_matrix found = fm_rows(out->vectors, 0, whole);
-    if (!fm_eigen_settle(scratch, out->values, found, found))
+    if (!fm_eigen_orient(scratch, out->values, found, found))
         return false;
 
     /* The vectors close up in place, since they may fill much of the memory. */

@@ -152,7 +152,7 @@ static bool find_ritz_pairs(fm_scope *scope, const slice *s, const run *r, ritz_
 }
 
 /* Keeps the converged pairs if they are all that this run will give. */
-static bool harvest(fm_scope *scope, slice *s, const run *r, bool *over)
+static bool keep_converged(fm_scope *scope, slice *s, const run *r, bool *over)
 {
     FM_SCRATCH(scratch, scope);
     const size_t missing = s->vectors.rows - s->found;
@@ -192,7 +192,7 @@ static bool lanczos(fm_scope *scope, slice *s, size_t width, size_t likely)
         while (r.used - r.locked < likely && r.used + width <= r.basis.cols)
             if (!step(scratch, s, &r))
                 return false;
-        if (!harvest(scratch, s, &r, &over))
+        if (!keep_converged(scratch, s, &r, &over))
             return false;
     }
     return true;
@@ -200,14 +200,14 @@ static bool lanczos(fm_scope *scope, slice *s, size_t width, size_t likely)
 
 static bool find_all(fm_scope *scope, slice *s)
 {
-    size_t patience = 1;
+    size_t stretch = 1;
     for (s->found = 0; s->found < s->vectors.rows;) {
         const size_t before = s->found, missing = s->vectors.rows - before;
         const size_t width = before ? fm_min(fm_max(missing, BLOCK), WIDEST_BLOCK) : BLOCK;
         const size_t likely = 2 * fm_min(missing, 16 * width) + 17 * width;
-        if (!lanczos(scope, s, width, patience * likely))
+        if (!lanczos(scope, s, width, stretch * likely))
             return false;
-        if (s->found == before && (patience *= 2) > 8)
+        if (s->found == before && (stretch *= 2) > 8)
             return fm_no_fit(scope, "%zu eigenvalues that were counted were not found", missing);
     }
     return true;

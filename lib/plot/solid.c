@@ -5,130 +5,110 @@
  * are moved onto them, so an object that was saved upright stays so. */
 #include "plot/scene.h"
 
+#include "base/blas.h"
 #include "base/factor.h"
+#include "base/vector3.h"
 
 #define OPEN 0.2  /* the least length of the mean normal of an open surface */
 #define NEAR 0.85 /* the cosine of the widest angle at which a direction moves onto an axis */
 #define AMBIENT 0.42
 
 typedef struct {
-    double v[3];
-} vector;
-
-typedef struct {
-    vector right, up, front; /* `front` points at the viewer */
+    fm_vector3 right, up, front; /* `front` points at the viewer */
 } pose;
 
-static double along(vector a, const double *b)
+static fm_vector3 unit(fm_vector3 a)
 {
-    return fm_dot(3, a.v, b);
+    return fm_times3(1 / fm_length3(a), a);
 }
 
-static vector mixed(double s, vector a, double t, vector b)
+/* The unit vector along x, y or z, in either sense, that is closest to a. */
+static fm_vector3 nearest_axis(fm_vector3 a)
 {
-    return (vector){{s * a.v[0] + t * b.v[0], s * a.v[1] + t * b.v[1], s * a.v[2] + t * b.v[2]}};
+    if (fabs(a.z) > fmax(fabs(a.x), fabs(a.y)))
+        return (fm_vector3){.z = copysign(1, a.z)};
+    return fabs(a.y) > fabs(a.x) ? (fm_vector3){.y = copysign(1, a.y)}
+                                 : (fm_vector3){.x = copysign(1, a.x)};
 }
 
-static vector cross(vector a, vector b)
+static fm_vector3 snapped(fm_vector3 a)
 {
-    return (vector){{a.v[1] * b.v[2] - a.v[2] * b.v[1], a.v[2] * b.v[0] - a.v[0] * b.v[2],
-                     a.v[0] * b.v[1] - a.v[1] * b.v[0]}};
+    const fm_vector3 axis = nearest_axis(a);
+    return fm_dot3(axis, a) > NEAR ? axis : a;
 }
 
-static vector column(fm_matrix a, size_t j)
+/* An eigenvector's sign is arbitrary, so its largest coordinate is made positive. */
+static fm_vector3 positive(fm_vector3 a)
 {
-    return (vector){{FM_AT(a, 0, j), FM_AT(a, 1, j), FM_AT(a, 2, j)}};
-}
-
-static vector unit(vector a)
-{
-    return mixed(1 / sqrt(along(a, a.v)), a, 0, a);
-}
-
-static size_t largest(vector a)
-{
-    const size_t i = fabs(a.v[1]) > fabs(a.v[0]);
-    return fabs(a.v[2]) > fabs(a.v[i]) ? 2 : i;
-}
-
-static vector snapped(vector a)
-{
-    vector axis = {{0}};
-    axis.v[largest(a)] = copysign(1, a.v[largest(a)]);
-    return along(axis, a.v) > NEAR ? axis : a;
-}
-
-/* An eigenvector's sign is arbitrary. */
-static vector positive(vector a)
-{
-    return mixed(copysign(1, a.v[largest(a)]), a, 0, a);
+    const fm_vector3 axis = nearest_axis(a);
+    return fm_times3(axis.x + axis.y + axis.z, a);
 }
 
 /* The directions of the points' spread, as columns, the thinnest first. */
 static bool principal_axes(fm_scope *scope, fm_matrix points, fm_matrix axes)
 {
-    vector mean = {{0}};
-    double spread[3];
+    FM_SCRATCH(scratch, scope);
+    double mean[3] = {0}, spread[3];
+    fm_matrix offsets;
+    if (!fm_clone(scratch, points, &offsets))
+        return false;
     for (size_t i = 0; i < points.cols; i++)
-        mean = mixed(1, mean, 1 / (double)points.cols, column(points, i));
-    for (size_t i = 0; i < points.cols; i++) {
-        const vector offset = mixed(1, column(points, i), -1, mean);
-        for (size_t j = 0; j < 3; j++)
-            fm_axpy(3, offset.v[j], offset.v, fm_col(axes, j));
-    }
+        fm_axpy(3, 1 / (double)points.cols, fm_col(points, i), mean);
+    for (size_t i = 0; i < points.cols; i++)
+        fm_axpy(3, -1, mean, fm_col(offsets, i));
+    fm_syrk(scope, FM_AS_IS, 1, offsets, 0, axes);
     return fm_eigen(scope, axes, spread);
 }
 
 /* Over the area, and so zero for a closed surface. */
-static vector mean_normal(const fm_mesh *mesh, fm_matrix normals)
+static fm_vector3 mean_normal(const fm_mesh *mesh, fm_matrix normals)
 {
-    vector sum = {{0}};
+    fm_vector3 sum = {0};
     double area = 0;
     for (const size_t *c = mesh->corner; c < mesh->corner + 3 * mesh->faces; c += 3) {
-        const vector a = column(mesh->vertices, c[0]);
-        const vector face = cross(mixed(1, column(mesh->vertices, c[1]), -1, a),
-                                  mixed(1, column(mesh->vertices, c[2]), -1, a));
-        sum = mixed(1, sum, copysign(1, along(face, fm_col(normals, c[0]))), face);
-        area += sqrt(along(face, face.v));
+        const fm_vector3 face = fm_area_vector(mesh->vertices, c);
+        sum = fm_step3(sum, copysign(1, fm_dot3(face, fm_get3(normals, c[0]))), face);
+        area += fm_length3(face);
     }
-    return mixed(area > 0 ? 1 / area : 0, sum, 0, sum);
+    return fm_times3(area > 0 ? 1 / area : 0, sum);
 }
 
-static pose facing(vector front, vector up)
+static pose facing(fm_vector3 front, fm_vector3 up)
 {
-    const vector right = unit(cross(up, front));
-    return (pose){right, cross(front, right), front};
+    const fm_vector3 right = unit(fm_cross3(up, front));
+    return (pose){right, fm_cross3(front, right), front};
 }
 
-static pose open_pose(vector normal)
+static pose open_pose(fm_vector3 normal)
 {
-    const vector front = snapped(unit(normal));
-    return facing(front, largest(front) == 2 ? (vector){{0, 1, 0}} : (vector){{0, 0, 1}});
+    const fm_vector3 front = snapped(unit(normal));
+    return facing(front, nearest_axis(front).z != 0 ? (fm_vector3){.y = 1} : (fm_vector3){.z = 1});
 }
 
 static pose closed_pose(fm_matrix axes)
 {
-    return facing(snapped(positive(column(axes, 0))), snapped(positive(column(axes, 1))));
+    return facing(snapped(positive(fm_get3(axes, 0))), snapped(positive(fm_get3(axes, 1))));
 }
 
 /* Turns a towards b, and b with it. */
-static void turn(vector *a, vector *b, double degrees)
+static void turn(fm_vector3 *a, fm_vector3 *b, double degrees)
 {
     const double c = cos(degrees * M_PI / 180), s = sin(degrees * M_PI / 180);
-    const vector turned = mixed(c, *a, s, *b);
-    *b = mixed(-s, *a, c, *b);
+    const fm_vector3 turned = fm_step3(fm_times3(c, *a), s, *b);
+    *b = fm_step3(fm_times3(c, *b), -s, *a);
     *a = turned;
 }
 
 /* Fills the columns x, y, depth and light.  Both sides of a face are lit alike. */
 static void project(fm_matrix points, fm_matrix normals, pose p, fm_matrix to)
 {
-    const vector lamp = unit(mixed(1, p.front, 1, mixed(-0.3, p.right, 0.4, p.up)));
+    const fm_vector3 lamp = unit(fm_step3(fm_step3(p.front, -0.3, p.right), 0.4, p.up));
     for (size_t i = 0; i < points.cols; i++) {
-        FM_AT(to, i, 0) = along(p.right, fm_col(points, i));
-        FM_AT(to, i, 1) = along(p.up, fm_col(points, i));
-        FM_AT(to, i, 2) = along(p.front, fm_col(points, i));
-        const double lit = normals.v ? fabs(along(lamp, fm_col(normals, i))) : 1;
+        const fm_vector3 point = fm_get3(points, i);
+        const double lit = normals.v ? fabs(fm_dot3(lamp, fm_get3(normals, i))) : 1;
+        FM_AT(to, i, 0) = fm_dot3(p.right, point);
+        FM_AT(to, i, 1) = fm_dot3(p.up, point);
+        FM_AT(to, i, 2) = fm_dot3(p.front, point);
         FM_AT(to, i, 3) = AMBIENT + (1 - AMBIENT) * fmin(lit, 1);
     }
 }
@@ -178,8 +158,8 @@ bool fm_solid_scene(fm_scope *scope, const fm_mesh *mesh, fm_camera camera, fm_s
     if ((mesh->faces && !fm_mesh_normals(scratch, mesh, &normals)) ||
         !principal_axes(scratch, mesh->vertices, axes))
         return false;
-    const vector normal = mesh->faces ? mean_normal(mesh, normals) : (vector){{0}};
-    const bool open = along(normal, normal.v) > OPEN * OPEN;
+    const fm_vector3 normal = mean_normal(mesh, normals);
+    const bool open = fm_length3(normal) > OPEN;
     const size_t views = camera.views ? camera.views : open ? 1 : 2;
     if (!fm_zeros(scope, views * count, 4, &seen))
         return false;

@@ -206,7 +206,7 @@ static bool write_sites(fm_scope *scope, const void *context, fm_sink *sink)
 }
 
 /* Reads the parameters that both designs have. */
-static study *begin(fm_scope *scope, const fm_sim_request *request)
+static study *plan_common(fm_scope *scope, const fm_sim_request *request)
 {
     const fm_params *params = request->params;
     study *self = FM_NEW(scope, study, 1);
@@ -232,7 +232,7 @@ static study *begin(fm_scope *scope, const fm_sim_request *request)
 
 static const void *plan_rank(fm_scope *scope, const fm_sim_request *request)
 {
-    study *self = begin(scope, request);
+    study *self = plan_common(scope, request);
     if (!self)
         return NULL;
     self->shared = 2;
@@ -245,7 +245,7 @@ static const void *plan_rank(fm_scope *scope, const fm_sim_request *request)
 static const void *plan_graph(fm_scope *scope, const fm_sim_request *request)
 {
     const fm_params *params = request->params;
-    study *self = begin(scope, request);
+    study *self = plan_common(scope, request);
     if (!self)
         return NULL;
     self->shared = WAVES;

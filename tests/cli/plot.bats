@@ -48,9 +48,21 @@ slopes() {
 }
 
 @test "thousands of tasks make a small file" {
-    slopes 2000 | fmtr-plot > crowd.svg
+    slopes 2000 | fmtr-plot > crowd.svg 2> notes
+    grep -q 'heat map shows 300 of 2000 tasks' notes
     grep -q '2000 tasks' crowd.svg
     [ "$(wc -c < crowd.svg)" -lt 150000 ]
+}
+
+@test "numeric ids are no response, and guesses and thinning are noted" {
+    seq 500 | awk 'BEGIN { print "subject,fat" } { print $1 "," sin($1) }' > predicted.csv
+    fmtr-plot predicted.csv > dots.svg 2> notes
+    grep -q '>fat<' dots.svg
+    run ! grep '>subject<' dots.svg
+    grep -q 'from "fat" on for predictions' notes
+    grep -q 'showing 400 of 500 rows' notes
+    sed '1s/subject/id/; 9q' predicted.csv | fmtr-plot > dots.svg 2> notes
+    [ ! -s notes ]
 }
 
 @test "any table is drawn by its columns" {

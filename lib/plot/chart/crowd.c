@@ -154,5 +154,8 @@ bool fm_show_crowd(fm_scope *scope, const fm_series_set *set, const fm_family *f
         return false;
     panel->z.label = set->quantity;
     figure->columns = 2;
+    if (family->count > MOST_ROWS)
+        fm_note(scope, "%s: the heat map shows %d of %zu %ss, at evenly spaced ranks", family->term,
+                MOST_ROWS, family->count, set->member);
     return add_heat_map(scope, family, order, panel);
 }

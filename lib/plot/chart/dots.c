@@ -21,6 +21,9 @@ bool fm_add_dots(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
     if (!order || (!named && !(panel->y.label = fm_format(scope, "%ss, in order", member))))
         return false;
 
+    if (shown < count)
+        fm_note(scope, "showing %zu of %zu %ss, at evenly spaced ranks", shown, count, member);
+
     double *y = x + shown, *lower = y + shown, *upper = lower + shown;
     for (size_t i = 0; i < shown; i++) {
         const size_t rank = i ? i * (count - 1) / (shown - 1) : 0, j = order[rank];

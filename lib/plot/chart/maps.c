@@ -11,16 +11,16 @@ typedef struct {
     fm_scene scene;
     fm_figure *figure;
     const fm_family *family;
-} atlas;
+} mapping;
 
 /* A displacement is no level, even in a prediction. */
-static fm_ramp ramp_for(const atlas *a, const fm_plot_panel *panel, fm_extent values)
+static fm_ramp ramp_for(const mapping *a, const fm_plot_panel *panel, fm_extent values)
 {
     return fm_ramp_for(strstr(panel->z.label, "outward") ? FM_EFFECT : a->family->nature, values);
 }
 
 /* `values` and `margins`, which may be NULL, have an item for each point. */
-static bool add_map(fm_scope *scope, const atlas *a, const char *title, const char *label,
+static bool add_map(fm_scope *scope, const mapping *a, const char *title, const char *label,
                     const double *values, const double *margins)
 {
     const fm_scene *scene = &a->scene;
@@ -52,10 +52,10 @@ static bool add_map(fm_scope *scope, const atlas *a, const char *title, const ch
 }
 
 /* Gives one scale to those maps, from panel `first` on, that have the same label. */
-static void share_scales(const atlas *a, size_t first)
+static void share_scales(const mapping *a, size_t first)
 {
-    fm_plot_panel *const begin = a->figure->panel + first, *const end =
-                                                               a->figure->panel + a->figure->panels;
+    fm_plot_panel *const begin = a->figure->panel + first;
+    fm_plot_panel *const end = a->figure->panel + a->figure->panels;
     for (fm_plot_panel *panel = begin; panel < end; panel++) {
         fm_extent span = FM_NO_EXTENT;
         for (const fm_plot_panel *other = begin; other < end; other++)
@@ -67,7 +67,7 @@ static void share_scales(const atlas *a, size_t first)
 }
 
 /* Its positions are the points' numbers, from 0 or from 1. */
-static bool is_on_points(const atlas *a)
+static bool is_on_points(const mapping *a)
 {
     for (const fm_series *s = a->family->series; s < a->family->series + a->family->count; s++)
         for (size_t i = 0; i < s->count; i++)
@@ -77,7 +77,7 @@ static bool is_on_points(const atlas *a)
     return true;
 }
 
-static bool is_in_coordinates(const atlas *a)
+static bool is_in_coordinates(const mapping *a)
 {
     if (a->family->count != 3 || !a->scene.solid || !a->domain->mesh.faces)
         return false;
@@ -92,7 +92,7 @@ static bool is_in_coordinates(const atlas *a)
 
 /* Three coordinates are a displacement, or a whole shape if they lie nearer the mesh than zero; a
  * shape is shown by its displacement from the mesh. */
-static bool show_outward(fm_scope *scope, const atlas *a)
+static bool show_outward(fm_scope *scope, const mapping *a)
 {
     FM_SCRATCH(scratch, scope);
     const fm_mesh *mesh = &a->domain->mesh;
@@ -115,7 +115,7 @@ static bool show_outward(fm_scope *scope, const atlas *a)
                    NULL);
 }
 
-static bool show_on_points(fm_scope *scope, const atlas *a)
+static bool show_on_points(fm_scope *scope, const mapping *a)
 {
     const fm_family *family = a->family;
     if (a->set->vectors && is_in_coordinates(a))
@@ -134,7 +134,7 @@ static bool show_on_points(fm_scope *scope, const atlas *a)
 }
 
 /* The series of a task that has no site, or NULL. */
-static const fm_series *stray_task(const atlas *a)
+static const fm_series *stray_task(const mapping *a)
 {
     for (const fm_series *s = a->family->series; s < a->family->series + a->family->count; s++)
         if (fm_labels_find(&a->domain->names, s->task) == FM_NONE)
@@ -143,7 +143,7 @@ static const fm_series *stray_task(const atlas *a)
 }
 
 /* A scalar is one map, and a curve is a map for each of a few positions. */
-static bool show_at_sites(fm_scope *scope, const atlas *a)
+static bool show_at_sites(fm_scope *scope, const mapping *a)
 {
     FM_SCRATCH(scratch, scope);
     const fm_family *family = a->family;
@@ -172,7 +172,7 @@ static bool show_at_sites(fm_scope *scope, const atlas *a)
     return true;
 }
 
-static bool explain_mismatch(fm_scope *scope, const atlas *a)
+static bool explain_mismatch(fm_scope *scope, const mapping *a)
 {
     const fm_family *family = a->family;
     const fm_series *stray = stray_task(a);
@@ -189,7 +189,7 @@ static bool explain_mismatch(fm_scope *scope, const atlas *a)
 bool fm_show_maps(fm_scope *scope, const fm_plot_request *request, const fm_series_set *set,
                   fm_figure *figure)
 {
-    atlas a = {set, request->domain, .figure = figure};
+    mapping a = {set, request->domain, .figure = figure};
     if (!fm_scene_of(scope, a.domain, request->camera, &a.scene))
         return false;
     size_t mapped = 0;

@@ -3,25 +3,11 @@
  * one. */
 #include <string.h>
 
+#include "domain/sheet.h"
 #include "plot/chart/series.h"
 
 enum { LOWER, UPPER, OBSERVED };
 static const char *const suffixes[] = {"_lower", "_upper", "_observed"};
-
-typedef struct {
-    const fm_table *table;
-    fm_cells cells; /* all as text */
-    size_t labels;  /* the columns before the first response */
-} sheet;
-
-static bool is_numeric(const sheet *s, size_t column)
-{
-    double value;
-    for (size_t i = 0; i < s->cells.rows; i++)
-        if (!fm_table_number(s->table, s->cells.text[i * s->cells.texts + column], &value))
-            return false;
-    return true;
-}
 
 static bool is_companion(const char *name)
 {
@@ -29,47 +15,64 @@ static bool is_companion(const char *name)
            fm_stem_length(name, suffixes[OBSERVED]);
 }
 
-/* The labels end with the last column of words or of ids, or where the bounds' first response is.
- */
-static size_t count_labels(const sheet *s)
+/* Ids and tasks are words or whole numbers, and predictions are neither, unless all are 0.  A last
+ * column of numbers is always a response. */
+static bool holds_labels(const fm_sheet *sheet, size_t column)
+{
+    if (!*sheet->header[column] || fm_is_among(sheet->header[column], FM_NAME_HEADERS))
+        return true;
+    bool whole = true, zero = true;
+    for (size_t i = 0; i < sheet->rows; i++) {
+        double value;
+        if (!fm_table_number(sheet->table, fm_sheet_text(sheet, i, column), &value))
+            return true;
+        whole &= isnan(value) || value == floor(value);
+        zero &= isnan(value) || value == 0;
+    }
+    return whole && !zero && column + 1 < sheet->columns;
+}
+
+/* The labels end with the last column that holds some, or before a response that has a companion.
+ * That, or an id beside a single response, makes it `certain` that these are predictions. */
+static size_t count_labels(const fm_sheet *sheet, bool *certain)
 {
     size_t labels = 0;
-    for (size_t j = 0; j < s->table->columns; j++) {
-        const char *name = s->table->header[j];
-        if (j && fm_stem_length(name, suffixes[LOWER]))
-            return fm_max(labels, j - 1);
-        if (!*name || strcmp(name, "id") == 0 || strcmp(name, "task") == 0 || !is_numeric(s, j))
+    *certain = true;
+    for (size_t j = 0; j < sheet->columns; j++) {
+        if (j + 1 < sheet->columns && is_companion(sheet->header[j + 1]))
+            return labels;
+        if (holds_labels(sheet, j))
             labels = j + 1;
     }
+    *certain = sheet->columns == 1 ||
+               (strcmp(*sheet->header, "id") == 0 && labels <= 2 && labels + 1 == sheet->columns);
     return labels;
 }
 
 /* The column NAME + suffix, or NaN throughout. */
-static double *numbers(fm_scope *scope, const sheet *s, const char *name, const char *suffix)
+static double *numbers(fm_scope *scope, const fm_sheet *sheet, const char *name, const char *suffix)
 {
     const char *header = fm_format(scope, "%s%s", name, suffix);
-    double *values = header ? FM_NEW(scope, double, s->cells.rows) : NULL;
-    const size_t j = values ? fm_table_find(s->table, header) : FM_NONE;
-    for (size_t i = 0; values && i < s->cells.rows; i++) {
-        const char *cell = j == FM_NONE ? "" : s->cells.text[i * s->cells.texts + j];
-        if (!fm_table_number(s->table, cell, &values[i])) {
-            fm_report(scope, FMTR_BAD_DATA, "%s:%zu: column \"%s\": \"%s\" is not a number",
-                      s->table->name, s->cells.line[i], header, cell);
+    double *values = header ? FM_NEW(scope, double, sheet->rows) : NULL;
+    if (!values)
+        return NULL;
+    const size_t column = fm_table_find(sheet->table, header);
+    fm_fill(fm_view(values, sheet->rows, 1), NAN);
+    for (size_t i = 0; column != FM_NONE && i < sheet->rows; i++)
+        if (!fm_sheet_number(scope, sheet, i, column, &values[i]))
             return NULL;
-        }
-    }
     return values;
 }
 
-static bool show_response(fm_scope *scope, const fm_plot_request *request, const sheet *s,
+static bool show_response(fm_scope *scope, const fm_plot_request *request, const fm_sheet *sheet,
                           const char *name, const char *const *rows, fm_figure *figure)
 {
-    fm_series series = {.count = s->cells.rows};
+    fm_series series = {.count = sheet->rows};
     double *observed;
-    if (!(series.y = numbers(scope, s, name, "")) ||
-        !(series.lower = numbers(scope, s, name, suffixes[LOWER])) ||
-        !(series.upper = numbers(scope, s, name, suffixes[UPPER])) ||
-        !(observed = numbers(scope, s, name, suffixes[OBSERVED])))
+    if (!(series.y = numbers(scope, sheet, name, "")) ||
+        !(series.lower = numbers(scope, sheet, name, suffixes[LOWER])) ||
+        !(series.upper = numbers(scope, sheet, name, suffixes[UPPER])) ||
+        !(observed = numbers(scope, sheet, name, suffixes[OBSERVED])))
         return false;
     if (!isnan(fm_extent_with(FM_NO_EXTENT, observed, series.count).low))
         return fm_show_agreement(scope, request, name,
@@ -82,22 +85,26 @@ static bool show_response(fm_scope *scope, const fm_plot_request *request, const
 static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table *table,
                  fm_figure *figure)
 {
-    sheet s = {.table = table};
-    if (!fm_read_columns(scope, table, table->header, table->columns, NULL, 0, &s.cells))
+    fm_sheet sheet;
+    if (!fm_sheet_read(scope, table, &sheet))
         return false;
-    s.labels = count_labels(&s);
-    if (s.labels == table->columns || table->columns - s.labels > FM_MOST_PANELS)
+    bool certain;
+    const size_t labels = count_labels(&sheet, &certain);
+    if (labels == table->columns || table->columns - labels > FM_MOST_PANELS)
         return fm_fail(scope,
                        "%s:%zu: not a table of fmtr-coef, -gcv, -predict, -test or -basis -e; "
                        "name the columns to draw with -x and -y",
                        table->name, table->header_line);
-    if (!s.labels && table->columns > 1 && !is_companion(table->header[1]))
-        fm_note(scope, "%s: taking the columns for predictions; -x and -y draw one against another",
-                table->name);
-    const char *const *rows = fm_row_names(scope, &s.cells, s.labels);
-    for (size_t j = s.labels; rows && s.cells.rows && j < table->columns; j++)
+    if (!certain && sheet.rows)
+        fm_note(scope,
+                "%s: taking the columns from \"%s\" on for predictions; -x and -y draw one against "
+                "another",
+                table->name, table->header[labels]);
+    const char *const *rows =
+        fm_row_names(scope, &(fm_cells){sheet.rows, sheet.columns, .text = sheet.text}, labels);
+    for (size_t j = labels; rows && sheet.rows && j < table->columns; j++)
         if (!is_companion(table->header[j]) &&
-            !show_response(scope, request, &s, table->header[j], rows, figure))
+            !show_response(scope, request, &sheet, table->header[j], rows, figure))
             return false;
     return rows != NULL;
 }

@@ -238,6 +238,9 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
         return b->whole   ? show_choices(scope, &s, a, b, figure)
                : a->whole ? show_choices(scope, &s, b, a, figure)
                           : show_surface(scope, &s, figure);
+    if (s.parameters > 1 && s.count > MOST_SHOWN_TRIALS)
+        fm_note(scope, "%s: showing the best %d of %zu trials", table->name, MOST_SHOWN_TRIALS,
+                s.count);
     if (s.parameters > FM_MOST_PANELS)
         fm_note(scope, "%s: showing the first %d of %zu parameters", table->name, FM_MOST_PANELS,
                 s.parameters);

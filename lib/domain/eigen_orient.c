@@ -8,7 +8,7 @@
 
 #define TIE 1e-8 /* a relative gap that rounding error could close */
 
-size_t fm_eigen_tie(const double *values, size_t count, size_t first)
+size_t fm_eigen_tie_end(const double *values, size_t count, size_t first)
 {
     size_t end = first + 1;
     while (end < count && fabs(values[end] - values[first]) <= TIE * fabs(values[first]))
@@ -39,39 +39,39 @@ static bool rotate(fm_scope *scope, fm_matrix samples, fm_matrix probes, fm_matr
     return true;
 }
 
-bool fm_eigen_settle(fm_scope *scope, const double *values, fm_matrix samples, fm_matrix vectors)
+/* As many as the most repeated eigenvalue has vectors. */
+static bool draw_probes(fm_scope *scope, const double *values, fm_matrix samples, fm_matrix *out)
 {
-    FM_SCRATCH(scratch, scope);
-    const size_t count = vectors.rows;
     size_t widest = 1;
-    for (size_t k = 0, end; k < count; k = end) {
-        end = fm_eigen_tie(values, count, k);
+    for (size_t k = 0, end; k < samples.rows; k = end) {
+        end = fm_eigen_tie_end(values, samples.rows, k);
         widest = fm_max(widest, end - k);
     }
-    fm_matrix probes, sign;
-    if (!fm_zeros(scratch, samples.cols, widest, &probes))
+    if (!fm_zeros(scope, samples.cols, widest, out))
         return false;
     fm_random random = fm_random_start(0, 0);
-    for (size_t i = 0; i < probes.rows * probes.cols; i++)
-        probes.v[i] = fm_uniform(&random);
+    for (size_t i = 0; i < out->rows * out->cols; i++)
+        out->v[i] = fm_uniform(&random);
+    return true;
+}
 
-    for (size_t k = 0, end; k < count; k = end) {
-        end = fm_eigen_tie(values, count, k);
-        if (end > k + 1 &&
-            !rotate(scratch, fm_rows(samples, k, end - k), probes, fm_rows(vectors, k, end - k)))
+bool fm_eigen_orient(fm_scope *scope, const double *values, fm_matrix samples, fm_matrix vectors)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix probes, sign;
+    if (!draw_probes(scratch, values, samples, &probes) ||
+        !fm_product(scratch, "NN", samples, fm_cols(probes, 0, 1), &sign))
+        return false;
+    for (size_t k = 0, tied; k < vectors.rows; k += tied) {
+        tied = fm_eigen_tie_end(values, vectors.rows, k) - k;
+        fm_fill(fm_rows(sign, k, tied), tied > 1 ? 1 : copysign(1, sign.v[k]));
+        if (tied > 1 &&
+            !rotate(scratch, fm_rows(samples, k, tied), probes, fm_rows(vectors, k, tied)))
             return false;
     }
-
-    /* The other vectors need only a sign, and take it in one pass. */
-    if (!fm_product(scratch, "NN", samples, fm_cols(probes, 0, 1), &sign))
-        return false;
-    for (size_t k = 0, end; k < count; k = end) {
-        end = fm_eigen_tie(values, count, k);
-        sign.v[k] = end > k + 1 ? 1 : copysign(1, sign.v[k]);
-        fm_fill(fm_rows(sign, k + 1, end - k - 1), 1);
-    }
+    /* The other vectors need only a sign, and take it in one pass along memory. */
     for (size_t j = 0; j < vectors.cols; j++)
-        for (size_t k = 0; k < count; k++)
+        for (size_t k = 0; k < vectors.rows; k++)
             FM_AT(vectors, k, j) *= sign.v[k];
     return true;
 }
