@@ -11,11 +11,11 @@ typedef struct {
     atomic_size_t next;
     pthread_mutex_t lock; /* guards failed_at and the pattern's error */
     size_t failed_at;
-} crew;
+} queue;
 
 static void *work(void *argument)
 {
-    crew *shared = argument;
+    queue *shared = argument;
     fmtr_error error = {0};
     FM_SCRATCH(scratch, &shared->pattern);
     scratch->error = &error;
@@ -38,25 +38,25 @@ static void *work(void *argument)
 
 bool fm_parallel(fm_scope *scope, size_t count, size_t grain, fm_job *job, void *context)
 {
-    crew shared = {.job = job,
-                   .context = context,
-                   .count = count,
-                   .grain = fm_max(fm_min(grain, count), 1),
-                   .pattern = fm_scope_within(scope),
-                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .failed_at = FM_NONE};
+    queue shared = {.job = job,
+                    .context = context,
+                    .count = count,
+                    .grain = fm_max(fm_min(grain, count), 1),
+                    .pattern = fm_scope_within(scope),
+                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                    .failed_at = FM_NONE};
     const size_t runs = (count + shared.grain - 1) / shared.grain;
     const size_t wanted = fm_min(fm_min(runs, scope->threads), FM_MAX_THREADS);
     if (runs > 1)
         shared.pattern.threads = 1;
 
-    pthread_t helpers[FM_MAX_THREADS];
+    pthread_t threads[FM_MAX_THREADS];
     size_t started = 0;
-    while (started + 1 < wanted && pthread_create(&helpers[started], NULL, work, &shared) == 0)
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, work, &shared) == 0)
         started++;
     work(&shared);
     while (started)
-        pthread_join(helpers[--started], NULL);
+        pthread_join(threads[--started], NULL);
     return shared.failed_at == FM_NONE;
 }
 

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#include "base/scope.h"
+
 enum { STOPS = 9 };
 
 static const fm_colour hues[FM_HUES] = {FM_BLUE,    FM_RED,     0xff009e73, 0xffe69f00,
@@ -33,7 +35,7 @@ fm_colour fm_ramp_colour(fm_ramp ramp, double share)
 {
     if (isnan(share))
         return FM_GREY;
-    const double at = share <= 0 ? 0 : (STOPS - 1) * (share < 1 ? share : 1);
+    const double at = (STOPS - 1) * fm_clamp(share, 0, 1);
     const int below = at < STOPS - 1 ? (int)at : STOPS - 2;
     return fm_faded(fm_blend(stops[ramp][below], stops[ramp][below + 1], at - below), 1);
 }

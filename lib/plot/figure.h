@@ -36,8 +36,8 @@ typedef struct {
     const char *title;
     fm_plot_axis x, y, z; /* z is the colour scale */
     fm_ramp ramp;
-    double shape;  /* the length of a unit of y against one of x, or 0 for any */
-    bool diagonal; /* x and y share a range, with a guide where they are equal */
+    double unit_ratio; /* the length of a unit of y against one of x, or 0 for any */
+    bool diagonal;     /* x and y share a range, with a guide where they are equal */
     bool frameless;
     fm_colour background;
     fm_mark *mark;

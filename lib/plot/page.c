@@ -55,7 +55,7 @@ static void share_labels(const layout *l)
 /* The first panel's height against its width, or 0 if that is free. */
 static double proportion(const layout *l)
 {
-    return l->port->panel->shape > 0 ? fm_viewport_height(l->port, 1000) / 1000 : 0;
+    return l->port->panel->unit_ratio > 0 ? fm_viewport_height(l->port, 1000) / 1000 : 0;
 }
 
 static size_t choose_columns(const layout *l)

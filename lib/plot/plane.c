@@ -91,10 +91,10 @@ bool fm_scene_of(fm_scope *scope, const fm_domain *domain, fm_camera camera, fm_
                                fm_col(coordinates, axes[1]), .mesh = mesh},
                       .x_label = names[axes[0]],
                       .y_label = names[axes[1]],
-                      .shape = 1};
+                      .unit_ratio = 1};
     if (domain->on_globe) { /* true to scale at the middle latitude */
         const fm_extent latitude = fm_extent_with(FM_NO_EXTENT, out->mark.y, coordinates.rows);
-        out->shape = 1 / fmax(cos((latitude.low + latitude.high) * M_PI / 360), 0.1);
+        out->unit_ratio = 1 / fmax(cos((latitude.low + latitude.high) * M_PI / 360), 0.1);
     }
     return mesh->faces || choose_point_marks(scope, out);
 }

@@ -16,7 +16,7 @@ typedef struct {
     fm_mark mark; /* it holds the domain's points once for each view */
     bool solid;
     const char *x_label, *y_label;
-    double shape;
+    double unit_ratio;
 } fm_scene;
 
 FM_MUST bool fm_scene_of(fm_scope *scope, const fm_domain *domain, fm_camera camera, fm_scene *out);

@@ -178,6 +178,6 @@ bool fm_solid_scene(fm_scope *scope, const fm_mesh *mesh, fm_camera camera, fm_s
                                .reach = {radius, radius}, .mesh = repeated(scope, mesh, views),
                                .depth = fm_col(seen, 2), .light = fm_col(seen, 3)},
                       .solid = true,
-                      .shape = 1};
+                      .unit_ratio = 1};
     return out->mark.mesh != NULL;
 }

@@ -33,8 +33,8 @@ void fm_viewport_start(fm_viewport *port)
 static double aspect(const fm_viewport *port)
 {
     const fm_extent x = port->x.range, y = port->y.range;
-    const double ratio = port->panel->shape * ((y.high - y.low) / (x.high - x.low));
-    return port->panel->shape > 0 ? fm_clamp(ratio, 0.05, 20) : 0;
+    const double ratio = port->panel->unit_ratio * ((y.high - y.low) / (x.high - x.low));
+    return port->panel->unit_ratio > 0 ? fm_clamp(ratio, 0.05, 20) : 0;
 }
 
 double fm_viewport_height(const fm_viewport *port, double width)

@@ -34,14 +34,9 @@ bool fm_loss_parse(fm_scope *scope, const char *text, fm_loss *out)
     return known && fm_misuse(scope, "unknown loss \"%s\"; the losses are %s", text, known);
 }
 
-double fm_loss_value(fm_loss loss, double y, double u)
-{
-    return loss.type->expand((fm_loss_point){y, u, loss.parameter, 0, NAN}).value;
-}
-
 double fm_loss_deviance(fm_loss loss, double y, double u)
 {
-    const double value = fm_loss_value(loss, y, u);
+    const double value = loss.type->expand((fm_loss_point){y, u, loss.parameter, 0, NAN}).value;
     return loss.type->deviance ? loss.type->deviance(y, value) : value;
 }
 

@@ -48,7 +48,6 @@ extern const fm_loss_type fm_gaussian, fm_binomial, fm_poisson, fm_quantile, fm_
  * parameter, for the caller to fill in. */
 FM_MUST bool fm_loss_parse(fm_scope *scope, const char *text, fm_loss *out);
 
-double fm_loss_value(fm_loss loss, double y, double u);
 double fm_loss_deviance(fm_loss loss, double y, double u);
 double fm_loss_mean(fm_loss loss, double u);
 

@@ -161,7 +161,7 @@ TEST(tasks_find_their_sites_by_name)
     const fm_mark *dots = mark_of(f.panel, FM_DOTS);
     assert_values(dots->value, (double[]){21, 20}, 2);
     assert_true(isnan(dots->value[2]) && f.panel->ramp == FM_SEQUENTIAL);
-    assert_near(f.panel->shape, 2, 1e-9); /* at 60 degrees north */
+    assert_near(f.panel->unit_ratio, 2, 1e-9); /* at 60 degrees north */
     refuses(plot(scope, COEF "z,a,,1\nz,d,,2\n", sites, &f), "no site is named \"d\"");
     refuses(plot(scope, COEF "z,y,0,1\nz,y,1,2\n", octahedron, &f), "6 points");
 }

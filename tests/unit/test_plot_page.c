@@ -146,7 +146,7 @@ static void add_random_panel(fm_scope *scope, fm_random *random, fm_figure *figu
     panel->x.log = !fm_below(random, 4);
     panel->y.names = fm_below(random, 6) ? NULL : names;
     panel->y.name_count = FM_COUNT(names);
-    panel->shape = !fm_below(random, 5);
+    panel->unit_ratio = !fm_below(random, 5);
     panel->ramp = fm_below(random, 4) ? FM_NO_RAMP : FM_DIVERGING;
     panel->z.label = random_label(random);
 }

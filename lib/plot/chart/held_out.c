@@ -19,7 +19,7 @@ bool fm_show_agreement(fm_scope *scope, const fm_plot_request *request, const ch
     if (!panel)
         return false;
     panel->diagonal = true;
-    panel->shape = 1;
+    panel->unit_ratio = 1;
     panel->x.log = request->log[0];
     panel->y.log = request->log[1];
     return fm_add_scatter(scope, panel, series, 0);

@@ -39,7 +39,7 @@ static bool add_map(fm_scope *scope, const mapping *a, const char *title, const 
     }
     mark.value = value;
     mark.margin = margin;
-    panel->shape = scene->shape;
+    panel->unit_ratio = scene->unit_ratio;
     panel->frameless = panel->x.bare = panel->y.bare = scene->solid;
     panel->x.tight = panel->y.tight = true;
     panel->background = scene->solid || mark.kind == FM_DOTS ? 0 : FM_PALE;
