@@ -33,7 +33,7 @@ static bool holds_labels(const fm_sheet *sheet, size_t column)
 }
 
 /* The labels end with the last column that holds some, or before a response that has a companion.
- * That, or an id beside a single response, makes it `certain` that these are predictions. */
+ * That, or an id with at most a task beside it, makes it `certain` that these are predictions. */
 static size_t count_labels(const fm_sheet *sheet, bool *certain)
 {
     size_t labels = 0;
@@ -44,8 +44,7 @@ static size_t count_labels(const fm_sheet *sheet, bool *certain)
         if (holds_labels(sheet, j))
             labels = j + 1;
     }
-    *certain = sheet->columns == 1 ||
-               (strcmp(*sheet->header, "id") == 0 && labels <= 2 && labels + 1 == sheet->columns);
+    *certain = sheet->columns == 1 || (strcmp(*sheet->header, "id") == 0 && labels <= 2);
     return labels;
 }
 
