@@ -47,11 +47,14 @@ lint: tidy
 	awk -f tests/layers.awk $(filter lib/%,$(C_FILES))
 	cd man && mandoc -Tlint $(PAGES)
 
-# A stamp for each file, so that only what changed is checked again.
+# A stamp for each file, so that only what changed is checked again.  The analyser's default depth
+# would take a quarter of an hour; `make tidy ANALYSER_NODES=225000` goes that deep.
+ANALYSER_NODES ?= 15000
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- -std=c11 -fopenmp-simd $(INCLUDES)
+	clang-tidy --quiet $< -- -std=c11 -fopenmp-simd $(INCLUDES) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES)
 	@touch $@
 
 include tests/fuzz/fuzz.mk tests/bench/bench.mk tests/papers/papers.mk tests/slurm/slurm.mk
