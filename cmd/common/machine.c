@@ -47,11 +47,10 @@ int omp_get_max_threads(void)
     return 1;
 }
 
-static bool buffers_may_fail(void)
+static bool memory_is_limited(void)
 {
     struct rlimit space, data;
-    return blas_memory_alloc && getrlimit(RLIMIT_AS, &space) == 0 &&
-           getrlimit(RLIMIT_DATA, &data) == 0 &&
+    return getrlimit(RLIMIT_AS, &space) == 0 && getrlimit(RLIMIT_DATA, &data) == 0 &&
            (space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY);
 }
 
@@ -64,7 +63,7 @@ static bool room_for(size_t bytes)
 
 static void need_a_buffer(const char *program)
 {
-    if (!buffers_may_fail() || room_for(BLAS_BUFFER))
+    if (!blas_memory_alloc || !memory_is_limited() || room_for(BLAS_BUFFER))
         return;
     (void)dprintf(STDERR_FILENO, "%s: too little memory for BLAS; raise ulimit -v to 300000\n",
                   basename(program));
@@ -88,6 +87,8 @@ static size_t reserve_buffers(size_t wanted)
     void *buffer[FM_MAX_THREADS];
     size_t threads = 0;
     need_a_buffer(program_invocation_name);
+    if (!blas_memory_alloc || !blas_memory_free || !memory_is_limited())
+        return wanted;
     do
         buffer[threads++] = blas_memory_alloc(0);
     while (threads < wanted && room_for(8 * threads * BLAS_BUFFER));
@@ -122,6 +123,5 @@ size_t machine_threads(size_t asked)
 {
     const size_t allowed = allowance();
     const size_t wanted = asked ? asked : fm_min(allowed ? allowed : USUAL_THREADS, processors());
-    const size_t threads = fm_min(wanted, FM_MAX_THREADS);
-    return buffers_may_fail() ? reserve_buffers(threads) : threads;
+    return reserve_buffers(fm_min(wanted, FM_MAX_THREADS));
 }

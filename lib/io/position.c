@@ -154,6 +154,25 @@ static bool refuse_holes(fm_scope *scope, const fm_table *table, const char *con
                    table->name, table->header_line, names[hole], names[hole - 1]);
 }
 
+/* Beside the first or last position, a stranger may as well be another column. */
+static void note_neighbours(fm_scope *scope, const fm_table *table, const char *const *names,
+                            size_t count, const fm_positions *found)
+{
+    size_t first = FM_NONE, last = 0;
+    for (size_t j = 0; j < found->count; j++) {
+        first = fm_min(first, found->index[j]);
+        last = fm_max(last, found->index[j]);
+    }
+    const size_t beside[] = {first - 1, last + 1};
+    for (size_t k = 0; found->count && k < FM_COUNT(beside); k++) {
+        const char *name = beside[k] < count ? names[beside[k]] : NULL;
+        candidate with_unit;
+        if (name && strpbrk(name, "0123456789") && looks_garbled(name) &&
+            !read_bare(table, name, &with_unit))
+            fm_note(scope, "%s: \"%s\" is not read as a position", table->name, name);
+    }
+}
+
 static int by_position(const void *context, size_t a, size_t b)
 {
     const candidate *found = context;
@@ -184,5 +203,6 @@ bool fm_positions_find(fm_scope *scope, const fm_table *table, const char *const
             return fm_fail(scope, "%s:%zu: \"%s\" and \"%s\" are the same position", table->name,
                            table->header_line, names[out->index[j - 1]], names[out->index[j]]);
     }
+    note_neighbours(scope, table, names, count, out);
     return refuse_holes(scope, table, names, out);
 }

@@ -134,7 +134,8 @@ static bool draw_folds(fm_scope *scope, const fm_request *request, const fm_reco
         sum[u] /= size[u];
 
     out->levels.count = fm_min(request->folds ? request->folds : USUAL_FOLDS, units);
-    if (!deal(scratch, sum, stratum, units, strata, out->levels.count, request->seed, dealt))
+    if (units &&
+        !deal(scratch, sum, stratum, units, strata, out->levels.count, request->seed, dealt))
         return false;
     for (size_t i = 0; i < count; i++)
         out->level[rows[i]] = dealt[unit[i]];

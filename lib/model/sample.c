@@ -17,8 +17,10 @@ bool fm_sample_block(fm_scope *scope, const fm_sample *sample, size_t first, siz
     if (!fm_zeros(scope, sample->points * sample->outputs, count, out))
         return false;
     struct fm_sample_stream *stream = sample->stream;
-    if (stream)
-        return !count || stream->read(scope, stream, stream->skipped + first, *out);
+    if (stream) /* one record shows the units */
+        return !count ||
+               (stream->read(scope, stream, stream->skipped + first, *out) &&
+                fm_check_magnitude(scope, sample->source, sample->name, fm_cols(*out, 0, 1)));
     fm_fill(*out, NAN);
     for (size_t i = 0; i < count; i++)
         for (size_t e = sample->start[first + i]; e < sample->start[first + i + 1]; e++)

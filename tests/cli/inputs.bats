@@ -203,3 +203,9 @@ lengthen() {
     grep '1 row of empty cells' notes
     printf 'age\n30\n4' | fmtr-predict model.npz 2>&1 > /dev/null | grep ':3: .*cut off'
 }
+
+@test "a header beside the positions that may be one is pointed out" {
+    sed '1s/,850,/,about 850,/' "$DATA/tecator.csv" > garbled.csv
+    fmtr-fit -o model.npz 'fat ~ nir()' garbled.csv 2> notes
+    grep -F '"about 850" is not read as a position' notes
+}

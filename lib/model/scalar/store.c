@@ -21,7 +21,7 @@ void fm_scalar_store(fm_archive archive, const fm_model *model)
     const fm_archive errors = fm_archive_within(archive, "covariance");
     const size_t tasks = fitted->tasks.count;
     for (size_t f = 0; f < model->formula->functions; f++)
-        store_curve(fm_archive_within(archive, "curve%zu", f + 1), &fitted->curve[f]);
+        store_curve(fm_archive_within(archive, "curve%zu", f), &fitted->curve[f]);
     fm_store_texts(archive, "losses", fitted->loss_name, model->formula->responses.count);
     fm_store_texts(archive, "tasks", fitted->tasks.name, tasks);
     fm_store_indices(archive, "task_rows", fitted->task_rows, tasks);
@@ -91,7 +91,7 @@ bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
     if (!fitted || !(fitted->curve = FM_NEW(scope, fm_curve, formula->functions)))
         return false;
     for (size_t f = 0; f < formula->functions; f++) {
-        if (!fetch_curve(scope, fm_archive_within(archive, "curve%zu", f + 1), &fitted->curve[f]))
+        if (!fetch_curve(scope, fm_archive_within(archive, "curve%zu", f), &fitted->curve[f]))
             return false;
         fitted->curve[f].first = size;
         size += fm_curve_size(&fitted->curve[f]);
