@@ -57,4 +57,5 @@ $(BUILD)/tidy/%.ok: %.c $(filter %.h,$(C_FILES))
 		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYSER_NODES)
 	@touch $@
 
-include tests/fuzz/fuzz.mk tests/bench/bench.mk tests/papers/papers.mk tests/slurm/slurm.mk
+include tests/fuzz/fuzz.mk tests/bench/bench.mk tests/papers/papers.mk \
+	tests/papers/inference/inference.mk tests/slurm/slurm.mk

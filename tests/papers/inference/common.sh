@@ -1,0 +1,45 @@
+# shellcheck shell=sh
+# What the studies share.  A study defines `trial SEED`, which leaves in the current folder
+# truth.csv and the answers that score.awk reads, and then calls `repeat`.
+
+set -eu
+export LC_ALL=C OMP_NUM_THREADS=1
+here=$(cd "$(dirname "$0")" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# bands COEF_OPTION...: adds to the answers what model.npz gives.
+bands() {
+    fmtr-coef -I 0.95 "$@" model.npz >> fmtr.pointwise
+    fmtr-coef -I 0.95 -S "$@" model.npz >> fmtr.simultaneous
+}
+
+# tests "TERM..." TEST_ARGUMENT...: each term's p-value, and the least in the maps of some.
+tests() {
+    terms=$1
+    shift
+    fmtr-test -q -n 199 "$@" | cut -d, -f 1,3 > fmtr.test
+    for term in $terms; do
+        fmtr-test -q -n 199 -T "$term" -o map.csv "$@"
+        awk -F, -v term="$term" 'NR == 2 || $NF < p { p = $NF } END { print term "," p }' map.csv
+    done > fmtr.map
+}
+
+# repeat [PEER_JOB]: R starts once, and takes the first quarter of the trials.
+repeat() {
+    shared=0
+    [ -z "${RSCRIPT:-}" ] || [ $# = 0 ] || shared=$(((REPEATS + 3) / 4))
+    for seed in $(seq "$REPEATS"); do
+        mkdir "$seed"
+        cd "$seed"
+        trial "$seed"
+        awk -f "$here/score.awk" truth.csv fmtr.*
+        cd ..
+        [ "$seed" -le "$shared" ] || rm -r "$seed"
+    done
+    [ "$shared" = 0 ] || "$RSCRIPT" "$here/peers.R" "$1" "$shared"
+    for seed in $(seq "$shared"); do
+        awk -f "$here/score.awk" "$seed/truth.csv" "$seed"/peers/*
+    done
+}

@@ -1,0 +1,24 @@
+#!/bin/sh
+# Faces of 500 vertices on fourteen covariates:  mesh.sh SIM_PARAMETERS
+# Three are judged: ancestry1, whose effect is local; age:weight, whose effect is faint; and null.
+# shellcheck source=tests/papers/inference/common.sh
+. "$(dirname "$0")/common.sh"
+
+parameters=$1,points=500 terms="ancestry1 age:weight null"
+fmtr-sim -p "$parameters" -o . shapes
+fmtr-basis -q -o basis.npz face.obj
+
+trial() {
+    fmtr-sim -s "$1" -p "$parameters" -o . shapes
+    awk -F, -v OFS=, '$1 == "ancestry1" || $1 == "age:weight"
+        $1 == "ancestry1" { print "null", $2, $3, 0 }' truth.csv > judged.csv
+    mv judged.csv truth.csv
+    set -- -b ../basis.npz -m shape=faces.npy "$(cat formula.txt) + null" people.csv
+    fmtr-fit -q -o model.npz "$@"
+    for term in $terms; do
+        bands -T "$term"
+    done
+    tests "$terms" "$@"
+}
+
+repeat mesh
