@@ -100,7 +100,7 @@ fmtr_status fmtr_fit(const fmtr_problem *problem, fmtr_solution *solution, fmtr_
     if (!take_rows(scope, problem, &inner) || !take_loss(scope, problem->loss, &inner) ||
         !take_penalties(scope, problem, &inner, &weights) ||
         !fm_multitask_prepare(scope, &inner, &solver) ||
-        !fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, true}, &fit) ||
+        !fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, .edf = true}, &fit) ||
         !fm_multitask_accept(scope, solver, &fit))
         return root.error->status;
     fm_assign(fm_view(solution->intercepts, 1, problem->tasks), fit.scalars);

@@ -90,11 +90,12 @@ static bool is_final(double tolerance)
 
 /* Sets the scales, and counts the directions that take part.  A loose fit drops those that even
  * the largest task would shrink to a share below the tolerance. */
-static size_t choose_size(fm_solver *solver, double tolerance)
+static size_t choose_size(fm_solver *solver, fm_effort effort)
 {
+    const double tolerance = effort.tolerance;
     const fm_panel *panel = &solver->panel;
     const fmtr_manifold *manifold = solver->problem.manifold;
-    const bool all = is_final(tolerance) ||
+    const bool all = effort.whole || is_final(tolerance) ||
                      (manifold && (!manifold->any_frame || panel->tasks <= solver->directions));
     const double cut = solver->misfit.quadratic ? 3 * tolerance : tolerance;
     size_t size = 1;
@@ -234,7 +235,7 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
     if (!fm_solver_weigh(scope, solver, weights))
         return false;
     solver->warm &= !starts_afresh(solver, effort.tolerance);
-    resize_point(solver, choose_size(solver, effort.tolerance));
+    resize_point(solver, choose_size(solver, effort));
     const bool done = constrained ? descend_on_manifold(scope, solver, effort.tolerance, &descent)
                                   : fm_solver_descend(scope, solver, effort.tolerance, &descent);
     solver->warm = done && descent.converged;

@@ -53,7 +53,8 @@ typedef struct {
 
 typedef struct {
     double tolerance;
-    bool edf; /* a fold needs none, and it costs as much as the solve */
+    bool edf;   /* a fold needs none, and it costs as much as the solve */
+    bool whole; /* even a loose fit keeps every direction, as a covariance needs */
 } fm_effort;
 
 typedef struct {
@@ -103,6 +104,11 @@ typedef struct {
 } fm_range;
 FM_MUST bool fm_multitask_range(fm_scope *scope, const fm_solver *solver, size_t term,
                                 fm_range *out);
+
+/* Lowers the weight of a term on single tasks until a typical task, on its own, would have one
+ * more degree of freedom, or half of those that are left. */
+FM_MUST bool fm_multitask_lighten(fm_scope *scope, const fm_solver *solver, size_t term,
+                                  fm_weight *weight);
 
 /* The covariance of each task's (theta, b), in a form that stays small with many tasks.  With
  * b = basis c and theta = a - centre_m c, the vector (a, c) has a dense covariance in its first

@@ -131,7 +131,7 @@ fm_multitask_fit fit_of(fm_scope *scope, const fm_multitask *problem, const fm_w
     fm_multitask_fit fit;
     solver = solver ? solver : &own;
     must(fm_multitask_prepare(scope, problem, solver));
-    must(fm_multitask_solve(scope, *solver, weights, (fm_effort){FM_TIGHT, true}, &fit));
+    must(fm_multitask_solve(scope, *solver, weights, (fm_effort){FM_TIGHT, .edf = true}, &fit));
     must(fm_multitask_accept(scope, *solver, &fit));
     return fit;
 }

@@ -81,8 +81,8 @@ TEST(few_iterations_at_any_weights)
         for (int j = -12; j <= 12; j += 6) {
             const fm_weight weights[SAMPLE_TERMS] = {
                 {pow(10, i), NULL}, {pow(10, j), NULL}, {pow(10, i + j), NULL}};
-            must(fm_multitask_solve(scope, solver, weights, (fm_effort){FM_LOOSE, true}, &loose) &&
-                 fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, true}, &tight));
+            must(fm_multitask_solve(scope, solver, weights, (fm_effort){FM_LOOSE, .edf = true}, &loose) &&
+                 fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, .edf = true}, &tight));
             assert_true(loose.converged && tight.converged);
             assert_in_range(tight.iterations, 0, 60);
             assert_near(loose.objective / tight.objective, 1, 1e-3);
@@ -145,7 +145,7 @@ TEST(each_curve_has_its_own_weight)
         const fm_weight weights[SAMPLE_TERMS] = {{pow(10, power), NULL}, {0.1, NULL}, {1e-3, NULL}};
         fm_multitask_fit fit;
         double edf;
-        must(fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, true}, &fit));
+        must(fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, .edf = true}, &fit));
         assert_near(dense_gain(scope, data, weights, "free", &fit, &edf), 0, 1e-13);
         assert_near(fit.edf, edf, 1e-5);
     }
@@ -225,7 +225,7 @@ static bool attempt(fm_scope *scope, sample *data, const fm_weight *weights, fm_
     data->problem.task_name = tasks;
     data->problem.scalar_name = scalars;
     return fm_multitask_prepare(scope, &data->problem, &solver) &&
-           fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, true}, fit) &&
+           fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, .edf = true}, fit) &&
            fm_multitask_accept(scope, solver, fit);
 }
 
@@ -342,7 +342,7 @@ static bool fit_and_infer(fm_scope *scope, const void *context)
     fm_multitask_fit fit;
     fm_covariance covariance;
     return fm_multitask_prepare(scope, context, &solver) &&
-           fm_multitask_solve(scope, solver, graph, (fm_effort){0.1, true}, &fit) &&
+           fm_multitask_solve(scope, solver, graph, (fm_effort){0.1, .edf = true}, &fit) &&
            fm_multitask_covariance(scope, solver, NULL, group, 3, &covariance);
 }
 

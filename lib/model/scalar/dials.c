@@ -140,3 +140,17 @@ fm_weight *fm_dials_weights(fm_scope *scope, const fm_problem *problem, const fm
         weight[term++].value = point[axis++];
     return weight;
 }
+
+fm_weight *fm_dials_lighter(fm_scope *scope, const fm_problem *problem, const fm_solver *solver,
+                            const fm_dials *dials, const double *point)
+{
+    const size_t curves = problem->study->formula->functions;
+    fm_weight *weight = fm_dials_weights(scope, problem, dials, point);
+    for (size_t f = 0; weight && f < curves; f++) {
+        if (!fm_multitask_lighten(scope, solver, f, &weight[f]))
+            return NULL;
+        if (problem->study->graph)
+            weight[curves + 1 + f].value = weight[f].value * weight[curves].value;
+    }
+    return weight;
+}

@@ -33,6 +33,11 @@ bool fm_dials_vary(const fm_dials *dials);
 FM_MUST fm_weight *fm_dials_weights(fm_scope *scope, const fm_problem *problem,
                                     const fm_dials *dials, const double *point);
 
+/* The same, with each curve's roughness lightened by a degree of freedom. */
+FM_MUST fm_weight *fm_dials_lighter(fm_scope *scope, const fm_problem *problem,
+                                    const fm_solver *solver, const fm_dials *dials,
+                                    const double *point);
+
 /* The axis STEM, or STEM.PART if it is one of several.  The user may set it by either name. */
 FM_MUST bool fm_axis_named(fm_scope *scope, const fm_params *params, const char *stem,
                            const char *part, bool several, fm_axis *out);

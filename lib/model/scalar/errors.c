@@ -144,6 +144,18 @@ static bool measure_borrowing(fm_scope *scope, const fm_sparse *laplacian, fm_fi
     return true;
 }
 
+/* A tuned eta1 suits prediction, which hardly feels a slope's finer shape, and weak data often
+ * tune it to a straight line.  The posterior under that weight would vouch for the line.  So the
+ * covariance is that of a fit that is a degree of freedom less smooth. */
+static bool refit_lighter(fm_scope *scope, const fm_candidate *c)
+{
+    const fm_weight *weights =
+        fm_dials_lighter(scope, &c->problem, c->judge.solver, &c->dials, c->point);
+    fm_multitask_fit unused;
+    return weights && fm_multitask_solve(scope, c->judge.solver, weights,
+                                         (fm_effort){.tolerance = FM_LOOSE, .whole = true}, &unused);
+}
+
 bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_fitted *fitted)
 {
     FM_SCRATCH(scratch, scope);
@@ -158,6 +170,7 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
     estimate_dispersions(candidate, dispersion, fitted->freedom);
     if ((groups->name &&
          !allow_for_groups(scratch, candidate, dispersion, fitted->freedom, &group)) ||
+        !refit_lighter(scratch, candidate) ||
         !fm_multitask_covariance(scope, candidate->judge.solver, dispersion, group,
                                  groups->levels.count, covariance) ||
         !fm_clone(scope, covariance->basis, &covariance->basis))

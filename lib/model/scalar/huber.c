@@ -43,7 +43,7 @@ static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases,
     const fm_weight *weights = fm_dials_weights(scratch, problem, &c->dials, trials.row);
     double *residual = FM_NEW(scratch, double, problem->rows);
     if (!weights || !residual ||
-        !fm_multitask_solve(scratch, c->judge.solver, weights, (fm_effort){FM_TIGHT, true},
+        !fm_multitask_solve(scratch, c->judge.solver, weights, (fm_effort){FM_TIGHT, .edf = true},
                             &c->fit))
         return false;
     *settled = true;

@@ -131,7 +131,7 @@ static bool run_folds(fm_scope *scratch, void *context, size_t begin, size_t end
         fold *f = &judge->fold[k];
         fm_multitask_fit fit;
         if ((!f->solver && !prepare_fold(scratch, judge, k)) ||
-            !fm_multitask_solve(scratch, f->solver, job->weights, (fm_effort){FM_LOOSE, false},
+            !fm_multitask_solve(scratch, f->solver, job->weights, (fm_effort){FM_LOOSE, .edf = false},
                                 &fit) ||
             !fm_problem_complete(scratch, judge->problem, &fit))
             return false;
@@ -175,7 +175,7 @@ bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
     const fm_problem *problem = judge->problem;
     fm_multitask_fit fit = {.edf = NAN};
     if ((criterion != FM_CV || with_edf) &&
-        !fm_multitask_solve(scratch, judge->solver, weights, (fm_effort){FM_LOOSE, true}, &fit))
+        !fm_multitask_solve(scratch, judge->solver, weights, (fm_effort){FM_LOOSE, .edf = true}, &fit))
         return false;
     out->edf = fit.edf;
     if (criterion == FM_CV)

@@ -321,7 +321,7 @@ static bool fit_best(tuner *t)
     const fm_criterion criterion = t->study->criterion;
     const fm_weight *weights = fm_dials_weights(t->scope, &c->problem, &c->dials, c->point);
     if (!weights || (c->rank && !fm_judge_constrain(&c->judge, c->rank)) ||
-        !fm_multitask_solve(t->scope, c->judge.solver, weights, (fm_effort){FM_TIGHT, true},
+        !fm_multitask_solve(t->scope, c->judge.solver, weights, (fm_effort){FM_TIGHT, .edf = true},
                             &c->fit))
         return false;
     const bool lenient = t->wanted && c->fit.separated != FM_NONE;

@@ -161,3 +161,42 @@ bool fm_multitask_range(fm_scope *scope, const fm_solver *solver, size_t term, f
         *out = (fm_range){fmax(1e-2 * last / tasks, 1e-14 * first), middle, 1e3 * first};
     return true;
 }
+
+static double freedom_at(const fm_pencil *pencil, double weight)
+{
+    double sum = 0;
+    for (size_t k = pencil->free; k < pencil->basis.cols; k++)
+        sum += pencil->gram[k] / (pencil->gram[k] + weight);
+    return sum;
+}
+
+/* By bisection of the logarithm. */
+static double lighter(const fm_pencil *pencil, double weight)
+{
+    if (weight == 0 || pencil->free == pencil->basis.cols || !(pencil->gram[pencil->free] > 0))
+        return weight;
+    double low = fmin(1e-13 * pencil->gram[pencil->free], weight), high = weight;
+    const double now = freedom_at(pencil, high);
+    const double wanted = fmin(now + 1, (now + freedom_at(pencil, low)) / 2);
+    for (int step = 0; step < 48; step++) {
+        const double middle = sqrt(low) * sqrt(high);
+        *(freedom_at(pencil, middle) > wanted ? &low : &high) = middle;
+    }
+    return high;
+}
+
+bool fm_multitask_lighten(fm_scope *scope, const fm_solver *solver, size_t term, fm_weight *weight)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t tasks = weight->each ? solver->panel.tasks : 0;
+    const double unit = solver->misfit.stiffness;
+    double *each = FM_NEW(scope, double, tasks);
+    fm_pencil pencil;
+    if (!each || !fm_pencil_from(scratch, solver->panel.covariance, solver->problem.term[term].left,
+                                 &pencil))
+        return false;
+    for (size_t m = 0; m < tasks; m++)
+        each[m] = unit * lighter(&pencil, weight->each[m] / unit);
+    *weight = (fm_weight){unit * lighter(&pencil, weight->value / unit), tasks ? each : NULL};
+    return true;
+}
