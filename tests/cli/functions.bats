@@ -128,6 +128,16 @@ bands() {
     awk -F, 'NR > 1 { b = ($3 > 12) * sin(($3 - 12) / 4); if (b < $6 || b > $7) exit 1 }' found.csv
 }
 
+@test "a band holds a faint effect that the penalty flattened, and the estimate too" {
+    fmtr-sim -p subjects=100,points=200 -o . shapes
+    fmtr-basis -k 120 -p r=1.5 -o basis.npz face.obj
+    fmtr-fit -b basis.npz -m shape=faces.npy -p lambda=1e-3,lambda.age:weight=1e3 -o model.npz \
+        "$(cat formula.txt)" people.csv
+    grep ^age:weight truth.csv > faint.csv
+    fmtr-coef -I 0.999 -S -T age:weight model.npz | tail -n +2 | paste -d, - faint.csv |
+        awk -F, '$11 < $6 || $11 > $7 || $4 < $6 || $4 > $7 { exit 1 }'
+}
+
 @test "copies of a subject's curve add no confidence" {
     curves 30 0 > once.csv
     { cat once.csv && tail -n +2 once.csv; } > twice.csv

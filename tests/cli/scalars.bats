@@ -232,6 +232,17 @@ long_form() {
     same_table 1e-6 found.csv expected.csv
 }
 
+@test "the band of a slope that is tuned to a line leaves room for a bend" {
+    simulate tasks=1,rows=100,noise=1 rank
+    local eta
+    for eta in 1e3 1e9; do
+        fmtr-fit -p eta1=$eta "$BY_TASK" data.csv | fmtr-coef -T x -I 0.95 -a 0:1:5 > band.csv
+        # A line's variance is a parabola, whose third differences vanish.
+        holds "$(awk -F, 'NR > 1 { v[NR] = $5^2 }
+            END { print ((v[2] - 3 * v[3] + 3 * v[4] - v[5]) / v[2])^2 }' band.csv) > 0.01"
+    done
+}
+
 @test "intervals cover the mean, and bands are wider" {
     simulate tasks=60,rows=60
     fmtr-fit "$BY_TASK" data.csv > model.npz

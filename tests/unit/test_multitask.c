@@ -81,8 +81,10 @@ TEST(few_iterations_at_any_weights)
         for (int j = -12; j <= 12; j += 6) {
             const fm_weight weights[SAMPLE_TERMS] = {
                 {pow(10, i), NULL}, {pow(10, j), NULL}, {pow(10, i + j), NULL}};
-            must(fm_multitask_solve(scope, solver, weights, (fm_effort){FM_LOOSE, .edf = true}, &loose) &&
-                 fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, .edf = true}, &tight));
+            must(fm_multitask_solve(scope, solver, weights, (fm_effort){FM_LOOSE, .edf = true},
+                                    &loose) &&
+                 fm_multitask_solve(scope, solver, weights, (fm_effort){FM_TIGHT, .edf = true},
+                                    &tight));
             assert_true(loose.converged && tight.converged);
             assert_in_range(tight.iterations, 0, 60);
             assert_near(loose.objective / tight.objective, 1, 1e-3);

@@ -121,6 +121,7 @@ static bool look(fm_scope *scope, const fm_model *model, size_t f, fm_matrix pos
                       &view->field);
 }
 
+/* The band lies about the lighter fit, and is stretched where it would miss the estimate. */
 static bool add_band(fm_scope *scope, const outlook *view, const double *x, double carried,
                      size_t output, const fm_query *query, fm_effect *effect)
 {
@@ -133,9 +134,11 @@ static bool add_band(fm_scope *scope, const outlook *view, const double *x, doub
                        "the model was fitted to too few subjects, groups or values for intervals");
     double *variance = FM_NEW(scratch, double, count), multiple = NAN;
     fm_error_field field = {view->values, {0}, variance, fm_sandwich_freedom(sandwich, x)};
+    fm_matrix removed, shift;
     effect->se = FM_NEW2(scope, double, 3, count);
     if (!variance || !effect->se ||
-        !fm_sandwich_combine(scratch, sandwich, x, output, &field.errors))
+        !fm_sandwich_combine(scratch, sandwich, x, output, &field.errors, &removed) ||
+        !fm_product(scratch, "TN", view->values, removed, &shift))
         return false;
     for (size_t j = 0; j < count; j++)
         variance[j] = carried * carried * FM_AT(view->variance, output, j);
@@ -146,8 +149,10 @@ static bool add_band(fm_scope *scope, const outlook *view, const double *x, doub
     effect->upper = effect->lower + count;
     for (size_t j = 0; j < count; j++) {
         effect->se[j] = isnan(effect->estimate[j]) || isnan(multiple) ? NAN : effect->se[j];
-        effect->lower[j] = effect->estimate[j] - multiple * effect->se[j];
-        effect->upper[j] = effect->estimate[j] + multiple * effect->se[j];
+        const double reach = multiple * effect->se[j], below = reach + shift.v[j],
+                     above = reach - shift.v[j];
+        effect->lower[j] = effect->estimate[j] - (below < 0 ? 0 : below);
+        effect->upper[j] = effect->estimate[j] + (above < 0 ? 0 : above);
     }
     return true;
 }

@@ -8,6 +8,7 @@
 #include "base/blas.h"
 #include "model/function/fitted.h"
 #include "model/function/stage.h"
+#include "solve/curves/oversmoothing.h"
 #include "solve/curves/resample.h"
 
 typedef struct {
@@ -46,7 +47,7 @@ static bool view_points(fm_scope *scope, const fm_stage *stage, fm_evidence *out
     FM_SCRATCH(scratch, scope);
     const fm_frame *frame = &stage->regression.frame;
     const fm_sample *sample = stage->response->sample;
-    double lambda = 1 / fm_frame_roughness(frame, 1.0 / 3);
+    double lambda = 1 / fm_frame_roughness(frame, FM_DETAIL);
     fm_matrix half, smoother;
     size_t *site;
     if (!fm_params_number(scope, &stage->cohort->request->params, "lambda", &lambda) ||

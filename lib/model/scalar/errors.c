@@ -152,8 +152,9 @@ static bool refit_lighter(fm_scope *scope, const fm_candidate *c)
     const fm_weight *weights =
         fm_dials_lighter(scope, &c->problem, c->judge.solver, &c->dials, c->point);
     fm_multitask_fit unused;
-    return weights && fm_multitask_solve(scope, c->judge.solver, weights,
-                                         (fm_effort){.tolerance = FM_LOOSE, .whole = true}, &unused);
+    return weights &&
+           fm_multitask_solve(scope, c->judge.solver, weights,
+                              (fm_effort){.tolerance = FM_LOOSE, .whole = true}, &unused);
 }
 
 bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_fitted *fitted)

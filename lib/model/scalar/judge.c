@@ -131,8 +131,8 @@ static bool run_folds(fm_scope *scratch, void *context, size_t begin, size_t end
         fold *f = &judge->fold[k];
         fm_multitask_fit fit;
         if ((!f->solver && !prepare_fold(scratch, judge, k)) ||
-            !fm_multitask_solve(scratch, f->solver, job->weights, (fm_effort){FM_LOOSE, .edf = false},
-                                &fit) ||
+            !fm_multitask_solve(scratch, f->solver, job->weights,
+                                (fm_effort){FM_LOOSE, .edf = false}, &fit) ||
             !fm_problem_complete(scratch, judge->problem, &fit))
             return false;
         f->settled = fit.converged || fit.separated != FM_NONE;
@@ -175,7 +175,8 @@ bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
     const fm_problem *problem = judge->problem;
     fm_multitask_fit fit = {.edf = NAN};
     if ((criterion != FM_CV || with_edf) &&
-        !fm_multitask_solve(scratch, judge->solver, weights, (fm_effort){FM_LOOSE, .edf = true}, &fit))
+        !fm_multitask_solve(scratch, judge->solver, weights, (fm_effort){FM_LOOSE, .edf = true},
+                            &fit))
         return false;
     out->edf = fit.edf;
     if (criterion == FM_CV)

@@ -31,12 +31,14 @@ static bool find_variances(fm_scope *scope, const fm_regression *regression, fm_
     return true;
 }
 
-/* The lambda that halves the last direction of the run with the most evidence, or infinity. */
+/* The lambda that halves the last direction of the run with the most evidence, or the one that a
+ * map's smoothing halves if that comes later. */
 static double greatest_lambda(const fm_regression *regression, fm_matrix estimate,
                               fm_matrix variance, const size_t *term, size_t which)
 {
     const fm_frame *frame = &regression->frame;
-    double columns = 0, moment = 0, evidence = 0, most = 0, lambda = INFINITY;
+    double columns = 0, moment = 0, evidence = 0, most = 0;
+    double roughness = fm_frame_roughness(frame, FM_DETAIL);
     for (size_t p = 0; p < estimate.cols; p++) {
         columns += term[p] == which;
         moment += term[p] == which ? FM_AT(regression->moment, p, p) : 0;
@@ -52,10 +54,10 @@ static double greatest_lambda(const fm_regression *regression, fm_matrix estimat
                     threshold(columns * (double)regression->curves->outputs);
         if (evidence > most) {
             most = evidence;
-            lambda = moment / columns / frame->roughness[k];
+            roughness = fmax(roughness, frame->roughness[k]);
         }
     }
-    return lambda;
+    return moment / columns / roughness;
 }
 
 /* Along an axis with shrinkage s, the bias has s (1 - s) times the variance of least squares. */
@@ -77,26 +79,37 @@ static bool find_usual(fm_scope *scope, const fm_kronecker *system, fm_matrix va
     return true;
 }
 
+/* Adds `factor` times the fit at lambda.  Its scores enter the frame as its coefficients there. */
+static bool add_fit(fm_scope *scope, const fm_regression *regression, const double *lambda,
+                    double factor, fm_matrix sum)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix b, scores, c;
+    if (!fm_regression_solve(scratch, regression, lambda, &b) ||
+        !fm_product(scratch, "NN", regression->gram, fm_recut(b, regression->gram.rows), &scores) ||
+        !fm_frame_enter(scratch, &regression->frame, fm_recut(scores, b.rows), &c))
+        return false;
+    fm_add(sum, factor, fm_recut(c, sum.rows));
+    return true;
+}
+
 bool fm_find_oversmoothing(fm_scope *scope, const fm_regression *regression,
                            const fm_filled *filled, fm_matrix gradients, const size_t *term,
                            double *lambda, fm_matrix removed, fm_usual_bias *usual)
 {
     FM_SCRATCH(scratch, scope);
     fm_kronecker system;
-    fm_matrix estimate, variance, target;
-    if (!fm_frame_enter(scratch, &regression->frame, filled->estimate, &estimate) ||
+    fm_matrix estimate, variance;
+    fm_fill(removed, 0);
+    if (!add_fit(scope, regression, lambda, 1, removed) ||
+        !fm_frame_enter(scratch, &regression->frame, filled->estimate, &estimate) ||
         !find_variances(scratch, regression, gradients, &variance) ||
-        !fm_product(scratch, "NN", estimate, regression->moment, &target) ||
         !fm_kronecker_from(scratch, &regression->frame, regression->moment,
                            regression->curves->outputs, &system))
         return false;
-    removed = fm_recut(removed, target.rows);
-    fm_kronecker_set(&system, lambda);
-    fm_kronecker_solve(scope, &system, target, removed);
-    for (size_t p = 0; p < target.cols; p++)
+    for (size_t p = 0; p < estimate.cols; p++)
         lambda[p] = fmin(lambda[p], greatest_lambda(regression, estimate, variance, term, term[p]));
     fm_kronecker_set(&system, lambda);
-    fm_kronecker_solve(scope, &system, target, target);
-    fm_add(removed, -1, target);
-    return find_usual(scope, &system, variance, usual);
+    return add_fit(scope, regression, lambda, -1, removed) &&
+           find_usual(scope, &system, variance, usual);
 }

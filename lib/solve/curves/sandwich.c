@@ -135,7 +135,7 @@ bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression, const fm
 
 size_t fm_sandwich_sources(const fm_sandwich *sandwich)
 {
-    return sandwich->errors.cols + sandwich->directions.cols;
+    return sandwich->levers.cols + sandwich->directions.cols;
 }
 
 /* What the errors of x' coefficients must be multiplied by, for the units that leave no residual.
@@ -151,13 +151,13 @@ static double inflation(const fm_sandwich *sandwich, const double *x)
 }
 
 bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
-                         size_t output, fm_matrix *out)
+                         size_t output, fm_matrix *out, fm_matrix *removed)
 {
     FM_SCRATCH(scratch, scope);
     const fm_usual_bias *bias = &sandwich->bias;
-    const size_t size = sandwich->directions.cols, units = sandwich->errors.cols;
+    const size_t size = sandwich->directions.cols, units = sandwich->levers.cols;
     fm_matrix errors, along;
-    if (!fm_zeros(scratch, size, units, &errors) ||
+    if (!fm_zeros(scratch, size, units + 1, &errors) ||
         !fm_zeros(scratch, bias->axes.cols, 1, &along) ||
         !fm_zeros(scope, sandwich->directions.rows, units + size, out))
         return false;
@@ -166,7 +166,8 @@ bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const dou
                fm_rows(sandwich->errors, p * bias->spread.rows + output * size, size));
         along.v[p] = fm_dot(bias->axes.rows, x, fm_col(bias->axes, p));
     }
-    fm_gemm(scope, "NN", 1, sandwich->directions, errors, 0, fm_cols(*out, 0, units));
+    fm_gemm(scope, "NN", 1, sandwich->directions, fm_cols(errors, 0, units), 0,
+            fm_cols(*out, 0, units));
     for (size_t k = 0; k < size; k++) {
         double variance = 0;
         for (size_t a = 0; a < along.rows; a++) {
@@ -176,7 +177,7 @@ bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const dou
         fm_add(fm_cols(*out, units + k, 1), sqrt(variance), fm_cols(sandwich->directions, k, 1));
     }
     fm_scale(*out, inflation(sandwich, x));
-    return true;
+    return fm_product(scope, "NN", sandwich->directions, fm_cols(errors, units, 1), removed);
 }
 
 double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x)

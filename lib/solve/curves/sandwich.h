@@ -27,10 +27,11 @@ FM_MUST bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression,
 double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x);
 
 /* The error of x' coefficients for one output: the basis's coefficients, in a column for each
- * independent source.  They are NaN if only units that leave no residual bear on x. */
+ * independent source.  They are NaN if only units that leave no residual bear on x.  The
+ * errors are those of the lighter fit, which is the estimate less `removed`. */
 size_t fm_sandwich_sources(const fm_sandwich *sandwich);
 FM_MUST bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
-                                 size_t output, fm_matrix *out);
+                                 size_t output, fm_matrix *out, fm_matrix *removed);
 
 /* A function's error at the points: values' errors times independent standard normals, and a
  * further independent error of the given variance at each point. */

@@ -9,26 +9,26 @@ curves          = curves subjects=50,points=51
 curves-unequal  = curves subjects=50,points=51,unequal=0.5
 curves-scans    = curves subjects=50,points=51,scans=3
 curves-few      = curves subjects=12,points=51
-curves-many     = curves subjects=400,points=51
 curves-sparse   = curves subjects=150,points=5,scatter=1
 mesh            = mesh subjects=100
-mesh-unequal    = mesh subjects=100,unequal=0.5
-mesh-scans      = mesh subjects=60,scans=3
+mesh-scans      = mesh subjects=60,scans=3,unequal=0.5
 tasks           = scalars rank tasks=5,rows=100
 tasks-one       = scalars rank tasks=1,rows=100
+tasks-rough     = scalars rank tasks=5,rows=100,nu=1
 tasks-unequal   = scalars rank tasks=5,rows=100,unequal=0.5
 tasks-replicas  = scalars rank tasks=5,rows=100 replicas
 tasks-binomial  = scalars rank tasks=5,rows=200 binomial
 tasks-median    = scalars rank tasks=5,rows=100 median
 tasks-decile    = scalars rank tasks=5,rows=200 decile
 rank            = scalars rank tasks=20,rows=40 rank
+rank-auto       = scalars rank tasks=20,rows=40 auto
 graph           = scalars graph tasks=30,rows=40
 graph-unequal   = scalars graph tasks=30,rows=40 noisy
 graph-shocks    = scalars graph tasks=30,rows=40 shocks
 
-STUDIES = curves $(addprefix curves-,unequal scans few many sparse) mesh mesh-unequal mesh-scans \
-	tasks $(addprefix tasks-,one unequal replicas binomial median decile) \
-	rank graph graph-unequal graph-shocks
+STUDIES = curves $(addprefix curves-,unequal scans few sparse) mesh mesh-scans \
+	tasks $(addprefix tasks-,one rough unequal replicas binomial median decile) \
+	rank rank-auto graph graph-unequal graph-shocks
 
 all: $(STUDIES:=.runs)
 	@awk -f $(here)table.awk $^

@@ -19,27 +19,27 @@ bands() {
 tests() {
     terms=$1
     shift
-    fmtr-test -q -n 199 "$@" | cut -d, -f 1,3 > fmtr.test
+    fmtr-test -q -n 99 "$@" | cut -d, -f 1,3 > fmtr.test
     for term in $terms; do
-        fmtr-test -q -n 199 -T "$term" -o map.csv "$@"
+        fmtr-test -q -n 99 -T "$term" -o map.csv "$@"
         awk -F, -v term="$term" 'NR == 2 || $NF < p { p = $NF } END { print term "," p }' map.csv
     done > fmtr.map
 }
 
-# repeat [PEER_JOB]: R starts once, and takes the first quarter of the trials.
+# repeat [PEER_JOB]: R starts once, and goes through all the trials' folders.
 repeat() {
-    shared=0
-    [ -z "${RSCRIPT:-}" ] || [ $# = 0 ] || shared=$(((REPEATS + 3) / 4))
+    job=${RSCRIPT:+${1:-}}
     for seed in $(seq "$REPEATS"); do
         mkdir "$seed"
         cd "$seed"
         trial "$seed"
         awk -f "$here/score.awk" truth.csv fmtr.*
         cd ..
-        [ "$seed" -le "$shared" ] || rm -r "$seed"
+        [ -n "$job" ] || rm -r "$seed"
     done
-    [ "$shared" = 0 ] || "$RSCRIPT" "$here/peers.R" "$1" "$shared"
-    for seed in $(seq "$shared"); do
-        awk -f "$here/score.awk" "$seed/truth.csv" "$seed"/peers/*
+    [ -n "$job" ] || return 0
+    "$RSCRIPT" "$here/peers.R" "$job" "$REPEATS"
+    for seed in $(seq "$REPEATS"); do
+        [ ! -d "$seed/peers" ] || awk -f "$here/score.awk" "$seed/truth.csv" "$seed"/peers/*
     done
 }

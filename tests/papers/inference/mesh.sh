@@ -1,10 +1,12 @@
 #!/bin/sh
 # Faces of 500 vertices on fourteen covariates:  mesh.sh SIM_PARAMETERS
 # Three are judged: ancestry1, whose effect is local; age:weight, whose effect is faint; and null.
+# A trial is slow, so there are a quarter as many.
 # shellcheck source=tests/papers/inference/common.sh
 . "$(dirname "$0")/common.sh"
 
 parameters=$1,points=500 terms="ancestry1 age:weight null"
+REPEATS=$(((REPEATS + 3) / 4))
 fmtr-sim -p "$parameters" -o . shapes
 fmtr-basis -q -o basis.npz face.obj
 
@@ -19,6 +21,7 @@ trial() {
         bands -T "$term"
     done
     tests "$terms" "$@"
+    rm model.npz
 }
 
 repeat mesh

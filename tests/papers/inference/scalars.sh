@@ -19,7 +19,8 @@ trial() {
     response=y
     case $variant in
     plain) set -- ;;
-    rank) set -- -r auto ;;
+    rank) set -- -r 2 ;;
+    auto) set -- -r auto ;;
     binomial) set -- -l binomial && response=event ;;
     median) set -- -l quantile:0.5 ;;
     decile) # the signal becomes the ninth decile
