@@ -210,6 +210,8 @@ static bool put_records(fm_scope *scope, const function_writer *w, const fm_effe
         for (size_t i = 0; i < x.cols; i++) {
             const fm_effects own = {
                 .item = batch.item + i * outputs, .count = outputs, .outputs = outputs};
+            fm_add_offset(&w->job->data.records, first + i, 1, &own);
+            fm_add_offset(&w->job->reference.records, 0, -1, &own);
             if (!put(scope, w, &own, first + i))
                 return false;
         }
@@ -231,6 +233,9 @@ static bool prepare(fm_scope *scope, function_writer *w, fm_effects *typical)
         return false;
     for (size_t i = 0; w->relative && i < w->x.cols; i++)
         fm_add(fm_cols(w->x, i, 1), -1, base);
+    for (size_t i = 0; job->data.records.offset.name && i < w->x.cols; i++)
+        if (isnan(job->data.records.offset.number[i]))
+            fm_fill(fm_cols(w->x, i, 1), NAN);
     return fm_function_combine(scope, &job->model, base, &(fm_query){0}, typical) &&
            (!(w->relative || wants_mesh(w->line)) ||
             set_stage(scope, &job->model, job->mesh, typical, &w->on));

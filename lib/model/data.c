@@ -201,6 +201,7 @@ static bool keep_part(fm_scope *scope, const plan *p, fm_data *data)
         return fm_fail(scope, "%s: %zu rows cannot make %zu parts", data->records.origin->file, all,
                        parts);
     const size_t first = all * (part - 1) / parts, count = all * part / parts - first;
+    data->whole = all;
     fm_records_keep(&data->records, first, count);
     for (size_t f = 0; f < p->functions; f++)
         fm_sample_keep(&data->function[f], first, count);

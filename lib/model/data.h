@@ -30,6 +30,7 @@ typedef struct {
     fm_records records;
     fm_sample *function; /* the formula's; NULL where they are responses to be predicted */
     fm_curves *summary;  /* for each function, if summaries were read in place of its values */
+    size_t whole;        /* the records of all the parts, if these are one part */
 } fm_data;
 
 /* No record is dropped here.  For a function response, a repeated id or `subject` becomes the

@@ -96,7 +96,20 @@ bands() {
     fmtr-fit -p lambda=2,lambda.age=3,lambda.siteb=4 -o model.npz 'y() ~ age + site' data.csv
     [ "$(fact lambda model.npz) $(fact lambda.age model.npz) $(fact lambda.site model.npz)" = "2 3 4" ]
     refused 2 lambda.age fmtr-gcv -p lambda.sex=1 'y() ~ age' data.csv
-    refused 2 offset fmtr-gcv 'y() ~ age + offset(w)' data.csv
+    }
+
+@test "an offset is taken from the values and added to predictions" {
+    raise() { awk -F, -v OFS=, -v CONVFMT=%.17g 'NR > 1 { for (j = 6; j <= NF; j++) if ($j != "NA") $j += $5 } 1'; }
+    curves 20 0.02 > plain.csv
+    raise < plain.csv > raised.csv
+    bands 'y() ~ age' plain.csv > expected.csv
+    same_table 1e-6 <(bands 'y() ~ age + offset(w)' raised.csv) expected.csv
+    same_table 1e-6 <(long < raised.csv | bands 'y(t) ~ age + offset(w)') expected.csv
+    same_table 1e-6 <(fmtr-gcv -O -c cv:2 'y() ~ age + offset(w)' raised.csv) \
+        <(fmtr-gcv -O -c cv:2 'y() ~ age' plain.csv)
+    fmtr-fit -o model.npz 'y() ~ age + offset(w)' raised.csv
+    printf 'age,w\n1,5\n' > reference.csv
+    [ "$(printf 'age,w\n1,7\n' | fmtr-predict -R reference.csv model.npz | tail -1 | tr , '\n' | uniq)" = 2 ]
 }
 
 @test "rows without a response or a covariate are counted" {
@@ -198,6 +211,13 @@ bands() {
     refused 1 repeated fmtr-gcv "$@" 1.npz 2.npz 1.npz
     refused 1 repeated fmtr-gcv "$@" all.npz all.npz
     refused 1 'different divisions' fmtr-gcv "$@" 1.npz 2.npz all.npz
+    head -n 20 data.csv | fmtr-reduce -N 2/2 -o stale.npz "$@"
+    refused 1 'from 19' fmtr-gcv "$@" 1.npz stale.npz
+    sed 2,17d data.csv | fmtr-reduce -o some.npz "$@"
+    refused 1 'both hold' fmtr-gcv "$@" all.npz some.npz
+    long < data.csv | head -n 200 | fmtr-reduce -o head.npz -b basis.npz 'y(t) ~ age'
+    long < data.csv | sed 2,200d | fmtr-reduce -o tail.npz -b basis.npz 'y(t) ~ age'
+    refused 1 '"r9"' fmtr-gcv -b basis.npz 'y(t) ~ age' head.npz tail.npz
     refused 1 'another basis' fmtr-gcv -b other.npz 'y() ~ age' all.npz
     refused 1 'same variables' fmtr-gcv -b basis.npz 'y() ~ junk' all.npz
     refused 1 '"w"' fmtr-gcv -w w "$@" all.npz

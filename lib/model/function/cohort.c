@@ -8,10 +8,6 @@ bool fm_function_check(fm_scope *scope, const fm_formula *formula)
 {
     if (formula->responses.count)
         return fm_misuse(scope, "the response must be a function here, as in y() ~ x");
-    if (formula->offsets.count)
-        return fm_misuse(
-            scope, "offset(%s): a function response takes no offset; subtract it from the values",
-            formula->offsets.name[0]);
     if (formula->task)
         return fm_misuse(scope, "| %s: a function response has no tasks; make it a term",
                          formula->task);
@@ -58,7 +54,8 @@ static bool open_response(fm_scope *scope, const fm_cohort *cohort, fm_data *dat
         return true;
     }
     return (!tuning || !needs_more_passes(response) || fm_sample_load(scope, sample)) &&
-           fm_gather(scope, sample, response->basis, cohort->weight, &response->curves);
+           fm_gather(scope, sample, response->basis, cohort->weight, data->records.offset.number,
+                     &response->curves);
 }
 
 static bool choose_rows(fm_scope *scope, fm_cohort *cohort)

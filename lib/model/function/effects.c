@@ -211,6 +211,16 @@ bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x, co
     return true;
 }
 
+void fm_add_offset(const fm_records *records, size_t record, double sign, const fm_effects *to)
+{
+    for (size_t e = 0; records->offset.name && e < to->count; e++) {
+        double *part[] = {to->item[e].estimate, to->item[e].lower, to->item[e].upper};
+        for (size_t k = 0; k < FM_COUNT(part) && part[k]; k++)
+            for (size_t j = 0; j < to->item[e].count; j++)
+                part[k][j] += sign * records->offset.number[record];
+    }
+}
+
 bool fm_function_effects(fm_scope *scope, const fm_model *model, const fm_query *query,
                          fm_effects *out)
 {

@@ -13,6 +13,8 @@ enum { BLOCK_CURVES = 384, BLOCK_VALUES = 1 << 23, READ_VALUES = 1 << 15 };
 
 typedef struct {
     const fm_sample *sample;
+    const double *offset; /* of each record, or NULL */
+    size_t block;         /* records */
     fm_projector projector;
     bool *masked; /* at each point, or NULL for none */
 
@@ -20,7 +22,7 @@ typedef struct {
     fm_scope *owner;
     fm_curves *curves;
     size_t next;
-    bool failed;
+
     double *y;    /* a record's deviations */
     size_t *seen; /* a curve's points */
 } pass;
@@ -56,14 +58,19 @@ bool fm_record_seen(const fm_curves *curves, size_t record)
     return seen;
 }
 
-/* y = value - reference; returns its sum of squares. */
-FM_VECTORISED static double deviate(size_t count, const double *value, const double *reference,
-                                    double *y)
+static double offset_of(const pass *p, size_t record)
+{
+    return p->offset ? p->offset[record] : 0;
+}
+
+/* y = value - offset - reference; returns its sum of squares. */
+FM_VECTORISED static double deviate(size_t count, const double *value, double offset,
+                                    const double *reference, double *y)
 {
     double squares = 0;
 #pragma omp simd reduction(+ : squares) simdlen(8)
     for (size_t at = 0; at < count; at++) {
-        y[at] = value[at] - reference[at];
+        y[at] = value[at] - offset - reference[at];
         squares += y[at] * y[at];
     }
     return squares;
@@ -78,6 +85,7 @@ static bool add_curve(pass *p, size_t i, size_t output, size_t count, double *sq
     *squares = 0;
     for (size_t e = 0; e < count; e++) {
         const size_t at = p->seen[e] * curves->outputs + output;
+        p->y[at] -= offset_of(p, i);
         if (isnan(curves->reference.v[at]))
             curves->reference.v[at] = p->y[at];
         p->y[at] -= curves->reference.v[at];
@@ -112,7 +120,8 @@ static bool add_record(pass *p, size_t i, const double *value, fm_hopper *hopper
 {
     fm_curves *curves = p->curves;
     const size_t outputs = curves->outputs, points = p->sample->points;
-    const double squares = deviate(points * outputs, value, curves->reference.v, p->y);
+    const double squares =
+        deviate(points * outputs, value, offset_of(p, i), curves->reference.v, p->y);
     if (isnan(squares) || curves->weight[i] == 0)
         return add_with_gaps(p, i, value, hopper);
     const double weight = curves->weight[i] / (double)points;
@@ -126,13 +135,16 @@ static bool add_record(pass *p, size_t i, const double *value, fm_hopper *hopper
     return true;
 }
 
-/* Reads a few records at a time, which stay in the cache. */
+/* Reads a few records at a time, which stay in the cache.  The other threads may soon be waiting,
+ * so records that have a file each are read on all of them. */
 static bool read_block(fm_scope *scope, pass *p, size_t count, fm_hopper *hopper)
 {
-    const size_t step = fm_max(READ_VALUES / (p->sample->points * p->sample->outputs), 1);
+    const size_t threads = p->owner->threads;
+    const size_t step = fm_max(READ_VALUES / (p->sample->points * p->sample->outputs), threads);
     for (const size_t end = p->next + count; p->next < end;) {
         FM_SCRATCH(scratch, scope);
         fm_matrix values;
+        scratch->threads = threads;
         if (!fm_sample_block(scratch, p->sample, p->next, fm_min(step, end - p->next), &values))
             return false;
         for (size_t i = 0; i < values.cols; i++)
@@ -143,39 +155,42 @@ static bool read_block(fm_scope *scope, pass *p, size_t count, fm_hopper *hopper
     return true;
 }
 
-/* Takes the next end - begin records, whichever they are. */
-static bool take_block(fm_scope *scratch, void *context, size_t begin, size_t end)
+/* Fills the hopper with the next block, and says where its scores belong: nowhere, at the end. */
+static bool take_turn(fm_scope *scope, pass *p, fm_hopper *hopper, fm_matrix *scores)
+{
+    pthread_mutex_lock(&p->turn);
+    const size_t count = fm_min(p->sample->records - p->next, p->block);
+    fmtr_error *const error = p->owner->error;
+    *scores = fm_recut(fm_cols(p->curves->scores, p->next, count), p->projector.values.rows);
+    p->owner->error = scope->error;
+    const bool ok = !count || read_block(scope, p, count, hopper);
+    p->owner->error = error;
+    p->next = ok ? p->next : p->sample->records;
+    pthread_mutex_unlock(&p->turn);
+    return ok;
+}
+
+static bool work(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     pass *p = context;
-    const size_t count = end - begin;
     fm_hopper hopper;
-    if (!fm_hopper_open(scratch, &p->projector, count * p->sample->outputs, &hopper))
-        return false;
-    pthread_mutex_lock(&p->turn);
-    const size_t first = p->next;
-    const bool too_late = p->failed;
-    fmtr_error *const error = p->owner->error;
-    p->owner->error = scratch->error;
-    const bool ok = !too_late && read_block(scratch, p, count, &hopper);
-    p->owner->error = error;
-    p->failed = !ok;
-    pthread_mutex_unlock(&p->turn);
-    const fm_matrix scores = fm_cols(p->curves->scores, first, count);
-    return too_late ||
-           (ok && fm_hopper_project(scratch, &hopper, fm_recut(scores, p->projector.values.rows)));
+    fm_matrix scores;
+    (void)begin, (void)end;
+    bool ok = fm_hopper_open(scratch, &p->projector, p->block * p->sample->outputs, &hopper);
+    while (ok && (ok = take_turn(scratch, p, &hopper, &scores)) && scores.cols)
+        ok = fm_hopper_project(scratch, &hopper, scores);
+    return ok;
 }
 
 static bool gather_blocks(fm_scope *scope, pass *p)
 {
     const fm_sample *sample = p->sample;
     const size_t curves = fm_min(BLOCK_CURVES, BLOCK_VALUES / fm_max(sample->points, 1));
-    const size_t grain = fm_max(curves / fm_max(sample->outputs, 1), 1),
-                 rest = sample->records % grain;
-
-    /* The short block goes first and alone, so that the blocks are the same in every run. */
+    p->block = fm_max(fm_min(curves / fm_max(sample->outputs, 1), sample->records), 1);
+    const size_t blocks = (sample->records + p->block - 1) / p->block;
+    const bool small = sample->records * sample->points < READ_VALUES;
     return fm_projector_from(scope, p->curves->values, &p->projector) &&
-           fm_parallel(scope, rest, grain, take_block, p) &&
-           fm_parallel(scope, sample->records - rest, grain, take_block, p);
+           fm_parallel(scope, small ? 1 : fm_min(blocks, scope->threads), 1, work, p);
 }
 
 static bool gather_long(pass *p)
@@ -209,12 +224,13 @@ static bool can_be_squared(const fm_curves *curves)
 }
 
 bool fm_gather(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,
-               const double *weight, fm_curves *out)
+               const double *weight, const double *offset, fm_curves *out)
 {
     FM_SCRATCH(scratch, scope);
     size_t *site;
     fm_matrix values;
     pass p = {.sample = sample,
+              .offset = offset,
               .turn = PTHREAD_MUTEX_INITIALIZER,
               .owner = scope,
               .curves = out,

@@ -11,9 +11,10 @@ FM_MUST bool fm_basis_at_sample(fm_scope *scope, const fm_basis *basis, const fm
 /* A record's weight, or 0 if it is not complete. */
 double fm_record_weight(const fm_records *records, size_t record);
 
-/* A subject for each record.  One of weight 0 is seen nowhere, and nor is a masked point. */
+/* A subject for each record.  One of weight 0 is seen nowhere, and nor is a masked point.
+ * Unless `offset` is NULL, each record's is taken from all its values. */
 FM_MUST bool fm_gather(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,
-                       const double *weight, fm_curves *out);
+                       const double *weight, const double *offset, fm_curves *out);
 
 /* Whether any output of the record is seen. */
 bool fm_record_seen(const fm_curves *curves, size_t record);

@@ -21,6 +21,9 @@ static bool check_set(fm_scope *scope, const fm_summary *shard, size_t count)
         if (shard[s].parts != shard->parts)
             return fm_fail(scope, "%s and %s are from different divisions of the rows (-N)",
                            shard->source, shard[s].source);
+        if (shard[s].whole != shard->whole)
+            return fm_fail(scope, "%s was cut from %zu rows and %s from %zu; make them again",
+                           shard->source, shard->whole, shard[s].source, shard[s].whole);
         if (shard->parts ? shard[s].part == shard[s - 1].part
                          : shard[s].content == shard[s - 1].content)
             return fm_fail(scope, "%s and %s are the same shard, repeated", shard[s - 1].source,
@@ -31,6 +34,71 @@ static bool check_set(fm_scope *scope, const fm_summary *shard, size_t count)
             return fm_fail(scope, "%s: shard %zu of %zu is missing", shard->source, s + 1,
                            shard->parts);
     return true;
+}
+
+typedef struct {
+    const fm_data *data;
+    fm_column id;
+} roster;
+
+static int compare_rows(const roster *r, size_t a, size_t b)
+{
+    const fm_records *records = &r->data->records;
+    int order = (r->id.level[a] > r->id.level[b]) - (r->id.level[a] < r->id.level[b]);
+    for (size_t c = 0; !order && c < records->covariates; c++) {
+        const fm_column *column = &records->covariate[c];
+        order = column->number ? memcmp(&column->number[a], &column->number[b], sizeof(double))
+                               : memcmp(&column->level[a], &column->level[b], sizeof(size_t));
+    }
+    return order;
+}
+
+/* By id, covariates and curve, so that the copies of a row come together. */
+static int by_row(const void *context, size_t a, size_t b)
+{
+    const roster *r = context;
+    const fm_matrix scores = r->data->summary->scores;
+    const int order = compare_rows(r, a, b);
+    return order ? order
+                 : (FM_AT(scores, 0, a) > FM_AT(scores, 0, b)) -
+                       (FM_AT(scores, 0, a) < FM_AT(scores, 0, b));
+}
+
+static bool same_curve(const fm_curves *curves, double usual, size_t a, size_t b)
+{
+    double distance = 0;
+    for (size_t k = 0; k < curves->scores.rows; k++) {
+        const double difference = FM_AT(curves->scores, k, a) - FM_AT(curves->scores, k, b);
+        distance += difference * difference;
+    }
+    return fm_record_seen(curves, a) && distance <= 1e-10 * usual;
+}
+
+/* An id may have several curves in wide data, but in long data it is one, which cannot be cut. */
+static bool check_overlap(fm_scope *scope, const fm_data *data)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_records *records = &data->records;
+    const bool is_long = data->function->positioning == FM_BY_COLUMN;
+    roster r = {.data = data};
+    if (!fm_records_key(scratch, records, &r.id))
+        return false;
+    if (!r.id.name)
+        return true;
+    const double usual =
+        fm_inner(data->summary->scores, data->summary->scores) / (double)records->count;
+    const size_t *order = fm_order(scratch, records->count, by_row, &r);
+    for (size_t rank = 1; order && rank < records->count; rank++) {
+        const size_t a = order[rank - 1], b = order[rank];
+        const char *id = fm_label_of(&r.id, a);
+        if (id && records->origin[a].file != records->origin[b].file &&
+            (is_long ? r.id.level[a] == r.id.level[b]
+                     : !compare_rows(&r, a, b) && same_curve(data->summary, usual, a, b)))
+            return fm_fail(
+                scope, "%s and %s both hold the curve of \"%s\"; each belongs in one shard, whole",
+                records->origin[a].file, records->origin[b].file, id);
+    }
+    return order != NULL;
 }
 
 static bool check_option(fm_scope *scope, const char *source, const char *asked,
@@ -184,5 +252,10 @@ bool fm_summaries_read(fm_scope *scope, const fm_formula *formula, const fm_inpu
          check_option(scope, shard->source, inputs->fold, &out->records.fold);
     for (size_t f = 0; ok && f < formula->functions; f++)
         ok = join_function(scope, request, shard, count, f, out);
-    return ok;
+    if (!ok || !check_overlap(scope, out))
+        return false;
+    if (!shard->parts)
+        fm_note(scope, "%zu rows in %zu %s; without fmtr-reduce -N, a missing one goes unnoticed",
+                out->records.count, count, count == 1 ? "summary" : "summaries");
+    return true;
 }

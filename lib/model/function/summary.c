@@ -60,14 +60,14 @@ static bool store_patterns(fm_scope *scope, fm_archive folder, const fm_curves *
 }
 
 static bool store_function(fm_scope *scope, fm_archive folder, const fm_request *request,
-                           const fm_sample *sample, const double *weight)
+                           const fm_sample *sample, const double *weight, const double *offset)
 {
     const fm_basis_offer *offer;
     const char *checksum;
     fm_curves curves;
     if (!fm_summary_basis(scope, request, sample->name, &offer) ||
         !(checksum = checksum_of(scope, &offer->basis)) ||
-        !fm_gather(scope, sample, &offer->basis, weight, &curves))
+        !fm_gather(scope, sample, &offer->basis, weight, offset, &curves))
         return false;
     fm_store_text(folder, "checksum", checksum);
     fm_store_count(folder, "positioning", sample->positioning);
@@ -96,10 +96,11 @@ bool fm_summary_write(fm_scope *scope, const fm_request *request, const fm_input
     fm_store_text(archive, "formula", data->formula->text);
     fm_store_count(archive, "part", inputs->part);
     fm_store_count(archive, "parts", inputs->parts);
+    fm_store_count(archive, "whole", data->whole);
     fm_records_store(fm_archive_within(archive, "records"), records);
     for (size_t f = 0; f < data->formula->functions; f++)
         if (!store_function(scratch, fm_archive_within(archive, "function%zu", f), request,
-                            &data->function[f], weight))
+                            &data->function[f], weight, records->offset.number))
             return false;
     return fm_archive_write(scratch, archive, sink);
 }
@@ -110,6 +111,8 @@ static bool fetch_head(fm_scope *scope, fm_archive archive, const char **formula
     return out->source && fm_fetch_text(scope, archive, "formula", formula) &&
            fm_fetch_count(scope, archive, "parts", MOST_PARTS, &out->parts) &&
            fm_fetch_count(scope, archive, "part", out->parts, &out->part) &&
+           (!fm_archive_has(archive, "whole") ||
+            fm_fetch_count(scope, archive, "whole", FM_MAX_DIMENSION, &out->whole)) &&
            (!out->parts || out->part || fm_damaged(scope, archive, "part")) &&
            fm_records_fetch(scope, fm_archive_within(archive, "records"), &out->records);
 }
@@ -206,7 +209,10 @@ static bool fetch_function(fm_scope *scope, fm_archive folder, const fm_request 
 /* The terms may differ, since the covariates are kept raw. */
 static bool same_variables(const fm_formula *a, const fm_formula *b)
 {
-    bool same = a->functions == b->functions && a->variables == b->variables;
+    bool same = a->functions == b->functions && a->variables == b->variables &&
+                a->offsets.count == b->offsets.count;
+    for (size_t o = 0; same && o < a->offsets.count; o++)
+        same = strcmp(a->offsets.name[o], b->offsets.name[o]) == 0;
     for (size_t f = 0; same && f < a->functions; f++)
         same = strcmp(a->function[f].name, b->function[f].name) == 0 &&
                a->function[f].dims == b->function[f].dims;

@@ -110,14 +110,13 @@ static bool tune_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
            search_filled(scope, t, &filled, out);
 }
 
-/* A new penalty alone changes neither the template nor the filled scores of complete curves. */
-static bool set_shape(const tuner *t, const double *values)
+/* The shapes of one span are compared under one template.  The `last`, which is fitted, gets its
+ * own, so that the fit depends on the parameters and not on the search. */
+static bool set_shape(const tuner *t, const double *values, bool last)
 {
-    fm_stage *stage = t->stage;
-    return fm_stage_shape(stage, values) &&
-           ((stage->directions == stage->regression.frame.t.cols &&
-             fm_curves_complete(stage->curves)) ||
-            fm_stage_regress(stage, t->cohort->x, !t->cohort->request->as_written));
+    return fm_stage_shape(t->stage, values) &&
+           (fm_stage_regressed(t->stage, last) ||
+            fm_stage_regress(t->stage, t->cohort->x, !t->cohort->request->as_written));
 }
 
 /* Adds a search over the lambdas to the trials, with the shape in the last columns. */
@@ -131,6 +130,14 @@ static bool record(fm_scope *scratch, tuner *t, const double *values, fm_trials 
         part = wider;
     }
     return fm_trials_merge(t->owner, &t->trials, &part, NULL, 0);
+}
+
+/* A step must gain a good part of what one degree of freedom costs.  The score sees only the data's
+ * points, and lesser gains lead to kernels so narrow that the fit is spikes between them. */
+static bool worth_a_step(const tuner *t, fm_verdict next, fm_verdict best)
+{
+    const double share = fmax(0.2 / ((double)t->cohort->count * fmax(best.edf, 1)), 1e-6);
+    return next.score < best.score * (1 - share);
 }
 
 /* The best score at a shape, which is tuned unless it has been. */
@@ -149,18 +156,12 @@ static bool score_shape(fm_scope *scope, tuner *t, const double *values, fm_verd
         }
     }
     fm_trials part;
-    if (!set_shape(t, values) || !tune_lambdas(scratch, t, &part))
+    if (!set_shape(t, values, false) || !tune_lambdas(scratch, t, &part))
         return false;
     *out = fm_best_verdict(&part);
+    if (worth_a_step(t, *out, fm_best_verdict(&t->trials)))
+        fm_stage_keep(t->stage);
     return record(scratch, t, values, part);
-}
-
-/* A step must gain a good part of what one degree of freedom costs.  The score sees only the data's
- * points, and lesser gains lead to kernels so narrow that the fit is spikes between them. */
-static bool worth_a_step(const tuner *t, fm_verdict next, fm_verdict best)
-{
-    const double share = fmax(0.2 / ((double)t->cohort->count * fmax(best.edf, 1)), 1e-6);
-    return next.score < best.score * (1 - share);
 }
 
 /* Steps along one shape parameter, up or else down, for as long as that gains. */
@@ -255,5 +256,5 @@ bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *res
                          response->sample->source, cohort->count, cohort->design.columns);
     t.stage = out->stage;
     spread(&t, best);
-    return set_shape(&t, best + knobs->lambdas);
+    return set_shape(&t, best + knobs->lambdas, true);
 }

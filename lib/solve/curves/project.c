@@ -44,7 +44,7 @@ void fm_hopper_add(fm_hopper *hopper, double factor, const double *y, size_t str
             FM_AT(hopper->curves, j, at) = y[j * stride];
 }
 
-bool fm_hopper_project(fm_scope *scope, const fm_hopper *hopper, fm_matrix scores)
+bool fm_hopper_project(fm_scope *scope, fm_hopper *hopper, fm_matrix scores)
 {
     FM_SCRATCH(scratch, scope);
     const fm_matrix values = hopper->projector->values;
@@ -63,5 +63,6 @@ bool fm_hopper_project(fm_scope *scope, const fm_hopper *hopper, fm_matrix score
     }
     for (size_t c = 0; c < scores.cols; c++)
         fm_scale(fm_cols(scores, c, 1), hopper->factor[c]);
+    hopper->count = 0;
     return true;
 }

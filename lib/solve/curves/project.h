@@ -28,7 +28,7 @@ FM_MUST bool fm_hopper_open(fm_scope *scope, const fm_projector *projector, size
 /* Adds `factor` times the curve y[0], y[stride]..., none of whose values exceeds `size`. */
 void fm_hopper_add(fm_hopper *hopper, double factor, const double *y, size_t stride, double size);
 
-/* Fills a column of `scores` for each curve. */
-FM_MUST bool fm_hopper_project(fm_scope *scope, const fm_hopper *hopper, fm_matrix scores);
+/* Fills a column of `scores` for each curve, and empties the hopper. */
+FM_MUST bool fm_hopper_project(fm_scope *scope, fm_hopper *hopper, fm_matrix scores);
 
 #endif

@@ -209,6 +209,19 @@ bool fm_regression_fill(fm_scope *scope, const fm_regression *regression, fm_mat
     return true;
 }
 
+bool fm_filled_move(fm_scope *scope, const fm_regression *regression, fm_filled *filled)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix cross, inverse;
+    if (!cross_products(scratch, regression, &cross) ||
+        !fm_regression_precision(scratch, regression, &inverse))
+        return false;
+    fm_gemm(scope, "NN", 1, cross, inverse, 0, filled->estimate);
+    fm_assign(filled->step, filled->estimate);
+    filled->loss = regression->curves->squares;
+    return true;
+}
+
 bool fm_filled_outside(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
                        double *rss, double *out)
 {

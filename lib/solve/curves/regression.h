@@ -72,6 +72,10 @@ typedef struct {
 FM_MUST bool fm_regression_fill(fm_scope *scope, const fm_regression *regression,
                                 fm_matrix coefficients, fm_filled *out);
 
+/* Follows a change of reference on a full grid.  The covariates span a constant, so the residuals
+ * stay as they are. */
+FM_MUST bool fm_filled_move(fm_scope *scope, const fm_regression *regression, fm_filled *filled);
+
 /* The loss that lies outside the basis.  Unless it is NULL, `rss` gets each direction's share of
  * the scatter. */
 FM_MUST bool fm_filled_outside(fm_scope *scope, const fm_regression *regression,

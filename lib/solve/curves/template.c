@@ -108,31 +108,31 @@ static void shrink(const fm_regression *regression, size_t units, double loss, d
 }
 
 static bool find_detail(fm_scope *scope, const fm_regression *regression, size_t units,
-                        fm_template *template)
+                        fm_template *template, fm_filled *filled)
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = regression->curves;
     fm_matrix pilot;
-    fm_filled filled;
     double outside;
     for (size_t at = 0; at < curves->mass.rows * curves->mass.cols; at++)
         template->detail.v[at] = curves->reference.v[at] - template->level[at % curves->outputs];
     if (!fm_regression_pilot(scratch, regression, &pilot) ||
         (!fm_curves_complete(curves) && !adjust_for_gaps(scope, regression, pilot, template)) ||
         !project_out(scope, regression, template->detail) ||
-        !fm_regression_fill(scratch, regression, pilot, &filled) ||
-        !fm_filled_outside(scope, regression, &filled, NULL, &outside))
+        !fm_regression_fill(scope, regression, pilot, filled) ||
+        !fm_filled_outside(scope, regression, filled, NULL, &outside))
         return false;
-    shrink(regression, units, filled.loss, outside, template);
+    shrink(regression, units, filled->loss, outside, template);
     return true;
 }
 
 bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t units, bool wanted,
-                      fm_curves *curves, fm_template *out)
+                      fm_curves *curves, fm_template *out, fm_filled *filled)
 {
     FM_SCRATCH(scratch, scope);
+    FM_SCRATCH(first, scope);
     const size_t outputs = curves->outputs, points = curves->values.cols;
-    fm_matrix reference;
+    fm_matrix reference, pilot;
     *out = (fm_template){.carrier = FM_NEW(scope, double, regression->x.rows),
                          .level = FM_NEW(scope, double, outputs)};
     if (!out->carrier || !out->level || !fm_zeros(scope, outputs, points, &out->detail) ||
@@ -144,13 +144,22 @@ bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t u
         out->level[l] = fm_curves_level(curves, l);
 
     const double depth = curves->fill * (double)curves->count;
-    const bool on_grid = units > 1 && (fm_curves_complete(curves) || depth >= LEAST_DEPTH);
-    if ((wanted && on_grid && !find_detail(scope, regression, units, out)) ||
+    const bool detailed =
+        wanted && units > 1 && (fm_curves_complete(curves) || depth >= LEAST_DEPTH);
+    if ((detailed && !find_detail(first, regression, units, out, filled)) ||
         !fm_clone(scratch, out->detail, &reference))
         return false;
     for (size_t j = 0; j < points; j++)
         fm_axpy(outputs, 1, out->level, fm_col(reference, j));
-    return fm_curves_refer(scope, curves, reference);
+    if (!fm_curves_refer(scope, curves, reference))
+        return false;
+    if (detailed && fm_curves_complete(curves)) {
+        fm_adopt(scope, first);
+        return fm_filled_move(scope, regression, filled);
+    }
+    fm_scope_release(first);
+    return fm_regression_pilot(scratch, regression, &pilot) &&
+           fm_regression_fill(scope, regression, pilot, filled);
 }
 
 /* How noisy each point is, on any scale, judged by the residuals in the rougher half of the frame.

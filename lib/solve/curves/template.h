@@ -14,9 +14,9 @@ typedef struct {
 } fm_template;
 
 /* Makes the template the reference of the regression's `curves`.  It is zero unless `wanted`, and
- * unless the covariates span a constant. */
+ * unless the covariates span a constant.  `filled` is what remains, filled from the pilot. */
 FM_MUST bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t units,
-                              bool wanted, fm_curves *curves, fm_template *out);
+                              bool wanted, fm_curves *curves, fm_template *out, fm_filled *filled);
 
 /* Shares the detail's variance out among the points by how noisy they are. */
 FM_MUST bool fm_template_localise(fm_scope *scope, const fm_regression *regression,
