@@ -177,6 +177,7 @@ bool fitting_read(fm_scope *scope, fitting *self, const command *line)
         return fm_misuse(scope, "-%c is for scalar responses", self->scalar_option);
     if (!read_request(scope, self, line) || !open_tables(scope, line, &self->inputs))
         return false;
+    self->inputs.fitted_once = true;
     self->inputs.tasks = &self->request.graph.names;
     if (!scalar && fm_is_archive(self->inputs.table[0]))
         return fm_summaries_read(scope, &self->formula, &self->inputs, &self->request, &self->data);

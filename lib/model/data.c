@@ -264,6 +264,16 @@ bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *i
     for (size_t t = 0; t < inputs->tables; t++)
         if (!fm_table_open(scope, inputs->table[t], false, &tables[t]))
             return false;
-    return plan_columns(scope, tables, &p) &&
-           fm_data_frame_read(scope, tables, inputs->tables, &p.frame) && read_data(scope, &p, out);
+    if (!plan_columns(scope, tables, &p) ||
+        !fm_data_frame_read(scope, tables, inputs->tables, &p.frame))
+        return false;
+    out->cells = inputs->fitted_once ? p.frame.values.v : NULL;
+    out->owner = scope;
+    return read_data(scope, &p, out);
+}
+
+void fm_data_drop_cells(fm_data *data)
+{
+    fm_free(data->owner, data->cells);
+    data->cells = NULL;
 }

@@ -19,6 +19,7 @@ typedef struct {
     const char *group, *weight, *fold; /* columns, or NULL */
     const fm_labels *tasks; /* the graph's or the model's, or NULL; NA is a name if it is there */
     bool labelled_response; /* a response may be a two-level factor */
+    bool fitted_once;       /* a fit may give back the memory of the functions' values */
     size_t part, parts;     /* keep only this part, from 1, of the records; or 0 */
 
     /* To predict, responses are not read, and covariates are of the fitted kind. */
@@ -31,11 +32,20 @@ typedef struct {
     fm_sample *function; /* the formula's; NULL where they are responses to be predicted */
     fm_curves *summary;  /* for each function, if summaries were read in place of its values */
     size_t whole;        /* the records of all the parts, if these are one part */
+
+    /* The numbers of the tables, which wide functions are views of, and who owns them; NULL unless
+     * they may be dropped. */
+    double *cells;
+    fm_scope *owner;
 } fm_data;
 
 /* No record is dropped here.  For a function response, a repeated id or `subject` becomes the
  * group if none is given. */
 FM_MUST bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,
                           fm_data *out);
+
+/* Gives back the memory of the tables' numbers.  After that, the values of data that are
+ * `fitted_once` must not be read again. */
+void fm_data_drop_cells(fm_data *data);
 
 #endif

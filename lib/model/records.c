@@ -110,7 +110,9 @@ bool fm_column_of_labels(fm_scope *scope, const char *name, const char *const *t
         return false;
     for (size_t i = 0; i < count; i++) {
         out->level[i] = FM_NONE;
-        if (text[i] && !fm_labels_add(scratch, &seen, text[i], &out->level[i]))
+        if (i && text[i] && text[i - 1] && strcmp(text[i], text[i - 1]) == 0)
+            out->level[i] = out->level[i - 1];
+        else if (text[i] && !fm_labels_add(scratch, &seen, text[i], &out->level[i]))
             return false;
     }
     return sort_levels(scope, &seen, count, out);

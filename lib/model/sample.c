@@ -41,16 +41,17 @@ bool fm_sample_load(fm_scope *scope, fm_sample *sample)
 
 bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name, fm_matrix values)
 {
-    bool some = false, usual = false, huge = false;
+    double largest = 0;
     for (size_t j = 0; j < values.cols; j++) {
         const double *x = fm_col(values, j);
+#pragma omp simd reduction(max : largest)
         for (size_t i = 0; i < values.rows; i++) {
-            some |= fabs(x[i]) > 0;
-            usual |= fabs(x[i]) >= 1 / MAGNITUDE;
-            huge |= fabs(x[i]) > MAGNITUDE;
+            const double size = isnan(x[i]) ? 0 : fabs(x[i]);
+            largest = size > largest ? size : largest;
         }
     }
-    return (!huge && usual == some) ||
+    const bool huge = largest > MAGNITUDE;
+    return (!huge && (largest == 0 || largest >= 1 / MAGNITUDE)) ||
            fm_fail(scope, "%s: \"%s\" %s %g; use other units", source, name,
                    huge ? "is too large: it goes beyond" : "is too small: it never reaches",
                    huge ? MAGNITUDE : 1 / MAGNITUDE);

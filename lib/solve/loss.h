@@ -35,6 +35,9 @@ typedef struct {
     double (*deviance)(double y, double value); /* from l(y, u); NULL if it is l itself */
     double (*mean)(double u);                   /* the inverse link; NULL for the identity */
     double (*guess)(double y);                  /* a finite u near the link of y; NULL for y */
+
+    /* The response after `share` / 2 events of each kind are added; NULL if no fit can diverge. */
+    double (*temper)(double y, double share);
 } fm_loss_type;
 
 typedef struct {

@@ -88,33 +88,53 @@ static bool is_final(double tolerance)
     return tolerance < 1e-6;
 }
 
+/* Over all tasks: the mean of what they are penalised by alone, and a bound on its least ratio to
+ * their rows.  Both are added up for each direction. */
+static void add_own_penalty(const fm_panel *panel, const fm_penalty_part *part, double *mean,
+                            double *least)
+{
+    double sum = 0, ratio = INFINITY;
+    for (size_t m = 0; m < panel->tasks; m++) {
+        sum += part->right.diagonal[m];
+        if (panel->task_rows[m])
+            ratio = fmin(ratio, part->right.diagonal[m] / (double)panel->task_rows[m]);
+    }
+    for (size_t k = 0; k < part->left.rows; k++) {
+        mean[k] += FM_AT(part->left, k, k) * sum / (double)panel->tasks;
+        least[k] += FM_AT(part->left, k, k) * ratio;
+    }
+}
+
 /* Sets the scales, and counts the directions that take part.  A loose fit drops those that even
  * the largest task would shrink to a share below the tolerance. */
-static size_t choose_size(fm_solver *solver, fm_effort effort)
+static bool choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort)
 {
-    const double tolerance = effort.tolerance;
+    FM_SCRATCH(scratch, scope);
+    const fm_penalty *penalty = &solver->penalty;
     const fm_panel *panel = &solver->panel;
     const fmtr_manifold *manifold = solver->problem.manifold;
-    const bool all = effort.whole || is_final(tolerance) ||
+    const bool all = effort.whole || is_final(effort.tolerance) ||
                      (manifold && (!manifold->any_frame || panel->tasks <= solver->directions));
-    const double cut = solver->misfit.quadratic ? 3 * tolerance : tolerance;
+    const double cut = (solver->misfit.quadratic ? 3 : 1) * effort.tolerance;
+    double *mean = FM_NEW(scratch, double, solver->frame.cols);
+    double *least = FM_NEW(scratch, double, solver->frame.cols);
+    if (!mean || !least)
+        return false;
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+        if (!part->right.value)
+            add_own_penalty(panel, part, mean, least);
     size_t size = 1;
     for (size_t k = 0; k < solver->frame.cols; k++) {
         const double data = solver->misfit.stiffness * solver->variance[k];
-        double mean = 0;
-        for (size_t m = 0; m < panel->tasks; m++) {
-            const double alone = fm_penalty_alone(&solver->penalty, k, m);
-            const double own = data * panel->scale * (double)panel->task_rows[m];
-            mean += alone / (double)panel->tasks;
-            if (k < solver->directions && (all || own >= cut * alone))
-                size = k + 1;
-        }
-        solver->scale[k] = data + mean > 0 ? sqrt(data + mean) : 1;
+        if (k < solver->directions && (all || data * panel->scale >= cut * least[k]))
+            size = k + 1;
+        solver->scale[k] = data + mean[k] > 0 ? sqrt(data + mean[k]) : 1;
     }
-    return fm_whole_lanes(size);
+    fm_solver_resize(solver, fm_whole_lanes(size));
+    return true;
 }
 
-static void resize_point(fm_solver *solver, size_t size)
+void fm_solver_resize(fm_solver *solver, size_t size)
 {
     const fm_matrix old = solver->point.c, fresh = fm_view(solver->trial.c.v, size, old.cols);
     const size_t kept = solver->warm ? fm_min(size, old.rows) : 0;
@@ -232,10 +252,11 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
     fm_solver_enter(solver, scope);
     system->tangent = NULL;
     system->iterations = 0;
-    if (!fm_solver_weigh(scope, solver, weights))
+    if (!fm_solver_weigh(scope, solver, weights) || !fm_solver_temper(scope, solver))
         return false;
     solver->warm &= !starts_afresh(solver, effort.tolerance);
-    resize_point(solver, choose_size(solver, effort));
+    if (!choose_size(scope, solver, effort))
+        return false;
     const bool done = constrained ? descend_on_manifold(scope, solver, effort.tolerance, &descent)
                                   : fm_solver_descend(scope, solver, effort.tolerance, &descent);
     solver->warm = done && descent.converged;
@@ -250,6 +271,7 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
                               .iterations = system->iterations,
                               .converged = descent.converged,
                               .separated = fm_misfit_separated(&solver->misfit),
+                              .tempered = solver->tempered,
                               .undetermined = solver->frame.rows - solver->directions};
     if (!report(scope, solver, out) ||
         (effort.edf && (!fm_misfit_smooth(scope, &solver->misfit, system->hessian.size) ||

@@ -44,6 +44,9 @@ typedef struct {
 
     /* For a fold: what a task's rows cannot identify becomes 0, and is no error. */
     bool lenient;
+
+    /* A task that has no finite fit is given one, by tempering its responses, if others have. */
+    bool temper;
 } fm_multitask;
 
 /* Bounds on the error of B, relative and in the objective's own norm.  Both leave an error in the
@@ -72,8 +75,9 @@ typedef struct {
     double gradient;          /* the Riemannian gradient's norm, relative as the tolerance is */
     size_t steps, iterations; /* of Newton, and of conjugate gradients */
     bool converged;
-    size_t separated;    /* a task whose loss falls for ever in some direction, or FM_NONE */
-    size_t undetermined; /* directions of b that no row and no penalty sees; b has none of them */
+    size_t separated;     /* a task whose loss falls for ever in some direction, or FM_NONE */
+    const bool *tempered; /* for each task; may be NULL if none is */
+    size_t undetermined;  /* directions of b that no row and no penalty sees; b has none of them */
 } fm_multitask_fit;
 
 typedef struct fm_solver fm_solver;

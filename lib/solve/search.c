@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_ROUNDS = 12, MAX_GRID = 100000 };
+enum { MAX_ROUNDS = 12, FEW_AXES = 3, MAX_GRID = 100000 };
 static const double LONGEST_STRIDE = 4.6; /* two decades */
 static const double PRECISION = 0.04;     /* of the answer, in strides */
 static const double NOISE = 1e-9;         /* relative, in a score */
@@ -24,6 +24,7 @@ typedef struct {
     double at, before; /* the best point so far, and when the round began */
     double step;       /* for the next parabola */
     double direction;
+    bool near;
 } coordinate;
 
 typedef struct {
@@ -179,34 +180,42 @@ static bool scan(searcher *s, const coordinate *c)
            settle(s, a, best, b, PRECISION * c->stride);
 }
 
-/* An axis that was left near an end may have come to matter, so the second round scans it again. */
-static bool improve_axis(searcher *s, coordinate *c, size_t round)
+static void aim_along(searcher *s, const coordinate *c)
 {
     for (coordinate *other = s->free; other < s->free + s->frees; other++)
         other->direction = other == c;
-    const bool near_end = fmin(c->at - c->low, c->high - c->at) < c->stride / 2;
-    if (round == 0 || (round == 1 && near_end && s->frees > 1)) {
-        c->step = c->stride / 4;
-        return scan(s, c);
-    }
+}
+
+static bool near_end(const coordinate *c)
+{
+    return fmin(c->at - c->low, c->high - c->at) < c->stride / 2;
+}
+
+static bool scan_axis(searcher *s, coordinate *c)
+{
+    aim_along(s, c);
+    c->step = c->stride / 4;
+    return scan(s, c);
+}
+
+static bool step_axis(searcher *s, coordinate *c)
+{
     const double from = c->at, precision = PRECISION * c->stride;
+    aim_along(s, c);
     if (!descend(s, c->step, precision))
         return false;
     c->step = fm_clamp(fabs(c->at - from), fmax(c->step / 3, precision), c->stride / 2);
     return true;
 }
 
-static bool minimise(searcher *s)
+/* Down to the floor of the valley that the coordinates are in. */
+static bool follow_valley(searcher *s)
 {
-    probe start;
-    if (!try_at(s, 0, &start))
-        return false;
-    s->least = start.score;
     for (size_t round = 0; round < MAX_ROUNDS; round++) {
         const double before = s->least;
         for (coordinate *c = s->free; c < s->free + s->frees; c++) {
             c->before = c->at;
-            if (!improve_axis(s, c, round))
+            if (!step_axis(s, c))
                 return false;
         }
         size_t moved = 0;
@@ -214,12 +223,38 @@ static bool minimise(searcher *s)
             c->direction = c->at - c->before;
             moved += fabs(c->direction) > PRECISION * c->stride;
         }
-        if (round > 0 && (!moved || !gains(s->least, before, s->resolution)))
+        if (!moved || !gains(s->least, before, s->resolution))
             break;
-        if (round > 0 && moved > 1 && !descend(s, 0.5, 0.5))
+        if (moved > 1 && !descend(s, 0.5, 0.5))
             return false;
     }
     return true;
+}
+
+/* A scan holds only for where the other axes were, and once those have settled another valley may
+ * be the deeper.  So an axis that was left near an end is scanned again, and of a few axes all but
+ * the last. */
+static bool minimise(searcher *s)
+{
+    probe start;
+    if (!try_at(s, 0, &start))
+        return false;
+    s->least = start.score;
+    for (coordinate *c = s->free; c < s->free + s->frees; c++) {
+        c->step = c->stride / 8;
+        if ((!c->near || near_end(c)) && !scan_axis(s, c))
+            return false;
+    }
+    if (!follow_valley(s))
+        return false;
+    const double first = s->least;
+    for (size_t i = 0; s->frees > 1 && i < s->frees; i++) {
+        coordinate *c = &s->free[i];
+        const bool stale = !c->near && i + 1 < s->frees && s->frees <= FEW_AXES;
+        if ((stale || near_end(c)) && !scan_axis(s, c))
+            return false;
+    }
+    return !gains(s->least, first, s->resolution / 8) || follow_valley(s);
 }
 
 static size_t grid_steps(const fm_axis *axis)
@@ -247,6 +282,7 @@ static bool lay_out(searcher *s, const fm_axis *axes, size_t count, size_t *poin
         s->trials->name[i] = axes[i].name;
         if (!given)
             s->free[s->frees++] = (coordinate){.axis = i,
+                                               .near = axes[i].near,
                                                .low = low,
                                                .high = high,
                                                .stride = fmin(LONGEST_STRIDE, (high - low) / 3),

@@ -9,6 +9,7 @@ typedef struct {
     const char *name;
     double start, low, high;
     const fm_param *given; /* the user's value or grid, or NULL */
+    bool near;             /* a like search ended at `start`, so the range needs no scan */
 } fm_axis;
 
 typedef struct {

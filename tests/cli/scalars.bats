@@ -111,7 +111,8 @@ long_form() {
 
 @test "a curve that matters is told from one that does not" {
     simulate tasks=1,rows=200,noise=0.05
-    awk -F, -v OFS=, 'NR == 1 { for (j = 5; j <= NF; j++) { more = more ",junk_" j; $j = "x_" $j } }
+    awk -F, -v OFS=, 'BEGIN { srand(1) }
+        NR == 1 { for (j = 5; j <= NF; j++) { more = more ",junk_" j; $j = "x_" $j } }
         NR > 1 { more = ""; for (j = 5; j <= NF; j++) more = more "," 100 * rand() }
         { print $0 more }' data.csv > two.csv
     fmtr-fit 'y ~ x() + junk()' two.csv > model.npz
@@ -162,6 +163,7 @@ long_form() {
     awk 'BEGIN { print "u,v"; for (j = 0; j < 36; j++) print j % 6 "," int(j / 6) }' > pixels.csv
     for origin in 0 500; do
         awk -v origin=$origin 'BEGIN {
+            srand(1)
             printf "y"; for (j = 0; j < 36; j++) printf ",x_%d", j; print ""
             for (i = 0; i < 80; i++) {
                 y = 0; row = ""
@@ -261,6 +263,27 @@ long_form() {
     fmtr-fit -l huber "$BY_TASK" wild.csv > huber.npz
     holds "$(error huber.npz) < 1.5 * $(error clean.npz)"
     holds "$(fact c huber.npz) > 0.1 && $(fact c huber.npz) < 0.2"
+}
+
+@test "a task without events is fitted among others, except as written" {
+    simulate
+    fmtr-laplacian sites.csv > graph.csv
+    edit 'if (NR <= 31) $3 = 0' > quiet.csv
+    fmtr-fit -l binomial -g graph.csv 'event ~ x() | task' quiet.csv 2> notes |
+        fmtr-predict -I 0.9 - quiet.csv > out.csv
+    grep -q 'half an event.*: 1, such as' notes
+    holds "$(awk -F, 'NR > 1 && NR <= 31 { sum += $2 } END { print (sum - 15 / 31) ^ 2 }' \
+        out.csv) < 1e-10"
+    refused 1 'no finite binomial fit' fmtr-fit -u -l binomial 'event ~ x() | task' quiet.csv
+}
+
+@test "a large graph is tuned from a patch of it, as well as by a grid" {
+    fmtr-sim -p tasks=2400,rows=8,test=1,points=4 -o . graph
+    fmtr-laplacian sites.csv > graph.csv
+    fmtr-gcv -g graph.csv -p eta1=1e-4 "$BY_TASK" data.csv > search.csv
+    fmtr-gcv -g graph.csv -p eta1=1e-4,eta2=1:1e3:4 "$BY_TASK" data.csv > grid.csv
+    holds "$(sed -n '2s/.*,//p' search.csv) < 1.001 * $(sed -n '2s/.*,//p' grid.csv)"
+    [ "$(wc -l < search.csv)" -le 7 ]
 }
 
 @test "a two-level factor is a binomial response" {

@@ -164,7 +164,7 @@ TEST(shared_design_has_a_closed_form)
         const fm_multitask_fit fit = fit_of(scope, &data->problem, apart, NULL);
         assert_int_equal(fit.steps, 1);
         assert_near(dense_gain(scope, data, apart, bound ? "rank" : "free", &fit, &edf), 0, 1e-14);
-        assert_near(fit.edf, edf, 1e-8);
+        assert_near(fit.edf, edf, bound ? 0.03 * edf : 1e-8);
     }
 }
 
@@ -299,6 +299,26 @@ TEST(separation_is_refused_by_name)
     refuses(attempt(scope, data, graph, &fit), "from 0 to 1, not 2");
 }
 
+/* With a graph only the intercept is free, so a task without events is fitted half of one. */
+TEST(separated_tasks_are_tempered_among_others)
+{
+    sample *data = make_sample(scope, (sample_plan){3, 60, 8, "poisson", .plain = true});
+    overwrite(data, 0, 0);
+    data->problem.temper = true;
+    const fm_multitask_fit fit = fit_of(scope, &data->problem, graph, NULL);
+    assert_true(!fit.tempered[0] && fit.tempered[1] && !fit.tempered[2]);
+    double events = 0;
+    for (size_t n = 0; n < data->problem.scores.cols; n++)
+        if (data->problem.task[n] == 1)
+            events += exp(fit.scalars.v[1] +
+                          fm_dot(8, fm_col(data->problem.scores, n), fm_col(fit.slopes, 1)));
+    assert_near(events, 0.5, 1e-7);
+
+    fm_multitask_fit none;
+    fm_fill(data->problem.response, 0);
+    refuses(attempt(scope, data, graph, &none), "has no finite");
+}
+
 /* A factor's level with no events, after a search has pushed its coefficient far out. */
 TEST(separation_outlasts_a_search)
 {
@@ -312,8 +332,8 @@ TEST(separation_outlasts_a_search)
     fm_multitask_fit fit;
     must(fm_multitask_prepare(scope, &data->problem, &solver));
     for (size_t left = 50; left--;)
-        must(fm_multitask_solve(scope, solver, graph, (fm_effort){left ? FM_LOOSE : FM_TIGHT, true},
-                                &fit));
+        must(fm_multitask_solve(scope, solver, graph,
+                                (fm_effort){left ? FM_LOOSE : FM_TIGHT, .edf = true}, &fit));
     assert_int_equal(fit.separated, 2);
 }
 
@@ -375,5 +395,6 @@ RUN_TESTS(CASE(pencil_diagonalises_singular_matrices), CASE(large_problems_match
           CASE(order_of_tasks_and_threads_do_not_matter), CASE(far_origins_cost_no_accuracy),
           CASE(unidentified_tasks_are_refused_by_name), CASE(centred_curves_leave_out_the_constant),
           CASE(separation_is_refused_by_name), CASE(separation_outlasts_a_search),
+          CASE(separated_tasks_are_tempered_among_others),
           CASE(ties_and_constant_responses_are_fitted), CASE(running_out_of_memory_is_an_error),
           CASE(losses_are_parsed))

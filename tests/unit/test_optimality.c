@@ -86,7 +86,7 @@ static void check(fm_scope *scope, const char *loss, size_t penalty, const char 
     assert_near(fit.deviance, model.deviance, 1e-8);
     if (!strcmp(constraint, "rank"))
         assert_near(svd.values[RANK] / svd.values[0], 0, 1e-12);
-    if (smooth && !strstr(loss, "huber"))
+    if (smooth && !strstr(loss, "huber") && !data->problem.manifold)
         assert_near(fit.edf, fm_inner(inverse, model.gram), 1e-5);
 }
 
@@ -100,4 +100,37 @@ TEST(every_combination_reaches_a_minimum)
             }
 }
 
-RUN_TESTS(CASE(every_combination_reaches_a_minimum))
+/* The sum over the rows of how far a fitted value follows its own response. */
+static double divergence(fm_scope *scope, const fm_multitask *problem, const fm_weight *weights)
+{
+    const double step = 1e-5;
+    const dense_model base = dense_at(scope, problem, weights,
+                                      (fm_multitask_fit[]){fit_of(scope, problem, weights, NULL)});
+    double sum = 0;
+    for (size_t i = 0; i < base.design.cols; i++) {
+        FM_SCRATCH(scratch, scope);
+        problem->response.v[base.source[i]] += step;
+        const fm_multitask_fit fit = fit_of(scratch, problem, weights, NULL);
+        sum +=
+            1 - (dense_at(scratch, problem, weights, &fit).residual[i] - base.residual[i]) / step;
+        problem->response.v[base.source[i]] -= step;
+    }
+    return sum;
+}
+
+TEST(constrained_edf_is_the_divergence_of_the_fit)
+{
+    const fm_weight *weights = penalties[3].weight;
+    for (size_t c = 1; c < FM_COUNT(manifolds); c++) {
+        sample *data = make_sample(scope, (sample_plan){3, 14, 4, "gaussian", .plain = true});
+        fmtr_manifold manifold;
+        must(c == 1 ? fm_manifold_rank(scope, 1, &manifold)
+                    : fm_manifold_named(scope, manifolds[c], data->l2, 3, &manifold));
+        data->problem.manifold = &manifold;
+        assert_near(fit_of(scope, &data->problem, weights, NULL).edf,
+                    divergence(scope, &data->problem, weights), 5e-3);
+    }
+}
+
+RUN_TESTS(CASE(every_combination_reaches_a_minimum),
+          CASE(constrained_edf_is_the_divergence_of_the_fit))

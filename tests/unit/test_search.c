@@ -34,7 +34,7 @@ static fm_trials search_bowl(fm_scope *scope, bowl b, const fm_param *first)
     fm_axis axes[12];
     fm_trials trials;
     for (size_t i = 0; i < b.count; i++)
-        axes[i] = (fm_axis){i ? "b" : "a", 1, 1e-6, 1e6, i ? NULL : first};
+        axes[i] = (fm_axis){i ? "b" : "a", 1, 1e-6, 1e6, .given = i ? NULL : first};
     must(fm_search(scope, axes, b.count, bowl_score, &b, &trials));
     for (size_t i = 1; i < trials.count; i++)
         assert_true(fm_trial(&trials, i - 1)[b.count + 1] <= fm_trial(&trials, i)[b.count + 1]);
@@ -89,6 +89,30 @@ TEST(honours_values_and_grids)
     refuses(fm_search(scope, &negative, 1, bowl_score, NULL, &trials), "-p a");
 }
 
+/* Two valleys in a.  The deeper shows only once b is near its best. */
+static bool two_valleys(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+{
+    (void)scratch, (void)context;
+    const double a = log(point[0]), b = log(point[1]) - 5;
+    out->score = 1 + 1e-4 * fmin(a * a + b * b, pow(a + 13, 2) + 10 * b * b - 50);
+    return true;
+}
+
+TEST(finds_a_valley_that_a_later_axis_uncovers)
+{
+    fm_axis axes[] = {{"a", 1, 1e-8, 1e8, .near = false}, {"b", 1, 1e-8, 1e8, .near = false}};
+    fm_trials trials;
+    must(fm_search(scope, axes, 2, two_valleys, NULL, &trials));
+    assert_near(log(trials.row[0]), -13, 0.2);
+
+    axes[0].near = axes[1].near = true;
+    axes[0].start = 1.3 * trials.row[0];
+    axes[1].start = trials.row[1];
+    must(fm_search_within(scope, axes, 2, two_valleys, NULL, 1e-5, &trials));
+    assert_near(log(trials.row[0]), -13, 0.2);
+    assert_in_range(trials.count, 1, 7);
+}
+
 TEST(merges_searches_by_column_name)
 {
     const fm_trials one = search_bowl(scope, (bowl){1, 0, .wall = 3}, NULL);
@@ -105,4 +129,4 @@ TEST(merges_searches_by_column_name)
 
 RUN_TESTS(CASE(finds_minima_in_few_steps), CASE(rounding_does_not_move_the_answer),
           CASE(steps_round_points_that_are_ruled_out), CASE(honours_values_and_grids),
-          CASE(merges_searches_by_column_name))
+          CASE(finds_a_valley_that_a_later_axis_uncovers), CASE(merges_searches_by_column_name))

@@ -54,8 +54,9 @@ static bool add_weight(fm_scope *scope, fm_dials *dials, const fm_solver *solver
     fm_range range = {1, 1, 1};
     if (!axis.given && !fm_multitask_range(scope, solver, term, &range))
         return false;
-    return fm_dials_add(scope, dials,
-                        (fm_axis){axis.name, range.start, range.low, range.high, axis.given});
+    return fm_dials_add(
+        scope, dials,
+        (fm_axis){axis.name, range.start, range.low, range.high, .given = axis.given});
 }
 
 static bool add_named_weight(fm_scope *scope, fm_dials *dials, const fm_solver *solver, size_t term,
@@ -105,6 +106,14 @@ bool fm_dials_open(fm_scope *scope, const fm_problem *problem, const fm_solver *
                               fm_format(scope, "p%zu", j + 1)))
             return false;
     return add_tasks(scope, problem, out);
+}
+
+void fm_dials_start_near(fm_dials *dials, const fm_trials *trials)
+{
+    for (size_t i = 0; isfinite(fm_best_verdict(trials).score) && i < dials->count; i++) {
+        dials->axis[i].start = trials->row[i];
+        dials->axis[i].near = true;
+    }
 }
 
 bool fm_dials_vary(const fm_dials *dials)

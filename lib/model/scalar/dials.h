@@ -26,6 +26,9 @@ FM_MUST bool fm_dials_add(fm_scope *scope, fm_dials *dials, fm_axis axis);
 FM_MUST bool fm_dials_add_task(fm_scope *scope, const fm_problem *problem, fm_dials *dials,
                                size_t task, const fm_param *given);
 
+/* Has the next search stay near the best point of one that was made on the same axes. */
+void fm_dials_start_near(fm_dials *dials, const fm_trials *trials);
+
 /* Whether the search has any choice to make. */
 bool fm_dials_vary(const fm_dials *dials);
 

@@ -22,10 +22,12 @@ typedef struct fm_fold {
  *
  * GCV charges for a degree of freedom in proportion to the deviance, so it would favour a binomial
  * fit that all but separates the classes.  Where the dispersion is known to be 1, the score is
- * therefore at least Akaike's, in which a deviance below its own charge counts as saturated. */
+ * therefore at least Akaike's, inflated alike, in which a deviance below its own charge counts as
+ * saturated. */
 static double gcv_of(const fm_problem *problem, fm_criterion criterion, const fm_multitask_fit *fit,
                      size_t first, size_t end)
 {
+    const double inflation = criterion == FM_PLAIN ? 1 : INFLATION;
     double rows = 0, deviance = 0, edf = 0, known_deviance = 0, charge = 0;
     for (size_t m = first; m < end; m++) {
         const fm_loss_type *loss = problem->multitask.loss[m].type;
@@ -34,10 +36,10 @@ static double gcv_of(const fm_problem *problem, fm_criterion criterion, const fm
         edf += fit->task_edf[m];
         if (loss->likelihood && !loss->quadratic) {
             known_deviance += fit->task_deviance[m];
-            charge += 2 * fit->task_edf[m];
+            charge += 2 * inflation * fit->task_edf[m];
         }
     }
-    const double slack = 1 - (criterion == FM_PLAIN ? 1 : INFLATION) * edf / rows;
+    const double slack = 1 - inflation * edf / rows;
     const double akaike = deviance + fmax(charge - known_deviance, 0) + charge;
     return slack > LEAST_SLACK ? fmax(deviance / (slack * slack), akaike) / rows : INFINITY;
 }
@@ -123,6 +125,16 @@ typedef struct {
     const fm_weight *weights;
 } fold_job;
 
+/* Weights at which the arithmetic breaks down are ruled out, like those that do not converge. */
+static bool try_fit(fm_scope *scope, fm_solver *solver, const fm_weight *weights, bool with_edf,
+                    fm_multitask_fit *out)
+{
+    if (fm_multitask_solve(scope, solver, weights, (fm_effort){FM_LOOSE, .edf = with_edf}, out))
+        return true;
+    *out = (fm_multitask_fit){.edf = NAN, .separated = FM_NONE};
+    return scope->error->status == FMTR_NO_FIT;
+}
+
 static bool run_folds(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     const fold_job *job = context;
@@ -131,11 +143,13 @@ static bool run_folds(fm_scope *scratch, void *context, size_t begin, size_t end
         fold *f = &judge->fold[k];
         fm_multitask_fit fit;
         if ((!f->solver && !prepare_fold(scratch, judge, k)) ||
-            !fm_multitask_solve(scratch, f->solver, job->weights,
-                                (fm_effort){FM_LOOSE, .edf = false}, &fit) ||
-            !fm_problem_complete(scratch, judge->problem, &fit))
+            !try_fit(scratch, f->solver, job->weights, false, &fit))
             return false;
         f->settled = fit.converged || fit.separated != FM_NONE;
+        if (!f->settled)
+            continue;
+        if (!fm_problem_complete(scratch, judge->problem, &fit))
+            return false;
         sum_held_out(judge, k, &fit);
     }
     return true;
@@ -164,8 +178,9 @@ static bool cross_validate(fm_scope *scope, fm_judge *judge, const fm_weight *we
             task_score[m] = settled ? own : INFINITY;
     }
     *score = settled ? deviance / weight : INFINITY;
-    return weight > 0 || fm_fail(scope, "each fold holds whole tasks, which only a graph could "
-                                        "predict; choose other folds, or -c gcv");
+    return !settled || weight > 0 ||
+           fm_fail(scope, "each fold holds whole tasks, which only a graph could "
+                          "predict; choose other folds, or -c gcv");
 }
 
 bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
@@ -174,9 +189,7 @@ bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
     FM_SCRATCH(scratch, scope);
     const fm_problem *problem = judge->problem;
     fm_multitask_fit fit = {.edf = NAN};
-    if ((criterion != FM_CV || with_edf) &&
-        !fm_multitask_solve(scratch, judge->solver, weights, (fm_effort){FM_LOOSE, .edf = true},
-                            &fit))
+    if ((criterion != FM_CV || with_edf) && !try_fit(scratch, judge->solver, weights, true, &fit))
         return false;
     out->edf = fit.edf;
     if (criterion == FM_CV)

@@ -30,6 +30,8 @@ static bool score_curves(fm_scope *scope, fm_problem *problem, const fm_basis *b
         else if (!fm_curve_learn(scope, curve, &study->sample[f], study->records, used, *scores))
             return false;
     }
+    if (study->spent)
+        fm_data_drop_cells(study->spent);
     return true;
 }
 
@@ -104,7 +106,8 @@ bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *ba
                         .multitask = {.tasks = study->tasks.count,
                                       .task = study->task,
                                       .task_name = study->tasks.name,
-                                      .lenient = wanted != NULL}};
+                                      .lenient = wanted != NULL,
+                                      .temper = !study->request->as_written}};
     return score_curves(scope, out, bases, used) && choose_rows(scope, out, used) &&
            take_responses(scope, out) &&
            fm_curves_gram(scope, out->curve, study->formula->functions, &out->gram) &&

@@ -98,7 +98,7 @@ static bool prepare_for_refits(fm_scope *scope, fm_study *study, size_t f)
                           choice->scores);
 }
 
-static bool offer_bases(fm_scope *scope, fm_study *study, bool revisited)
+static bool offer_bases(fm_scope *scope, fm_study *study, fm_data *data, bool revisited)
 {
     const size_t curves = study->formula->functions;
     if (!(study->choice = FM_NEW(scope, fm_basis_choice, curves)))
@@ -112,6 +112,7 @@ static bool offer_bases(fm_scope *scope, fm_study *study, bool revisited)
             return false;
         revisited |= choice->count > 1 || choice->basis->shapes;
     }
+    study->spent = revisited ? NULL : data;
     for (size_t f = 0; revisited && f < curves; f++)
         if (!prepare_for_refits(scope, study, f))
             return false;
@@ -131,5 +132,5 @@ bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data, bo
     if (request->rank && request->manifold)
         return fm_misuse(scope, "-r and -M are both constraints; give one");
     return read_losses(scope, out) && read_responses(scope, out) && fm_study_tasks(scope, out) &&
-           offer_bases(scope, out, revisited);
+           offer_bases(scope, out, data, revisited);
 }

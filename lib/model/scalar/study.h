@@ -25,6 +25,7 @@ typedef struct {
     const fm_formula *formula;
     const fm_records *records;
     fm_sample *sample;
+    fm_data *spent; /* the data, if only one problem will be built from them; else NULL */
 
     fm_criterion criterion;
     const char **loss_name; /* for each response, as -l has it */
@@ -50,6 +51,10 @@ FM_MUST bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *
 
 /* Fills the study's tasks and the matrices over them. */
 FM_MUST bool fm_study_tasks(fm_scope *scope, fm_study *study);
+
+/* `scale` times a, with node j renumbered place[j], or left out where that is FM_NONE. */
+FM_MUST bool fm_renumber_tasks(fm_scope *scope, const fm_sparse *a, const size_t *place,
+                               size_t size, double scale, fm_sparse *out);
 
 /* The response column that a task belongs to; the first for a node that is none of them. */
 static inline size_t fm_response_of(const fm_study *study, size_t task)

@@ -77,9 +77,8 @@ static bool check_semidefinite(fm_scope *scope, const fm_task_matrix *given)
                    given->source);
 }
 
-/* `scale` times a, with node j renumbered place[j], or left out where that is FM_NONE. */
-static bool renumber(fm_scope *scope, const fm_sparse *a, const size_t *place, size_t size,
-                     double scale, fm_sparse *out)
+bool fm_renumber_tasks(fm_scope *scope, const fm_sparse *a, const size_t *place, size_t size,
+                       double scale, fm_sparse *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_entry *entries = FM_NEW(scratch, fm_entry, a->start[a->size]);
@@ -114,7 +113,7 @@ static bool align(fm_scope *scope, const fm_study *study, const fm_task_matrix *
                            given->names.name[j]);
     const double scale = study->request->as_written ? 1 : 1 / mean_diagonal(&given->matrix);
     *out = aligned;
-    return renumber(scope, &given->matrix, place, tasks->count, scale, aligned);
+    return fm_renumber_tasks(scope, &given->matrix, place, tasks->count, scale, aligned);
 }
 
 /* The graph, or else the first Laplacian among the further penalties. */
@@ -236,7 +235,7 @@ static bool borrow(fm_scope *scope, const fm_sparse *laplacian, const size_t *ta
     fm_ldl_plan plan;
     fm_ldl factor = {0};
     fm_matrix pull;
-    if (!renumber(scope, laplacian, place, count, 1, &inner) ||
+    if (!fm_renumber_tasks(scope, laplacian, place, count, 1, &inner) ||
         !fm_ldl_analyse(scope, &inner, &plan) || !fm_ldl_factor(scope, &plan, &inner, 0, &factor) ||
         !fm_zeros(scope, values.rows, count, &pull))
         return false;

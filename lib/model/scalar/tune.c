@@ -4,6 +4,7 @@
 #include "model/scalar/tune.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MAX_COMBINATIONS = 1000 };
 
@@ -144,7 +145,8 @@ static bool record(tuner *t, const fm_trials *part)
 static bool try_rank(tuner *t, fm_candidate *c, size_t rank, fm_verdict *best)
 {
     fm_trials part;
-    if (!constrain(t->scope, c, rank) || !search_weights(t, c, &part))
+    if (!constrain(t->scope, c, rank) || !fm_tune_on_patch(t->scope, c, rank) ||
+        !search_weights(t, c, &part))
         return false;
     const fm_verdict verdict = fm_best_verdict(&part);
     if (c->point && verdict.score >= (1 - WORTHWHILE) * c->score)
@@ -153,8 +155,7 @@ static bool try_rank(tuner *t, fm_candidate *c, size_t rank, fm_verdict *best)
     c->rank = rank;
     c->score = verdict.score;
     c->point = FM_COPY(t->scope, double, part.row, part.parameters);
-    for (size_t i = 0; i < part.parameters; i++)
-        c->dials.axis[i].start = part.row[i];
+    fm_dials_start_near(&c->dials, &part);
     return c->point && record(t, &part);
 }
 
@@ -163,9 +164,13 @@ static bool try_rank(tuner *t, fm_candidate *c, size_t rank, fm_verdict *best)
 static bool search_ranks(tuner *t, fm_candidate *c, fm_verdict *out)
 {
     const size_t full = fm_problem_full_rank(&c->problem);
+    fm_axis *afresh = FM_COPY(t->scope, fm_axis, c->dials.axis, c->dials.count);
+    if (!afresh)
+        return false;
     for (size_t rank = 1; t->rank == FM_AUTO_RANK && rank < full && rank == c->rank + 1; rank++)
         if (!try_rank(t, c, rank, out))
             return false;
+    memcpy(c->dials.axis, afresh, c->dials.count * sizeof *afresh);
     return try_rank(t, c, fm_min(t->rank, full), out);
 }
 
@@ -216,7 +221,7 @@ static bool add_shapes(const tuner *t, size_t f, const fm_basis *basis, fm_dials
         if (!fm_axis_named(t->scope, &study->request->params, s->name, study->sample[f].name,
                            study->formula->functions > 1, &axis))
             return false;
-        axis = (fm_axis){axis.name, s->value, s->low, s->high, axis.given};
+        axis = (fm_axis){axis.name, s->value, s->low, s->high, .given = axis.given};
         if ((!axis.given && s->fixed && !fm_axis_fix(t->scope, &axis, s->value)) ||
             !fm_dials_add(t->scope, shapes, axis))
             return false;

@@ -36,4 +36,7 @@ FM_MUST bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basi
 FM_MUST bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *bases,
                                const fm_loss *loss, const bool *wanted, fm_candidate **out);
 
+/* Where a graph is large enough for that to pay, starts the dials near their best for a patch. */
+FM_MUST bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank);
+
 #endif

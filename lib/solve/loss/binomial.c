@@ -28,6 +28,11 @@ static double guess(double y)
     return 4 * y - 2;
 }
 
+static double temper(double y, double share)
+{
+    return (y + share / 2) / (1 + share);
+}
+
 const fm_loss_type fm_binomial = {
     .name = "binomial",
     .responses = "from 0 to 1",
@@ -38,4 +43,5 @@ const fm_loss_type fm_binomial = {
     .deviance = deviance,
     .mean = mean,
     .guess = guess,
+    .temper = temper,
 };

@@ -19,6 +19,11 @@ static double guess(double y)
     return log(y + 0.5);
 }
 
+static double temper(double y, double share)
+{
+    return y + share / 2;
+}
+
 const fm_loss_type fm_poisson = {
     .name = "poisson",
     .responses = "0 or more",
@@ -29,4 +34,5 @@ const fm_loss_type fm_poisson = {
     .deviance = deviance,
     .mean = exp,
     .guess = guess,
+    .temper = temper,
 };

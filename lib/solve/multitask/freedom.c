@@ -1,4 +1,9 @@
-/* Effective degrees of freedom: the trace of H^-1 G, and 1 for each scalar. */
+/* Effective degrees of freedom: the trace of H^-1 G, and 1 for each scalar.
+ *
+ * On a manifold H is the Riemannian Hessian, so this is still the derivative of the fitted values
+ * in the responses.  Without the curvature, the leading singular vectors of mere noise would pass
+ * for cheap: Mukherjee, Chen, Wang and Zhu, "On the Degrees of Freedom of Reduced-Rank Estimators
+ * in Multivariate Regression". */
 #include "solve/multitask/solver.h"
 
 /* The rest of the graph acts on a task as a prior, whose precision is taken from the layers; the
@@ -37,7 +42,7 @@ static bool by_inverse(fm_scope *scope, fm_solver *solver, double *edf)
     FM_SCRATCH(scratch, scope);
     const size_t size = solver->system.hessian.size;
     fm_matrix inverse, gram;
-    if (!fm_system_inverse(scratch, &solver->system, &inverse) ||
+    if (!fm_system_curved_inverse(scratch, &solver->system, &inverse) ||
         !fm_zeros(scratch, size, size, &gram))
         return false;
     for (size_t m = 0; m < solver->panel.tasks; m++) {
@@ -66,13 +71,14 @@ static bool by_probes(fm_scope *scope, fm_solver *solver, double *edf)
     const fm_matrix probe = fm_solver_vector(solver, solver->gradient);
     const fm_matrix answer = fm_solver_vector(solver, solver->step);
     const fm_matrix fitted = fm_solver_vector(solver, solver->penalised);
+    const fm_goal goal = {.relative = 1e-4, .curved = true};
     fm_outcome outcome;
     if (!solver->misfit.quadratic && !fm_system_prepare(scope, system, system->kind))
         return false;
     for (size_t number = 0; number < probes; number++) {
         draw_probe(solver, number, probe);
         if (!fm_tangent_gradient(scope, system->tangent, probe) ||
-            !fm_system_solve(scope, system, probe, (fm_goal){.relative = 1e-5}, answer, &outcome) ||
+            !fm_system_solve(scope, system, probe, goal, answer, &outcome) ||
             !fm_hessian_apply(scope, &system->hessian, FM_DATA, answer, fitted))
             return false;
         draw_probe(solver, number, probe);

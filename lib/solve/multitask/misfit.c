@@ -248,17 +248,21 @@ double fm_misfit_deviance(const fm_misfit *misfit, size_t m)
 }
 
 /* Where the loss falls for ever, a Newton step of no worth still moves u by about 1. */
+bool fm_misfit_diverges(const fm_misfit *misfit, size_t m)
+{
+    const fm_task task = fm_task_of(misfit->panel, m);
+    const double *u = misfit->u + task.cell, *before = misfit->anchor + task.cell;
+    for (size_t i = 0; task.loss.type->temper && i < task.count; i++)
+        if (!isnan(task.response[i]) && fabs(u[i]) > 10 && fabs(u[i] - before[i]) > 0.3)
+            return true;
+    return false;
+}
+
 size_t fm_misfit_separated(const fm_misfit *misfit)
 {
-    for (size_t m = 0; !misfit->quadratic && m < misfit->panel->tasks; m++) {
-        const fm_task task = fm_task_of(misfit->panel, m);
-        for (size_t i = 0; task.loss.type->mean && i < task.count; i++) {
-            const double u = misfit->u[task.cell + i];
-            if (!isnan(task.response[i]) && fabs(u) > 10 &&
-                fabs(u - misfit->anchor[task.cell + i]) > 0.3)
-                return m;
-        }
-    }
+    for (size_t m = 0; !misfit->quadratic && m < misfit->panel->tasks; m++)
+        if (fm_misfit_diverges(misfit, m))
+            return m;
     return FM_NONE;
 }
 
@@ -273,6 +277,7 @@ static void share_blocks(fm_misfit *misfit)
         if (!shared || !loss->quadratic || panel->task_rows[m] < panel->design.cols)
             misfit->block[m] = misfit->blocks++;
         misfit->quadratic &= loss->quadratic;
+        misfit->likelihood &= loss->likelihood;
         misfit->has_barrier |= loss->has_barrier;
     }
 }
@@ -287,6 +292,7 @@ bool fm_misfit_from(fm_scope *scope, const fm_panel *panel, fm_misfit *out)
         return false;
     *out = (fm_misfit){.panel = panel,
                        .quadratic = true,
+                       .likelihood = true,
                        .block = block,
                        .spread = by_task,
                        .value = by_task + tasks,

@@ -13,8 +13,9 @@ typedef struct {
 
 typedef struct {
     const fm_panel *panel;
-    bool quadratic, has_barrier; /* of all the losses, and of any */
-    double barrier;              /* in units of each task's spread */
+    bool quadratic, likelihood; /* of all the losses */
+    bool has_barrier;           /* of any */
+    double barrier;             /* in units of each task's spread */
 
     /* The fit of the scalars alone. */
     fm_matrix start;
@@ -43,7 +44,7 @@ typedef struct {
 /* Starts from the fit of the scalars alone, and refuses collinear ones. */
 FM_MUST bool fm_misfit_from(fm_scope *scope, const fm_panel *panel, fm_misfit *out);
 
-/* Part of the above, in start.c. */
+/* Part of the above, in start.c; to be done again if the responses change. */
 FM_MUST bool fm_misfit_start(fm_scope *scope, fm_misfit *misfit);
 
 /* To be called after each rotation of the panel. */
@@ -65,8 +66,10 @@ FM_MUST bool fm_misfit_smooth(fm_scope *scope, fm_misfit *misfit, size_t size);
 /* Sets each cell's u, slope and bend, for squared loss too, and leaves the model alone. */
 FM_MUST bool fm_misfit_differentiate(fm_scope *scope, fm_misfit *misfit, fm_point at);
 
-/* At the point last evaluated: task m's deviance, and a separated task or FM_NONE. */
+/* At the point last evaluated: task m's deviance, whether it is separated, and the first task that
+ * is or FM_NONE. */
 double fm_misfit_deviance(const fm_misfit *misfit, size_t m);
+bool fm_misfit_diverges(const fm_misfit *misfit, size_t m);
 size_t fm_misfit_separated(const fm_misfit *misfit);
 
 static inline const double *fm_gram_of(const fm_misfit *misfit, size_t task)

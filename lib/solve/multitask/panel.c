@@ -177,11 +177,33 @@ static bool load_all(fm_scope *scope, fm_panel *panel)
     return fm_parallel(scope, panel->designs, fm_task_grain(work), load, panel);
 }
 
-/* In a shared design a row counts once, however many tasks have its response. */
-static void pool_covariance(fm_scope *scope, fm_panel *panel)
+typedef struct {
+    fm_matrix scores, sums; /* a square for each run */
+    size_t grain;
+} pooling;
+
+static bool sum_squares(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
-    const fm_matrix scores = fm_rows(panel->design, panel->scalars, panel->covariance.rows);
-    fm_syrk(scope, FM_AS_IS, 1 / (double)scores.cols, scores, 0, panel->covariance);
+    const pooling *job = context;
+    const size_t size = job->scores.rows;
+    fm_syrk(scratch, FM_AS_IS, 1, fm_cols(job->scores, begin, end - begin), 0,
+            fm_cols(job->sums, begin / job->grain * size, size));
+    return true;
+}
+
+/* In a shared design a row counts once, however many tasks have its response. */
+static bool pool_covariance(fm_scope *scope, fm_panel *panel)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = panel->covariance.rows, count = panel->design.cols;
+    pooling job = {fm_rows(panel->design, panel->scalars, size),
+                   .grain = fm_share(scope, count, 4096)};
+    if (!fm_zeros(scratch, size, size * ((count - 1) / job.grain + 1), &job.sums) ||
+        !fm_parallel(scope, count, job.grain, sum_squares, &job))
+        return false;
+    for (size_t first = 0; first < job.sums.cols; first += size)
+        fm_add(panel->covariance, 1 / (double)count, fm_cols(job.sums, first, size));
+    return true;
 }
 
 bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
@@ -212,10 +234,7 @@ bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
         if (!fill_cells(scope, out, m))
             return false;
     out->scale = (double)out->tasks / (double)out->rows;
-    if (!load_all(scope, out))
-        return false;
-    pool_covariance(scope, out);
-    return true;
+    return load_all(scope, out) && pool_covariance(scope, out);
 }
 
 typedef struct {

@@ -23,7 +23,8 @@ struct fm_solver {
     double *blend;     /* each term's share in the penalty that the frame diagonalises */
     double *scale;     /* the root of the Hessian's typical diagonal, apart from the coupling */
     bool framed, identified;
-    bool *active; /* the terms of positive weight when the rows were last found enough */
+    bool *active;   /* the terms of positive weight when the rows were last found enough */
+    bool *tempered; /* for each task; NULL until that has been looked into */
 
     fm_point point; /* c has the rows that took part in the last fit */
     bool warm;      /* the point is a fit */
@@ -47,6 +48,12 @@ FM_MUST bool fm_solver_weigh(fm_scope *scope, fm_solver *solver, const fm_weight
 /* Refuses tasks whose rows cannot fix what the penalty leaves free, or gives them a ridge if they
  * have no rows or the problem is lenient (identify.c). */
 FM_MUST bool fm_solver_identify(fm_scope *scope, fm_solver *solver);
+
+/* Before the first fit: finds the separated tasks, and gives them a finite one (temper.c). */
+FM_MUST bool fm_solver_temper(fm_scope *scope, fm_solver *solver);
+
+/* Lets the leading `size` directions take part, and restarts the point unless it is warm. */
+void fm_solver_resize(fm_solver *solver, size_t size);
 
 typedef struct {
     double objective, gradient;

@@ -61,6 +61,7 @@ static void measure(fm_misfit *misfit)
 {
     const fm_panel *panel = misfit->panel;
     double total = 0, squares = 0;
+    misfit->saturated = 0;
     for (size_t m = 0; m < panel->tasks; m++) {
         const fm_task task = fm_task_of(panel, m);
         const double deviance = fm_misfit_deviance(misfit, m);

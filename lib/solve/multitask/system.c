@@ -4,8 +4,6 @@
 #include <math.h>
 
 #include "base/blas.h"
-#include "base/factor.h"
-#include "solve/span.h"
 
 bool fm_system_from(fm_scope *scope, const fm_misfit *misfit, const fm_penalty *penalty,
                     fm_system *out)
@@ -158,66 +156,4 @@ bool fm_system_precondition(fm_scope *scope, const fm_system *system, fm_matrix 
 {
     return apply_free(scope, system, x, y) &&
            (!system->tangent || fm_tangent_step(scope, system->tangent, y));
-}
-
-/* Inverts a positive definite matrix, raising its diagonal if rounding has made it indefinite. */
-static bool invert(fm_scope *scope, fm_matrix a, fm_matrix *out)
-{
-    if (!fm_zeros(scope, a.rows, a.cols, out))
-        return false;
-    for (int digits = 16; digits >= 6; digits -= 2) {
-        fm_assign(*out, a);
-        for (size_t i = 0; i < a.rows; i++)
-            FM_AT(*out, i, i) *= 1 + pow(10, -digits);
-        if (fm_cholesky(scope, *out))
-            return fm_cholesky_invert(scope, *out);
-    }
-    return false;
-}
-
-/* Columns that span the tangent space, and are orthonormal once divided by `scale`: the range of Q,
- * by Gram-Schmidt with pivoting. */
-static bool tangent_basis(fm_scope *scope, const fm_system *system, const double *scale,
-                          fm_matrix *out)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t size = system->hessian.size, tasks = system->hessian.tasks, count = size * tasks;
-    fm_matrix range;
-    double trace = 0;
-    if (!fm_zeros(scratch, count, count, &range))
-        return false;
-    for (size_t j = 0; j < count; j++) {
-        double *column = fm_col(range, j);
-        column[j] = scale[j];
-        if (!fm_tangent_step(scratch, system->tangent, fm_view(column, size, tasks)))
-            return false;
-        for (size_t i = 0; i < count; i++)
-            column[i] /= scale[i];
-        trace += column[j];
-    }
-    if (!fm_zeros(scope, count, (size_t)fmax(fmin(round(trace), (double)count), 0), out))
-        return false;
-    fm_leading_span(range, out);
-    for (size_t j = 0; j < out->cols; j++)
-        for (size_t i = 0; i < count; i++)
-            FM_AT(*out, i, j) *= scale[i];
-    return true;
-}
-
-bool fm_system_inverse(fm_scope *scope, const fm_system *system, fm_matrix *out)
-{
-    FM_SCRATCH(scratch, scope);
-    fm_matrix hessian, basis, within, inverse, across;
-    if (!fm_hessian_dense(scratch, &system->hessian, &hessian))
-        return false;
-    if (!system->tangent)
-        return invert(scope, hessian, out);
-    double *scale = FM_NEW(scratch, double, hessian.rows);
-    if (!scale)
-        return false;
-    for (size_t i = 0; i < hessian.rows; i++)
-        scale[i] = 1 / sqrt(FM_AT(hessian, i, i));
-    return tangent_basis(scratch, system, scale, &basis) &&
-           fm_congruence(scratch, basis, hessian, &within) && invert(scratch, within, &inverse) &&
-           fm_transposed(scratch, basis, &across) && fm_congruence(scope, across, inverse, out);
 }

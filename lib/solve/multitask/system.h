@@ -56,8 +56,11 @@ static inline fm_random fm_task_random(const fm_system *system, size_t draw, siz
 FM_MUST bool fm_system_precondition(fm_scope *scope, const fm_system *system, fm_matrix x,
                                     fm_matrix y);
 
-/* The inverse of H on the tangent space, as a new dense matrix. */
+/* The inverse of H on the tangent space, as a new dense matrix (inverse.c). */
 FM_MUST bool fm_system_inverse(fm_scope *scope, const fm_system *system, fm_matrix *out);
+
+/* The same with the manifold's curvature, unless that makes H indefinite. */
+FM_MUST bool fm_system_curved_inverse(fm_scope *scope, const fm_system *system, fm_matrix *out);
 
 /* Vector `number` of the work space, in the Hessian's present size. */
 enum { FM_SYSTEM_VECTORS = 6 };

@@ -1,0 +1,118 @@
+/* Weights mean the same at any number of tasks.  So on a large graph the wide search is made on a
+ * patch of it, and the whole has only to be searched nearby. */
+#include "model/scalar/tune.h"
+
+#include <math.h>
+
+enum { LEAST_PATCH = 400, PATCH_SHARE = 50, LEAST_SAVING = 4 };
+
+/* The task of the most ordinary curve, which no order or naming of the input changes. */
+static size_t choose_centre(const fm_problem *problem)
+{
+    const fm_multitask *p = &problem->multitask;
+    size_t centre = 0;
+    double least = INFINITY;
+    for (const size_t *i = problem->row; i < problem->row + problem->rows; i++) {
+        const double square = fm_dot(p->scores.rows, fm_col(p->scores, *i), fm_col(p->scores, *i));
+        if (square < least) {
+            least = square;
+            centre = p->task[*i];
+        }
+    }
+    return centre;
+}
+
+/* Numbers whole rings of nodes about the centre until there are enough; others get FM_NONE. */
+static bool grow(fm_scope *scope, const fm_sparse *graph, size_t centre, size_t enough,
+                 size_t *place, size_t *count)
+{
+    size_t *node = FM_NEW(scope, size_t, graph->size);
+    if (!node)
+        return false;
+    for (size_t m = 0; m < graph->size; m++)
+        place[m] = FM_NONE;
+    place[node[0] = centre] = 0;
+    *count = 1;
+    for (size_t done = 0; done < *count && *count < enough;)
+        for (const size_t ring = *count; done < ring; done++)
+            for (size_t e = graph->start[node[done]]; e < graph->start[node[done] + 1]; e++)
+                if (place[graph->row[e]] == FM_NONE) {
+                    node[*count] = graph->row[e];
+                    place[graph->row[e]] = (*count)++;
+                }
+    return true;
+}
+
+/* The Laplacian of the edges within the patch. */
+static bool cut_graph(fm_scope *scope, const fm_sparse *graph, const size_t *place, size_t count,
+                      fm_sparse *out)
+{
+    if (!fm_renumber_tasks(scope, graph, place, count, 1, out))
+        return false;
+    for (size_t m = 0; m < count; m++) {
+        double sum = 0;
+        for (size_t e = out->start[m]; e < out->start[m + 1]; e++)
+            sum += out->value[e];
+        out->value[fm_sparse_find(out, m, m)] -= sum;
+    }
+    return true;
+}
+
+/* Narrows a copy of a problem, whose tasks all have one loss, to the patch. */
+static bool narrow(fm_scope *scope, const fm_sparse *graph, const size_t *place, size_t count,
+                   fm_multitask *p)
+{
+    fm_sparse *within = FM_NEW(scope, fm_sparse, 1);
+    size_t *task = FM_NEW(scope, size_t, p->response.rows);
+    fm_penalty_term *term = FM_COPY(scope, fm_penalty_term, p->term, p->terms);
+    if (!within || !task || !term || !cut_graph(scope, graph, place, count, within) ||
+        !fm_clone(scope, p->response, &p->response))
+        return false;
+    for (size_t i = 0; i < p->response.rows; i++)
+        if (place[p->task[i]] == FM_NONE)
+            p->response.v[i] = NAN;
+        else
+            task[i] = place[p->task[i]];
+    for (size_t j = 0; j < p->terms; j++)
+        term[j].right = term[j].right ? within : NULL;
+    p->tasks = count;
+    p->task = task;
+    p->task_name = NULL;
+    p->term = term;
+    p->lenient = true;
+    return true;
+}
+
+/* A wide search by a criterion of single fits, with nothing but the graph to tell tasks apart. */
+static bool suits(const fm_candidate *c)
+{
+    const fm_study *study = c->problem.study;
+    return fm_dials_vary(&c->dials) && !c->dials.axis->near && study->criterion != FM_CV &&
+           study->graph && study->task && !study->request->penalties && !study->request->manifold &&
+           !c->dials.own;
+}
+
+bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_study *study = candidate->problem.study;
+    const size_t tasks = study->tasks.count, enough = LEAST_PATCH + tasks / PATCH_SHARE;
+    if (!suits(candidate) || LEAST_SAVING * enough > tasks)
+        return true;
+    size_t count, *place = FM_NEW(scratch, size_t, tasks);
+    if (!place ||
+        !grow(scratch, study->graph, choose_centre(&candidate->problem), enough, place, &count))
+        return false;
+    if (count < enough || LEAST_SAVING * count > tasks)
+        return true;
+
+    fm_candidate *patch = FM_COPY(scratch, fm_candidate, candidate, 1);
+    fm_trials trials;
+    if (!patch || !narrow(scratch, study->graph, place, count, &patch->problem.multitask) ||
+        !fm_judge_open(scratch, &patch->problem, &patch->judge) ||
+        !fm_judge_constrain(&patch->judge, rank) ||
+        !fm_tune_weights(scratch, patch, study->criterion, false, &trials))
+        return false;
+    fm_dials_start_near(&candidate->dials, &trials);
+    return true;
+}
