@@ -160,7 +160,7 @@ static bool fit(fm_scope *scope, const char *table, fm_criterion criterion, fitt
 {
     fm_param given[] = {{"eta1", FM_FIXED, .value = ETA1}, {"eta2", FM_FIXED, .value = ETA2}};
     fm_request request = {.size = SIZE,
-                          .params = {given, FM_COUNT(given)},
+                          .params = {given, .count = FM_COUNT(given)},
                           .criterion = criterion,
                           .as_written = true,
                           .tabulated = true,
