@@ -89,6 +89,9 @@ bands() {
     fmtr-basis -t matern -k 30 -o basis.npz nodes.csv
     fmtr-fit -b basis.npz -o model.npz 'y(u) ~ x - 1' data.csv
     holds "$(fact rho model.npz) > 0.3"
+    fmtr-sim -s 140 -p setting=4,subjects=150,points=25 -o . matern
+    fmtr-basis -t matern -k 30 nodes.csv | fmtr-fit -b - -o model.npz 'y(u, v) ~ x - 1' data.csv
+    holds "$(fact rho model.npz) > 0.8"
 }
 
 @test "a lambda can be given for all terms, for a term or for its one column" {

@@ -10,7 +10,7 @@
 #include "solve/curves/split.h"
 
 #define SPARSE 0.5     /* the fill below which subjects are left out exactly... */
-#define AFFORDABLE 4e8 /* ...if a score takes no more multiplications than this */
+#define AFFORDABLE 1e8 /* ...if a score for each lambda takes no more multiplications than this */
 #define FEW_GAPS 0.98  /* the fill above which the pilot fills the gaps well enough */
 
 typedef struct {
@@ -90,7 +90,8 @@ static bool tune_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
     const fm_partition *sets = t->cohort->folds.count ? &t->cohort->folds : &t->cohort->subjects;
     const double fill = regression->curves->fill;
     if (!t->decided)
-        t->exact = fill < SPARSE && fm_jackknife_cost(regression, sets) < AFFORDABLE;
+        t->exact = fill < SPARSE &&
+                   fm_jackknife_cost(regression, sets) * (double)t->knobs->lambdas < AFFORDABLE;
     t->decided = true;
     if (t->exact) {
         t->jackknife = fm_jackknife_from(scope, regression, sets);
@@ -132,14 +133,6 @@ static bool record(fm_scope *scratch, tuner *t, const double *values, fm_trials 
     return fm_trials_merge(t->owner, &t->trials, &part, NULL, 0);
 }
 
-/* A step must gain a good part of what one degree of freedom costs.  The score sees only the data's
- * points, and lesser gains lead to kernels so narrow that the fit is spikes between them. */
-static bool worth_a_step(const tuner *t, fm_verdict next, fm_verdict best)
-{
-    const double share = fmax(0.2 / ((double)t->cohort->count * fmax(best.edf, 1)), 1e-6);
-    return next.score < best.score * (1 - share);
-}
-
 /* The best score at a shape, which is tuned unless it has been. */
 static bool score_shape(fm_scope *scope, tuner *t, const double *values, fm_verdict *out)
 {
@@ -159,9 +152,18 @@ static bool score_shape(fm_scope *scope, tuner *t, const double *values, fm_verd
     if (!set_shape(t, values, false) || !tune_lambdas(scratch, t, &part))
         return false;
     *out = fm_best_verdict(&part);
-    if (worth_a_step(t, *out, fm_best_verdict(&t->trials)))
+    if (out->score < fm_best_verdict(&t->trials).score)
         fm_stage_keep(t->stage);
     return record(scratch, t, values, part);
+}
+
+/* Any gain will do for a smoother shape, but a rougher one must gain a good part of what a degree
+ * of freedom costs.  The score sees only the data's points, so it is nearly flat over kernels so
+ * narrow that the fit is spikes between them. */
+static bool worth_a_step(const tuner *t, bool smoother, fm_verdict next, fm_verdict best)
+{
+    const double freedom = (double)t->cohort->count * fmax(best.edf, 1);
+    return next.score < best.score * (1 - (smoother ? 1e-8 : fmax(0.2 / freedom, 1e-6)));
 }
 
 /* Steps along one shape parameter, up or else down, for as long as that gains. */
@@ -177,7 +179,7 @@ static bool walk(fm_scope *scope, tuner *t, size_t s, double *values, fm_verdict
             if (values[s] >= axis->low && values[s] <= axis->high &&
                 !score_shape(scope, t, values, &next))
                 return false;
-            gains = worth_a_step(t, next, *best);
+            gains = worth_a_step(t, up, next, *best);
             *best = gains ? next : *best;
             values[s] = gains ? values[s] : last;
         }
