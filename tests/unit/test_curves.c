@@ -5,6 +5,7 @@
 #include "base/factor.h"
 #include "basis/bspline.h"
 #include "model/function/gather.h"
+#include "solve/curves/gappy.h"
 #include "solve/curves/jackknife.h"
 #include "solve/curves/project.h"
 #include "solve/curves/resample.h"
@@ -128,6 +129,20 @@ TEST(solves_with_any_gaps)
         assert_matrix_near(b, dense_fit(scope, e, LAMBDA, FM_NONE, 1), 1e-6);
         assert_near(loss, dense_loss(e, b, FM_NONE), 1e-10);
     }
+}
+
+TEST(the_written_system_gives_the_fit)
+{
+    const example *e = make_example(scope, 0.4, 4);
+    fm_matrix x, c;
+    must(fm_clone(scope, e->regression.x, &x));
+    for (size_t i = 0; i < SUBJECTS; i++)
+        fm_scale(fm_cols(x, i, 1), e->curves.weight[i]);
+    must(fm_product(scope, "NT", e->curves.scores, x, &c) &&
+         fm_frame_enter(scope, &e->regression.frame, c, &c) &&
+         fm_gappy_solve(scope, &e->regression, LAMBDA, fm_recut(c, c.rows * c.cols)) &&
+         fm_frame_leave(scope, &e->regression.frame, c, &c));
+    assert_matrix_near(c, dense_fit(scope, e, LAMBDA, FM_NONE, 1), 1e-6);
 }
 
 TEST(a_huge_lambda_leaves_the_others_accurate)
@@ -312,8 +327,8 @@ TEST(a_large_basis_projects_to_single_precision_in_any_units)
     assert_matrix_near(found, expected, 1e-5);
 }
 
-RUN_TESTS(CASE(solves_with_any_gaps), CASE(a_huge_lambda_leaves_the_others_accurate),
-          CASE(cross_validation_equals_refitting),
+RUN_TESTS(CASE(solves_with_any_gaps), CASE(the_written_system_gives_the_fit),
+          CASE(a_huge_lambda_leaves_the_others_accurate), CASE(cross_validation_equals_refitting),
           CASE(filled_curves_keep_the_loss_of_their_solution), CASE(the_subject_is_the_unit_of_gcv),
           CASE(the_jackknife_equals_refitting),
           CASE(without_a_penalty_the_sandwich_is_the_jackknife), CASE(sign_flips_equal_refitting),

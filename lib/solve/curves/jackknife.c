@@ -8,8 +8,9 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/parallel.h"
+#include "solve/curves/gappy.h"
 
-/* Keeps the matrices definite where one set, or none, determines an unpenalised direction. */
+/* Keeps I - w'w definite where one set alone determines an unpenalised direction. */
 #define RIDGE 1e-9
 
 /* One output's system.  The columns of set s, r and then z, begin at start[s]. */
@@ -183,20 +184,6 @@ static bool leave_out(fm_scope *scratch, void *context, size_t begin, size_t end
     return room != NULL;
 }
 
-static bool factor(fm_scope *scope, const fm_regression *regression, fm_matrix gram,
-                   const double *lambda, fm_matrix *out)
-{
-    const size_t size = regression->frame.t.cols;
-    if (!fm_clone(scope, gram, out))
-        return false;
-    for (size_t at = 0; at < gram.rows; at++) {
-        const size_t p = at / size;
-        FM_AT(*out, at, at) += lambda[p] * regression->frame.roughness[at % size] +
-                               1e-3 * RIDGE * FM_AT(regression->moment, p, p);
-    }
-    return fm_cholesky(scope, *out);
-}
-
 static bool report_changes(fm_scope *scope, const fm_jackknife *jackknife, const pass *p,
                            fm_matrix root, size_t output, fm_matrix changes)
 {
@@ -223,8 +210,8 @@ bool fm_jackknife_run(fm_scope *scope, const fm_jackknife *jackknife, const doub
         double *fit = FM_NEW(scratch, double, size);
         pass p = {.start = system->start, .fit = fit, .share = FM_NEW(scratch, fm_left_out, sets)};
         fm_matrix root;
-        if (!fit || !p.share ||
-            !factor(scratch, jackknife->regression, system->gram, lambda, &root) ||
+        if (!fit || !p.share || !fm_clone(scratch, system->gram, &root) ||
+            !fm_gappy_factor(scope, jackknife->regression, lambda, root) ||
             !fm_clone(scratch, system->columns, &p.whitened))
             return false;
         fm_solve_left(scope, FM_AS_IS, root, p.whitened);

@@ -6,12 +6,15 @@
 
 #include "base/blas.h"
 #include "base/random.h"
+#include "solve/curves/gappy.h"
 #include "solve/curves/jackknife.h"
 
 enum { ROOM = 1 << 22, LEAST_COLUMNS = 200, MOST_COLUMNS = 2000 };
 
 #define FEW_GAPS 0.98   /* the fill above which the Kronecker system stands in for the true one */
+#define THIN 25         /* units at a point, for each covariate */
 #define AFFORDABLE 3e10 /* multiplications */
+#define JACKKNIFE 3e9   /* fewer for the jackknife, whose memory grows with them */
 
 static double sign_of(size_t unit)
 {
@@ -89,6 +92,31 @@ static bool split_errors(fm_scope *scope, const fm_regression *regression, const
     return true;
 }
 
+/* Whether some point is seen by few units for each covariate. */
+static bool has_thin_point(const fm_regression *regression, const fm_partition *units)
+{
+    const fm_curves *curves = regression->curves;
+    const double rows = THIN * (double)(regression->x.rows * curves->count) / (double)units->count;
+    bool thin = false;
+    for (size_t at = 0; at < curves->mass.rows * curves->mass.cols; at++)
+        thin |= curves->mass.v[at] * curves->mass.v[at] < rows * curves->mass_squared.v[at];
+    return thin;
+}
+
+/* The gradients allow for the leverage of the covariates, but only the jackknife for that of a thin
+ * point. */
+static bool solve_errors(fm_scope *scope, const fm_regression *regression,
+                         const fm_partition *units, const double *lambda, fm_matrix errors)
+{
+    const bool gaps = regression->curves->fill < FEW_GAPS;
+    if (gaps && has_thin_point(regression, units) &&
+        fm_jackknife_cost(regression, units) < JACKKNIFE)
+        return exact_errors(scope, regression, units, lambda, errors);
+    if (gaps && fm_gappy_cost(regression, errors.cols) < AFFORDABLE)
+        return fm_gappy_solve(scope, regression, lambda, errors);
+    return split_errors(scope, regression, lambda, errors);
+}
+
 static bool weigh_design(fm_scope *scope, const fm_regression *regression,
                          const fm_partition *units, size_t columns, fm_sandwich *out)
 {
@@ -126,10 +154,7 @@ bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression, const fm
         !fm_find_oversmoothing(scope, regression, filled, errors, term, lighter, removed,
                                &out->bias))
         return false;
-    const bool exact =
-        regression->curves->fill < FEW_GAPS && fm_jackknife_cost(regression, units) < AFFORDABLE;
-    return (exact ? exact_errors(scope, regression, units, lighter, errors)
-                  : split_errors(scope, regression, lighter, errors)) &&
+    return solve_errors(scope, regression, units, lighter, errors) &&
            weigh_design(scope, regression, units, columns, out);
 }
 
