@@ -186,6 +186,12 @@ bands() {
     [ "$(fmtr-test -n 19 -T age "$@" | grep -c NA,NA)" = 10 ]
 }
 
+@test "a fold that holds all of a level learns nothing from it" {
+    curves 12 0 | sed '2s/,a,/,lone,/' | awk -F, -v OFS=, 'NR == 2 { for (j = 6; j <= NF; j++) $j += 9 * sin(j / 2) } 1' > data.csv
+    score() { fmtr-gcv -p "lambda=$1" -c cv 'y() ~ site' data.csv | awk -F, 'NR == 2 { print $NF }'; }
+    holds "$(score 1e-14) > 0.8 * $(score 1e-6)"
+}
+
 @test "shards give the fit and the tests of the whole" {
     fmtr-basis -t bspline -k 9 -p from=1,to=24 -o basis.npz
     curves 40 0.1 | sed '3s/,[-0-9.]*,/,NA,/' > wide.csv

@@ -43,12 +43,14 @@ static bool prepare_fold(fm_scope *scope, const fm_regression *regression, const
     for (size_t i = 0; i < count; i++)
         share -= regression->curves->weight[member[i]];
 
-    /* A trace of the fold stays in, for the sake of a level that is nowhere else. */
-    const double removed = 1 - 1e-6;
-    fm_add(rest, -removed, out->moment);
+    fm_add(rest, -1, out->moment);
     if (!fm_product(scope, "NN", estimate, rest, &out->target))
         return false;
-    fm_add(out->target, -removed, out->cross);
+    fm_add(out->target, -1, out->cross);
+
+    /* A trace of the fold's covariates, but not of its curves, is a ridge for a level that is
+     * nowhere else. */
+    fm_add(rest, 1e-6, out->moment);
     fm_scale(out->target, 1 / share);
     fm_scale(rest, 1 / share);
     return fm_kronecker_from(scope, &regression->frame, rest, regression->curves->outputs,
