@@ -23,8 +23,8 @@ typedef struct {
     fm_curves *curves;
     size_t next;
 
-    double *y;    /* a record's deviations */
-    size_t *seen; /* a curve's points */
+    double *y;      /* a record's deviations */
+    size_t *listed; /* a curve's points, or its gaps */
 } pass;
 
 bool fm_basis_at_sample(fm_scope *scope, const fm_basis *basis, const fm_sample *sample,
@@ -76,44 +76,46 @@ FM_VECTORISED static double deviate(size_t count, const double *value, double of
     return squares;
 }
 
-/* Adds one output of record i, whose values at the `count` points of p->seen are in p->y, to the
- * sums, and leaves their deviations there. */
-static bool add_curve(pass *p, size_t i, size_t output, size_t count, double *squares)
+static bool is_masked(const pass *p, size_t point)
 {
-    fm_curves *curves = p->curves;
-    const double weight = curves->weight[i] / (double)fm_max(count, 1);
-    *squares = 0;
-    for (size_t e = 0; e < count; e++) {
-        const size_t at = p->seen[e] * curves->outputs + output;
-        p->y[at] -= offset_of(p, i);
-        if (isnan(curves->reference.v[at]))
-            curves->reference.v[at] = p->y[at];
-        p->y[at] -= curves->reference.v[at];
-        curves->sum.v[at] += weight * p->y[at];
-        *squares += p->y[at] * p->y[at];
-    }
-    curves->squares += weight * *squares;
-    return fm_curves_mark(p->owner, curves, i * curves->outputs + output, p->seen, count);
+    return p->masked && p->masked[point];
 }
 
-static bool add_with_gaps(pass *p, size_t i, const double *value, fm_hopper *hopper)
+/* Zeroes the deviations of one output that are NaN, and lists those that are gaps.  The others are
+ * the first values at their points. */
+static size_t find_gaps(pass *p, size_t i, size_t output, const double *value)
 {
-    const size_t outputs = p->sample->outputs;
-    for (size_t l = 0; l < outputs; l++) {
-        size_t count = 0;
-        double squares;
-        for (size_t j = 0, at = l; j < p->sample->points; j++, at += outputs) {
-            const bool seen =
-                p->curves->weight[i] > 0 && !isnan(value[at]) && !(p->masked && p->masked[j]);
-            p->y[at] = seen ? value[at] : 0;
-            p->seen[count] = j;
-            count += seen;
-        }
-        if (!add_curve(p, i, l, count, &squares))
-            return false;
-        fm_hopper_add(hopper, 1 / (double)fm_max(count, 1), p->y + l, outputs, sqrt(squares));
+    const size_t outputs = p->curves->outputs, points = p->sample->points;
+    const bool used = p->curves->weight[i] > 0;
+    size_t gaps = 0;
+    for (size_t j = 0, at = output; j < points; j++, at += outputs) {
+        if (used && !isnan(p->y[at]))
+            continue;
+        if (!used || isnan(value[at]) || is_masked(p, j))
+            p->listed[gaps++] = j;
+        else
+            p->curves->reference.v[at] = value[at] - offset_of(p, i);
+        p->y[at] = 0;
     }
-    return true;
+    return gaps;
+}
+
+static bool add_with_gaps(pass *p, size_t i, size_t output, const double *value, fm_hopper *hopper)
+{
+    fm_curves *curves = p->curves;
+    const size_t outputs = curves->outputs, points = p->sample->points;
+    const size_t gaps = find_gaps(p, i, output, value);
+    const double share = 1 / (double)fm_max(points - gaps, 1), weight = curves->weight[i] * share;
+    const double *y = p->y + output;
+    double squares = 0, *sum = curves->sum.v + output;
+#pragma omp simd reduction(+ : squares) simdlen(4)
+    for (size_t j = 0; j < points; j++) {
+        sum[j * outputs] += weight * y[j * outputs];
+        squares += y[j * outputs] * y[j * outputs];
+    }
+    curves->squares += weight * squares;
+    fm_hopper_add(hopper, share, y, outputs, sqrt(squares));
+    return fm_curves_mark(p->owner, curves, i * outputs + output, p->listed, gaps, FM_GAPS);
 }
 
 static bool add_record(pass *p, size_t i, const double *value, fm_hopper *hopper)
@@ -122,17 +124,20 @@ static bool add_record(pass *p, size_t i, const double *value, fm_hopper *hopper
     const size_t outputs = curves->outputs, points = p->sample->points;
     const double squares =
         deviate(points * outputs, value, offset_of(p, i), curves->reference.v, p->y);
-    if (isnan(squares) || curves->weight[i] == 0)
-        return add_with_gaps(p, i, value, hopper);
+    bool ok = true;
+    if (isnan(squares) || curves->weight[i] == 0) {
+        for (size_t l = 0; ok && l < outputs; l++)
+            ok = add_with_gaps(p, i, l, value, hopper);
+        return ok;
+    }
     const double weight = curves->weight[i] / (double)points;
     curves->squares += weight * squares;
     fm_axpy(points * outputs, weight, p->y, curves->sum.v);
-    for (size_t l = 0; l < outputs; l++) {
+    for (size_t l = 0; ok && l < outputs; l++) {
         fm_hopper_add(hopper, 1 / (double)points, p->y + l, outputs, sqrt(squares));
-        if (!fm_curves_mark(p->owner, curves, i * outputs + l, NULL, points))
-            return false;
+        ok = fm_curves_mark(p->owner, curves, i * outputs + l, p->listed, 0, FM_GAPS);
     }
-    return true;
+    return ok;
 }
 
 /* Reads a few records at a time, which stay in the cache.  The other threads may soon be waiting,
@@ -193,25 +198,34 @@ static bool gather_blocks(fm_scope *scope, pass *p)
            fm_parallel(scope, small ? 1 : fm_min(blocks, scope->threads), 1, work, p);
 }
 
-static bool gather_long(pass *p)
+static bool add_long(pass *p, size_t i)
 {
     const fm_sample *sample = p->sample;
-    const fm_curves *curves = p->curves;
-    for (size_t i = 0; i < sample->records; i++) {
-        size_t count = 0;
-        double squares;
-        for (size_t e = sample->start[i]; curves->weight[i] > 0 && e < sample->start[i + 1]; e++) {
-            const size_t j = p->seen[count] = sample->point[e];
-            p->y[j] = sample->value[e];
-            count += !(p->masked && p->masked[j]);
-        }
-        if (!add_curve(p, i, 0, count, &squares))
-            return false;
-        for (size_t e = 0; e < count; e++)
-            fm_axpy(curves->values.rows, p->y[p->seen[e]] / (double)count,
-                    fm_col(curves->values, p->seen[e]), fm_col(curves->scores, i));
+    fm_curves *curves = p->curves;
+    size_t count = 0;
+    for (size_t e = sample->start[i]; e < sample->start[i + 1]; e++) {
+        p->listed[count] = sample->point[e];
+        p->y[count] = sample->value[e] - offset_of(p, i);
+        count += !is_masked(p, sample->point[e]);
     }
-    return true;
+    for (size_t e = 0; e < count; e++) {
+        const size_t j = p->listed[e];
+        if (isnan(curves->reference.v[j]))
+            curves->reference.v[j] = p->y[e];
+        const double y = p->y[e] - curves->reference.v[j], part = y / (double)count;
+        curves->sum.v[j] += curves->weight[i] * part;
+        curves->squares += curves->weight[i] * part * y;
+        fm_axpy(curves->values.rows, part, fm_col(curves->values, j), fm_col(curves->scores, i));
+    }
+    return fm_curves_mark(p->owner, curves, i, p->listed, count, FM_SEEN);
+}
+
+static bool gather_long(pass *p)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < p->sample->records; i++)
+        ok = p->curves->weight[i] == 0 || add_long(p, i);
+    return ok;
 }
 
 static bool can_be_squared(const fm_curves *curves)
@@ -235,8 +249,8 @@ bool fm_gather(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,
               .owner = scope,
               .curves = out,
               .y = FM_NEW2(scratch, double, sample->points, sample->outputs),
-              .seen = FM_NEW(scratch, size_t, sample->points)};
-    if (!p.y || !p.seen || !fm_basis_at_sample(scope, basis, sample, &site, &values) ||
+              .listed = FM_NEW(scratch, size_t, sample->points)};
+    if (!p.y || !p.listed || !fm_basis_at_sample(scope, basis, sample, &site, &values) ||
         !fm_curves_create(scope, values, sample->records, sample->outputs, out) ||
         (site && !(p.masked = FM_NEW(scratch, bool, sample->points))))
         return false;

@@ -181,12 +181,14 @@ static bool append(fm_scope *scope, fm_curves own, const size_t *point, bool *se
     memcpy(whole->weight + first, own.weight, own.count * sizeof *own.weight);
     for (size_t curve = 0; curve < own.count * own.outputs; curve++) {
         const fm_pattern *pattern = &own.pattern[own.pattern_of[curve]];
-        if (pattern->seen < whole->values.cols) {
+        const bool gaps = pattern->gaps && own.reference.cols == whole->values.cols;
+        if (!gaps)
             fm_pattern_expand(pattern, seen);
-            for (size_t e = 0; e < pattern->seen; e++)
-                seen[e] = point[seen[e]];
-        }
-        if (!fm_curves_mark(scope, whole, first * own.outputs + curve, seen, pattern->seen))
+        for (size_t e = 0; !gaps && e < pattern->seen; e++)
+            seen[e] = point[seen[e]];
+        const size_t at = first * own.outputs + curve;
+        if (!(gaps ? fm_curves_mark(scope, whole, at, pattern->point, pattern->listed, FM_GAPS)
+                   : fm_curves_mark(scope, whole, at, seen, pattern->seen, FM_SEEN)))
             return false;
     }
     return true;

@@ -41,25 +41,26 @@ void fm_pattern_expand(const fm_pattern *pattern, size_t *seen)
         memcpy(seen, pattern->point, pattern->seen * sizeof *seen);
 }
 
-bool fm_curves_mark(fm_scope *scope, fm_curves *curves, size_t curve, const size_t *seen,
-                    size_t count)
+bool fm_curves_mark(fm_scope *scope, fm_curves *curves, size_t curve, const size_t *list,
+                    size_t count, fm_point_list kind)
 {
-    if (!count)
+    const size_t seen = kind == FM_SEEN ? count : curves->values.cols - count;
+    if (!seen)
         return true;
-    const size_t gaps = curves->values.cols - count, listed = fm_min(gaps, count);
+    const size_t gaps = curves->values.cols - seen, listed = fm_min(gaps, seen);
     size_t *point = FM_NEW(scope, size_t, listed);
     if (!point || !FM_GROW(scope, curves->pattern, curves->pattern_capacity, curves->patterns + 1))
         return false;
-    if (gaps < count)
-        complement(seen, count, point, gaps);
+    if ((gaps < seen) == (kind == FM_GAPS))
+        memcpy(point, list, count * sizeof *list);
     else
-        memcpy(point, seen, count * sizeof *seen);
+        complement(list, count, point, listed);
 
     const fm_pattern *last = &curves->pattern[curves->patterns - 1];
-    if (last->seen == count && memcmp(last->point, point, listed * sizeof *point) == 0)
+    if (last->seen == seen && memcmp(last->point, point, listed * sizeof *point) == 0)
         fm_free(scope, point);
     else
-        curves->pattern[curves->patterns++] = (fm_pattern){count, listed, gaps < count, point};
+        curves->pattern[curves->patterns++] = (fm_pattern){seen, listed, gaps < seen, point};
     curves->pattern_of[curve] = curves->patterns - 1;
     return true;
 }

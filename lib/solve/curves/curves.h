@@ -53,9 +53,11 @@ static inline const fm_pattern *fm_pattern_of(const fm_curves *curves, size_t i,
 FM_MUST bool fm_curves_create(fm_scope *scope, fm_matrix values, size_t count, size_t outputs,
                               fm_curves *out);
 
-/* Records that a curve is seen at `count` ascending points; `seen` is not read if those are all. */
-FM_MUST bool fm_curves_mark(fm_scope *scope, fm_curves *curves, size_t curve, const size_t *seen,
-                            size_t count);
+typedef enum { FM_SEEN, FM_GAPS } fm_point_list;
+
+/* Records where a curve is seen, from an ascending list of either kind. */
+FM_MUST bool fm_curves_mark(fm_scope *scope, fm_curves *curves, size_t curve, const size_t *list,
+                            size_t count, fm_point_list kind);
 
 /* Fills `seen` with a pattern's points. */
 void fm_pattern_expand(const fm_pattern *pattern, size_t *seen);

@@ -5,17 +5,21 @@
 #include <math.h>
 
 #include "base/blas.h"
+#include "base/parallel.h"
 
 /* A fit to some subjects, and its test on others.  All is in the frame's coordinates. */
 typedef struct {
     fm_kronecker system;
     fm_matrix target;
     fm_matrix moment, cross; /* the sums of w x x' and w residual x' over those tested */
+    fm_matrix departure;
+    double rise; /* in their loss, over least squares */
 } trial;
 
 struct fm_split {
     const fm_curves *curves;
-    fm_matrix estimate, departure, work;
+    fm_matrix estimate;
+    const double *lambda;
     double *rss, outside;
     trial whole, *fold;
     size_t folds;
@@ -37,6 +41,7 @@ static bool prepare_fold(fm_scope *scope, const fm_regression *regression, const
         !fm_product(scope, "NT", x, x, &out->moment) ||
         !fm_product(scratch, "NT", residuals, x, &cross) ||
         !fm_frame_enter(scope, &regression->frame, cross, &out->cross) ||
+        !fm_clone(scope, estimate, &out->departure) ||
         !fm_clone(scratch, regression->moment, &rest))
         return false;
     double share = 1;
@@ -72,7 +77,7 @@ fm_split *fm_split_from(fm_scope *scope, const fm_regression *regression, const 
     bool ok =
         s->rss && s->fold && fm_filled_outside(scope, regression, filled, s->rss, &s->outside) &&
         fm_frame_enter(scope, frame, filled->estimate, &s->estimate) &&
-        fm_clone(scope, s->estimate, &s->departure) && fm_clone(scope, s->estimate, &s->work) &&
+        fm_clone(scope, s->estimate, &s->whole.departure) &&
         fm_product(scope, "NN", s->estimate, regression->moment, &s->whole.target) &&
         fm_kronecker_from(scope, frame, regression->moment, s->curves->outputs, &s->whole.system);
     for (size_t f = 0; ok && f < folds->count; f++)
@@ -81,12 +86,13 @@ fm_split *fm_split_from(fm_scope *scope, const fm_regression *regression, const 
     return ok ? s : NULL;
 }
 
-/* Leaves d in `departure`, and d times the tested moment in `work`. */
-static void depart(fm_scope *scope, fm_split *s, const trial *fit)
+/* Leaves d times the tested moment in the system's `work`. */
+static void depart(fm_scope *scope, const fm_split *s, trial *fit)
 {
-    fm_kronecker_solve(scope, &fit->system, fit->target, s->departure);
-    fm_add(s->departure, -1, s->estimate);
-    fm_gemm(scope, "NN", 1, s->departure, fit->moment, 0, s->work);
+    fm_kronecker_solve(scope, &fit->system, fit->target, fit->departure);
+    fm_add(fit->departure, -1, s->estimate);
+    fm_gemm(scope, "NN", 1, fit->departure, fit->moment, 0, fit->system.work);
+    fit->rise = fm_inner(fit->departure, fit->system.work);
 }
 
 static double least_loss(const fm_split *s)
@@ -97,14 +103,27 @@ static double least_loss(const fm_split *s)
     return loss;
 }
 
+static bool try_folds(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const fm_split *s = context;
+    for (trial *fold = s->fold + begin; fold < s->fold + end; fold++) {
+        fm_kronecker_set(&fold->system, s->lambda);
+        depart(scratch, s, fold);
+        fold->rise -= 2 * fm_inner(fold->departure, fold->cross);
+    }
+    return true;
+}
+
 static double cross_validate(fm_scope *scope, fm_split *s, const double *lambda)
 {
+    const size_t cost = s->estimate.rows * s->estimate.cols * s->estimate.cols;
+    s->lambda = lambda;
+    const bool never_false =
+        fm_parallel(scope, s->folds, fm_share(scope, s->folds, 1 + 500000 / cost), try_folds, s);
+    (void)never_false;
     double loss = least_loss(s);
-    for (trial *fold = s->fold; fold < s->fold + s->folds; fold++) {
-        fm_kronecker_set(&fold->system, lambda);
-        depart(scope, s, fold);
-        loss += fm_inner(s->departure, s->work) - 2 * fm_inner(s->departure, fold->cross);
-    }
+    for (size_t f = 0; f < s->folds; f++)
+        loss += s->fold[f].rise;
     return loss;
 }
 
@@ -112,15 +131,15 @@ static double cross_validate(fm_scope *scope, fm_split *s, const double *lambda)
  * scores of sparse curves can hold more than the loss, and that excess is no residual. */
 static double by_subject(const fm_split *s)
 {
-    const fm_matrix shrink = s->whole.system.shrink;
+    const fm_matrix shrink = s->whole.system.shrink, work = s->whole.system.work;
     const double subjects = (double)s->curves->count;
     double score = s->outside > 0 ? fm_generalised(s->outside, 1, subjects) : s->outside;
     for (size_t k = 0; k < shrink.rows; k++) {
         double rss = s->rss[k], edf = 0;
         for (size_t p = 0; p < shrink.cols; p++) {
             edf += FM_AT(shrink, k, p);
-            for (size_t row = k; row < s->work.rows; row += shrink.rows)
-                rss += FM_AT(s->departure, row, p) * FM_AT(s->work, row, p);
+            for (size_t row = k; row < work.rows; row += shrink.rows)
+                rss += FM_AT(s->whole.departure, row, p) * FM_AT(work, row, p);
         }
         score += fm_generalised(rss, edf, subjects);
     }
@@ -140,6 +159,6 @@ fm_verdict fm_split_score(fm_scope *scope, fm_split *split, const double *lambda
     depart(scope, split, &split->whole);
     if (!plain)
         return (fm_verdict){edf, by_subject(split)};
-    const double loss = least_loss(split) + fm_inner(split->departure, split->work);
+    const double loss = least_loss(split) + split->whole.rise;
     return (fm_verdict){edf, fm_generalised(loss, edf, split->curves->cells)};
 }
