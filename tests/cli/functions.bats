@@ -224,7 +224,7 @@ bands() {
     refused 1 'from 19' fmtr-gcv "$@" 1.npz stale.npz
     sed 2,17d data.csv | fmtr-reduce -o some.npz "$@"
     refused 1 'both hold' fmtr-gcv "$@" all.npz some.npz
-    long < data.csv | head -n 200 | fmtr-reduce -o head.npz -b basis.npz 'y(t) ~ age'
+    long < data.csv | sed -n 1,200p | fmtr-reduce -o head.npz -b basis.npz 'y(t) ~ age'
     long < data.csv | sed 2,200d | fmtr-reduce -o tail.npz -b basis.npz 'y(t) ~ age'
     refused 1 '"r9"' fmtr-gcv -b basis.npz 'y(t) ~ age' head.npz tail.npz
     refused 1 'another basis' fmtr-gcv -b other.npz 'y() ~ age' all.npz

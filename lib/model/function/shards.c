@@ -1,4 +1,5 @@
 /* Several summaries as the data of one fit. */
+#include <math.h>
 #include <string.h>
 
 #include "base/sort.h"
@@ -41,15 +42,24 @@ typedef struct {
     fm_column id;
 } roster;
 
+/* A missing value comes first. */
+static int compare_numbers(double a, double b)
+{
+    return isnan(a) || isnan(b) ? !isnan(a) - !isnan(b) : (a > b) - (a < b);
+}
+
+static int compare_cells(const fm_column *column, size_t a, size_t b)
+{
+    return column->number ? compare_numbers(column->number[a], column->number[b])
+                          : compare_numbers((double)column->level[a], (double)column->level[b]);
+}
+
 static int compare_rows(const roster *r, size_t a, size_t b)
 {
     const fm_records *records = &r->data->records;
-    int order = (r->id.level[a] > r->id.level[b]) - (r->id.level[a] < r->id.level[b]);
-    for (size_t c = 0; !order && c < records->covariates; c++) {
-        const fm_column *column = &records->covariate[c];
-        order = column->number ? memcmp(&column->number[a], &column->number[b], sizeof(double))
-                               : memcmp(&column->level[a], &column->level[b], sizeof(size_t));
-    }
+    int order = compare_cells(&r->id, a, b);
+    for (size_t c = 0; !order && c < records->covariates; c++)
+        order = compare_cells(&records->covariate[c], a, b);
     return order;
 }
 
@@ -59,9 +69,7 @@ static int by_row(const void *context, size_t a, size_t b)
     const roster *r = context;
     const fm_matrix scores = r->data->summary->scores;
     const int order = compare_rows(r, a, b);
-    return order ? order
-                 : (FM_AT(scores, 0, a) > FM_AT(scores, 0, b)) -
-                       (FM_AT(scores, 0, a) < FM_AT(scores, 0, b));
+    return order ? order : compare_numbers(FM_AT(scores, 0, a), FM_AT(scores, 0, b));
 }
 
 static bool same_curve(const fm_curves *curves, double usual, size_t a, size_t b)
