@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { LEAST_PATCH = 400, PATCH_SHARE = 50, LEAST_SAVING = 4 };
+enum { LEAST_PATCH = 400, LEAST_ROWS = 2000, PATCH_SHARE = 50, LEAST_SAVING = 4 };
 
 /* The task of the most ordinary curve, which no order or naming of the input changes. */
 static size_t choose_centre(const fm_problem *problem)
@@ -41,6 +41,14 @@ static bool grow(fm_scope *scope, const fm_sparse *graph, size_t centre, size_t 
                     place[graph->row[e]] = (*count)++;
                 }
     return true;
+}
+
+static size_t rows_within(const fm_problem *problem, const size_t *place)
+{
+    size_t rows = 0;
+    for (size_t j = 0; j < problem->rows; j++)
+        rows += place[problem->multitask.task[problem->row[j]]] != FM_NONE;
+    return rows;
 }
 
 /* The Laplacian of the edges within the patch. */
@@ -103,7 +111,8 @@ bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
     if (!place ||
         !grow(scratch, study->graph, choose_centre(&candidate->problem), enough, place, &count))
         return false;
-    if (count < enough || LEAST_SAVING * count > tasks)
+    if (count < enough || LEAST_SAVING * count > tasks ||
+        rows_within(&candidate->problem, place) < LEAST_ROWS)
         return true;
 
     fm_candidate *patch = FM_COPY(scratch, fm_candidate, candidate, 1);
