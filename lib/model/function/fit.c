@@ -67,8 +67,12 @@ static bool finish(fm_scope *scope, const fm_tuned *tuned, bool errors, fm_fitte
         !fm_sample_place(scope, sample, &fit->basis, &site) ||
         !relocate(scope, site, fit->basis.points, &fit->template.detail) ||
         !relocate(scope, site, fit->basis.points, &fit->template.variance) ||
+        !(fit->template.carrier =
+              FM_COPY(scope, double, stage->template.carrier, fit->coefficients.cols)) ||
+        !(fit->template.level = FM_COPY(scope, double, stage->template.level, fit->outputs)) ||
         (!site && !fm_clone(scope, sample->positions, &fit->positions)))
         return false;
+    fm_scope_release(&tuned->stage->fit_scope); /* the residuals make room for the model's file */
     return (fm_finite(fit->coefficients) && fm_finite(fit->template.detail)) ||
            fm_no_fit(scope, "%s: the fit of %s is not finite", sample->source, sample->name);
 }
