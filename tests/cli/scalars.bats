@@ -318,3 +318,11 @@ long_form() {
     refused 1 'is 3 by 3' fmtr-fit -P ridge.csv:identity "$BY_TASK" data.csv
     refused 1 indefinite.csv fmtr-fit -P l2:indefinite.csv "$BY_TASK" data.csv
 }
+
+@test "a loss for each response" {
+    fmtr-sim -p tasks=1,rows=150,points=15 -o . graph
+    fmtr-fit -l quantile:0.8,binomial -r 1 'y + event ~ x()' data.csv |
+        fmtr-predict - data.csv | paste -d, - data.csv > both.csv
+    holds "$(awk -F, 'NR > 1 { below += ($4 <= $1) / 150; gap += ($5 - $2) / 150 }
+        END { print (below - 0.8) ^ 2 " < 1e-3 && " gap ^ 2 " < 1e-12" }' both.csv)"
+}

@@ -1,0 +1,91 @@
+/* Every loss with every constraint, penalty and criterion, tuned on tiny data. */
+#include "support.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "model/scalar/scalar.h"
+
+enum { TASKS = 3, ROWS = 36, POINTS = 5 };
+typedef enum { INDEPENDENT, GRAPH, GENERAL } penalty_kind;
+
+static const char *const losses[] = {"gaussian", "binomial", "poisson", "quantile:0.7", "huber"};
+static const char *const constraints[] = {"free", "rank", "unit", "orthonormal"};
+static const char *const tasks[TASKS] = {"a", "b", "c"};
+
+/* Random walks, with a continuous response and an event that follow them. */
+static const char *make_table(fm_scope *scope)
+{
+    fm_random random = fm_random_start(1, 0);
+    const char *table = "task,0,0.25,0.5,0.75,1,y,event\n";
+    for (size_t i = 0; i < (size_t)TASKS * ROWS; i++) {
+        double x = 0, y = 0;
+        table = fm_format(scope, "%s%s", table, tasks[i % TASKS]);
+        for (size_t j = 0; j < POINTS; j++) {
+            x += fm_normal(&random);
+            y += x * cos((double)(j * (i % TASKS))) / POINTS;
+            table = fm_format(scope, "%s,%.4f", table, x);
+        }
+        y += fm_normal(&random);
+        table = fm_format(scope, "%s,%.4f,%d\n", table, y, y + fm_normal(&random) > 0);
+    }
+    return table;
+}
+
+static fm_task_matrix make_path(fm_scope *scope)
+{
+    fm_entry entries[] = {{0, 0, 1}, {0, 1, -1}, {1, 1, 2}, {1, 2, -1}, {2, 2, 1}};
+    fm_task_matrix path = {.source = "path"};
+    for (size_t m = 0; m < TASKS; m++)
+        must(fm_labels_add(scope, &path.names, tasks[m], NULL));
+    must(fm_sparse_from(scope, TASKS, entries, FM_COUNT(entries), &path.matrix));
+    return path;
+}
+
+/* Tunes one weight, and asks for intervals. */
+static void check(fm_scope *scope, const char *table, const char *loss, size_t constraint,
+                  penalty_kind penalty, fm_criterion criterion)
+{
+    fm_param eta1 = {"eta1", FM_FIXED, .value = 1e-3};
+    fm_penalty_offer general = {FM_L2, .right = make_path(scope)};
+    const fm_request request = {.size = 4,
+                                .params = {&eta1, .count = penalty != INDEPENDENT},
+                                .criterion = criterion,
+                                .folds = 2,
+                                .graph = penalty == GRAPH ? general.right : (fm_task_matrix){0},
+                                .rank = constraint == 1,
+                                .manifold = constraint > 1 ? constraints[constraint] : NULL,
+                                .penalty = &general,
+                                .penalties = penalty == GENERAL,
+                                .loss = &loss,
+                                .losses = 1};
+    const bool counts = !strcmp(loss, "binomial") || !strcmp(loss, "poisson");
+    fm_source *source = fm_source_memory(scope, "table", table, strlen(table));
+    fm_formula formula;
+    fm_data data;
+    fm_model model;
+    fm_trials trials;
+    fm_predictions out;
+    must(source &&
+         fm_formula_parse(scope, counts ? "event ~ x() | task" : "y ~ x() | task", &formula) &&
+         fm_data_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &data));
+    if (!fm_model_fit(scope, &request, &data, &model, &trials))
+        fail_msg("%s, %s, penalty %d, criterion %d: %s", loss, constraints[constraint], penalty,
+                 criterion, scope->error->message);
+    must(fm_scalar_predict(scope, &model, &data, false, 0.9, &out));
+    assert_true(fm_finite(out.estimate) && fm_finite(out.lower) && fm_finite(out.upper));
+}
+
+TEST(every_combination_is_tuned)
+{
+    const char *table = make_table(scope);
+    for (size_t l = 0; l < FM_COUNT(losses); l++)
+        for (size_t c = 0; c < FM_COUNT(constraints); c++)
+            for (penalty_kind penalty = INDEPENDENT; penalty <= GENERAL; penalty++)
+                for (fm_criterion criterion = FM_GCV; criterion <= FM_CV; criterion++) {
+                    FM_SCRATCH(scratch, scope);
+                    check(scratch, table, losses[l], c, penalty, criterion);
+                }
+}
+
+RUN_TESTS(CASE(every_combination_is_tuned))
