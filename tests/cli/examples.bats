@@ -60,3 +60,13 @@ needs_pictures() {
     printf 's,-1,%s,x,%s,y,%s\n' 1 1 1 1 10 0.1 2 1 1 2 10 0.001 > made-up.runs
     awk -f "$ROOT/tests/papers/rates.awk" made-up.runs | grep -E 'made-up +s +-1.297 +1.000 +-1.000'
 }
+
+@test "papers: coverage, width and level are those worked by hand" {
+    printf '%s\n' x,a,0,1 x,a,1,1 x,b,0,1 x,b,1,1 > truth.csv
+    printf '%s\n' x,a,0,1,,0,2 x,a,1,1,,0,2 x,b,0,1,,0,2 x,b,1,3,,2,4 |
+        tee own.pointwise > own.simultaneous
+    printf '%s\n' x,0.05 x,0.06 > own.test
+    awk -f "$ROOT/tests/papers/inference/score.awk" truth.csv own.* > made-up.runs
+    awk -f "$ROOT/tests/papers/inference/table.awk" made-up.runs |
+        grep -E 'own +x +75 +2.00 +50 +2.00 +50 \(50\) +-$'
+}

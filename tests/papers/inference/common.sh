@@ -26,9 +26,9 @@ tests() {
     done > fmtr.map
 }
 
-# repeat [PEER_JOB]: R starts once, and goes through all the trials' folders.
+# repeat PEER_JOB: the job may be empty.  R starts once, and goes through all the trials' folders.
 repeat() {
-    job=${RSCRIPT:+${1:-}}
+    job=${RSCRIPT:+$1}
     for seed in $(seq "$REPEATS"); do
         mkdir "$seed"
         cd "$seed"

@@ -16,7 +16,8 @@ trial() {
     awk -F, -v OFS=, -v subjects="$(tail -n 1 sim/data.csv | cut -d, -f 2 | tr -dc 0-9)" '
         function bump(u) { return 3 / sqrt(subjects) * exp(-((u - 0.6) / 0.15)^2) }
         NR == 1 { print $0, "treated" > "data.csv"; next }
-        NR == FNR { treated = $2 ~ /[13579]$/; $6 += treated * bump($5); print $0, treated > "data.csv"; next }
+        NR == FNR { treated = $2 ~ /[13579]$/; $6 += treated * bump($5) }
+        NR == FNR { print $0, treated > "data.csv"; next }
         FNR > 1 { print; print "treated", $2, $3, bump($3); print "null", $2, $3, 0 }
     ' sim/data.csv sim/truth.csv > truth.csv
     fmtr-fit -q -o model.npz "$formula" data.csv

@@ -1,7 +1,7 @@
-# Coverage, level and power, in $(BUILD)/coverage: see fmtr-coverage(7).  REPEATS sets the repetitions,
-# STUDIES picks designs, and RSCRIPT names an Rscript with refund, to measure the peers too.
+# Coverage, level and power, in $(BUILD)/coverage: see fmtr-coverage(7).  REPEATS sets the number
+# of trials, STUDIES picks designs, and RSCRIPT names an Rscript with refund, for the peers.
 
-REPEATS = 100
+REPEATS = 60
 COVERAGE = $(BUILD)/coverage/$(REPEATS)$(if $(RSCRIPT),-peers)
 
 .PHONY: coverage

@@ -1,11 +1,11 @@
 #!/bin/sh
-# Faces of 500 vertices on fourteen covariates:  mesh.sh SIM_PARAMETERS
+# Faces of 250 vertices on fourteen covariates:  mesh.sh SIM_PARAMETERS
 # Three are judged: ancestry1, whose effect is local; age:weight, whose effect is faint; and null.
 # A trial is slow, so there are a quarter as many.
 # shellcheck source=tests/papers/inference/common.sh
 . "$(dirname "$0")/common.sh"
 
-parameters=$1,points=500 terms="ancestry1 age:weight null"
+parameters=$1,points=250 terms="ancestry1 age:weight null"
 REPEATS=$(((REPEATS + 3) / 4))
 fmtr-sim -p "$parameters" -o . shapes
 fmtr-basis -q -o basis.npz face.obj

@@ -28,7 +28,8 @@ by_pffr <- function(long, terms, at) {
     largest <- apply(abs(errors %*% matrix(rnorm(2000 * ncol(errors)), ncol = 2000)) / se, 2, max)
     estimate <- basis %*% fit$coefficients[own]
     answer(band(smooth$by, "y", at, estimate, se, qnorm(0.975)), "pffr.pointwise")
-    answer(band(smooth$by, "y", at, estimate, se, quantile(largest, 0.95, names = FALSE)), "pffr.simultaneous")
+    critical <- quantile(largest, 0.95, names = FALSE)
+    answer(band(smooth$by, "y", at, estimate, se, critical), "pffr.simultaneous")
     answer(data.frame(smooth$by, p[[smooth$label]]), "pffr.test")
   }
 }
@@ -59,7 +60,8 @@ by_max_t <- function(x, y, subject, terms, task, position) {
     se <- observed$deviation / abs(unit)
     answer(band(term, task, position, estimate, se, qt(0.975, spare)), "max-T.pointwise")
     answer(band(term, task, position, estimate, se, unname(critical[task])), "max-T.simultaneous")
-    answer(data.frame(term, (1 + sum(apply(drawn, 2, max) >= max(largest(observed)))) / 100), "max-T.map")
+    p <- (1 + sum(apply(drawn, 2, max) >= max(largest(observed)))) / 100
+    answer(data.frame(term, p), "max-T.map")
   }
 }
 

@@ -29,7 +29,8 @@ trial() {
         set -- && rewrite '{ $2 = $4 + error * 2^(task % 3 - 1); print $0, row }' ;;
     replicas) # each curve has three responses, with a correlation of 0.75
         set -- -G group
-        rewrite '{ for (i = 0; i < 3; i++) { $2 = $4 + error + 0.6 * (rand() - 0.5); print $0, NR } }' ;;
+        rewrite '{ for (i = 0; i < 3; i++) {
+            $2 = $4 + error + 0.6 * (rand() - 0.5); print $0, NR } }' ;;
     shocks) # the tasks' n-th rows share half of their errors' variance
         set -- -G group
         rewrite 'task == 1 { shock[row] = sqrt(-0.18 * log(1 - rand())) * cos(6.283185 * rand()) }
@@ -46,4 +47,4 @@ trial() {
     awk -F, -v OFS=, 'NR > 1 { print "mean", $1, NR, $2, "", $3, $4 }' means.csv >> fmtr.pointwise
 }
 
-repeat
+repeat ''

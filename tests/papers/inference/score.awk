@@ -7,10 +7,11 @@ BEGIN { FS = OFS = "," }
 function place() { return $1 SUBSEP $2 SUBSEP sprintf("%.6f", $3) }
 
 # A band is judged for each task or output, and the verdicts are averaged.
-function report(    i, term) {
+function report(    i, term, failed) {
     for (i = 1; i <= terms; i++) {
         term = order[i]
-        print method, term, kind, 1 - (kind == "pointwise" ? misses[term] / points[term] : broken[term] / bands[term])
+        failed = kind == "pointwise" ? misses[term] / points[term] : broken[term] / bands[term]
+        print method, term, kind, 1 - failed
         print method, term, kind " width", width[term] / points[term]
     }
     terms = 0

@@ -3,32 +3,40 @@
 
 BEGIN {
     FS = ","
-    measures = split("pointwise,pointwise width,simultaneous,simultaneous width,test,map", measure)
+    split("pointwise,pointwise width,simultaneous,simultaneous width,test,map", measure)
+    format = "%-17s %10s %6s %10s %6s %10s %10s\n"
+    printf format, "", "pointwise", "width", "simult.", "width", "test", "map"
 }
 
 {
-    key = sprintf("%-15s %-6s %-10s", substr(FILENAME, 1, length(FILENAME) - length(".runs")), $1, $2)
+    key = FILENAME SUBSEP $1 SUBSEP $2
     if (!seen[key]++)
         order[++keys] = key
     count[key, $3]++; sum[key, $3] += $4; squares[key, $3] += $4^2
 }
 
-function cell(key, name,    n, mean, variance) {
-    if (!(n = count[key, name]))
+function cell(key, m,    n, mean, variance) {
+    key = key SUBSEP measure[m]
+    if (!(n = count[key]))
         return "-"
-    mean = sum[key, name] / n
-    variance = n > 1 ? (squares[key, name] - n * mean^2) / (n - 1) : 0
-    if (name ~ /width/)
-        return sprintf("%.3g", mean)
-    return sprintf("%.1f (%.1f)", 100 * mean, variance > 0 ? 100 * sqrt(variance / n) : 0)
+    mean = sum[key] / n
+    variance = n > 1 ? (squares[key] - n * mean^2) / (n - 1) : 0
+    if (measure[m] ~ /width/)
+        return sprintf(mean < 1 ? "%#.2g" : "%.2f", mean)
+    if (variance <= 0)
+        return sprintf("%.3g", 100 * mean)
+    return sprintf(variance / n < 0.099^2 ? "%.1f (%.1f)" : "%.0f (%.0f)", 100 * mean,
+                   100 * sqrt(variance / n))
 }
 
 END {
-    format = "%-33s %11s %7s %12s %7s %11s %11s\n"
-    printf format, "study           method term", "pointwise", "width", "simultaneous", "width", "test", "map"
     for (k = 1; k <= keys; k++) {
-        for (m = 1; m <= measures; m++)
-            value[m] = cell(order[k], measure[m])
-        printf format, order[k], value[1], value[2], value[3], value[4], value[5], value[6]
+        split(key = order[k], part, SUBSEP)
+        sub(/\.runs$/, "", part[1])
+        if (part[1] != study)
+            print part[1] ", " count[key, "pointwise"] " trials"
+        study = part[1]
+        printf format, sprintf(" %-5s %s", part[2], part[3]),
+            cell(key, 1), cell(key, 2), cell(key, 3), cell(key, 4), cell(key, 5), cell(key, 6)
     }
 }
