@@ -1,4 +1,4 @@
-/* Summaries of y() ~ x in five B-splines on 1 to 6, and the fit to them. */
+/* Summaries like the saved fixture, and the fit to them. */
 #include "harness.h"
 
 #include "basis/bspline.h"
@@ -15,8 +15,8 @@ bool fuzz(fm_scope *scope, fm_source *source)
     fm_data data;
     fm_model model;
     fm_trials trials;
-    return fm_formula_parse(scope, "y() ~ x", &formula) &&
-           fm_bspline(scope, 1, 6, 5, 4, 2, &offer.basis) &&
+    return fm_formula_parse(scope, "x() ~ g * a", &formula) &&
+           fm_bspline(scope, 0, 5, 5, 4, 2, &offer.basis) &&
            fm_summaries_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &request,
                              &data) &&
            (data.records.count > LARGEST || fm_model_fit(scope, &request, &data, &model, &trials));

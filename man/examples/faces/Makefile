@@ -28,7 +28,7 @@ effects.csv: model.npz $(here)reference.csv $(here)changes.csv
 
 # Red where the surface moves outward, and blue where it moves inward.
 effects.png: effects.csv
-	fmtr-plot -d study/face.obj -Z 'outward (mm)' -o $@ $<
+	fmtr-plot -d study/face.obj -Z 'outward (mm)' -p columns=4,width=9,dpi=150 -o $@ $<
 
 # A coefficient on the mesh, for ParaView.
 sex.vtk: model.npz
