@@ -30,7 +30,7 @@ LIBRARY = $(BUILD)/libfmtr.a
 COMMON = $(BUILD)/obj/libcommon.a
 TOOLS = $(patsubst cmd/%.c,$(BUILD)/bin/%,$(call sources,cmd/*.c))
 
-.PHONY: all demo install uninstall dist clean
+.PHONY: all demo pictures install uninstall dist clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -56,6 +56,15 @@ $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(COMMON) $(LIBRARY)
 
 demo: all
 	PATH="$(abspath $(BUILD))/bin:$$PATH" sh man/examples/demo.sh
+
+# The README's, as the examples make them.
+pictures: all
+	for picture in faces/effects.png curves/effects.svg; do \
+		example=$${picture%/*} && mkdir -p $(BUILD)/examples/$$example && \
+		PATH="$(abspath $(BUILD))/bin:$$PATH" $(MAKE) -C $(BUILD)/examples/$$example \
+			-f $(CURDIR)/man/examples/$$example/Makefile $${picture#*/} && \
+		cp $(BUILD)/examples/$$picture man/pictures/$$example.$${picture#*.} || exit; \
+	done
 
 VERSION = $(shell sed -n 's/^\#define FMTR_VERSION "\(.*\)"/\1/p' lib/fmtr.h)
 PAGES = $(notdir $(wildcard man/*.[1-7]))
