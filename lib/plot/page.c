@@ -140,9 +140,9 @@ static bool place_panels(layout *l, double height)
     for (size_t j = 0; j < l->columns; j++)
         width -= l->margins[j].left + l->margins[j].right + gutter;
     width /= (double)l->columns;
-    for (size_t i = 0; i < count; i++)
-        tall[i / l->columns] = fmax(tall[i / l->columns], fm_viewport_height(&l->port[i], width));
     for (size_t i = 0; i < l->rows; i++) {
+        for (size_t k = i * l->columns; k < fm_min((i + 1) * l->columns, count); k++)
+            tall[i] = fmax(tall[i], fm_viewport_height(&l->port[k], width));
         taken += l->margins[i].top + l->margins[i].bottom + gutter;
         wanted += tall[i];
     }

@@ -19,3 +19,12 @@ load helpers
         same_table 1e-7 found "${file%.npz}.predicted"
     done
 }
+
+@test "a summary whose positions repeat is refused" {
+    local saved=$ROOT/tests/fixtures/1
+    /usr/bin/python3 -c 'import sys, numpy
+members = {name: array.copy() for name, array in numpy.load(sys.argv[1]).items()}
+members["function0.positions"][1] = 0
+numpy.savez("forged.npz", **members)' "$saved/summary.npz"
+    refused 1 'function0.positions' fmtr-fit -b "$saved/basis-bspline.npz" 'x() ~ g * a' forged.npz
+}

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "base/sort.h"
 #include "model/function/cohort.h"
 #include "model/function/function.h"
 #include "model/function/gather.h"
@@ -200,6 +201,10 @@ static bool fetch_function(fm_scope *scope, fm_archive folder, const fm_request 
         !fetch_curves(scope, folder, &summary->records, offer->basis.size, sample->positions.cols,
                       curves))
         return false;
+    const fm_matrix at = sample->positions;
+    for (size_t j = 1; j < at.cols; j++)
+        if (fm_compare_points(at.rows, fm_col(at, j - 1), fm_col(at, j)) >= 0)
+            return fm_damaged(scope, folder, "positions");
     sample->positioning = (fm_positioning)positioning;
     sample->points = sample->positions.cols;
     sample->outputs = curves->outputs;
