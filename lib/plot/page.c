@@ -137,12 +137,14 @@ static bool place_panels(layout *l, double height)
     const double gutter = GUTTER * l->size, border = BORDER * l->size, top = heading(l, NULL);
     double width = l->width - 2 * border + gutter, taken = top + border - gutter;
     double tall[FM_MOST_PANELS] = {0}, wanted = 0;
+    if (!l->columns)
+        return false;
     for (size_t j = 0; j < l->columns; j++)
         width -= l->margins[j].left + l->margins[j].right + gutter;
     width /= (double)l->columns;
+    for (size_t i = 0; i < count; i++)
+        tall[i / l->columns] = fmax(tall[i / l->columns], fm_viewport_height(&l->port[i], width));
     for (size_t i = 0; i < l->rows; i++) {
-        for (size_t k = i * l->columns; k < fm_min((i + 1) * l->columns, count); k++)
-            tall[i] = fmax(tall[i], fm_viewport_height(&l->port[k], width));
         taken += l->margins[i].top + l->margins[i].bottom + gutter;
         wanted += tall[i];
     }
