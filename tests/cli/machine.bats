@@ -54,15 +54,8 @@ threads() {
 
 @test "data that outgrow ulimit -v end in a message" {
     skip_if_sanitized
-    rows() {
-        echo y,1,2,3,4,5,6,7,8,9
-        yes 1,2,3,4,5,6,7,8,9,0 || true
-    }
-    limited() (
-        ulimit -v 350000
-        exec timeout 60 fmtr-fit 'y ~ x()' <(rows)
-    )
-    refused 1 'out of memory' limited
+    refused 1 'out of memory' bash -c "ulimit -v 350000
+        { echo y,1,2,3,4,5,6,7,8,9; yes 1,2,3,4,5,6,7,8,9,0; } | timeout 60 fmtr-fit 'y ~ x()'"
 }
 
 @test "a full disk is an error, and the old file survives" {
