@@ -234,3 +234,10 @@ bands() {
     refused 1 'cannot tune' fmtr-reduce -b loose.npz -o x.npz 'y() ~ age' data.csv
     refused 2 -N fmtr-reduce -N 3/2 "$@" data.csv
 }
+
+@test "a mean's standard error is the textbook's" {
+    # Flat curves at the heights 1 to 9, whose variance is 7.5.
+    seq 9 | awk 'BEGIN { print "1,2,3,4,5" } { print $1 "," $1 "," $1 "," $1 "," $1 }' |
+        fmtr-fit 'y() ~ 1' | fmtr-coef -I 0.95 > found.csv
+    holds "($(awk -F, 'END { print $5 }' found.csv) - sqrt(7.5 / 9))^2 < 1e-10"
+}

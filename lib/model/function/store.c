@@ -22,7 +22,7 @@ void fm_function_store(fm_archive archive, const fm_model *model)
         fm_store_matrix(folder, "bias_axes", fit->sandwich.bias.axes);
         fm_store_matrix(folder, "levers", fit->sandwich.levers);
         fm_store_matrix(folder, "whole", fit->sandwich.whole);
-        fm_store_matrix(folder, "visible", fit->sandwich.visible);
+        fm_store_matrix(folder, "expected", fit->sandwich.expected);
     }
 }
 
@@ -39,7 +39,7 @@ static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_fitted_functio
            fm_fetch_finite(scope, folder, "bias_axes", columns, columns, &out->bias.axes) &&
            fm_fetch_finite(scope, folder, "levers", columns, out->errors.cols - 1, &out->levers) &&
            fm_fetch_finite(scope, folder, "whole", columns, columns, &out->whole) &&
-           fm_fetch_finite(scope, folder, "visible", columns, columns, &out->visible);
+           fm_fetch_finite(scope, folder, "expected", columns, columns, &out->expected);
 }
 
 static bool fetch_function(fm_scope *scope, fm_archive folder, size_t columns,

@@ -132,8 +132,8 @@ static bool weigh_design(fm_scope *scope, const fm_regression *regression,
             fm_axpy(moved.rows, sign_of(unit) * sqrt(regression->curves->weight[i]),
                     fm_col(moved, i), fm_col(out->levers, unit % columns));
         }
-    return fm_undo_leverage(scope, regression, units, 0, moved) &&
-           fm_product(scope, "NT", moved, moved, &out->visible);
+    return fm_undo_leverage(scope, regression, units, 0.5, moved) &&
+           fm_product(scope, "NT", moved, moved, &out->expected);
 }
 
 bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
@@ -163,16 +163,16 @@ size_t fm_sandwich_sources(const fm_sandwich *sandwich)
     return sandwich->levers.cols + sandwich->directions.cols;
 }
 
-/* What the errors of x' coefficients must be multiplied by, for the units that leave no residual.
+/* What the errors of x' coefficients are multiplied by, to be unbiased where variances are equal.
  */
-static double inflation(const fm_sandwich *sandwich, const double *x)
+static double calibration(const fm_sandwich *sandwich, const double *x)
 {
-    double whole = 0, visible = 0;
+    double whole = 0, expected = 0;
     for (size_t p = 0; p < sandwich->whole.cols; p++) {
         whole += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->whole, p));
-        visible += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->visible, p));
+        expected += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->expected, p));
     }
-    return whole == 0 ? 1 : visible > 1e-8 * whole ? sqrt(whole / visible) : NAN;
+    return whole == 0 ? 1 : expected > 1e-8 * whole ? sqrt(whole / expected) : NAN;
 }
 
 bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
@@ -201,7 +201,7 @@ bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const dou
         }
         fm_add(fm_cols(*out, units + k, 1), sqrt(variance), fm_cols(sandwich->directions, k, 1));
     }
-    fm_scale(*out, inflation(sandwich, x));
+    fm_scale(*out, calibration(sandwich, x));
     return fm_product(scope, "NN", sandwich->directions, fm_cols(errors, units, 1), removed);
 }
 

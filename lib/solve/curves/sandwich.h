@@ -13,9 +13,9 @@ typedef struct {
     fm_usual_bias bias;
     fm_matrix levers; /* how a shift of the unit's curves would move each coefficient */
 
-    /* Least squares' covariance for errors of one variance, and the part that leaves residuals.
-     * The rest is due to units that alone determine a coefficient. */
-    fm_matrix whole, visible;
+    /* Least squares' covariance for errors of one variance, and what HC3 makes of it on average:
+     * more where leverage is high, and less where a unit alone determines a coefficient. */
+    fm_matrix whole, expected;
 } fm_sandwich;
 
 /* `filled` is from the solution at lambda.  Columns of x that share a lambda have one `term`. */
