@@ -1,4 +1,4 @@
-# fmtr.  `make` builds the tools in build/bin; the README lists the other targets.
+# fmtr.  `make` builds the tools in build/bin; fmtr-build(7) lists the other targets.
 
 PREFIX ?= /usr/local
 BUILD ?= build
