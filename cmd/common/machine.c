@@ -65,7 +65,7 @@ static void need_a_buffer(const char *program)
 {
     if (!blas_memory_alloc || !memory_is_limited() || room_for(BLAS_BUFFER))
         return;
-    (void)dprintf(STDERR_FILENO, "%s: too little memory for BLAS; raise ulimit -v to 300000\n",
+    (void)dprintf(STDERR_FILENO, "%s: too little memory for BLAS; raise ulimit -v to 500000\n",
                   basename(program));
     _exit(1);
 }
