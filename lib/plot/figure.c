@@ -57,8 +57,9 @@ void fm_plot_panel_ranges(const fm_plot_panel *panel, fm_extent ranges[3])
         cover(&x, &panel->x, mark->x, mark->count, mark->reach[0]);
         cover(&y, &panel->y, mark->y, mark->count, mark->reach[1]);
         cover(&z, &panel->z, mark->value, mark->count, 0);
-        cover(bounds, bounded, mark->lower, mark->count, 0);
-        cover(bounds, bounded, mark->upper, mark->count, 0);
+        for (size_t j = 0; mark->lower && j < mark->count; j++)
+            if (!(mark->flare > 0 && mark->upper[j] - mark->lower[j] > mark->flare))
+                cover(bounds, bounded, (const double[]){mark->lower[j], mark->upper[j]}, 2, 0);
     }
     if (panel->diagonal && panel->x.log == panel->y.log)
         x = y = (fm_extent){fmin(x.low, y.low), fmax(x.high, y.high)};

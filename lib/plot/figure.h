@@ -25,6 +25,7 @@ typedef struct {
     const double *x, *y, *lower, *upper;
     const double *value;  /* on the panel's colour scale */
     const double *margin; /* where it is 0 or more, dots, cells and surfaces are outlined */
+    double flare;         /* if positive, a band may run off the panel where it is wider */
     fm_colour colour;
     double size;     /* a line's width or a dot's radius, in points */
     double reach[2]; /* along x and y; in decades on a log axis */

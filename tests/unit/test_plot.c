@@ -45,6 +45,20 @@ static void assert_values(const double *found, const double *expected, size_t co
         assert_near(found[i], expected[i], 1e-9);
 }
 
+TEST(a_flaring_band_runs_off_its_panel_but_a_peak_does_not)
+{
+    const char *table = "term,task,position,estimate,se,lower,upper\nx,y,0,0,50,-100,100\n"
+                        "x,y,1,9,1,7,11\n";
+    for (int t = 2; t < 30; t++)
+        must(table = fm_format(scope, "%sx,y,%d,0,1,-2,2\n", table, t));
+    fm_figure f;
+    fm_extent ranges[3];
+    must(plot(scope, table, NULL, &f));
+    fm_plot_panel_ranges(f.panel, ranges);
+    assert_true(ranges[1].low > -5 && ranges[1].low < -2);
+    assert_true(ranges[1].high > 11 && ranges[1].high < 15);
+}
+
 TEST(curves_are_sorted_and_hold_zero)
 {
     fm_figure f;
@@ -194,8 +208,9 @@ TEST(charts_survive_want_of_memory)
         starve(scope, plot_pair, pairs[i]);
 }
 
-RUN_TESTS(CASE(curves_are_sorted_and_hold_zero), CASE(scalars_are_named_from_the_top),
-          CASE(a_crowd_is_its_quantiles_and_is_sorted),
+RUN_TESTS(CASE(curves_are_sorted_and_hold_zero),
+          CASE(a_flaring_band_runs_off_its_panel_but_a_peak_does_not),
+          CASE(scalars_are_named_from_the_top), CASE(a_crowd_is_its_quantiles_and_is_sorted),
           CASE(the_best_score_is_marked_wherever_its_row_is), CASE(predictions_find_their_bounds),
           CASE(coordinates_become_the_outward_component), CASE(tasks_find_their_sites_by_name),
           CASE(charts_survive_want_of_memory))

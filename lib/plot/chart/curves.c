@@ -1,7 +1,22 @@
 /* One term's curves: a panel for each, or a few as lines with a legend. */
 #include "plot/chart/series.h"
 
+#include "base/sort.h"
+
 enum { MOST_APART = 4, MOST_PANELS_APART = 16 };
+
+/* A slope's band often flares at an end, and an axis that held all of it would flatten the rest. */
+static bool add_band(fm_scope *scope, fm_plot_panel *panel, fm_mark band)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix width;
+    if (!fm_zeros(scratch, band.count, 1, &width))
+        return false;
+    for (size_t i = 0; i < band.count; i++)
+        width.v[i] = 2 * (band.upper[i] - band.lower[i]);
+    return fm_quantiles(scope, width, (const double[]){0.9}, 1, &band.flare) &&
+           fm_add_mark(scope, panel, band);
+}
 
 bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series, fm_colour colour)
 {
@@ -14,7 +29,7 @@ bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series
                           .colour = fm_faded(colour, 0.22)};
     const fm_mark line = {FM_LINE,   series->count,    series->x,
                           series->y, .colour = colour, .size = 1.3};
-    return (!fm_series_has_bounds(series) || fm_add_mark(scope, panel, band)) &&
+    return (!fm_series_has_bounds(series) || add_band(scope, panel, band)) &&
            fm_add_mark(scope, panel, line);
 }
 
