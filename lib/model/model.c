@@ -1,12 +1,24 @@
 /* What the two kinds of model share: the choice between them, their facts and their file. */
 #include "model/model.h"
 
+#include <math.h>
+
 #include "model/function/function.h"
 #include "model/scalar/scalar.h"
 
 const fm_model_kind *fm_model_kind_of(const fm_formula *formula)
 {
     return formula->responses.count ? &fm_scalar_model : &fm_function_model;
+}
+
+void fm_effect_bound(const fm_effect *effect, double multiple, const double *removed)
+{
+    for (size_t j = 0; j < effect->count; j++) {
+        effect->se[j] = isnan(effect->estimate[j]) || isnan(multiple) ? NAN : effect->se[j];
+        const double reach = multiple * effect->se[j], shift = removed ? removed[j] : 0;
+        effect->lower[j] = effect->estimate[j] - (reach + shift < 0 ? 0 : reach + shift);
+        effect->upper[j] = effect->estimate[j] + (reach - shift < 0 ? 0 : reach - shift);
+    }
 }
 
 bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *out,

@@ -40,6 +40,10 @@ typedef struct {
     double *estimate, *se, *lower, *upper; /* the last three only with a level */
 } fm_effect;
 
+/* Sets the bounds, given the standard errors, to `multiple` of those about the estimate less
+ * `removed`, which may be NULL for 0.  They are stretched where they would miss the estimate. */
+void fm_effect_bound(const fm_effect *effect, double multiple, const double *removed);
+
 /* For a function response, term by term, and within a term output by output. */
 typedef struct {
     fm_effect *item;

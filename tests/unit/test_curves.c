@@ -5,6 +5,7 @@
 #include "base/factor.h"
 #include "basis/bspline.h"
 #include "model/function/gather.h"
+#include "solve/band.h"
 #include "solve/curves/gappy.h"
 #include "solve/curves/jackknife.h"
 #include "solve/curves/project.h"
@@ -293,7 +294,7 @@ TEST(a_band_spans_from_pointwise_to_sidak)
 {
     enum { COUNT = 20 };
     double variance[COUNT] = {0}, se[COUNT], multiple;
-    fm_error_field field = {zeros(scope, 1, COUNT), zeros(scope, 1, 1), variance, 1e4};
+    fm_error_field field = {zeros(scope, 1, COUNT), zeros(scope, 1, 1), variance, .freedom = 1e4};
     fm_matrix draws;
     must(fm_band_draws(scope, 1, 1, &draws));
     fm_fill(field.values, 1);
@@ -307,6 +308,21 @@ TEST(a_band_spans_from_pointwise_to_sidak)
     must(fm_band(scope, &field, 0.95, draws, se, &multiple));
     assert_near(se[3], 3, 1e-12);
     assert_near(multiple, 3.016, 0.08);
+}
+
+/* Four equal errors have a lumpiness of 1 / 4, so 10 degrees of freedom, whatever the other units.
+ */
+TEST(a_band_has_the_freedom_of_the_units_that_carry_a_point)
+{
+    enum { UNITS = 100 };
+    fm_error_field field = {zeros(scope, 1, 1), zeros(scope, 1, UNITS), NULL, UNITS, UNITS};
+    fm_matrix draws;
+    double se, multiple;
+    must(fm_band_draws(scope, UNITS, 1, &draws));
+    fm_fill(field.values, 1);
+    fm_fill(fm_cols(field.errors, 0, 4), 1);
+    must(fm_band(scope, &field, 0.95, draws, &se, &multiple));
+    assert_near(multiple, 2.2281, 1e-4);
 }
 
 TEST(a_large_basis_projects_to_single_precision_in_any_units)
@@ -333,4 +349,5 @@ RUN_TESTS(CASE(solves_with_any_gaps), CASE(the_written_system_gives_the_fit),
           CASE(the_jackknife_equals_refitting),
           CASE(without_a_penalty_the_sandwich_is_the_jackknife), CASE(sign_flips_equal_refitting),
           CASE(a_band_spans_from_pointwise_to_sidak),
+          CASE(a_band_has_the_freedom_of_the_units_that_carry_a_point),
           CASE(a_large_basis_projects_to_single_precision_in_any_units))

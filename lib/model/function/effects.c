@@ -4,6 +4,7 @@
 
 #include "base/blas.h"
 #include "model/function/fitted.h"
+#include "solve/band.h"
 
 /* A response function at the points that are asked for. */
 typedef struct {
@@ -121,7 +122,7 @@ static bool look(fm_scope *scope, const fm_model *model, size_t f, fm_matrix pos
                       &view->field);
 }
 
-/* The band lies about the lighter fit, and is stretched where it would miss the estimate. */
+/* The band lies about the lighter fit. */
 static bool add_band(fm_scope *scope, const outlook *view, const double *x, double carried,
                      size_t output, const fm_query *query, fm_effect *effect)
 {
@@ -133,7 +134,8 @@ static bool add_band(fm_scope *scope, const outlook *view, const double *x, doub
         return fm_fail(scope,
                        "the model was fitted to too few subjects, groups or values for intervals");
     double *variance = FM_NEW(scratch, double, count), multiple = NAN;
-    fm_error_field field = {view->values, {0}, variance, fm_sandwich_freedom(sandwich, x)};
+    fm_error_field field = {
+        view->values, {0}, variance, fm_sandwich_freedom(sandwich, x), sandwich->levers.cols};
     fm_matrix removed, shift;
     effect->se = FM_NEW2(scope, double, 3, count);
     if (!variance || !effect->se ||
@@ -147,13 +149,7 @@ static bool add_band(fm_scope *scope, const outlook *view, const double *x, doub
         return false;
     effect->lower = effect->se + count;
     effect->upper = effect->lower + count;
-    for (size_t j = 0; j < count; j++) {
-        effect->se[j] = isnan(effect->estimate[j]) || isnan(multiple) ? NAN : effect->se[j];
-        const double reach = multiple * effect->se[j], below = reach + shift.v[j],
-                     above = reach - shift.v[j];
-        effect->lower[j] = effect->estimate[j] - (below < 0 ? 0 : below);
-        effect->upper[j] = effect->estimate[j] + (above < 0 ? 0 : above);
-    }
+    fm_effect_bound(effect, multiple, shift.v);
     return true;
 }
 

@@ -4,6 +4,10 @@
 
 #include "base/blas.h"
 
+/* A band's penalty, as a share of the precision of the prior that its bias is reckoned by.  With
+ * the whole of it, that allowance made the simultaneous bands of nil effects cover 98% or more. */
+static const double SHARE = 1.0 / 3;
+
 /* What a direction's squared t statistic must exceed, on average, for it to count.  Noise alone
  * gives 1; its standard deviation is sqrt(2) for one coefficient and less for several. */
 static double threshold(double coefficients)
@@ -60,7 +64,7 @@ static double greatest_lambda(const fm_regression *regression, fm_matrix estimat
     return moment / columns / roughness;
 }
 
-/* Along an axis with shrinkage s, the bias has s (1 - s) times the variance of least squares. */
+/* Along an axis shrunk by s, the bias has SHARE s (1 - s) times least squares' variance. */
 static bool find_usual(fm_scope *scope, const fm_kronecker *system, fm_matrix variance,
                        fm_usual_bias *out)
 {
@@ -73,7 +77,7 @@ static bool find_usual(fm_scope *scope, const fm_kronecker *system, fm_matrix va
             noise += FM_AT(variance, row, p) / unit;
         for (size_t a = 0; a < variance.cols; a++) {
             const double s = FM_AT(system->shrink, row % system->shrink.rows, a);
-            FM_AT(out->spread, row, a) = sqrt(noise * s * (1 - s));
+            FM_AT(out->spread, row, a) = sqrt(SHARE * noise * s * (1 - s));
         }
     }
     return true;
@@ -108,7 +112,8 @@ bool fm_find_oversmoothing(fm_scope *scope, const fm_regression *regression,
                            regression->curves->outputs, &system))
         return false;
     for (size_t p = 0; p < estimate.cols; p++)
-        lambda[p] = fmin(lambda[p], greatest_lambda(regression, estimate, variance, term, term[p]));
+        lambda[p] =
+            SHARE * fmin(lambda[p], greatest_lambda(regression, estimate, variance, term, term[p]));
     fm_kronecker_set(&system, lambda);
     return add_fit(scope, regression, lambda, -1, removed) &&
            find_usual(scope, &system, variance, usual);

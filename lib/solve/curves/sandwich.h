@@ -33,20 +33,4 @@ size_t fm_sandwich_sources(const fm_sandwich *sandwich);
 FM_MUST bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
                                  size_t output, fm_matrix *out, fm_matrix *removed);
 
-/* A function's error at the points: values' errors times independent standard normals, and a
- * further independent error of the given variance at each point. */
-typedef struct {
-    fm_matrix values, errors;
-    const double *variance;
-    double freedom;
-} fm_error_field;
-
-/* The draws for simultaneous bands: a row of standard normals for each. */
-FM_MUST bool fm_band_draws(fm_scope *scope, size_t columns, uint64_t seed, fm_matrix *out);
-
-/* Standard errors, and the multiple of them that covers with probability `level`: at all points
- * together, or at each if there are no draws. */
-FM_MUST bool fm_band(fm_scope *scope, const fm_error_field *field, double level, fm_matrix draws,
-                     double *se, double *multiple);
-
 #endif
