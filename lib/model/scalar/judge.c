@@ -18,15 +18,37 @@ typedef struct fm_fold {
     bool settled;
 } fold;
 
+/* A degree of freedom saves as much as the variance of the task that spends it.  A constraint lets
+ * the noisiest tasks spend them all, so there each counts as that variance over the mean one. */
+static double weighted_edf(const fm_multitask *p, const fm_multitask_fit *fit, size_t first,
+                           size_t end)
+{
+    double edf = 0, rows = 0, variance = 0, saving = 0, others = 0;
+    for (size_t m = first; m < end; m++) {
+        const double count = (double)fit->task_rows[m], own = fit->task_edf[m];
+        if (!p->loss[m].type->quadratic || count == 0) {
+            others += own;
+            continue;
+        }
+        const double spread = fit->task_deviance[m] / fmax(count - own, count / 4);
+        edf += own;
+        rows += count;
+        variance += count * spread;
+        saving += own * spread;
+    }
+    return others + (variance > 0 ? fmax(saving * rows / variance, edf) : edf);
+}
+
 /* The score of tasks first to end - 1.
  *
  * GCV charges for a degree of freedom in proportion to the deviance, so it would favour a binomial
  * fit that all but separates the classes.  Where the dispersion is known to be 1, the score is
  * therefore at least Akaike's, inflated alike, in which a deviance below its own charge counts as
  * saturated. */
-static double gcv_of(const fm_problem *problem, fm_criterion criterion, const fm_multitask_fit *fit,
+static double gcv_of(const fm_judge *judge, fm_criterion criterion, const fm_multitask_fit *fit,
                      size_t first, size_t end)
 {
+    const fm_problem *problem = judge->problem;
     const double inflation = criterion == FM_PLAIN ? 1 : INFLATION;
     double rows = 0, deviance = 0, edf = 0, known_deviance = 0, charge = 0;
     for (size_t m = first; m < end; m++) {
@@ -39,14 +61,16 @@ static double gcv_of(const fm_problem *problem, fm_criterion criterion, const fm
             charge += 2 * inflation * fit->task_edf[m];
         }
     }
+    if (judge->manifold && criterion != FM_PLAIN)
+        edf = weighted_edf(&problem->multitask, fit, first, end);
     const double slack = 1 - inflation * edf / rows;
     const double akaike = deviance + fmax(charge - known_deviance, 0) + charge;
     return slack > LEAST_SLACK ? fmax(deviance / (slack * slack), akaike) / rows : INFINITY;
 }
 
-double fm_gcv(const fm_problem *problem, fm_criterion criterion, const fm_multitask_fit *fit)
+double fm_gcv(const fm_judge *judge, fm_criterion criterion, const fm_multitask_fit *fit)
 {
-    return gcv_of(problem, criterion, fit, 0, problem->multitask.tasks);
+    return gcv_of(judge, criterion, fit, 0, judge->problem->multitask.tasks);
 }
 
 bool fm_judge_open(fm_scope *home, const fm_problem *problem, fm_judge *out)
@@ -196,8 +220,8 @@ bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
         return cross_validate(scope, judge, weights, &out->score, task_score);
 
     const bool sound = fit.converged && fit.separated == FM_NONE;
-    out->score = sound ? fm_gcv(problem, criterion, &fit) : INFINITY;
+    out->score = sound ? fm_gcv(judge, criterion, &fit) : INFINITY;
     for (size_t m = 0; task_score && m < problem->multitask.tasks; m++)
-        task_score[m] = sound ? gcv_of(problem, criterion, &fit, m, m + 1) : INFINITY;
+        task_score[m] = sound ? gcv_of(judge, criterion, &fit, m, m + 1) : INFINITY;
     return true;
 }

@@ -28,6 +28,6 @@ FM_MUST bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion crite
                             double *task_score);
 
 /* FM_GCV's or FM_PLAIN's score of a fit that has its edf. */
-double fm_gcv(const fm_problem *problem, fm_criterion criterion, const fm_multitask_fit *fit);
+double fm_gcv(const fm_judge *judge, fm_criterion criterion, const fm_multitask_fit *fit);
 
 #endif

@@ -5,6 +5,25 @@
 
 enum { USUAL_SPLINES = 30, USUAL_KERNELS = 100, FEWEST_FUNCTIONS = 4 };
 
+bool fm_study_couples(const fm_study *study)
+{
+    const fm_request *request = study->request;
+    bool couples = request->graph.source;
+    for (size_t j = 0; j < request->penalties; j++)
+        couples |= request->penalty[j].right.source != NULL;
+    return couples;
+}
+
+/* Responses of one row tend to share their errors.  To GCV, which takes them as independent, a
+ * shared error is a signal that all the tasks confirm, and it follows that with a wild slope.
+ * Fixed norms pool no errors, so -M alone leaves GCV sound. */
+static bool shares_rows(const fm_study *study)
+{
+    const fm_request *request = study->request;
+    return study->records->responses > 1 &&
+           (fm_study_couples(study) || request->rank || fm_params_take(&request->params, "rank"));
+}
+
 static bool read_losses(fm_scope *scope, fm_study *study)
 {
     const fm_request *request = study->request;
@@ -16,7 +35,7 @@ static bool read_losses(fm_scope *scope, fm_study *study)
     study->loss = FM_NEW(scope, fm_loss, responses);
     if (!study->loss_name || !study->loss)
         return false;
-    bool by_folds = study->records->group.name;
+    bool by_folds = study->records->group.name || shares_rows(study);
     for (size_t r = 0; r < responses; r++) {
         study->loss_name[r] = request->losses ? request->loss[r % request->losses] : "gaussian";
         if (!fm_loss_parse(scope, study->loss_name[r], &study->loss[r]))

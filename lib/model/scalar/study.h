@@ -76,4 +76,7 @@ void fm_report_stranger(fm_scope *scope, const char *task, const fm_labels *know
 FM_MUST bool fm_extend_harmonically(fm_scope *scope, const fm_sparse *laplacian,
                                     const size_t *task_rows, fm_matrix values);
 
+/* Whether a penalty joins tasks. */
+bool fm_study_couples(const fm_study *study);
+
 #endif

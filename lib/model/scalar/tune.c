@@ -338,7 +338,7 @@ static bool fit_best(tuner *t)
                        "parameters with -p",
                        t->study->records->origin->file, c->fit.rows);
     if (criterion != FM_CV)
-        c->score = fm_gcv(&c->problem, criterion, &c->fit);
+        c->score = fm_gcv(&c->judge, criterion, &c->fit);
     else if (!t->for_table && !has_choice(t, c))
         c->score = NAN;
     return fm_problem_complete(t->scope, &c->problem, &c->fit);
