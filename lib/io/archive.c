@@ -145,6 +145,7 @@ bool fm_archive_open(fm_scope *scope, fm_source *source, const char *kind, fm_ar
     if (version > FM_FORMAT_VERSION)
         return fm_fail(scope, "%s: has format version %zu, newer than this fmtr's %d; upgrade fmtr",
                        name, version, FM_FORMAT_VERSION);
+    out->zip->version = version;
     return fm_fetch_text(scope, *out, "kind", &out->zip->kind) &&
            (!kind || strcmp(out->zip->kind, kind) == 0 ||
             fm_fail(scope, "%s: is a %s, not a %s", name, out->zip->kind, kind));
@@ -153,6 +154,11 @@ bool fm_archive_open(fm_scope *scope, fm_source *source, const char *kind, fm_ar
 const char *fm_archive_kind(fm_archive archive)
 {
     return archive.zip->kind;
+}
+
+size_t fm_archive_version(fm_archive archive)
+{
+    return archive.zip->version;
 }
 
 const char *fm_archive_name(fm_archive archive)

@@ -10,7 +10,7 @@
 #include "io/sink.h"
 #include "io/source.h"
 
-enum { FM_FORMAT_VERSION = 1 };
+enum { FM_FORMAT_VERSION = 2 };
 
 #define FM_ANY SIZE_MAX /* for a size that the caller does not know */
 
@@ -39,6 +39,7 @@ FM_MUST bool fm_archive_write(fm_scope *scope, fm_archive archive, fm_sink *sink
 bool fm_is_archive(const fm_source *source);
 FM_MUST bool fm_archive_open(fm_scope *scope, fm_source *source, const char *kind, fm_archive *out);
 const char *fm_archive_kind(fm_archive archive);
+size_t fm_archive_version(fm_archive archive);
 const char *fm_archive_name(fm_archive archive);
 bool fm_archive_has(fm_archive archive, const char *name);
 

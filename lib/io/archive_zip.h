@@ -13,6 +13,7 @@ typedef struct {
 
 struct fm_zip {
     const char *name, *kind;
+    size_t version;  /* of an archive that was read */
     fm_labels names; /* of the members, without ".npy" */
     fm_member *member;
     size_t capacity;

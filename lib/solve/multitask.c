@@ -105,15 +105,15 @@ static void add_own_penalty(const fm_panel *panel, const fm_penalty_part *part, 
     }
 }
 
-/* Sets the scales, and counts the directions that take part.  A loose fit drops those that even
- * the largest task would shrink to a share below the tolerance. */
-static bool choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort)
+/* A loose fit drops the directions that even the largest task would shrink to a share below the
+ * tolerance. */
+bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort)
 {
     FM_SCRATCH(scratch, scope);
     const fm_penalty *penalty = &solver->penalty;
     const fm_panel *panel = &solver->panel;
     const fmtr_manifold *manifold = solver->problem.manifold;
-    const bool all = effort.whole || is_final(effort.tolerance) ||
+    const bool all = effort.for_covariance || is_final(effort.tolerance) ||
                      (manifold && (!manifold->any_frame || panel->tasks <= solver->directions));
     const double cut = (solver->misfit.quadratic ? 3 : 1) * effort.tolerance;
     double *mean = FM_NEW(scratch, double, solver->frame.cols);
@@ -255,7 +255,7 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
     if (!fm_solver_weigh(scope, solver, weights) || !fm_solver_temper(scope, solver))
         return false;
     solver->warm &= !starts_afresh(solver, effort.tolerance);
-    if (!choose_size(scope, solver, effort))
+    if (!fm_solver_choose_size(scope, solver, effort))
         return false;
     const bool done = constrained ? descend_on_manifold(scope, solver, effort.tolerance, &descent)
                                   : fm_solver_descend(scope, solver, effort.tolerance, &descent);
@@ -275,7 +275,7 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
                               .undetermined = solver->frame.rows - solver->directions};
     if (!report(scope, solver, out) ||
         (effort.edf && (!fm_misfit_smooth(scope, &solver->misfit, system->hessian.size) ||
-                        !fm_solver_freedom(scope, solver, out->task_edf))))
+                        !fm_solver_freedom(scope, solver, effort.for_covariance, out->task_edf))))
         return false;
     for (size_t m = 0; m < solver->panel.tasks; m++)
         out->edf += out->task_edf[m];

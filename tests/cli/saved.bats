@@ -15,7 +15,7 @@ load helpers
 @test "saved models predict what they predicted" {
     for file in "$ROOT"/tests/fixtures/*/model-*.npz; do
         echo "$file"
-        head -n 4 "${file%/*}/rows.csv" | fmtr-predict -I 0.9 "$file" > found
+        head -n 4 "$ROOT/tests/fixtures/1/rows.csv" | fmtr-predict -I 0.9 "$file" > found
         same_table 1e-7 found "${file%.npz}.predicted"
     done
 }

@@ -253,7 +253,83 @@ long_form() {
     holds "$share > 0.9 && $share < 0.99"
     fmtr-coef -T x -I 0.95 model.npz > pointwise.csv
     fmtr-coef -T x -I 0.95 -S model.npz | paste -d, - pointwise.csv |
-        awk -F, 'NR > 1 && ($7 <= $14 || $7 - $4 > 4 * $5) { exit 1 }'
+        awk -F, 'NR > 1 && ($7 - $6 <= $14 - $13 || $7 - $6 > 8 * $5) { exit 1 }'
+}
+
+# covered SEEDS SIM_PARAMETERS FIT_OPTION...: the share of simultaneous bands that hold their slope.
+covered() {
+    local seed
+    for seed in $(seq "$1"); do
+        fmtr-sim -s "$seed" -p "$2" -o . rank
+        fmtr-fit "${@:3}" "$BY_TASK" data.csv | fmtr-coef -T x -I 0.95 -S |
+            paste -d, - <(grep -v Intercept truth.csv) | sed "1d; s/^/$seed/"
+    done | awk -F, '{ missed[$1, $2] += $11 < $6 || $7 < $11 }
+        $4 < $6 || $7 < $4 { exit 1 }
+        END { for (band in missed) { bands++; held += !missed[band] } print held / bands }'
+}
+
+@test "bands hold rough slopes, and those of a chosen rank, as often as they should" {
+    share=$(covered 8 tasks=40,rows=100,points=21,nu=1)
+    holds "$share > 0.92 && $share < 0.99"
+    share=$(covered 16 tasks=20,rows=40,points=21 -r auto)
+    holds "$share > 0.92 && $share < 0.99"
+}
+
+@test "a fit that leaves no residual has no intervals" {
+    simulate tasks=1,rows=3 rank
+    fmtr-fit -p eta1=1 "$BY_TASK" data.csv > model.npz
+    [ "$(fmtr-coef -I 0.95 -S model.npz | grep -c '[0-9],NA,NA,NA$')" -eq 22 ]
+    [ "$(fmtr-predict -I 0.95 model.npz test.csv | grep -c '[0-9],NA,NA$')" -eq 10 ]
+    simulate tasks=3,rows=3
+    fmtr-laplacian sites.csv | fmtr-fit -g - -p eta1=1,eta2=1e-9 "$BY_TASK" data.csv > model.npz
+    [ "$(fmtr-coef -I 0.95 model.npz | grep -c '[0-9],NA,NA,NA$')" -eq 66 ]
+}
+
+@test "many small tasks under a rank bound all have intervals" {
+    simulate tasks=200,rows=4 rank
+    edit '$3 = NR % 4' | fmtr-fit -G event -r 2 -k 8 -p eta1=1e-4 "$BY_TASK" |
+        fmtr-coef -I 0.95 > bands.csv
+    [ "$(grep -vc NA bands.csv)" -eq $((1 + 200 * 22)) ]
+}
+
+@test "a response without events is not taken for certain by a sandwich" {
+    simulate tasks=1,rows=80 rank
+    edit '$1 = NR; $2 = 0; $4 = $4 > 0' | sed '1s/^task,y/row,never/' > rare.csv
+    for options in "-r 1" "-G row"; do
+        # shellcheck disable=SC2086
+        fmtr-fit $options -l binomial -p eta1=1 'never + event + signal ~ x()' rare.csv |
+            fmtr-predict -I 0.95 - rare.csv > means.csv
+        # No events in 80 rows leave room for a rate of 3 in 80.
+        holds "$(awk -F, 'NR > 1 { sum += $3 } END { print sum / 80 }' means.csv) > 3 / 80"
+    done
+}
+
+@test "a noisy task does not lead a rank bound astray" {
+    simulate tasks=20,rows=40,points=51 rank
+    edit 'if (NR <= 41) $2 = $4 + 8 * ($2 - $4)' > noisy.csv
+    fmtr-fit "$BY_TASK" noisy.csv > apart.npz
+    fmtr-fit -r 2 "$BY_TASK" noisy.csv > joined.npz
+    holds "$(error joined.npz) < 1.25 * $(error apart.npz)"
+}
+
+@test "errors that a row's responses share do not pass for a signal" {
+    simulate tasks=1,rows=60,points=51,test=100 rank
+    local responses file options
+    responses=$(seq -f 'y%g' -s + 12)
+    for file in data test; do # a signal and its noise, and for each response a little more
+        awk -F, -v OFS=, '{ for (m = 1; m <= 12; m++) $0 = $0 OFS \
+            (NR == 1 ? "y" m : $2 + 0.2 * sin(NR * m * 12.9898)) } 1' $file.csv > wide-$file.csv
+    done
+    seq 11 | awk 'BEGIN { print "from,to" } { print "y" $1 ",y" $1 + 1 }' | fmtr-laplacian > graph.csv
+    for options in "" "-r 1" "-p rank=1" "-g graph.csv" "-P covariance:graph.csv"; do
+        # shellcheck disable=SC2086
+        fmtr-fit $options "$responses ~ x()" wide-data.csv | fmtr-predict -I 0.95 - wide-test.csv |
+            cut -d, -f 1-3 | paste -d, - test.csv | awk -F, 'NR > 1 { error += ($1 - $7)^2
+                width += $3 - $2 } END { print sqrt(error / 100), width / 100 }'
+    done > found
+    # Twelve copies of one error are no more precise than one.
+    cat found
+    awk 'NR == 1 { error = $1; width = $2 } $1 > 1.5 * error || $2 < 0.7 * width { exit 1 }' found
 }
 
 @test "Huber's default resists outliers" {

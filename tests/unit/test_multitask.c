@@ -362,10 +362,13 @@ static bool fit_and_infer(fm_scope *scope, const void *context)
     static const size_t group[200] = {0, 1, 2, 1};
     fm_solver *solver;
     fm_multitask_fit fit;
+    const fm_noise noise = {(const double[]){1, 1}, (const double[]){0.1, 0.1}, group, 3};
     fm_covariance covariance;
+    fm_matrix slopes;
     return fm_multitask_prepare(scope, context, &solver) &&
            fm_multitask_solve(scope, solver, graph, (fm_effort){0.1, .edf = true}, &fit) &&
-           fm_multitask_covariance(scope, solver, NULL, group, 3, &covariance);
+           fm_multitask_covariance(scope, solver, noise, &covariance) &&
+           fm_multitask_undersmooth(scope, solver, 0.1, noise, &slopes, &covariance);
 }
 
 TEST(running_out_of_memory_is_an_error)

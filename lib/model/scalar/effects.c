@@ -6,14 +6,16 @@
 #include "base/factor.h"
 #include "base/parallel.h"
 #include "model/scalar/fitted.h"
+#include "solve/band.h"
 
 /* One term's values: combination' times the entries of (theta, b) from `first` on. */
 typedef struct {
     const char *term;
     size_t first;
     fm_matrix combination;
-    const double *position;
-    const double *mass; /* 0 at a masked point; or NULL */
+    const double *position; /* NULL for a scalar coefficient */
+    const double *mass;     /* 0 at a masked point; or NULL */
+    fm_matrix draws;        /* for a simultaneous band */
 } readout;
 
 typedef struct {
@@ -94,6 +96,9 @@ static bool add_curves(fm_scope *scope, reader *r)
                 continue;
             if (!item.position && !evaluate(scope, r, curve, &item))
                 return fm_blame(scope, name);
+            if (r->query->simultaneous && !item.draws.v &&
+                !fm_band_draws(scope, curve->basis.size, r->query->seed, &item.draws))
+                return false;
             if (!add_readout(scope, r, item))
                 return false;
         }
@@ -131,38 +136,75 @@ static bool add_estimates(fm_scope *scope, const reader *r, const char *const *n
     return true;
 }
 
-static bool bound(fm_scope *scope, const reader *r, const readout *item, size_t task,
-                  fm_matrix covariance, const fm_effect *effect)
+static bool bound_scalar(fm_scope *scope, const reader *r, const readout *item, size_t task,
+                         fm_matrix covariance, const fm_effect *effect)
 {
-    const size_t size = item->combination.rows;
-    const fm_matrix block = fm_block(covariance, item->first, item->first, size, size);
-    double level = r->query->level;
-    if (!fm_standard_errors(scope, block, item->combination, effect->se) ||
-        (r->query->simultaneous && effect->count > 1 && fm_finite(block) &&
-         !fm_pointwise_level(scope, block, item->combination, effect->se, level, r->query->seed,
-                             &level)))
+    if (!fm_standard_errors(scope, covariance, item->combination, effect->se))
         return false;
-    const double multiple = fm_fitted_quantile(r->fitted, task, level);
-    for (size_t j = 0; j < effect->count; j++) {
-        effect->se[j] = isnan(effect->estimate[j]) ? NAN : effect->se[j];
-        effect->lower[j] = effect->estimate[j] - multiple * effect->se[j];
-        effect->upper[j] = effect->estimate[j] + multiple * effect->se[j];
+    fm_effect_bound(effect, fm_interval_multiple(r->query->level, r->fitted->errors.freedom[task]),
+                    NULL);
+    return true;
+}
+
+/* The symmetric root does not depend on the signs of the eigenvectors. */
+static bool symmetric_root(fm_scope *scope, fm_matrix covariance, fm_matrix *out)
+{
+    double *value = FM_NEW(scope, double, covariance.rows);
+    fm_matrix vectors, scaled;
+    if (!value || !fm_clone(scope, covariance, &vectors) || !fm_eigen(scope, vectors, value) ||
+        !fm_clone(scope, vectors, &scaled))
+        return false;
+    for (size_t k = 0; k < scaled.cols; k++)
+        fm_scale(fm_cols(scaled, k, 1), sqrt(fmax(value[k], 0)));
+    return fm_product(scope, "NT", scaled, vectors, out);
+}
+
+/* `covariance` is the band's, and ends with the slopes. */
+static bool bound_slope(fm_scope *scope, const reader *r, const readout *item, size_t task,
+                        fm_matrix covariance, const fm_effect *effect)
+{
+    const fm_fitted *fitted = r->fitted;
+    const size_t size = item->combination.rows, first = item->first - fitted->scalars.rows;
+    const size_t corner = covariance.rows - fitted->slopes.rows + first;
+    const fm_matrix block = fm_block(covariance, corner, corner, size, size);
+    fm_error_field field = {item->combination, .freedom = fitted->band_errors.freedom[task]};
+    double multiple = fm_interval_multiple(r->query->level, field.freedom);
+    fm_matrix removed, shift;
+    if (!fm_clone(scope, fm_block(fitted->slopes, first, task, size, 1), &removed))
+        return false;
+    fm_add(removed, -1, fm_block(fitted->band_slopes, first, task, size, 1));
+    if (!fm_product(scope, "TN", item->combination, removed, &shift) ||
+        !(item->draws.v && fm_finite(block)
+              ? symmetric_root(scope, block, &field.errors) &&
+                    fm_band(scope, &field, r->query->level, item->draws, effect->se, &multiple)
+              : fm_standard_errors(scope, block, item->combination, effect->se)))
+        return false;
+    fm_effect_bound(effect, multiple, shift.v);
+    return true;
+}
+
+static bool bound_task(fm_scope *scope, const reader *r, size_t task)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix whole, band;
+    if (!fm_fitted_covariance(scratch, r->fitted, task, &whole) ||
+        !fm_covariance_block(scratch, &r->fitted->band_errors.covariance, task, &band))
+        return false;
+    for (size_t t = 0; t < r->count; t++) {
+        const readout *item = &r->item[t];
+        const fm_effect *effect = &r->out->item[t * r->coefficients.cols + task];
+        if (!(item->position ? bound_slope(scratch, r, item, task, band, effect)
+                             : bound_scalar(scratch, r, item, task, whole, effect)))
+            return false;
     }
     return true;
 }
 
 static bool bound_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
-    const reader *r = context;
-    for (size_t m = begin; m < end; m++) {
-        fm_matrix covariance;
-        if (!fm_fitted_covariance(scratch, r->fitted, m, &covariance))
+    for (size_t m = begin; m < end; m++)
+        if (!bound_task(scratch, context, m))
             return false;
-        for (size_t t = 0; t < r->count; t++)
-            if (!bound(scratch, r, &r->item[t], m, covariance,
-                       &r->out->item[t * r->coefficients.cols + m]))
-                return false;
-    }
     return true;
 }
 

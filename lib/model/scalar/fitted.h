@@ -5,6 +5,11 @@
 #include "model/model.h"
 #include "model/scalar/tune.h"
 
+typedef struct {
+    fm_covariance covariance;
+    double *freedom; /* of each task's t intervals; infinite for normal ones */
+} fm_errors;
+
 /* u = offset + z' theta_m + (scores - centre)' b_m, with z the design's fitted columns. */
 typedef struct {
     fm_labels tasks;
@@ -15,13 +20,25 @@ typedef struct {
     fm_matrix scalars, slopes; /* theta and B; NaN for a task that nothing is known of */
     size_t rank;               /* the bound, or 0 */
 
-    fm_covariance covariance;
-    double *freedom; /* of each task's t intervals; infinite for normal ones */
+    fm_errors errors; /* for means and scalar coefficients */
+
+    /* The slopes' bands lie about an undersmoothed B, which has errors of its own. */
+    fm_matrix band_slopes;
+    fm_errors band_errors;
 
     /* A task without rows takes theta from its neighbours, with this further covariance. */
     size_t *task_rows;
     fm_matrix borrowing;
 } fm_fitted;
+
+/* From a fit of the candidate's problem that has its edf.  Fills each task's `freedom` too. */
+FM_MUST bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
+                               double *freedom, fm_noise *out);
+
+/* False if the fit passes through all the rows that would give the task's variance or, for
+ * FM_NONE, through all rows. */
+bool fm_shows_noise(const fm_candidate *c, const fm_multitask_fit *fit, fm_noise noise,
+                    size_t task);
 
 /* Fills what the intervals need, from the candidate's final fit. */
 FM_MUST bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate,
@@ -34,13 +51,6 @@ FM_MUST bool fm_fitted_covariance(fm_scope *scope, const fm_fitted *fitted, size
 /* The standard error of each column of `combination`, times a vector of that covariance. */
 FM_MUST bool fm_standard_errors(fm_scope *scope, fm_matrix covariance, fm_matrix combination,
                                 double *out);
-
-/* The multiple of a standard error that gives the task's interval this level. */
-double fm_fitted_quantile(const fm_fitted *fitted, size_t task, double level);
-
-/* The level for each point at which a band holds all of them with probability `level`. */
-FM_MUST bool fm_pointwise_level(fm_scope *scope, fm_matrix covariance, fm_matrix combination,
-                                const double *se, double level, uint64_t seed, double *out);
 
 /* The members of fm_scalar_model that have files of their own. */
 FM_MUST bool fm_scalar_hold_out(fm_scope *scope, const fm_request *request, fm_data *data,

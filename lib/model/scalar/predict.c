@@ -5,6 +5,7 @@
 
 #include "base/sort.h"
 #include "model/scalar/fitted.h"
+#include "solve/band.h"
 
 /* Each record's (z, scores - centre), as a column. */
 static bool covariates(fm_scope *scope, const fm_model *model, const fm_data *data, fm_matrix *out)
@@ -70,7 +71,8 @@ static bool half_widths(fm_scope *scope, const predictor *p, size_t task, const 
         !fm_pick_cols(scope, p->covariates, record, count, &picked) ||
         !fm_standard_errors(scope, covariance, picked, *out))
         return false;
-    fm_scale(fm_view(*out, count, 1), fm_fitted_quantile(p->fitted, task, p->level));
+    fm_scale(fm_view(*out, count, 1),
+             fm_interval_multiple(p->level, p->fitted->errors.freedom[task]));
     return true;
 }
 

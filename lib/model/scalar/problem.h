@@ -38,6 +38,9 @@ FM_MUST bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_b
 FM_MUST bool fm_problem_scale(fm_scope *scope, fm_problem *problem, const fm_loss *loss);
 FM_MUST bool fm_problem_penalise(fm_scope *scope, fm_problem *problem);
 
+/* Takes a B from the problem's units to the user's. */
+void fm_problem_restore_slopes(const fm_problem *problem, fm_matrix slopes);
+
 /* The constraint of that rank, or else the request's manifold; NULL if there is none. */
 FM_MUST bool fm_problem_constraint(fm_scope *scope, const fm_problem *problem, size_t rank,
                                    const fmtr_manifold **out);

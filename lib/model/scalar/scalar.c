@@ -32,9 +32,8 @@ static void restore_units(const fm_problem *problem, fm_fitted *fitted)
         fm_scale(fm_cols(fitted->scalars, m, 1), problem->response_unit[r]);
         if (problem->study->formula->intercept)
             FM_AT(fitted->scalars, 0, m) += problem->response_centre[r];
-        for (size_t k = 0; k < fitted->slopes.rows; k++)
-            FM_AT(fitted->slopes, k, m) *= problem->response_unit[r] / problem->score_unit[k];
     }
+    fm_problem_restore_slopes(problem, fitted->slopes);
 }
 
 static bool keep(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)

@@ -229,3 +229,12 @@ bool fm_problem_scale(fm_scope *scope, fm_problem *problem, const fm_loss *loss)
 {
     return scale_responses(scope, problem, loss) && scale_scores(scope, problem);
 }
+
+void fm_problem_restore_slopes(const fm_problem *problem, fm_matrix slopes)
+{
+    for (size_t m = 0; m < slopes.cols; m++) {
+        const double unit = problem->response_unit[fm_response_of(problem->study, m)];
+        for (size_t k = 0; k < slopes.rows; k++)
+            FM_AT(slopes, k, m) *= unit / problem->score_unit[k];
+    }
+}

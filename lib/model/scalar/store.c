@@ -15,10 +15,21 @@ static void store_curve(fm_archive folder, const fm_curve *curve)
         fm_store_matrix(folder, "mean", curve->mean);
 }
 
+static void store_errors(fm_archive folder, const fm_errors *errors)
+{
+    const fm_covariance *c = &errors->covariance;
+    fm_store_matrix(folder, "basis", c->basis);
+    fm_store_matrix(folder, "centre", c->centre);
+    fm_store_matrix(folder, "dense", c->dense);
+    fm_store_matrix(folder, "tail", c->tail);
+    fm_store_numbers(folder, "freedom", errors->freedom, c->dense.cols);
+}
+
 void fm_scalar_store(fm_archive archive, const fm_model *model)
 {
     const fm_fitted *fitted = model->fit;
     const fm_archive errors = fm_archive_within(archive, "covariance");
+    const fm_archive band = fm_archive_within(archive, "band");
     const size_t tasks = fitted->tasks.count;
     for (size_t f = 0; f < model->formula->functions; f++)
         store_curve(fm_archive_within(archive, "curve%zu", f), &fitted->curve[f]);
@@ -29,12 +40,10 @@ void fm_scalar_store(fm_archive archive, const fm_model *model)
     fm_store_numbers(archive, "centre", fitted->centre, fitted->slopes.rows);
     fm_store_matrix(archive, "scalars", fitted->scalars);
     fm_store_matrix(archive, "slopes", fitted->slopes);
-    fm_store_matrix(errors, "basis", fitted->covariance.basis);
-    fm_store_matrix(errors, "centre", fitted->covariance.centre);
-    fm_store_matrix(errors, "dense", fitted->covariance.dense);
-    fm_store_matrix(errors, "tail", fitted->covariance.tail);
+    store_errors(errors, &fitted->errors);
     fm_store_matrix(errors, "borrowing", fitted->borrowing);
-    fm_store_numbers(errors, "freedom", fitted->freedom, tasks);
+    fm_store_matrix(band, "slopes", fitted->band_slopes);
+    store_errors(band, &fitted->band_errors);
 }
 
 static bool fetch_curve(fm_scope *scope, fm_archive folder, fm_curve *curve)
@@ -65,22 +74,40 @@ static bool fetch_losses(fm_scope *scope, fm_archive archive, size_t responses, 
     return true;
 }
 
-static bool fetch_errors(fm_scope *scope, fm_archive folder, fm_fitted *fitted)
+static bool fetch_errors(fm_scope *scope, fm_archive folder, size_t scalars, fm_matrix slopes,
+                         fm_errors *out)
 {
-    const size_t scalars = fitted->scalars.rows, size = fitted->slopes.rows;
-    const size_t tasks = fitted->tasks.count;
-    fm_covariance *c = &fitted->covariance;
+    const size_t size = slopes.rows, tasks = slopes.cols;
+    fm_covariance *c = &out->covariance;
+    c->scalars = scalars;
     if (!fm_fetch_matrix(scope, folder, "basis", size, FM_ANY, &c->basis) ||
         !fm_fetch_matrix(scope, folder, "centre", FM_ANY, tasks, &c->centre) ||
         !fm_fetch_matrix(scope, folder, "dense", FM_ANY, tasks, &c->dense) ||
         !fm_fetch_matrix(scope, folder, "tail", FM_ANY, tasks, &c->tail) ||
-        !fm_fetch_matrix(scope, folder, "borrowing", scalars, scalars, &fitted->borrowing) ||
-        !fm_fetch_numbers(scope, folder, "freedom", tasks, &fitted->freedom))
+        !fm_fetch_numbers(scope, folder, "freedom", tasks, &out->freedom))
         return false;
     for (size_t m = 0; m < tasks; m++)
-        if (!(fitted->freedom[m] >= 1))
+        if (!(out->freedom[m] >= 1))
             return fm_damaged(scope, folder, "freedom");
-    return fm_covariance_valid(c, scalars, size, tasks) || fm_damaged(scope, folder, "dense");
+    return fm_covariance_valid(c, size, tasks) || fm_damaged(scope, folder, "dense");
+}
+
+static bool fetch_uncertainty(fm_scope *scope, fm_archive archive, fm_fitted *fitted)
+{
+    const fm_archive errors = fm_archive_within(archive, "covariance");
+    const fm_archive band = fm_archive_within(archive, "band");
+    const fm_matrix slopes = fitted->slopes;
+    const size_t scalars = fitted->scalars.rows;
+    if (!fetch_errors(scope, errors, scalars, slopes, &fitted->errors) ||
+        !fm_fetch_matrix(scope, errors, "borrowing", scalars, scalars, &fitted->borrowing))
+        return false;
+    if (fm_archive_version(archive) == 1) { /* its bands lie about the estimate */
+        fitted->band_slopes = slopes;
+        fitted->band_errors = fitted->errors;
+        return true;
+    }
+    return fm_fetch_matrix(scope, band, "slopes", slopes.rows, slopes.cols, &fitted->band_slopes) &&
+           fetch_errors(scope, band, 0, slopes, &fitted->band_errors);
 }
 
 bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
@@ -108,5 +135,5 @@ bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
            fm_fetch_matrix(scope, archive, "scalars", model->design.columns, tasks,
                            &fitted->scalars) &&
            fm_fetch_matrix(scope, archive, "slopes", size, tasks, &fitted->slopes) &&
-           fetch_errors(scope, fm_archive_within(archive, "covariance"), fitted);
+           fetch_uncertainty(scope, archive, fitted);
 }

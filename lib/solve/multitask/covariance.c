@@ -10,23 +10,28 @@
 enum { DENSE_NUMBERS = 1 << 17, LEAST_LEAD = 8 };
 
 /* A likelihood gives the variance of its score, and any other loss estimates it from the task's
- * rows or, if it has none, from all rows. */
-static void score_variances(const fm_misfit *misfit, const double *dispersion, double *variance)
+ * rows or, if it has none, from all rows.  A binomial or Poisson task with few events has residuals
+ * far below its known variance, and a sandwich must make up what is `unseen`. */
+static void score_variances(const fm_misfit *misfit, const double *dispersion, double *variance,
+                            double *unseen)
 {
     const fm_panel *panel = misfit->panel;
     double all_squares = 0, all_curvature = 0;
     for (size_t m = 0; m < panel->tasks; m++) {
         const fm_task task = fm_task_of(panel, m);
+        const fm_loss_type *loss = task.loss.type;
         double squares = 0, curvature = 0;
-        for (size_t i = 0; !task.loss.type->likelihood && i < task.count; i++) {
+        for (size_t i = 0; !loss->quadratic && i < task.count; i++) {
             const double slope = task.root[i] * misfit->slope[task.cell + i];
             squares += slope * slope;
             curvature += misfit->bend[task.cell + i];
         }
-        if (task.loss.type->likelihood)
-            variance[m] = (task.loss.type->quadratic ? 2 : 1) * (dispersion ? dispersion[m] : 1);
-        else
-            variance[m] = curvature > 0 ? squares / curvature : NAN;
+        if (loss->likelihood) {
+            variance[m] = (loss->quadratic ? 2 : 1) * dispersion[m];
+            unseen[m] = squares < curvature ? 1 - squares / curvature : 0;
+            continue;
+        }
+        variance[m] = curvature > 0 ? squares / curvature : NAN;
         all_squares += squares;
         all_curvature += curvature;
     }
@@ -72,13 +77,15 @@ static void scale_block(const fm_inference *inference, size_t m, fm_matrix bread
 
 static void store(const fm_inference *inference, size_t m, fm_matrix block)
 {
-    const size_t dense = inference->solver->panel.scalars + inference->lead;
+    const size_t skip = inference->solver->panel.scalars - inference->out->scalars;
+    const size_t dense = inference->out->scalars + inference->lead;
     double *packed = fm_col(inference->out->dense, m);
     for (size_t i = 0; i < dense; i++)
         for (size_t j = 0; j <= i; j++)
-            *packed++ = FM_AT(block, j, i);
+            *packed++ = FM_AT(block, skip + j, skip + i);
     for (size_t k = 0; k < inference->out->tail.rows; k++)
-        FM_AT(inference->out->tail, k, m) = fmax(FM_AT(block, dense + k, dense + k), 0);
+        FM_AT(inference->out->tail, k, m) =
+            fmax(FM_AT(block, skip + dense + k, skip + dense + k), 0);
 }
 
 /* The blocks of `count` tasks, given the inverse Hessian of their c.  `bread` is zero where it
@@ -96,8 +103,10 @@ static bool settle(fm_scope *scope, const fm_inference *inference, size_t first,
         const fm_matrix swept = fm_swept_of(&inference->solver->misfit, first + t);
         const fm_matrix block = fm_block(blocks, at, at, height, height);
         fm_assign(fm_block(bread, at, at, scalars, scalars), fm_rows(swept, 0, scalars));
-        scale_block(inference, first + t, fm_block(bread, at, at, height, height), block, root);
-        sandwich |= fm_needs_sandwich(inference, first + t);
+        if (fm_needs_sandwich(inference, first + t))
+            sandwich = true;
+        else
+            scale_block(inference, first + t, fm_block(bread, at, at, height, height), block, root);
     }
     if (sandwich && !fm_task_sandwiches(scope, inference, first, count, bread, blocks))
         return false;
@@ -146,12 +155,16 @@ static bool task_by_task(fm_scope *scope, fm_inference *inference)
     FM_SCRATCH(scratch, scope);
     fm_solver *solver = inference->solver;
     const size_t size = solver->system.hessian.size, tasks = solver->panel.tasks;
+    const fm_system *system = &solver->system;
+    inference->joint = inference->noise.group && (solver->penalty.coupled || system->tangent);
+    const bool echoes = solver->penalty.coupled && (inference->joint || inference->share < 1);
     return fm_zeros(scratch, fm_packed_row(size), tasks, &inference->inverses) &&
            fm_solver_marginals(scratch, solver, inference->inverses) &&
-           (!inference->group || !solver->penalty.coupled ||
-            fm_measure_inflation(scratch, inference)) &&
+           (!echoes || fm_layers_echo(scratch, &system->hessian, &system->layers,
+                                      inference->variance, &inference->echo)) &&
            fm_parallel(scope, tasks, fm_task_grain(8 * size * size), some_tasks, inference) &&
-           (!solver->system.tangent || fm_project_blocks(scope, inference));
+           (!system->tangent || fm_project_blocks(scope, inference)) &&
+           (!inference->joint || fm_add_joint_noise(scope, inference));
 }
 
 /* Applies fm_unmix on both sides of the packed triangle of the scalars.  `room` is P by 2 P. */
@@ -199,36 +212,50 @@ static bool unmix_tasks(fm_scope *scratch, void *context, size_t begin, size_t e
     return true;
 }
 
-bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, const double *dispersion,
-                             const size_t *group, size_t groups, fm_covariance *out)
+bool fm_infer(fm_scope *scope, fm_inference inference)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t scalars = solver->panel.scalars, tasks = solver->panel.tasks;
+    fm_solver *solver = inference.solver;
+    fm_covariance *out = inference.out;
+    fm_misfit *misfit = &solver->misfit;
+    const size_t scalars = out->scalars, tasks = solver->panel.tasks;
     const size_t size = solver->system.hessian.size, kept = fm_min(size, solver->directions);
     size_t lead = kept;
     while (lead > LEAST_LEAD && tasks * fm_triangle(scalars + lead) > DENSE_NUMBERS)
         lead--;
     double *variance = FM_NEW(scratch, double, tasks), *prior = FM_NEW(scratch, double, tasks);
-    fm_inference inference = {solver, variance, prior, group, groups, lead, .out = out};
-    fm_misfit *misfit = &solver->misfit;
-
-    fm_solver_enter(solver, scope);
-    if (!variance || !prior || !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
+    double *unseen = FM_NEW(scratch, double, tasks);
+    if (!variance || !prior || !unseen ||
+        !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
         !fm_zeros(scope, scalars * kept, tasks, &out->centre) ||
         !fm_zeros(scope, fm_triangle(scalars + lead), tasks, &out->dense) ||
         !fm_zeros(scope, kept - lead, tasks, &out->tail) ||
-        !fm_misfit_smooth(scope, misfit, size) ||
-        (group && misfit->quadratic && !fm_misfit_differentiate(scope, misfit, solver->point)))
+        (inference.noise.group && misfit->quadratic &&
+         !fm_misfit_differentiate(scope, misfit, solver->point)))
         return false;
-    score_variances(misfit, dispersion, variance);
+    score_variances(misfit, inference.noise.dispersion, variance, unseen);
     prior_variances(solver, variance, prior);
+    inference.variance = variance;
+    inference.prior = prior;
+    inference.unseen = unseen;
+    inference.lead = lead;
     return (fm_solver_is_dense(solver) ? all_at_once(scope, &inference)
                                        : task_by_task(scope, &inference)) &&
-           fm_parallel(scope, tasks, fm_task_grain(scalars * size * size), unmix_tasks, &inference);
+           (!scalars || fm_parallel(scope, tasks, fm_task_grain(scalars * size * size), unmix_tasks,
+                                    &inference));
 }
 
-bool fm_covariance_valid(const fm_covariance *covariance, size_t scalars, size_t size, size_t tasks)
+bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, fm_noise noise, fm_covariance *out)
 {
+    fm_solver_enter(solver, scope);
+    *out = (fm_covariance){.scalars = solver->panel.scalars};
+    return fm_misfit_smooth(scope, &solver->misfit, solver->system.hessian.size) &&
+           fm_infer(scope, (fm_inference){solver, noise, .share = 1, .out = out});
+}
+
+bool fm_covariance_valid(const fm_covariance *covariance, size_t size, size_t tasks)
+{
+    const size_t scalars = covariance->scalars;
     const size_t kept = covariance->basis.cols, tail = covariance->tail.rows;
     return covariance->basis.rows == size && kept <= size && tail <= kept &&
            covariance->centre.rows == scalars * kept && covariance->centre.cols == tasks &&
@@ -237,14 +264,15 @@ bool fm_covariance_valid(const fm_covariance *covariance, size_t scalars, size_t
 }
 
 bool fm_covariance_block(fm_scope *scope, const fm_covariance *covariance, size_t task,
-                         fm_matrix out)
+                         fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_matrix basis = covariance->basis;
-    const size_t scalars = out.rows - basis.rows, height = scalars + basis.cols;
+    const size_t scalars = covariance->scalars, height = scalars + basis.cols;
     const size_t dense = height - covariance->tail.rows;
     fm_matrix inner, map, half;
-    if (!fm_zeros(scratch, height, height, &inner) || !fm_zeros(scratch, out.rows, height, &map))
+    if (!fm_zeros(scratch, height, height, &inner) ||
+        !fm_zeros(scratch, scalars + basis.rows, height, &map))
         return false;
     const double *packed = fm_col(covariance->dense, task);
     for (size_t i = 0; i < dense; i++)
@@ -258,9 +286,8 @@ bool fm_covariance_block(fm_scope *scope, const fm_covariance *covariance, size_
     fm_add(fm_block(map, 0, scalars, scalars, basis.cols), -1,
            fm_view(fm_col(covariance->centre, task), scalars, basis.cols));
     fm_assign(fm_block(map, scalars, scalars, basis.rows, basis.cols), basis);
-    if (!fm_product(scratch, "NN", map, inner, &half))
+    if (!fm_product(scratch, "NN", map, inner, &half) || !fm_product(scope, "NT", half, map, out))
         return false;
-    fm_gemm(scope, "NT", 1, half, map, 0, out);
-    fm_mirror(out);
+    fm_mirror(*out);
     return true;
 }

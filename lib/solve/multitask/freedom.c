@@ -90,7 +90,21 @@ static bool by_probes(fm_scope *scope, fm_solver *solver, double *edf)
     return true;
 }
 
-bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, double *edf)
+/* The probes suffice for the total, but a small task's part of it can pass its rows.  So the total
+ * is shared out as the leverages are without the constraint. */
+static bool by_probes_and_marginals(fm_scope *scope, fm_solver *solver, double *edf)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t tasks = solver->panel.tasks;
+    double *probed = FM_NEW(scratch, double, tasks), *free = FM_NEW(scratch, double, tasks);
+    if (!probed || !free || !by_probes(scope, solver, probed) || !by_marginals(scope, solver, free))
+        return false;
+    const double most = fm_sum(tasks, free);
+    fm_axpy(tasks, most > 0 ? fm_clamp(fm_sum(tasks, probed) / most, 0, 1) : 0, free, edf);
+    return true;
+}
+
+bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, bool steady, double *edf)
 {
     for (size_t m = 0; m < solver->panel.tasks; m++) {
         const fm_matrix swept = fm_swept_of(&solver->misfit, m);
@@ -100,6 +114,7 @@ bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, double *edf)
     }
     if (fm_solver_is_dense(solver))
         return by_inverse(scope, solver, edf);
-    return solver->system.tangent ? by_probes(scope, solver, edf)
-                                  : by_marginals(scope, solver, edf);
+    if (!solver->system.tangent)
+        return by_marginals(scope, solver, edf);
+    return (steady ? by_probes_and_marginals : by_probes)(scope, solver, edf);
 }

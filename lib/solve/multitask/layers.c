@@ -4,12 +4,16 @@
  * differ in little but scale, and share a factor. */
 #include "solve/multitask/hessian.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/parallel.h"
 
 /* Layers whose terms are all within this ratio, after scaling, are alike. */
 #define ALIKE 1.3
+
+/* The relative step of a finite difference. */
+#define NUDGE 1e-3
 
 typedef struct {
     const fm_hessian *hessian;
@@ -165,6 +169,45 @@ bool fm_layers_cavity(fm_scope *scope, const fm_layers *layers, fm_matrix out)
                 others = 1 / FM_AT(out, k, m) - sum;
             const double lent = others / layers->scale[k] + (sum - own);
             FM_AT(out, k, m) = lent > 1e-14 * own ? lent : 1e-14 * own;
+        }
+    }
+    return true;
+}
+
+/* The data of a layer that shares a factor, as a multiple of those that went into the factor. */
+static double relative_data(const fm_layers *layers, size_t k)
+{
+    double here = 0, model = 0;
+    for (size_t m = 0; m < layers->data.cols; m++) {
+        here += FM_AT(layers->data, k, m);
+        model += FM_AT(layers->data, layers->own - 1, m);
+    }
+    return model > 0 ? layers->scale[k] * here / model : 0;
+}
+
+/* The noise in an inverse B = (G + P)^-1 is B V G B, its derivative as G grows by V G. */
+bool fm_layers_echo(fm_scope *scope, const fm_hessian *hessian, const fm_layers *layers,
+                    const double *variance, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix cavity;
+    if (!fm_zeros(scratch, hessian->size, hessian->tasks, &cavity) ||
+        !fm_clone(scope, cavity, out) || !fm_layers_cavity(scope, layers, cavity))
+        return false;
+    double most = DBL_MIN;
+    for (size_t m = 0; m < hessian->tasks; m++)
+        most = fmax(most, variance[m]);
+    for (size_t m = 0; m < hessian->tasks; m++)
+        fm_scale(fm_cols(layers->data, m, 1), 1 + NUDGE * variance[m] / most);
+    sum_rows(hessian, layers);
+    if (!over_bundles(scope, layers->own, factor, (job){.hessian = hessian, .layers = layers}) ||
+        !fm_layers_cavity(scope, layers, *out))
+        return false;
+    for (size_t k = 0; k < out->rows; k++) {
+        const double rate = (k < layers->own ? 1 : relative_data(layers, k)) / NUDGE;
+        for (size_t m = 0; m < out->cols; m++) {
+            const double lent = FM_AT(cavity, k, m);
+            FM_AT(*out, k, m) = most * fm_clamp(rate * (FM_AT(*out, k, m) - lent), 0, lent);
         }
     }
     return true;

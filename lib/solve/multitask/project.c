@@ -24,7 +24,7 @@ static void cholesky(size_t size, double *a)
 static void draw(const fm_inference *inference, const fm_covariance *root, size_t j, size_t round,
                  fm_matrix e)
 {
-    const size_t dense = inference->solver->panel.scalars + inference->lead;
+    const size_t dense = inference->out->scalars + inference->lead;
     fm_fill(e, 0);
     for (size_t m = 0; m < e.cols; m++) {
         fm_random random = fm_task_random(&inference->solver->system, round * e.rows + j, m);
@@ -36,9 +36,9 @@ static void draw(const fm_inference *inference, const fm_covariance *root, size_
     }
 }
 
-static void add_squares(const fm_inference *inference, fm_matrix e, double share)
+void fm_add_squares(const fm_inference *inference, fm_matrix e, double share)
 {
-    const size_t dense = inference->solver->panel.scalars + inference->lead;
+    const size_t dense = inference->out->scalars + inference->lead;
     const fm_covariance *out = inference->out;
     for (size_t m = 0; m < e.cols; m++) {
         const double *x = fm_col(e, m);
@@ -55,7 +55,7 @@ bool fm_project_blocks(fm_scope *scope, const fm_inference *inference)
     const fm_solver *solver = inference->solver;
     const fm_covariance *out = inference->out;
     const fm_matrix c = fm_solver_vector(solver, solver->step);
-    const size_t scalars = solver->panel.scalars, rounds = fm_min(fm_max(1000 / c.cols, 1), 16);
+    const size_t scalars = out->scalars, rounds = fm_min(fm_max(2000 / c.cols, 1), 100);
     fm_covariance root;
     fm_matrix e;
     if (!fm_clone(scratch, out->dense, &root.dense) || !fm_clone(scratch, out->tail, &root.tail) ||
@@ -72,7 +72,7 @@ bool fm_project_blocks(fm_scope *scope, const fm_inference *inference)
             if (!fm_tangent_step(scope, solver->system.tangent, c))
                 return false;
             fm_assign(fm_rows(e, scalars, c.rows), c);
-            add_squares(inference, e, 1 / (double)rounds);
+            fm_add_squares(inference, e, 1 / (double)rounds);
         }
     return true;
 }

@@ -52,6 +52,9 @@ FM_MUST bool fm_solver_identify(fm_scope *scope, fm_solver *solver);
 /* Before the first fit: finds the separated tasks, and gives them a finite one (temper.c). */
 FM_MUST bool fm_solver_temper(fm_scope *scope, fm_solver *solver);
 
+/* Sets the scales for the penalty as it stands, and resizes to the directions that matter. */
+FM_MUST bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort);
+
 /* Lets the leading `size` directions take part, and restarts the point unless it is warm. */
 void fm_solver_resize(fm_solver *solver, size_t size);
 
@@ -65,8 +68,9 @@ typedef struct {
 FM_MUST bool fm_solver_descend(fm_scope *scope, fm_solver *solver, double tolerance,
                                fm_descent *out);
 
-/* Each task's share of the trace of the hat matrix, at the last fit (freedom.c). */
-FM_MUST bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, double *edf);
+/* Each task's share of the trace of the hat matrix, at the last fit (freedom.c).  Where
+ * that must be estimated, `steady` asks for shares that vary little, rather than unbiased ones. */
+FM_MUST bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, bool steady, double *edf);
 
 /* The diagonal blocks of the Hessian's inverse without the constraint, packed; their leverages go
  * to the system's.  Exact for independent tasks.  `inverses` is optional. */

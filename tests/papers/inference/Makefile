@@ -22,13 +22,16 @@ tasks-median    = scalars rank tasks=5,rows=100 median
 tasks-decile    = scalars rank tasks=5,rows=200 decile
 rank            = scalars rank tasks=20,rows=40 rank
 rank-auto       = scalars rank tasks=20,rows=40 auto
+rank-unequal    = scalars rank tasks=20,rows=40 rank noisy
+rank-shocks     = scalars rank tasks=20,rows=40 rank shocks
 graph           = scalars graph tasks=30,rows=40
 graph-unequal   = scalars graph tasks=30,rows=40 noisy
+graph-replicas  = scalars graph tasks=30,rows=40 replicas
 graph-shocks    = scalars graph tasks=30,rows=40 shocks
 
 STUDIES = curves $(addprefix curves-,unequal scans few sparse) mesh mesh-scans \
 	tasks $(addprefix tasks-,one rough unequal replicas binomial median decile) \
-	rank rank-auto graph graph-unequal graph-shocks
+	rank $(addprefix rank-,auto unequal shocks) graph $(addprefix graph-,unequal replicas shocks)
 
 all: $(STUDIES:=.runs)
 	@awk -f $(here)table.awk $^

@@ -1,0 +1,187 @@
+/* What the residuals say of the errors: their variances, and which of them go together. */
+#include <math.h>
+
+#include "base/sort.h"
+#include "model/scalar/fitted.h"
+
+static const double LEAST_SPARE = 0.01; /* of a row, for residuals that are more than rounding */
+
+static double spare_rows(const fm_multitask_fit *fit, size_t task)
+{
+    return fmax((double)fit->task_rows[task] - fit->task_edf[task], 0);
+}
+
+/* The degrees of freedom that the pooled variance is worth to each task, by how much more the
+ * tasks' variances differ than chance would have it (Smyth, "Linear Models and Empirical Bayes
+ * Methods for Assessing Differential Expression in Microarray Experiments"). */
+static double pooling(const fm_multitask_fit *fit, size_t tasks)
+{
+    double count = 0, sum = 0, squares = 0, chance = 0;
+    for (size_t m = 0; m < tasks; m++) {
+        const double spare = spare_rows(fit, m);
+        if (spare < 1 || !(fit->task_deviance[m] > 0))
+            continue;
+        const double logarithm = log(fit->task_deviance[m] / spare) + 1 / spare;
+        count += 1;
+        sum += logarithm;
+        squares += logarithm * logarithm;
+        chance += 2 / spare * (1 + 1 / spare);
+    }
+    const double all = fmax((double)fit->rows - fit->edf, 1);
+    const double excess =
+        count < 2 ? 0 : (squares - sum * sum / count) / (count - 1) - chance / count;
+    return excess > 0 ? fmin(2 / excess + 1, all) : all;
+}
+
+/* The variance that the tasks' own are drawn toward, by maximum likelihood.  It is the pooled one
+ * if they are alike, and otherwise less, as a few noisy tasks must not raise all the others. */
+static double typical_variance(const fm_multitask_fit *fit, size_t tasks, double prior,
+                               double pooled)
+{
+    double typical = pooled;
+    for (int round = 0; round < 16 && prior > 0 && typical > 0; round++) {
+        double deviance = 0, spare = 0;
+        for (size_t m = 0; m < tasks; m++) {
+            const double weight = 1 / (prior * typical + fit->task_deviance[m]);
+            deviance += weight * fit->task_deviance[m];
+            spare += weight * spare_rows(fit, m);
+        }
+        typical = spare > 0 ? deviance / spare : pooled;
+    }
+    return typical;
+}
+
+/* Tasks of one response share what they know of its variance; response columns do not. */
+static void estimate_dispersions(const fm_candidate *c, const fm_multitask_fit *fit,
+                                 double *dispersion, double *freedom)
+{
+    const fm_multitask *p = &c->problem.multitask;
+    const double all = fmax((double)fit->rows - fit->edf, 1), pooled = fit->deviance / all;
+    const double prior = p->task ? pooling(fit, p->tasks) : 0;
+    const double typical = typical_variance(fit, p->tasks, prior, pooled);
+    for (size_t m = 0; m < p->tasks; m++) {
+        const fm_loss_type *loss = p->loss[m].type;
+        const double spare = spare_rows(fit, m) + prior;
+        dispersion[m] = !loss->quadratic ? 1
+                        : spare > 0      ? (fit->task_deviance[m] + prior * typical) / spare
+                                         : pooled;
+        freedom[m] = loss->likelihood && !loss->quadratic ? INFINITY
+                     : loss->quadratic                    ? fmax(fmin(spare, all), 1)
+                                                          : fmax(spare_rows(fit, m), 1);
+    }
+}
+
+/* What the groups of -G do to one task. */
+typedef struct {
+    size_t groups, last; /* the last group seen, from 1 */
+    double sum;          /* of that group's residuals so far */
+} grouping;
+
+/* Counts each task's groups, and returns the design effect: the squares of the groups' summed
+ * residuals, over those of the residuals. */
+static double measure_groups(const fm_candidate *c, const fm_multitask_fit *fit, fm_buckets members,
+                             grouping *task)
+{
+    const fm_multitask *p = &c->problem.multitask;
+    double squares = 0, products = 0;
+    for (size_t g = 0; g < c->problem.study->records->group.levels.count; g++)
+        for (const size_t *i = members.item + members.start[g];
+             i < members.item + members.start[g + 1]; i++)
+            for (size_t r = 0; r < p->response.cols; r++) {
+                const size_t m = fm_problem_task(&c->problem, *i, r);
+                const double y = FM_AT(p->response, *i, r);
+                if (isnan(y))
+                    continue;
+                const double mean =
+                    fm_loss_mean(p->loss[m], fm_problem_predict(&c->problem, fit, *i, r));
+                const double residual = fm_problem_weight(&c->problem, *i) * (y - mean);
+                if (task[m].last != g + 1)
+                    task[m] = (grouping){task[m].groups + 1, g + 1, 0};
+                squares += residual * residual;
+                products += 2 * residual * task[m].sum;
+                task[m].sum += residual;
+            }
+    return products > 0 ? 1 + products / squares : 1;
+}
+
+/* Under -G the sandwich gives the noise, and the dispersion only sizes the allowance for bias,
+ * which grows with the design effect.  A task has no more degrees of freedom than its groups, which
+ * replace its rows as its `units`. */
+static bool allow_for_groups(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
+                             double *dispersion, double *freedom, double *units, fm_noise *noise)
+{
+    const fm_column *column = &c->problem.study->records->group;
+    const size_t records = c->problem.study->records->count, tasks = c->problem.multitask.tasks;
+    grouping *task = FM_NEW(scope, grouping, tasks);
+    size_t *group = FM_NEW(scope, size_t, records);
+    fm_buckets members;
+    if (!group || !task ||
+        !fm_bucket(scope, column->level, records, column->levels.count, &members))
+        return false;
+    const double effect = measure_groups(c, fit, members, task);
+    size_t most = 0;
+    for (size_t m = 0; m < tasks; m++)
+        most = fm_max(most, task[m].groups);
+    if (most < 2) /* each task's intercept has taken up what its rows share */
+        return true;
+    for (size_t i = 0; i < records; i++)
+        group[i] = column->level[i] == FM_NONE ? 0 : column->level[i];
+    noise->group = group;
+    noise->groups = column->levels.count;
+    for (size_t m = 0; m < tasks; m++) {
+        units[m] = (double)task[m].groups;
+        dispersion[m] *= effect;
+        freedom[m] = fmin(freedom[m], fmax(units[m] - fmin(fit->task_edf[m], units[m] / 2), 1));
+    }
+    return true;
+}
+
+/* A row's responses have errors that go together, which matters once their tasks are joined. */
+static bool group_by_row(fm_scope *scope, const fm_candidate *c, fm_noise *noise)
+{
+    const fm_study *study = c->problem.study;
+    if (noise->group || study->response.cols == 1 ||
+        !(c->judge.manifold || fm_study_couples(study)))
+        return true;
+    size_t *group = FM_NEW(scope, size_t, study->records->count);
+    for (size_t j = 0; group && j < c->problem.rows; j++)
+        group[c->problem.row[j]] = j;
+    noise->group = group;
+    noise->groups = c->problem.rows;
+    return group;
+}
+
+bool fm_shows_noise(const fm_candidate *c, const fm_multitask_fit *fit, fm_noise noise, size_t task)
+{
+    const fm_multitask *p = &c->problem.multitask;
+    const bool any = (double)fit->rows - fit->edf > LEAST_SPARE;
+    if (task == FM_NONE)
+        return any;
+    const fm_loss_type *loss = p->loss[task].type;
+    if (loss->likelihood && !loss->quadratic)
+        return true;
+    const bool pooled = !fit->task_rows[task] || (p->task && loss->quadratic && !noise.group);
+    return pooled ? any : spare_rows(fit, task) > LEAST_SPARE;
+}
+
+bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
+                       double *freedom, fm_noise *out)
+{
+    const size_t tasks = c->problem.multitask.tasks;
+    double *dispersion = FM_NEW(scope, double, tasks), *units = FM_NEW(scope, double, tasks);
+    double *leverage = FM_NEW(scope, double, tasks);
+    if (!dispersion || !units || !leverage)
+        return false;
+    *out = (fm_noise){.dispersion = dispersion, .leverage = leverage};
+    estimate_dispersions(c, fit, dispersion, freedom);
+    for (size_t m = 0; m < tasks; m++)
+        units[m] = (double)fit->task_rows[m];
+    if (c->problem.study->records->group.name &&
+        !allow_for_groups(scope, c, fit, dispersion, freedom, units, out))
+        return false;
+    for (size_t m = 0; m < tasks; m++) {
+        leverage[m] = fmin(fit->task_edf[m] / fmax(units[m], 1), 0.5);
+        freedom[m] = fit->task_rows[m] ? freedom[m] : INFINITY;
+    }
+    return group_by_row(scope, c, out);
+}
