@@ -285,6 +285,14 @@ covered() {
     [ "$(fmtr-coef -I 0.95 model.npz | grep -c '[0-9],NA,NA,NA$')" -eq 66 ]
 }
 
+@test "a task that lies within one group has no intervals, and the others keep theirs" {
+    simulate tasks=3 rank
+    edit '$3 = $1 == "t1" ? 0 : NR % 10' | fmtr-fit -G event -p eta1=1e-4 "$BY_TASK" |
+        fmtr-coef -I 0.95 > bands.csv
+    [ "$(grep -c NA bands.csv)" -eq 22 ]
+    [ "$(grep -c ',t1,.*[0-9],NA,NA,NA$' bands.csv)" -eq 22 ]
+}
+
 @test "many small tasks under a rank bound all have intervals" {
     simulate tasks=200,rows=4 rank
     edit '$3 = NR % 4' | fmtr-fit -G event -r 2 -k 8 -p eta1=1e-4 "$BY_TASK" |

@@ -93,14 +93,16 @@ static bool learn_band(fm_scope *scope, const fm_candidate *c, fm_noise noise, f
 
 /* A task that shows no noise has no intervals.  It keeps its band if its scalars use up its rows,
  * as its slope then comes from the other tasks. */
-static void withhold(const fm_candidate *c, const fm_multitask_fit *fit, fm_noise noise,
-                     const fm_fitted *fitted)
+static void withhold(const fm_fitted *fitted, const bool *shown)
 {
+    bool any = false;
+    for (size_t m = 0; m < fitted->tasks.count; m++)
+        any |= shown[m];
     for (size_t m = 0; m < fitted->tasks.count; m++) {
-        if (fm_shows_noise(c, fit, noise, m))
+        if (shown[m])
             continue;
         fm_fill(fm_cols(fitted->errors.covariance.dense, m, 1), NAN);
-        if (fit->task_rows[m] > fitted->scalars.rows || !fm_shows_noise(c, fit, noise, FM_NONE))
+        if (fitted->task_rows[m] > fitted->scalars.rows || !any)
             fm_fill(fm_cols(fitted->band_errors.covariance.dense, m, 1), NAN);
     }
 }
@@ -111,15 +113,16 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
     fm_errors *errors = &fitted->errors;
     fm_multitask_fit fit;
     fm_noise noise;
-    if (!(errors->freedom = FM_NEW(scope, double, fitted->tasks.count)) ||
+    bool *shown = FM_NEW(scratch, bool, fitted->tasks.count);
+    if (!shown || !(errors->freedom = FM_NEW(scope, double, fitted->tasks.count)) ||
         !refit_lighter(scratch, candidate, true, &fit) ||
-        !fm_estimate_noise(scratch, candidate, &fit, errors->freedom, &noise) ||
+        !fm_estimate_noise(scratch, candidate, &fit, errors->freedom, shown, &noise) ||
         !fm_multitask_covariance(scope, candidate->judge.solver, noise, &errors->covariance))
         return false;
     restore_units(&candidate->problem, &errors->covariance);
     if (!learn_band(scope, candidate, noise, fitted))
         return false;
-    withhold(candidate, &fit, noise, fitted);
+    withhold(fitted, shown);
     return measure_borrowing(scope, candidate->problem.study->neighbours, fitted);
 }
 

@@ -31,14 +31,10 @@ typedef struct {
     fm_matrix borrowing;
 } fm_fitted;
 
-/* From a fit of the candidate's problem that has its edf.  Fills each task's `freedom` too. */
+/* From a fit of the candidate's problem that has its edf.  Fills each task's `freedom` too, and
+ * whether its residuals have `shown` its noise at all. */
 FM_MUST bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
-                               double *freedom, fm_noise *out);
-
-/* False if the fit passes through all the rows that would give the task's variance or, for
- * FM_NONE, through all rows. */
-bool fm_shows_noise(const fm_candidate *c, const fm_multitask_fit *fit, fm_noise noise,
-                    size_t task);
+                               double *freedom, bool *shown, fm_noise *out);
 
 /* Fills what the intervals need, from the candidate's final fit. */
 FM_MUST bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate,

@@ -151,21 +151,21 @@ static bool group_by_row(fm_scope *scope, const fm_candidate *c, fm_noise *noise
     return group;
 }
 
-bool fm_shows_noise(const fm_candidate *c, const fm_multitask_fit *fit, fm_noise noise, size_t task)
+/* The scores of a task's only group sum to nothing, and so do the residuals of a saturated fit. */
+static bool shows_noise(const fm_multitask *p, const fm_multitask_fit *fit, bool grouped,
+                        double units, size_t task)
 {
-    const fm_multitask *p = &c->problem.multitask;
-    const bool any = (double)fit->rows - fit->edf > LEAST_SPARE;
-    if (task == FM_NONE)
-        return any;
     const fm_loss_type *loss = p->loss[task].type;
+    if (grouped && units == 1)
+        return false;
     if (loss->likelihood && !loss->quadratic)
         return true;
-    const bool pooled = !fit->task_rows[task] || (p->task && loss->quadratic && !noise.group);
-    return pooled ? any : spare_rows(fit, task) > LEAST_SPARE;
+    const bool pooled = !fit->task_rows[task] || (p->task && loss->quadratic && !grouped);
+    return (pooled ? (double)fit->rows - fit->edf : spare_rows(fit, task)) > LEAST_SPARE;
 }
 
 bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
-                       double *freedom, fm_noise *out)
+                       double *freedom, bool *shown, fm_noise *out)
 {
     const size_t tasks = c->problem.multitask.tasks;
     double *dispersion = FM_NEW(scope, double, tasks), *units = FM_NEW(scope, double, tasks);
@@ -182,6 +182,7 @@ bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitas
     for (size_t m = 0; m < tasks; m++) {
         leverage[m] = fmin(fit->task_edf[m] / fmax(units[m], 1), 0.5);
         freedom[m] = fit->task_rows[m] ? freedom[m] : INFINITY;
+        shown[m] = shows_noise(&c->problem.multitask, fit, out->group, units[m], m);
     }
     return group_by_row(scope, c, out);
 }
