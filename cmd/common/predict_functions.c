@@ -144,8 +144,8 @@ static bool prepare(fm_scope *scope, function_writer *w, fm_effects *typical)
         return false;
     for (size_t i = 0; w->relative && i < w->x.cols; i++)
         fm_add(fm_cols(w->x, i, 1), -1, base);
-    for (size_t i = 0; job->data.records.offset.name && i < w->x.cols; i++)
-        if (isnan(job->data.records.offset.number[i]))
+    for (size_t i = 0; i < w->x.cols; i++)
+        if (isnan(fm_offset_of(&job->data.records, i)))
             fm_fill(fm_cols(w->x, i, 1), NAN);
     return fm_function_combine(scope, &job->model, base, &(fm_query){0}, typical) &&
            (!(w->relative || wants_mesh(w->line)) ||

@@ -45,6 +45,12 @@ bool fm_record_complete(const fm_records *records, size_t record);
 FM_MUST bool fm_column_of_labels(fm_scope *scope, const char *name, const char *const *text,
                                  size_t count, fm_column *out);
 
+/* 0 if the formula has no offset. */
+static inline double fm_offset_of(const fm_records *records, size_t record)
+{
+    return records->offset.name ? records->offset.number[record] : 0;
+}
+
 /* The parts of an id as one label, with commas between them; NULL on failure. */
 FM_MUST const char *fm_key_of(fm_scope *scope, const char *const *parts, size_t count);
 

@@ -107,7 +107,7 @@ static void add_own_penalty(const fm_panel *panel, const fm_penalty_part *part, 
 
 /* A loose fit drops the directions that even the largest task would shrink to a share below the
  * tolerance. */
-bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort)
+bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort, size_t *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_penalty *penalty = &solver->penalty;
@@ -130,7 +130,7 @@ bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort)
             size = k + 1;
         solver->scale[k] = data + mean[k] > 0 ? sqrt(data + mean[k]) : 1;
     }
-    fm_solver_resize(solver, fm_whole_lanes(size));
+    *out = fm_whole_lanes(size);
     return true;
 }
 
@@ -255,8 +255,10 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
     if (!fm_solver_weigh(scope, solver, weights) || !fm_solver_temper(scope, solver))
         return false;
     solver->warm &= !starts_afresh(solver, effort.tolerance);
-    if (!fm_solver_choose_size(scope, solver, effort))
+    size_t size;
+    if (!fm_solver_choose_size(scope, solver, effort, &size))
         return false;
+    fm_solver_resize(solver, size);
     const bool done = constrained ? descend_on_manifold(scope, solver, effort.tolerance, &descent)
                                   : fm_solver_descend(scope, solver, effort.tolerance, &descent);
     solver->warm = done && descent.converged;

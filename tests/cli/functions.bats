@@ -99,7 +99,7 @@ bands() {
     fmtr-fit -p lambda=2,lambda.age=3,lambda.siteb=4 -o model.npz 'y() ~ age + site' data.csv
     [ "$(fact lambda model.npz) $(fact lambda.age model.npz) $(fact lambda.site model.npz)" = "2 3 4" ]
     refused 2 lambda.age fmtr-gcv -p lambda.sex=1 'y() ~ age' data.csv
-    }
+}
 
 @test "an offset is taken from the values and added to predictions" {
     raise() { awk -F, -v OFS=, -v CONVFMT=%.17g 'NR > 1 { for (j = 6; j <= NF; j++) if ($j != "NA") $j += $5 } 1'; }
@@ -176,7 +176,7 @@ bands() {
     refused 2 'no term "sex"' fmtr-test -T sex 'y() ~ age' data.csv
 }
 
-@test "masked points are NAin coefficients and maps" {
+@test "masked points are NA in coefficients and maps" {
     fmtr-sim -p subjects=20,points=150 -o d shapes
     seq 150 | awk '{ print ($1 > 10) }' > mask.txt
     fmtr-basis -k 20 -X mask.txt -o basis.npz d/face.obj

@@ -12,7 +12,7 @@ static bool subject_error(fm_scope *scope, const fm_data *data, size_t f, size_t
     fm_matrix observed;
     if (!fm_sample_block(scratch, sample, record, 1, &observed))
         return false;
-    const double offset = data->records.offset.name ? data->records.offset.number[record] : 0;
+    const double offset = fm_offset_of(&data->records, record);
     double sum = 0, count = 0;
     for (size_t at = 0; at < observed.rows; at++) {
         const size_t j = at / sample->outputs;

@@ -112,8 +112,7 @@ static bool fetch_head(fm_scope *scope, fm_archive archive, const char **formula
     return out->source && fm_fetch_text(scope, archive, "formula", formula) &&
            fm_fetch_count(scope, archive, "parts", MOST_PARTS, &out->parts) &&
            fm_fetch_count(scope, archive, "part", out->parts, &out->part) &&
-           (!fm_archive_has(archive, "whole") ||
-            fm_fetch_count(scope, archive, "whole", FM_MAX_DIMENSION, &out->whole)) &&
+           fm_fetch_count(scope, archive, "whole", FM_MAX_DIMENSION, &out->whole) &&
            (!out->parts || out->part || fm_damaged(scope, archive, "part")) &&
            fm_records_fetch(scope, fm_archive_within(archive, "records"), &out->records);
 }

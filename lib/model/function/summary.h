@@ -7,7 +7,7 @@
 typedef struct {
     const char *source;
     size_t part, parts; /* 0 unless the shard was cut from one table */
-    size_t whole;       /* the rows of that table, or 0 if that is not known */
+    size_t whole;       /* the rows of that table, or 0 */
     uint64_t content;   /* a hash, the same for two summaries of one shard */
     fm_records records;
     fm_sample *sample; /* for each function; without values */

@@ -186,9 +186,11 @@ static bool bound_slope(fm_scope *scope, const reader *r, const readout *item, s
 static bool bound_task(fm_scope *scope, const reader *r, size_t task)
 {
     FM_SCRATCH(scratch, scope);
-    fm_matrix whole, band;
-    if (!fm_fitted_covariance(scratch, r->fitted, task, &whole) ||
-        !fm_covariance_block(scratch, &r->fitted->band_errors.covariance, task, &band))
+    fm_matrix whole = {0}, band = {0};
+    /* The scalar coefficients come first, and -T often asks for only one kind. */
+    if ((!r->item[0].position && !fm_fitted_covariance(scratch, r->fitted, task, &whole)) ||
+        (r->item[r->count - 1].position &&
+         !fm_covariance_block(scratch, &r->fitted->band_errors.covariance, task, &band)))
         return false;
     for (size_t t = 0; t < r->count; t++) {
         const readout *item = &r->item[t];
@@ -277,7 +279,8 @@ static bool add_factors(fm_scope *scope, reader *r)
 static bool add_coefficients(fm_scope *scope, reader *r)
 {
     return add_estimates(scope, r, r->fitted->tasks.name) &&
-           (!(r->query->level > 0) || fm_parallel(scope, r->coefficients.cols, 8, bound_tasks, r));
+           (!(r->query->level > 0) || !r->count ||
+            fm_parallel(scope, r->coefficients.cols, 8, bound_tasks, r));
 }
 
 bool fm_scalar_effects(fm_scope *scope, const fm_model *model, const fm_query *query,

@@ -75,7 +75,7 @@ static void restore_units(const fm_problem *problem, const fm_covariance *covari
 
 /* Most of a band's noise is still in the residuals, so the groups' sandwich grows with the very
  * error that it divides.  That ratio has lighter tails than Student's at the groups' own count, and
- * twice the count gave the stated level in simulations with 10 to 60 groups. */
+ * twice the count gave the stated level in simulations with 20 to 60 groups. */
 static bool learn_band(fm_scope *scope, const fm_candidate *c, fm_noise noise, fm_fitted *fitted)
 {
     const size_t tasks = fitted->tasks.count;

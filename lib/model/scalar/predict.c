@@ -88,8 +88,7 @@ static bool predict_task(fm_scope *scope, const predictor *p, size_t task, size_
     for (size_t j = 0; j < count; j++) {
         const size_t i = record[j];
         const double *x = fm_col(p->covariates, i);
-        const double u = (p->records->offset.name ? p->records->offset.number[i] : 0) +
-                         fm_dot(theta.rows, x, fm_col(theta, task)) +
+        const double u = fm_offset_of(p->records, i) + fm_dot(theta.rows, x, fm_col(theta, task)) +
                          fm_dot(b.rows, x + theta.rows, fm_col(b, task));
         FM_AT(p->out->estimate, response, i) = fm_loss_mean(loss, u);
         if (half) {

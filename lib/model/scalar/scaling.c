@@ -12,7 +12,7 @@ static const double ROUNDING = 1e-13;
 
 static double offset_of(const fm_records *records, size_t record)
 {
-    const double offset = records->offset.name ? records->offset.number[record] : 0;
+    const double offset = fm_offset_of(records, record);
     return isnan(offset) ? 0 : offset;
 }
 

@@ -19,9 +19,10 @@ typedef struct {
 } fm_usual_bias;
 
 /* Lowers each lambda that cuts into that detail, or into directions in which least squares shows
- * an effect, and fills `removed` with the coefficients less those of the lighter fit.  Columns of
- * one `term` are judged together.  A column of `gradients` is a unit's sum of residual_i x_i'. Both
- * it and `removed` are stacked, end to end, and everything is in the frame's coordinates. */
+ * an effect, takes a share of every lambda, and fills `removed` with the coefficients less those of
+ * the lighter fit.  Columns of one `term` are judged together.  A column of `gradients` is a unit's
+ * sum of residual_i x_i'. Both it and `removed` are stacked, end to end, and everything is in the
+ * frame's coordinates. */
 FM_MUST bool fm_find_oversmoothing(fm_scope *scope, const fm_regression *regression,
                                    const fm_filled *filled, fm_matrix gradients, const size_t *term,
                                    double *lambda, fm_matrix removed, fm_usual_bias *usual);

@@ -26,10 +26,12 @@ FM_MUST bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression,
 /* The degrees of freedom in the variance of x' coefficients, after Satterthwaite. */
 double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x);
 
+/* The number of independent sources of error. */
+size_t fm_sandwich_sources(const fm_sandwich *sandwich);
+
 /* The error of x' coefficients for one output: the basis's coefficients, in a column for each
  * independent source.  They are NaN if only units that leave no residual bear on x.  The
  * errors are those of the lighter fit, which is the estimate less `removed`. */
-size_t fm_sandwich_sources(const fm_sandwich *sandwich);
 FM_MUST bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
                                  size_t output, fm_matrix *out, fm_matrix *removed);
 

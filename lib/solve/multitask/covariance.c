@@ -67,7 +67,7 @@ static void scale_block(const fm_inference *inference, size_t m, fm_matrix bread
     for (size_t k = 0; k < size; k++) {
         const double leverage =
             fm_dot(size, fm_col(block, k), fm_col(bread, scalars + k) + scalars);
-        const double own = fmin(fmax(leverage, 0), 1);
+        const double own = fm_clamp(leverage, 0, 1);
         root[scalars + k] = sqrt(own * inference->variance[m] + (1 - own) * inference->prior[m]);
     }
     for (size_t j = 0; j < block.cols; j++)
@@ -160,8 +160,9 @@ static bool task_by_task(fm_scope *scope, fm_inference *inference)
     const bool echoes = solver->penalty.coupled && (inference->joint || inference->share < 1);
     return fm_zeros(scratch, fm_packed_row(size), tasks, &inference->inverses) &&
            fm_solver_marginals(scratch, solver, inference->inverses) &&
-           (!echoes || fm_layers_echo(scratch, &system->hessian, &system->layers,
-                                      inference->variance, &inference->echo)) &&
+           (!echoes ||
+            fm_layers_echo(scratch, &system->hessian, &system->layers, fm_system_vector(system, 0),
+                           inference->variance, &inference->echo)) &&
            fm_parallel(scope, tasks, fm_task_grain(8 * size * size), some_tasks, inference) &&
            (!system->tangent || fm_project_blocks(scope, inference)) &&
            (!inference->joint || fm_add_joint_noise(scope, inference));

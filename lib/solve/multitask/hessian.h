@@ -60,10 +60,10 @@ FM_MUST bool fm_layers_solve(fm_scope *scope, const fm_layers *layers, fm_matrix
 /* The precision that the penalty and all the other tasks lend to each task in each layer. */
 FM_MUST bool fm_layers_cavity(fm_scope *scope, const fm_layers *layers, fm_matrix out);
 
-/* The part of that precision which is the other tasks' noise, and not the penalty's bias, with each
+/* The part of that `cavity` which is the other tasks' noise, and not the penalty's bias, with each
  * task's counted `variance` times, as a new matrix.  The layers must be factored from the diagonals
  * of the G_m, and are left nearly so. */
 FM_MUST bool fm_layers_echo(fm_scope *scope, const fm_hessian *hessian, const fm_layers *layers,
-                            const double *variance, fm_matrix *out);
+                            fm_matrix cavity, const double *variance, fm_matrix *out);
 
 #endif

@@ -187,12 +187,9 @@ static double relative_data(const fm_layers *layers, size_t k)
 
 /* The noise in an inverse B = (G + P)^-1 is B V G B, its derivative as G grows by V G. */
 bool fm_layers_echo(fm_scope *scope, const fm_hessian *hessian, const fm_layers *layers,
-                    const double *variance, fm_matrix *out)
+                    fm_matrix cavity, const double *variance, fm_matrix *out)
 {
-    FM_SCRATCH(scratch, scope);
-    fm_matrix cavity;
-    if (!fm_zeros(scratch, hessian->size, hessian->tasks, &cavity) ||
-        !fm_clone(scope, cavity, out) || !fm_layers_cavity(scope, layers, cavity))
+    if (!fm_zeros(scope, cavity.rows, cavity.cols, out))
         return false;
     double most = DBL_MIN;
     for (size_t m = 0; m < hessian->tasks; m++)

@@ -52,8 +52,9 @@ FM_MUST bool fm_solver_identify(fm_scope *scope, fm_solver *solver);
 /* Before the first fit: finds the separated tasks, and gives them a finite one (temper.c). */
 FM_MUST bool fm_solver_temper(fm_scope *scope, fm_solver *solver);
 
-/* Sets the scales for the penalty as it stands, and resizes to the directions that matter. */
-FM_MUST bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort);
+/* Sets the scales for the penalty as it stands, and counts the directions that matter. */
+FM_MUST bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort,
+                                   size_t *out);
 
 /* Lets the leading `size` directions take part, and restarts the point unless it is warm. */
 void fm_solver_resize(fm_solver *solver, size_t size);
@@ -73,7 +74,8 @@ FM_MUST bool fm_solver_descend(fm_scope *scope, fm_solver *solver, double tolera
 FM_MUST bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, bool steady, double *edf);
 
 /* The diagonal blocks of the Hessian's inverse without the constraint, packed; their leverages go
- * to the system's.  Exact for independent tasks.  `inverses` is optional. */
+ * to the system's.  Exact for independent tasks.  `inverses` is optional.  Coupled tasks
+ * leave their fm_layers_cavity in the system's vector 0. */
 FM_MUST bool fm_solver_marginals(fm_scope *scope, fm_solver *solver, fm_matrix inverses);
 
 /* Whether traces and covariances come from the dense inverse. */

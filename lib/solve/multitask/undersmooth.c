@@ -13,14 +13,14 @@ static bool relax(fm_scope *scope, fm_solver *solver, double share, fm_matrix gr
     const fm_penalty *penalty = &solver->penalty;
     for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
         fm_scale(part->left, share);
-    solver->warm = true; /* keeps the point, which is no fit of this penalty */
-    const bool sized = fm_solver_choose_size(scope, solver, (fm_effort){.for_covariance = true});
     solver->warm = false;
-    return sized && (!solver->system.tangent ||
-                     (fm_tangent_from(&solver->last, solver->problem.manifold,
-                                      fm_cols(solver->frame, 0, gradient.rows), solver->scale,
-                                      gradient.cols, &solver->tangent) &&
-                      fm_tangent_place(scope, &solver->tangent, solver->point.c, gradient)));
+    size_t same;
+    return fm_solver_choose_size(scope, solver, (fm_effort){.for_covariance = true}, &same) &&
+           (!solver->system.tangent ||
+            (fm_tangent_from(&solver->last, solver->problem.manifold,
+                             fm_cols(solver->frame, 0, gradient.rows), solver->scale, gradient.cols,
+                             &solver->tangent) &&
+             fm_tangent_place(scope, &solver->tangent, solver->point.c, gradient)));
 }
 
 bool fm_multitask_undersmooth(fm_scope *scope, fm_solver *solver, double share, fm_noise noise,
