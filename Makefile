@@ -12,7 +12,7 @@ CAIRO_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell pkg-config --cflags cairo 2>/d
 CAIRO_LIBS ?= $(shell pkg-config --libs cairo 2>/dev/null)
 
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wvla $(WERROR)
-INCLUDES = -Ilib -D_GNU_SOURCE $(SUITESPARSE_CFLAGS) $(CAIRO_CFLAGS) $(CPPFLAGS)
+INCLUDES = -Ilib -Icmd -D_GNU_SOURCE $(SUITESPARSE_CFLAGS) $(CAIRO_CFLAGS) $(CPPFLAGS)
 SECTIONS = -ffunction-sections -fdata-sections
 ALL_CFLAGS = -std=c11 -pthread -fopenmp-simd -ftree-vectorize -fno-math-errno $(SECTIONS) \
 	$(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes $(INCLUDES) $(CFLAGS)
@@ -22,7 +22,7 @@ ALL_CXXFLAGS = -std=c++17 -fno-exceptions -fno-rtti $(SECTIONS) $(WARNINGS) $(IN
 LIBS = $(BLAS) -lgsl -lamd -lcsv -lzip -lexpat -lz $(CXX_LIBS) -lm -pthread
 LINK = $(CC) $(CFLAGS) -Wl,--as-needed,--gc-sections $(LDFLAGS)
 
-WITHOUT = $(if $(CAIRO_LIBS),,lib/plot/% cmd/fmtr-plot.c tests/unit/test_plot%)
+WITHOUT = $(if $(CAIRO_LIBS),,cmd/plot/% cmd/fmtr-plot.c tests/unit/test_plot%)
 sources = $(filter-out $(WITHOUT),$(sort $(wildcard $(1))))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(call sources,$(1))))
 
@@ -45,7 +45,7 @@ $(BUILD)/obj/%.o: %.cpp
 	$(CXX) $(ALL_CXXFLAGS) -MMD -MP -c -o $@ $<
 
 $(LIBRARY): $(call objects,lib/*.c lib/*/*.c lib/*/*/*.c lib/*/*.cpp)
-$(COMMON): $(call objects,cmd/common/*.c)
+$(COMMON): $(call objects,cmd/*/*.c cmd/*/*/*.c)
 $(LIBRARY) $(COMMON):
 	rm -f $@
 	$(AR) qcs $@ $^

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "common/effects.h"
+#include "data/positions.h"
 #include "model/function/function.h"
-#include "model/positions.h"
 
 typedef struct {
     fm_query query;

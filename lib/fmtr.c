@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/factor.h"
-#include "solve/multitask.h"
+#include "solve/tasks/multitask.h"
 
 static bool check_side(fm_scope *scope, fm_matrix side, size_t penalty)
 {

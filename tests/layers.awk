@@ -1,6 +1,6 @@
 # Fails if a file includes a header of a higher layer.
 BEGIN {
-    count = split("base io domain basis solve model sim plot", layer)
+    count = split("base io domain basis data term solve tune infer model", layer)
     for (i = 1; i <= count; i++) height[layer[i]] = i
 }
 

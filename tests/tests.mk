@@ -13,7 +13,8 @@ C_FILES := $(call named,c|h|cpp)
 
 check: check-unit check-cli
 
-$(SUPPORT): $(filter-out $(BUILD)/obj/tests/unit/test_%,$(call objects,tests/unit/*.c))
+$(SUPPORT): $(filter-out $(BUILD)/obj/tests/unit/test_%,$(call objects,tests/unit/*.c)) \
+	$(call objects,cmd/sim/*.c cmd/plot/*.c cmd/plot/*/*.c)
 	rm -f $@
 	$(AR) qcs $@ $^
 
@@ -38,9 +39,9 @@ sanitize:
 format:
 	clang-format -i $(C_FILES)
 
-# Compiling all the library's headers together shows that no two of them use one name.
+# Compiling all the headers together shows that no two of them use one name.
 lint: tidy
-	printf '#include "%s"\n' $(call sources,$(filter lib/%.h,$(C_FILES))) | \
+	printf '#include "%s"\n' $(call sources,$(filter lib/%.h cmd/%.h,$(C_FILES))) | \
 		$(CC) $(ALL_CFLAGS) -fsyntax-only -x c -
 	clang-format --dry-run -Werror $(C_FILES)
 	shellcheck -x setup.sh .ci/run $(call named,sh|bash|bats)

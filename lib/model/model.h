@@ -2,9 +2,9 @@
 #ifndef FM_MODEL_MODEL_H
 #define FM_MODEL_MODEL_H
 
-#include "model/design.h"
 #include "model/request.h"
-#include "solve/search.h"
+#include "term/design.h"
+#include "tune/search.h"
 
 /* A line of fmtr-info. */
 typedef struct {

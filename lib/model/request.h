@@ -3,7 +3,7 @@
 #define FM_MODEL_REQUEST_H
 
 #include "base/sparse.h"
-#include "model/data.h"
+#include "data/data.h"
 
 typedef struct {
     const char *function; /* NULL for any */

@@ -1,10 +1,10 @@
 /* A formula, a table and a matrix beside it, with a tab after each of the first two. */
 #include <string.h>
 
+#include "data/attach.h"
+#include "data/data.h"
 #include "harness.h"
-#include "model/attach.h"
-#include "model/data.h"
-#include "model/design.h"
+#include "term/design.h"
 
 static bool read_matrix(fm_scope *scope, const char *text, const fm_records *records)
 {

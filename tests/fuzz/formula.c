@@ -1,5 +1,5 @@
 /* Formulas. */
-#include "model/formula.h"
+#include "data/formula.h"
 #include "harness.h"
 
 bool fuzz(fm_scope *scope, fm_source *source)

@@ -12,7 +12,7 @@ static const char rows[] = "id,task,g,a,x_0,x_1,x_2,x_3,x_4,x_5\n"
 static bool predict(fm_scope *scope, const fm_model *model)
 {
     fm_source *table = fm_source_memory(scope, "rows", rows, strlen(rows));
-    const fm_inputs inputs = {.table = &table, .tables = 1, .fitted = &model->design};
+    const fm_inputs inputs = {.table = &table, .tables = 1, .fitted = model->design.is_factor};
     fm_data data;
     fm_predictions numbers;
     fm_effects curves;

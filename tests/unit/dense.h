@@ -3,7 +3,7 @@
 #ifndef TESTS_DENSE_H
 #define TESTS_DENSE_H
 
-#include "solve/multitask.h"
+#include "solve/tasks/multitask.h"
 
 enum { ROUGHNESS, COVARIANCE_GRAPH, ROUGHNESS_GRAPH, L2_GENERAL, SAMPLE_TERMS };
 

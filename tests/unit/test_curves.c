@@ -4,15 +4,15 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "basis/bspline.h"
+#include "infer/band.h"
+#include "infer/resample.h"
+#include "infer/sandwich.h"
 #include "model/function/gather.h"
-#include "solve/band.h"
-#include "solve/curves/gappy.h"
-#include "solve/curves/jackknife.h"
-#include "solve/curves/project.h"
-#include "solve/curves/resample.h"
-#include "solve/curves/sandwich.h"
-#include "solve/curves/split.h"
+#include "solve/grid/gappy.h"
+#include "solve/grid/jackknife.h"
+#include "solve/grid/project.h"
 #include "support.h"
+#include "tune/split.h"
 
 enum { SUBJECTS = 18, POINTS = 14, OUTPUTS = 2, SIZE = 6, COLUMNS = 3, SETS = 6 };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "countdown.h"
-#include "model/attach.h"
+#include "data/attach.h"
 #include "model/request.h"
 
 static bool read_text(fm_scope *scope, const char *formula_text, const char *text, fm_data *out)

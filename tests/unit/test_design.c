@@ -5,8 +5,8 @@
 
 #include "base/blas.h"
 #include "countdown.h"
-#include "model/data.h"
-#include "model/design.h"
+#include "data/data.h"
+#include "term/design.h"
 
 enum { ROWS = 60 };
 

@@ -8,8 +8,8 @@
 #include "countdown.h"
 #include "dense.h"
 #include "solve/manifold.h"
-#include "solve/multitask/solver.h"
 #include "solve/pencil.h"
+#include "solve/tasks/solver.h"
 
 static const fm_weight graph[SAMPLE_TERMS] = {{1e-3, NULL}, {0.2, NULL}, {2e-4, NULL}};
 static const fm_weight apart[SAMPLE_TERMS] = {{1e-3, NULL}};

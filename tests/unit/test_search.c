@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "solve/search.h"
+#include "tune/search.h"
 
 /* A tilted bowl in the logarithms, which flattens far from its centre as real scores do. */
 typedef struct {

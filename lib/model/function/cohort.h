@@ -2,9 +2,9 @@
 #ifndef FM_MODEL_FUNCTION_COHORT_H
 #define FM_MODEL_FUNCTION_COHORT_H
 
-#include "model/design.h"
 #include "model/request.h"
-#include "solve/curves/regression.h"
+#include "solve/grid/regression.h"
+#include "term/design.h"
 
 /* A response function. */
 typedef struct {

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/blas.h"
+#include "infer/band.h"
 #include "model/function/fitted.h"
-#include "solve/band.h"
 
 /* A response function at the points that are asked for. */
 typedef struct {

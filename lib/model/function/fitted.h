@@ -2,10 +2,10 @@
 #ifndef FM_MODEL_FUNCTION_FITTED_H
 #define FM_MODEL_FUNCTION_FITTED_H
 
+#include "infer/sandwich.h"
 #include "model/function/cohort.h"
 #include "model/function/function.h"
-#include "solve/curves/sandwich.h"
-#include "solve/curves/template.h"
+#include "solve/grid/template.h"
 
 typedef struct {
     size_t outputs;

@@ -7,7 +7,7 @@
 #include <pthread.h>
 
 #include "base/parallel.h"
-#include "solve/curves/project.h"
+#include "solve/grid/project.h"
 
 enum { BLOCK_CURVES = 384, BLOCK_VALUES = 1 << 23, READ_VALUES = 1 << 15 };
 

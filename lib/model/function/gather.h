@@ -2,7 +2,8 @@
 #ifndef FM_MODEL_FUNCTION_GATHER_H
 #define FM_MODEL_FUNCTION_GATHER_H
 
-#include "model/data.h"
+#include "data/data.h"
+#include "solve/grid/curves.h"
 
 /* The basis at the sample's points.  *site is as fm_sample_place gives it. */
 FM_MUST bool fm_basis_at_sample(fm_scope *scope, const fm_basis *basis, const fm_sample *sample,

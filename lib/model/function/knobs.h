@@ -3,7 +3,7 @@
 #define FM_MODEL_FUNCTION_KNOBS_H
 
 #include "model/function/cohort.h"
-#include "solve/search.h"
+#include "tune/search.h"
 
 /* With several response functions, each parameter's name ends in a dot and the function's. */
 typedef struct {

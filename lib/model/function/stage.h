@@ -4,7 +4,7 @@
 #define FM_MODEL_FUNCTION_STAGE_H
 
 #include "model/function/cohort.h"
-#include "solve/curves/template.h"
+#include "solve/grid/template.h"
 
 typedef struct {
     const fm_cohort *cohort;

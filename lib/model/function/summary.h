@@ -3,6 +3,7 @@
 #define FM_MODEL_FUNCTION_SUMMARY_H
 
 #include "model/request.h"
+#include "solve/grid/curves.h"
 
 typedef struct {
     const char *source;

@@ -6,10 +6,10 @@
 #include <math.h>
 
 #include "base/blas.h"
+#include "infer/oversmoothing.h"
+#include "infer/resample.h"
 #include "model/function/fitted.h"
 #include "model/function/stage.h"
-#include "solve/curves/oversmoothing.h"
-#include "solve/curves/resample.h"
 
 typedef struct {
     fm_cohort cohort;

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "solve/curves/jackknife.h"
-#include "solve/curves/split.h"
+#include "solve/grid/jackknife.h"
+#include "tune/split.h"
 
 #define SPARSE 0.5     /* the fill below which subjects are left out exactly... */
 #define AFFORDABLE 1e8 /* ...if a score for each lambda takes no more multiplications than this */

@@ -2,8 +2,8 @@
 #ifndef FM_MODEL_SCALAR_CURVE_H
 #define FM_MODEL_SCALAR_CURVE_H
 
-#include "model/records.h"
-#include "model/sample.h"
+#include "data/records.h"
+#include "data/sample.h"
 
 typedef struct {
     fm_basis basis;

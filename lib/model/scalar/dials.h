@@ -3,7 +3,7 @@
 #define FM_MODEL_SCALAR_DIALS_H
 
 #include "model/scalar/problem.h"
-#include "solve/search.h"
+#include "tune/search.h"
 
 /* The axes are each curve's eta1, then eta2, p1, p2 and so on, and then whatever is added. */
 typedef struct {

@@ -5,8 +5,8 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/parallel.h"
+#include "infer/band.h"
 #include "model/scalar/fitted.h"
-#include "solve/band.h"
 
 /* One term's values: combination' times the entries of (theta, b) from `first` on. */
 typedef struct {

@@ -3,7 +3,7 @@
 #define FM_MODEL_SCALAR_JUDGE_H
 
 #include "model/scalar/problem.h"
-#include "solve/search.h"
+#include "tune/search.h"
 
 typedef struct {
     fm_scope *home;

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "infer/band.h"
 #include "model/scalar/fitted.h"
-#include "solve/band.h"
 
 /* Each record's (z, scores - centre), as a column. */
 static bool covariates(fm_scope *scope, const fm_model *model, const fm_data *data, fm_matrix *out)

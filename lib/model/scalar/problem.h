@@ -5,10 +5,10 @@
 #ifndef FM_MODEL_SCALAR_PROBLEM_H
 #define FM_MODEL_SCALAR_PROBLEM_H
 
-#include "model/design.h"
 #include "model/scalar/curve.h"
 #include "model/scalar/study.h"
-#include "solve/multitask.h"
+#include "solve/tasks/multitask.h"
+#include "term/design.h"
 
 typedef struct {
     const fm_study *study;

@@ -1,0 +1,278 @@
+/* Decides which columns a formula needs, and gives each its role. */
+#include "data/data.h"
+
+#include <string.h>
+
+#include "data/attach.h"
+#include "data/columns.h"
+
+#define SUBJECT "subject"
+
+typedef struct {
+    const fm_formula *formula;
+    const fm_inputs *inputs;
+    fm_labels ids;
+    fm_labels keys;    /* that make a record of long data; none if the data are wide */
+    fm_labels varying; /* the long functions' values and positions */
+    size_t responses;  /* the scalar ones that are read */
+    size_t functions;  /* those that are read */
+    const char *subject;
+    fm_data_frame frame;
+} plan;
+
+static const char *attachment(const fm_inputs *inputs, const char *function)
+{
+    const char *path = NULL;
+    for (size_t m = 0; m < inputs->matrices; m++)
+        if (strcmp(inputs->matrix[m].function, function) == 0)
+            path = inputs->matrix[m].path;
+    return path;
+}
+
+static bool check_attachments(fm_scope *scope, const plan *p)
+{
+    for (size_t m = 0; m < p->inputs->matrices; m++) {
+        const char *name = p->inputs->matrix[m].function;
+        size_t f = 0;
+        while (f < p->functions && strcmp(p->formula->function[f].name, name) != 0)
+            f++;
+        if (f == p->functions || p->formula->function[f].dims)
+            return fm_misuse(scope, "-m %s=: there is no %s() to read", name, name);
+    }
+    return true;
+}
+
+static bool want(fm_scope *scope, fm_labels *list, const char *name)
+{
+    return !name || fm_labels_add(scope, list, name, NULL);
+}
+
+static bool want_all(fm_scope *scope, fm_labels *list, const char *const *names, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        if (!want(scope, list, names[k]))
+            return false;
+    return true;
+}
+
+/* The user's id columns must be there; the default's, and a fitted model's, may be. */
+static bool plan_ids(fm_scope *scope, const fm_table *table, plan *p)
+{
+    const fm_labels *asked = &p->inputs->ids;
+    for (size_t k = 0; k < fm_max(asked->count, 1); k++) {
+        const char *name = asked->count ? asked->name[k] : "id";
+        const bool needed = asked->count && !p->inputs->fitted;
+        if ((needed || fm_table_find(table, name) != FM_NONE) && !want(scope, &p->ids, name))
+            return false;
+    }
+    bool is_long = false;
+    for (size_t f = 0; f < p->formula->functions; f++)
+        is_long |= p->formula->function[f].dims > 0;
+    if (!is_long || (!p->ids.count && !p->functions))
+        return true;
+    if (!p->ids.count)
+        return fm_fail(scope, "%s:%zu: long data need a column \"%s\", or others named by -i",
+                       table->name, table->header_line, asked->count ? asked->name[0] : "id");
+    return want_all(scope, &p->keys, p->ids.name, p->ids.count) &&
+           want(scope, &p->keys, p->formula->task);
+}
+
+static bool plan_function(fm_scope *scope, const fm_table *table, const fm_function *f, plan *p)
+{
+    const char *path = attachment(p->inputs, f->name);
+    if (f->dims && fm_table_find(table, f->name) == FM_NONE)
+        return fm_fail(scope,
+                       "%s:%zu: no column \"%s\"; in a formula, %s(%s) means long data, and "
+                       "computes nothing",
+                       table->name, table->header_line, f->name, f->name, f->axis[0]);
+    if (f->dims)
+        return want(scope, &p->varying, f->name) && want_all(scope, &p->varying, f->axis, f->dims);
+    if (!path)
+        p->frame.wide[p->frame.wides++].name = f->name;
+    return !path || *path != '@' || want(scope, &p->frame.texts, path + 1);
+}
+
+static bool plan_columns(fm_scope *scope, const fm_table *table, plan *p)
+{
+    const fm_formula *f = p->formula;
+    const fm_inputs *in = p->inputs;
+    fm_labels *texts = &p->frame.texts, *numbers = &p->frame.numbers;
+    if (!(p->frame.wide = FM_NEW(scope, fm_wide, p->functions)))
+        return false;
+    for (size_t k = 0; k < p->functions; k++)
+        if (!plan_function(scope, table, &f->function[k], p))
+            return false;
+    for (size_t v = 0; v < f->variables; v++)
+        if (!want(scope, texts, f->variable[v].column))
+            return false;
+    if (!f->responses.count && !in->fitted && !in->group &&
+        fm_table_find(table, SUBJECT) != FM_NONE)
+        p->subject = SUBJECT;
+
+    const char *roles[] = {f->task, in->group, in->fold, p->subject};
+    return plan_ids(scope, table, p) && want_all(scope, texts, p->ids.name, p->ids.count) &&
+           want_all(scope, texts, roles, FM_COUNT(roles)) &&
+           want_all(scope, in->labelled_response ? texts : numbers, f->responses.name,
+                    p->responses) &&
+           want_all(scope, numbers, f->offsets.name, f->offsets.count) &&
+           want(scope, numbers, in->weight) &&
+           want_all(scope, numbers, p->varying.name, p->varying.count);
+}
+
+static bool check_weights(fm_scope *scope, const fm_records *r)
+{
+    for (size_t i = 0; r->weight.name && i < r->count; i++)
+        if (r->weight.number[i] < 0)
+            return fm_fail(scope, "%s:%zu: column \"%s\": the weight %g is negative",
+                           r->origin[i].file, r->origin[i].line, r->weight.name,
+                           r->weight.number[i]);
+    return true;
+}
+
+static fm_column_kind kind_of(const plan *p, size_t variable)
+{
+    if (p->inputs->fitted)
+        return p->inputs->fitted[variable] ? FM_AS_LABELS : FM_AS_NUMBERS;
+    return p->formula->variable[variable].as_factor ? FM_AS_LABELS : FM_AS_FOUND;
+}
+
+static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *frame, fm_records *r)
+{
+    const fm_formula *f = p->formula;
+    const fm_inputs *in = p->inputs;
+    *r = (fm_records){.count = frame->rows,
+                      .origin = frame->origin,
+                      .ids = p->ids.count,
+                      .responses = p->responses,
+                      .covariates = f->variables};
+    if (!fm_records_make_room(scope, r))
+        return false;
+    for (size_t k = 0; k < r->ids; k++)
+        if (!fm_data_frame_id(scope, frame, p->ids.name[k], p->keys.count > 0, &r->id[k]))
+            return false;
+    for (size_t k = 0; k < r->responses; k++)
+        if (!(in->labelled_response
+                  ? fm_data_frame_covariate(scope, frame, f->responses.name[k], FM_AS_FOUND,
+                                            &r->response[k])
+                  : fm_data_frame_sum(scope, frame, &f->responses.name[k], 1, &r->response[k])))
+            return false;
+    for (size_t v = 0; v < r->covariates; v++)
+        if (!fm_data_frame_covariate(scope, frame, f->variable[v].column, kind_of(p, v),
+                                     &r->covariate[v]))
+            return false;
+    return fm_data_frame_factor(scope, frame, f->task, in->tasks, &r->task) &&
+           fm_data_frame_factor(scope, frame, in->group, NULL, &r->group) &&
+           fm_data_frame_factor(scope, frame, in->fold, NULL, &r->fold) &&
+           fm_data_frame_factor(scope, frame, p->subject, NULL, &r->subject) &&
+           fm_data_frame_sum(scope, frame, f->offsets.name, f->offsets.count, &r->offset) &&
+           fm_data_frame_sum(scope, frame, &in->weight, in->weight != NULL, &r->weight) &&
+           check_weights(scope, r);
+}
+
+/* A function that is not long. */
+static bool read_sample(fm_scope *scope, const plan *p, const fm_data_frame *frame,
+                        const char *name, const fm_records *records, fm_sample *out)
+{
+    *out = (fm_sample){.name = name, .source = frame->origin->file, .records = frame->rows};
+    const char *path = attachment(p->inputs, name);
+    fm_column paths;
+    if (path && *path == '@')
+        return fm_data_frame_labels(scope, frame, path + 1, NULL, &paths) &&
+               fm_attach_column(scope, &paths, out);
+    if (path)
+        return fm_attach_file(scope, path, records, out);
+
+    const fm_wide *wide = frame->wide;
+    while (wide->name != name)
+        wide++;
+    out->points = wide->columns.count;
+    out->outputs = 1;
+    out->positioning = FM_BY_HEADER;
+    out->positions = fm_view(wide->columns.position, 1, out->points);
+    out->values = fm_rows(frame->values, wide->first, out->points);
+    return true;
+}
+
+static bool keep_part(fm_scope *scope, const plan *p, fm_data *data)
+{
+    const size_t all = data->records.count, part = p->inputs->part, parts = p->inputs->parts;
+    if (parts > all)
+        return fm_fail(scope, "%s: %zu rows cannot make %zu parts", data->records.origin->file, all,
+                       parts);
+    const size_t first = all * (part - 1) / parts, count = all * part / parts - first;
+    data->whole = all;
+    fm_records_keep(&data->records, first, count);
+    for (size_t f = 0; f < p->functions; f++)
+        fm_sample_keep(&data->function[f], first, count);
+    return true;
+}
+
+static bool check_magnitudes(fm_scope *scope, const fm_data *data)
+{
+    const fm_records *r = &data->records;
+    for (size_t c = 0; c < r->responses + r->covariates; c++) {
+        const fm_column *column =
+            c < r->responses ? &r->response[c] : &r->covariate[c - r->responses];
+        if (column->number && !fm_check_magnitude(scope, r->origin->file, column->name,
+                                                  fm_view(column->number, r->count, 1)))
+            return false;
+    }
+    for (const fm_sample *s = data->function; s < data->function + data->formula->functions; s++)
+        if (!fm_check_magnitude(scope, s->source, s->name,
+                                s->start ? fm_view(s->value, s->start[s->records], 1) : s->values))
+            return false;
+    return true;
+}
+
+static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_data_frame frame = p->frame;
+    size_t *record = FM_NEW(scratch, size_t, p->keys.count ? frame.rows : 0);
+    if (!record ||
+        (p->keys.count &&
+         !fm_data_frame_collapse(scope, &p->frame, &p->keys, &p->varying, record, &frame)) ||
+        !read_records(scope, p, &frame, &out->records) ||
+        (p->functions && !(out->function = FM_NEW(scope, fm_sample, p->functions))))
+        return false;
+    for (size_t k = 0; k < p->functions; k++) {
+        const fm_function *f = &p->formula->function[k];
+        if (!(f->dims
+                  ? fm_data_frame_gather(scope, &p->frame, f, record, frame.rows, &out->function[k])
+                  : read_sample(scope, p, &frame, f->name, &out->records, &out->function[k])))
+            return false;
+    }
+    if (!p->inputs->fitted && !check_magnitudes(scope, out))
+        return false;
+    if (p->inputs->parts)
+        return keep_part(scope, p, out);
+    return p->formula->responses.count || p->inputs->fitted ||
+           fm_records_infer_group(scope, &out->records);
+}
+
+bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs, fm_data *out)
+{
+    plan p = {.formula = formula,
+              .inputs = inputs,
+              .responses = inputs->fitted ? 0 : formula->responses.count,
+              .functions = inputs->fitted && !formula->responses.count ? 0 : formula->functions};
+    fm_table *tables = FM_NEW(scope, fm_table, inputs->tables);
+    *out = (fm_data){.formula = formula};
+    if (!tables || !check_attachments(scope, &p))
+        return false;
+    for (size_t t = 0; t < inputs->tables; t++)
+        if (!fm_table_open(scope, inputs->table[t], false, &tables[t]))
+            return false;
+    if (!plan_columns(scope, tables, &p) ||
+        !fm_data_frame_read(scope, tables, inputs->tables, &p.frame))
+        return false;
+    out->cells = inputs->fitted_once ? p.frame.values.v : NULL;
+    out->owner = scope;
+    return read_data(scope, &p, out);
+}
+
+void fm_data_drop_cells(fm_data *data)
+{
+    fm_free(data->owner, data->cells);
+    data->cells = NULL;
+}

@@ -1,0 +1,50 @@
+/* Reading what a formula needs from tables and the matrices beside them. */
+#ifndef FM_DATA_DATA_H
+#define FM_DATA_DATA_H
+
+#include "data/records.h"
+#include "data/sample.h"
+
+/* NAME=FILE, or NAME=@COLUMN. */
+typedef struct {
+    const char *function, *path;
+} fm_attachment;
+
+typedef struct {
+    fm_source **table;
+    fm_attachment *matrix;
+    size_t tables, matrices, matrix_capacity;
+    fm_labels ids;                     /* empty for the default, `id` if it is there */
+    const char *group, *weight, *fold; /* columns, or NULL */
+    const fm_labels *tasks; /* the graph's or the model's, or NULL; NA is a name if it is there */
+    bool labelled_response; /* a response may be a two-level factor */
+    bool fitted_once;       /* a fit may give back the memory of the functions' values */
+    size_t part, parts;     /* keep only this part, from 1, of the records; or 0 */
+
+    /* To predict: whether each variable was fitted as a factor.  Responses are then not read. */
+    const bool *fitted;
+} fm_inputs;
+
+typedef struct {
+    const fm_formula *formula;
+    fm_records records;
+    fm_sample *function;       /* the formula's; NULL where they are responses to be predicted */
+    struct fm_curves *summary; /* for each function, if summaries were read in its place */
+    size_t whole;              /* the records of all the parts, if these are one part */
+
+    /* The numbers of the tables, which wide functions are views of, and who owns them; NULL unless
+     * they may be dropped. */
+    double *cells;
+    fm_scope *owner;
+} fm_data;
+
+/* No record is dropped here.  For a function response, a repeated id or `subject` becomes the
+ * group if none is given. */
+FM_MUST bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,
+                          fm_data *out);
+
+/* Gives back the memory of the tables' numbers.  After that, the values of data that are
+ * `fitted_once` must not be read again. */
+void fm_data_drop_cells(fm_data *data);
+
+#endif

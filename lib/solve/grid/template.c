@@ -1,0 +1,214 @@
+/* The mean's part outside the basis is signal plus noise.  The noise follows from how the subjects
+ * vary outside the basis, the signal's variance is what is left over, and each point keeps the
+ * share signal / (signal + noise), as in James and Stein's estimator. */
+#include "solve/grid/template.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+
+/* Values at a point, on average, without which there is no common grid. */
+#define LEAST_DEPTH 2.5
+
+static bool find_carrier(fm_scope *scope, const fm_regression *regression, double *carrier,
+                         bool *found)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = regression->curves;
+    fm_matrix ones, fit;
+    if (!fm_zeros(scratch, 1, curves->count, &ones))
+        return false;
+    for (size_t i = 0; i < curves->count; i++)
+        ones.v[i] = sqrt(curves->weight[i]);
+    if (!fm_residualise(scratch, regression, ones, &fit))
+        return false;
+    *found = fm_inner(ones, ones) < 1e-20;
+    for (size_t p = 0; *found && p < fit.cols; p++)
+        carrier[p] = fabs(fit.v[p] - round(fit.v[p])) < 1e-12 ? round(fit.v[p]) : fit.v[p];
+    return true;
+}
+
+/* A point with gaps is the mean of other subjects than the rest: takes their fitted mean from it.
+ */
+static bool adjust_for_gaps(fm_scope *scope, const fm_regression *regression, fm_matrix pilot,
+                            const fm_template *template)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = regression->curves;
+    fm_matrix field, sums;
+    if (!fm_regression_field(scratch, regression, pilot, &field) ||
+        !fm_curves_weigh(scratch, curves, field, regression->x, &sums))
+        return false;
+    for (size_t j = 0; j < sums.cols; j++)
+        for (size_t row = 0; row < sums.rows; row++) {
+            const size_t p = row / curves->outputs, l = row % curves->outputs;
+            if (FM_AT(curves->mass, l, j) > 0)
+                FM_AT(template->detail, l, j) -=
+                    template->carrier[p] * FM_AT(sums, row, j) / FM_AT(curves->mass, l, j);
+        }
+    return true;
+}
+
+static bool project_out(fm_scope *scope, const fm_regression *regression, fm_matrix detail)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = regression->curves;
+    fm_matrix weighted, scores, c, b;
+    if (!fm_clone(scratch, detail, &weighted))
+        return false;
+    for (size_t j = 0; j < detail.cols; j++) {
+        double mass = 0;
+        for (size_t l = 0; l < detail.rows; l++)
+            mass += FM_AT(curves->mass, l, j);
+        fm_scale(fm_cols(weighted, j, 1), mass / (double)detail.rows);
+    }
+    if (!fm_product(scratch, "NT", curves->values, weighted, &scores) ||
+        !fm_frame_enter(scratch, &regression->frame, scores, &c) ||
+        !fm_frame_leave(scratch, &regression->frame, c, &b))
+        return false;
+    fm_gemm(scope, "TN", -1, b, curves->values, 1, detail);
+    return true;
+}
+
+/* The variance of a point's mean, for values of variance 1. */
+static double spread(const fm_curves *curves, size_t at)
+{
+    const double mass = curves->mass.v[at];
+    return mass > 0 ? curves->mass_squared.v[at] / (mass * mass) : 0;
+}
+
+/* Shrinks the detail, given the residual loss in all and outside the basis.  The rows of one unit
+ * may share their noise, so they count as one. */
+static void shrink(const fm_regression *regression, size_t units, double loss, double outside,
+                   fm_template *template)
+{
+    const fm_curves *curves = regression->curves;
+    const size_t count = curves->mass.rows * curves->mass.cols;
+    double *detail = template->detail.v, mass = 0, energy = 0, mean_spread = 0, seen = 0;
+    for (size_t at = 0; at < count; at++) {
+        mass += curves->mass.v[at];
+        energy += curves->mass.v[at] * detail[at] * detail[at];
+        mean_spread += curves->mass.v[at] * spread(curves, at);
+        seen += curves->mass.v[at] > 0;
+    }
+    mean_spread /= mass;
+    const double grid_spread = fm_dot(curves->count, curves->weight, curves->weight);
+    const double rows_in_unit = (double)curves->count / (double)units;
+    const double noise = fmax(mean_spread * loss - grid_spread * (loss - outside), 0) *
+                         rows_in_unit / fmax(1 - mean_spread * rows_in_unit, 0.1);
+    const double freedom = seen - (double)(curves->outputs * regression->frame.t.cols);
+    const double signal = freedom > 0 ? fmax(energy - noise * (1 + sqrt(2 / freedom)), 0) : 0;
+    template->signal = signal / mass;
+    for (size_t at = 0; at < count; at++) {
+        const double own = noise * spread(curves, at) / mean_spread;
+        const double share = signal > 0 && curves->mass.v[at] > 0 ? signal / (signal + own) : 0;
+        detail[at] *= share;
+        template->variance.v[at] = (1 - share) * template->signal;
+    }
+}
+
+static bool find_detail(fm_scope *scope, const fm_regression *regression, size_t units,
+                        fm_template *template, fm_filled *filled)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = regression->curves;
+    fm_matrix pilot;
+    double outside;
+    for (size_t at = 0; at < curves->mass.rows * curves->mass.cols; at++)
+        template->detail.v[at] = curves->reference.v[at] - template->level[at % curves->outputs];
+    if (!fm_regression_pilot(scratch, regression, &pilot) ||
+        (!fm_curves_complete(curves) && !adjust_for_gaps(scope, regression, pilot, template)) ||
+        !project_out(scope, regression, template->detail) ||
+        !fm_regression_fill(scope, regression, pilot, filled) ||
+        !fm_filled_outside(scope, regression, filled, NULL, &outside))
+        return false;
+    shrink(regression, units, filled->loss, outside, template);
+    return true;
+}
+
+bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t units, bool wanted,
+                      fm_curves *curves, fm_template *out, fm_filled *filled)
+{
+    FM_SCRATCH(scratch, scope);
+    FM_SCRATCH(first, scope);
+    const size_t outputs = curves->outputs, points = curves->values.cols;
+    fm_matrix reference, pilot;
+    *out = (fm_template){.carrier = FM_NEW(scope, double, regression->x.rows),
+                         .level = FM_NEW(scope, double, outputs)};
+    if (!out->carrier || !out->level || !fm_zeros(scope, outputs, points, &out->detail) ||
+        !fm_zeros(scope, outputs, points, &out->variance) ||
+        (wanted && !find_carrier(scope, regression, out->carrier, &wanted)) ||
+        (wanted && !fm_curves_centre(scope, curves)))
+        return false;
+    for (size_t l = 0; wanted && l < outputs; l++)
+        out->level[l] = fm_curves_level(curves, l);
+
+    const double depth = curves->fill * (double)curves->count;
+    const bool detailed =
+        wanted && units > 1 && (fm_curves_complete(curves) || depth >= LEAST_DEPTH);
+    if ((detailed && !find_detail(first, regression, units, out, filled)) ||
+        !fm_clone(scratch, out->detail, &reference))
+        return false;
+    for (size_t j = 0; j < points; j++)
+        fm_axpy(outputs, 1, out->level, fm_col(reference, j));
+    if (!fm_curves_refer(scope, curves, reference))
+        return false;
+    if (detailed && fm_curves_complete(curves)) {
+        fm_adopt(scope, first);
+        return fm_filled_move(scope, regression, filled);
+    }
+    fm_scope_release(first);
+    return fm_regression_pilot(scratch, regression, &pilot) &&
+           fm_regression_fill(scope, regression, pilot, filled);
+}
+
+/* How noisy each point is, on any scale, judged by the residuals in the rougher half of the frame.
+ */
+static bool find_noisiness(fm_scope *scope, const fm_regression *regression, fm_matrix scatter,
+                           double *noisiness)
+{
+    enum { BLOCK = 1024 };
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix t = regression->frame.t, values = regression->curves->values;
+    const fm_matrix rough = fm_cols(t, t.cols / 2, t.cols - t.cols / 2);
+    if (!fm_congruence(scratch, rough, scatter, &scatter))
+        return false;
+    const double usual = fm_trace(scatter) / (double)rough.cols;
+    for (size_t first = 0; first < values.cols; first += BLOCK) {
+        FM_SCRATCH(inner, scope);
+        fm_matrix u, image;
+        if (!fm_product(inner, "TN", rough,
+                        fm_cols(values, first, fm_min(values.cols - first, BLOCK)), &u) ||
+            !fm_product(inner, "NN", scatter, u, &image))
+            return false;
+        for (size_t j = 0; j < u.cols; j++) {
+            const double expected = usual * fm_dot(u.rows, fm_col(u, j), fm_col(u, j));
+            const double found = fm_dot(u.rows, fm_col(u, j), fm_col(image, j));
+            noisiness[first + j] = expected > 0 ? fmax(found / expected, 0.01) : 1;
+        }
+    }
+    return true;
+}
+
+bool fm_template_localise(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
+                          const fm_template *template)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix variance = template->variance, mass = regression->curves->mass;
+    if (template->signal == 0)
+        return true;
+    double *noisiness = FM_NEW(scratch, double, variance.cols), total = 0, noisy = 0;
+    if (!noisiness || !find_noisiness(scope, regression, filled->scatter, noisiness))
+        return false;
+    for (size_t at = 0; at < mass.rows * mass.cols; at++) {
+        total += mass.v[at];
+        noisy += mass.v[at] * noisiness[at / mass.rows];
+    }
+
+    /* Of the variance, the share `lost` is detail that was shrunk away, and the rest noise. */
+    for (size_t at = 0; at < mass.rows * mass.cols; at++) {
+        const double lost = variance.v[at] / template->signal;
+        variance.v[at] *= lost + (1 - lost) * noisiness[at / mass.rows] * total / noisy;
+    }
+    return true;
+}

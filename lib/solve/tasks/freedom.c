@@ -1,0 +1,120 @@
+/* Effective degrees of freedom: the trace of H^-1 G, and 1 for each scalar.
+ *
+ * On a manifold H is the Riemannian Hessian, so this is still the derivative of the fitted values
+ * in the responses.  Without the curvature, the leading singular vectors of mere noise would pass
+ * for cheap: Mukherjee, Chen, Wang and Zhu, "On the Degrees of Freedom of Reduced-Rank Estimators
+ * in Multivariate Regression". */
+#include "solve/tasks/solver.h"
+
+/* The rest of the graph acts on a task as a prior, whose precision is taken from the layers; the
+ * task's own block then enters in full.  This is exact when the Gram blocks are diagonal in the
+ * frame and when the coupling vanishes, within a percent for tasks drawn alike, and a few percent
+ * low for very unlike ones. */
+bool fm_solver_marginals(fm_scope *scope, fm_solver *solver, fm_matrix inverses)
+{
+    fm_system *system = &solver->system;
+    fm_blocks blocks = {.inverse = inverses, .leverage = system->leverage};
+    const bool fresh = solver->misfit.quadratic;
+    if (solver->penalty.coupled) {
+        blocks.prior = fm_system_vector(system, 0);
+        if ((!(fresh && system->kind == FM_BY_LAYERS) &&
+             !fm_system_prepare(scope, system, FM_BY_LAYERS)) ||
+            !fm_layers_cavity(scope, &system->layers, blocks.prior))
+            return false;
+    } else if (fresh && !inverses.v && system->kind != FM_BY_INVERSE) {
+        return true;
+    }
+    return fm_blocks_invert(scope, &system->hessian, blocks);
+}
+
+static bool by_marginals(fm_scope *scope, fm_solver *solver, double *edf)
+{
+    if (!fm_solver_marginals(scope, solver, (fm_matrix){0}))
+        return false;
+    for (size_t m = 0; m < solver->panel.tasks; m++)
+        for (size_t k = 0; k < solver->system.hessian.size; k++)
+            edf[m] += FM_AT(solver->system.leverage, k, m);
+    return true;
+}
+
+static bool by_inverse(fm_scope *scope, fm_solver *solver, double *edf)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = solver->system.hessian.size;
+    fm_matrix inverse, gram;
+    if (!fm_system_curved_inverse(scratch, &solver->system, &inverse) ||
+        !fm_zeros(scratch, size, size, &gram))
+        return false;
+    for (size_t m = 0; m < solver->panel.tasks; m++) {
+        fm_unpack(fm_gram_of(&solver->misfit, m), gram);
+        edf[m] += fm_inner(gram, fm_block(inverse, m * size, m * size, size, size));
+    }
+    return true;
+}
+
+/* Random signs in the round coordinates. */
+static void draw_probe(const fm_solver *solver, size_t number, fm_matrix probe)
+{
+    for (size_t m = 0; m < probe.cols; m++) {
+        fm_random random = fm_task_random(&solver->system, number, m);
+        for (size_t k = 0; k < probe.rows; k++)
+            FM_AT(probe, k, m) =
+                solver->panel.task_rows[m] ? fm_sign(&random) * solver->scale[k] : 0;
+    }
+}
+
+/* Hutchinson's estimator, with enough probes for an error well under a percent of the rows. */
+static bool by_probes(fm_scope *scope, fm_solver *solver, double *edf)
+{
+    fm_system *system = &solver->system;
+    const size_t probes = fm_min(fm_max(40000 / solver->panel.rows, 2), 16);
+    const fm_matrix probe = fm_solver_vector(solver, solver->gradient);
+    const fm_matrix answer = fm_solver_vector(solver, solver->step);
+    const fm_matrix fitted = fm_solver_vector(solver, solver->penalised);
+    const fm_goal goal = {.relative = 1e-4, .curved = true};
+    fm_outcome outcome;
+    if (!solver->misfit.quadratic && !fm_system_prepare(scope, system, system->kind))
+        return false;
+    for (size_t number = 0; number < probes; number++) {
+        draw_probe(solver, number, probe);
+        if (!fm_tangent_gradient(scope, system->tangent, probe) ||
+            !fm_system_solve(scope, system, probe, goal, answer, &outcome) ||
+            !fm_hessian_apply(scope, &system->hessian, FM_DATA, answer, fitted))
+            return false;
+        draw_probe(solver, number, probe);
+        for (size_t m = 0; m < probe.cols; m++)
+            for (size_t k = 0; k < probe.rows; k++)
+                edf[m] += FM_AT(probe, k, m) * FM_AT(fitted, k, m) /
+                          (solver->scale[k] * solver->scale[k] * (double)probes);
+    }
+    return true;
+}
+
+/* The probes suffice for the total, but a small task's part of it can pass its rows.  So the total
+ * is shared out as the leverages are without the constraint. */
+static bool by_probes_and_marginals(fm_scope *scope, fm_solver *solver, double *edf)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t tasks = solver->panel.tasks;
+    double *probed = FM_NEW(scratch, double, tasks), *free = FM_NEW(scratch, double, tasks);
+    if (!probed || !free || !by_probes(scope, solver, probed) || !by_marginals(scope, solver, free))
+        return false;
+    const double most = fm_sum(tasks, free);
+    fm_axpy(tasks, most > 0 ? fm_clamp(fm_sum(tasks, probed) / most, 0, 1) : 0, free, edf);
+    return true;
+}
+
+bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, bool steady, double *edf)
+{
+    for (size_t m = 0; m < solver->panel.tasks; m++) {
+        const fm_matrix swept = fm_swept_of(&solver->misfit, m);
+        edf[m] = 0;
+        for (size_t p = 0; p < swept.cols; p++)
+            edf[m] += FM_AT(swept, p, p) > 0;
+    }
+    if (fm_solver_is_dense(solver))
+        return by_inverse(scope, solver, edf);
+    if (!solver->system.tangent)
+        return by_marginals(scope, solver, edf);
+    return (steady ? by_probes_and_marginals : by_probes)(scope, solver, edf);
+}

@@ -1,0 +1,69 @@
+/* The Hessian, H = blockdiag(G_m) + sum of left (x) right, and the approximations to its inverse
+ * that precondition it and give its traces.  A vector is a matrix with a column for each task. */
+#ifndef FM_SOLVE_TASKS_HESSIAN_H
+#define FM_SOLVE_TASKS_HESSIAN_H
+
+#include "solve/tasks/bundle.h"
+#include "solve/tasks/misfit.h"
+#include "solve/tasks/penalty.h"
+
+typedef struct {
+    const fm_misfit *misfit;
+    const fm_penalty *penalty;
+    size_t size, tasks; /* only the leading `size` directions take part: whole lanes */
+} fm_hessian;
+
+typedef enum {
+    FM_DATA = 1,
+    FM_PENALTY = 2,
+    FM_WHOLE = FM_DATA | FM_PENALTY,
+    FM_REMAINDER = 4 /* the task blocks less H */
+} fm_summands;
+
+FM_MUST bool fm_hessian_apply(fm_scope *scope, const fm_hessian *hessian, fm_summands which,
+                              fm_matrix x, fm_matrix y);
+
+/* H in full, for vectors that are read column after column. */
+FM_MUST bool fm_hessian_dense(fm_scope *scope, const fm_hessian *hessian, fm_matrix *out);
+
+static inline double fm_gram_diagonal(const fm_hessian *hessian, size_t direction, size_t task)
+{
+    return FM_AT(hessian->misfit->diagonal, direction, hessian->misfit->block[task]);
+}
+
+/* Task by task (blocks.c).  Inverts G_m + S_m, where S_m is the diagonal matrix in column m of
+ * `prior` or, without one, the penalty with each right side replaced by its bound.  The results,
+ * a packed inverse and the diagonal of inverse times G_m, are each optional. */
+typedef struct {
+    fm_matrix prior, inverse, leverage;
+} fm_blocks;
+FM_MUST bool fm_blocks_invert(fm_scope *scope, const fm_hessian *hessian, fm_blocks blocks);
+FM_MUST bool fm_blocks_apply(fm_scope *scope, fm_matrix inverse, fm_matrix x, fm_matrix y);
+
+/* The block of a task that is inverted when there is no prior. */
+void fm_block_of(const fm_hessian *hessian, size_t task, fm_matrix out);
+
+/* Direction by direction (layers.c).  The frame nearly diagonalises every G_m and left side, so H
+ * nearly falls apart into a sparse M by M layer for each direction. */
+typedef struct {
+    fm_scope *owner;
+    fm_fill_in fill;
+    size_t own;        /* the layers from here on are multiples of the one before, near enough */
+    double *scale;     /* of each layer's inverse: 1, or the reciprocal of that multiple */
+    fm_bundle *bundle; /* for each FM_LANES of the others, made when first needed */
+    fm_matrix row_sum;
+    fm_matrix data; /* what stands for the diagonals of the G_m; the caller fills it */
+} fm_layers;
+FM_MUST bool fm_layers_factor(fm_scope *scope, const fm_hessian *hessian, fm_layers *layers);
+FM_MUST bool fm_layers_solve(fm_scope *scope, const fm_layers *layers, fm_matrix x, fm_matrix y);
+
+/* The precision that the penalty and all the other tasks lend to each task in each layer. */
+FM_MUST bool fm_layers_cavity(fm_scope *scope, const fm_layers *layers, fm_matrix out);
+
+/* The part of that `cavity` which is the other tasks' noise, and not the penalty's bias, with each
+ * task's counted `variance` times, as a new matrix.  The layers must be factored from the diagonals
+ * of the G_m, and are left nearly so. */
+FM_MUST bool fm_layers_echo(fm_scope *scope, const fm_hessian *hessian, const fm_layers *layers,
+                            fm_matrix cavity, const double *variance, fm_matrix *out);
+
+#endif

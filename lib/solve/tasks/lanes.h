@@ -1,0 +1,49 @@
+/* Small symmetric matrices, in layouts that suit vector instructions. */
+#ifndef FM_SOLVE_TASKS_LANES_H
+#define FM_SOLVE_TASKS_LANES_H
+
+#include "base/matrix.h"
+
+enum { FM_LANES = 4 };
+
+/* Numbers that are worked on together.  Any run of doubles may be read as these. */
+typedef double fm_lanes
+    __attribute__((vector_size(FM_LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
+
+/* Zeroed, and aligned so that none straddles two cache lines. */
+FM_MUST fm_lanes *fm_new_lanes(fm_scope *scope, size_t count);
+
+static inline size_t fm_whole_lanes(size_t count)
+{
+    return (count + FM_LANES - 1) / FM_LANES * FM_LANES;
+}
+
+/* A packed matrix has whole lanes of rows.  Each row runs to the end of the lanes that hold its
+ * diagonal, so a leading submatrix is a prefix.  This is where a row starts, and so the length of a
+ * matrix with that many rows. */
+static inline size_t fm_packed_row(size_t row)
+{
+    const size_t band = row / FM_LANES;
+    return FM_LANES * (band + 1) * (band * FM_LANES / 2 + row % FM_LANES);
+}
+
+void fm_pack(fm_matrix a, double *packed);
+void fm_unpack(const double *packed, fm_matrix a);
+
+/* y = a x, with the leading `size` rows and columns. */
+void fm_packed_apply(size_t size, const double *packed, const double *x, double *y);
+
+/* Inverts a positive definite matrix in each lane of the packed `a`.  A pivot that rounding has
+ * destroyed is raised, so the result is always positive definite. */
+void fm_packed_invert(size_t size, fm_lanes *a);
+
+/* Sweeps a symmetric matrix, given in both triangles, on its first `count` pivots:
+ *
+ *     | A  B' |        | A^-1    unused         |
+ *     | B  C  |   to   | B A^-1  C - B A^-1 B'  |
+ *
+ * A pivot below `least` times its diagonal entry is left out, as if its row and column were 0.
+ * Returns the first such pivot, or FM_NONE.  `work` has room for `count` numbers. */
+size_t fm_sweep(fm_matrix a, size_t count, double least, double *work);
+
+#endif

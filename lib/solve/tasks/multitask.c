@@ -1,0 +1,298 @@
+/* A fit from start to finish: which directions take part, where the descent starts, and the result
+ * in the caller's terms.  solver.h lists the stages. */
+#include "solve/tasks/solver.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/random.h"
+#include "base/sort.h"
+
+/* A final fit on a manifold compares several starts, if it has no more unknowns than this. */
+enum { STARTS = 5, FEW_UNKNOWNS = 4000 };
+
+size_t *fm_ranks(fm_scope *scope, const double *key, size_t count)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t *order = fm_order_numbers(scratch, key, count);
+    size_t *rank = order ? FM_NEW(scope, size_t, count) : NULL;
+    for (size_t i = 0; rank && i < count; i++)
+        rank[order[i]] = i;
+    return rank;
+}
+
+/* Orders the tasks by how their residuals go with one of the scores. */
+static bool place_tasks(fm_scope *scope, fm_solver *solver)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_panel *panel = &solver->panel;
+    const size_t score = panel->scalars + panel->covariance.rows / 2;
+    double *key = FM_NEW(scratch, double, panel->tasks);
+    for (size_t m = 0; key && m < panel->tasks; m++) {
+        const fm_task task = fm_task_of(panel, m);
+        for (size_t i = 0; i < task.count; i++)
+            key[m] += solver->misfit.slope[task.cell + i] * FM_AT(task.design, score, i);
+    }
+    solver->system.place = key ? fm_ranks(scope, key, panel->tasks) : NULL;
+    return solver->system.place != NULL;
+}
+
+static void release(void *thing)
+{
+    fm_solver *solver = thing;
+    fm_scope_release(&solver->last);
+    fm_scope_release(&solver->own);
+}
+
+bool fm_multitask_prepare(fm_scope *scope, const fm_multitask *problem, fm_solver **out)
+{
+    const size_t size = fm_whole_lanes(problem->scores.rows), tasks = problem->tasks;
+    const size_t scalars = problem->scalars.rows;
+    fm_solver *solver = *out = FM_NEW(scope, fm_solver, 1);
+    if (!solver)
+        return false;
+    *solver = (fm_solver){.problem = *problem,
+                          .variance = FM_NEW(scope, double, size),
+                          .scale = FM_NEW(scope, double, size),
+                          .blend = FM_NEW(scope, double, problem->terms),
+                          .active = FM_NEW(scope, bool, problem->terms),
+                          .own = fm_scope_within(scope),
+                          .last = fm_scope_within(scope)};
+    return solver->variance && solver->scale && solver->blend && solver->active &&
+           fm_defer(scope, release, solver) &&
+           fm_panel_from(scope, &solver->problem, &solver->panel) &&
+           (fm_finite(solver->panel.covariance) ||
+            fm_fail(scope, "the curves are too large to fit")) &&
+           fm_misfit_from(scope, &solver->panel, &solver->misfit) &&
+           fm_penalty_from(scope, problem, size, &solver->penalty) &&
+           fm_system_from(&solver->own, &solver->misfit, &solver->penalty, &solver->system) &&
+           place_tasks(scope, solver) &&
+           fm_zeros(scope, problem->scores.rows, size, &solver->frame) &&
+           fm_zeros(scope, scalars, tasks, &solver->point.a) &&
+           fm_zeros(scope, scalars, tasks, &solver->trial.a) &&
+           fm_zeros(scope, size, tasks, &solver->point.c) &&
+           fm_zeros(scope, size, tasks, &solver->trial.c) &&
+           fm_zeros(scope, size, tasks, &solver->gradient) &&
+           fm_zeros(scope, size, tasks, &solver->step) &&
+           fm_zeros(scope, size, tasks, &solver->penalised);
+}
+
+void fm_multitask_constrain(fm_solver *solver, const fmtr_manifold *manifold)
+{
+    solver->problem.manifold = manifold;
+    solver->warm = false;
+}
+
+static bool is_final(double tolerance)
+{
+    return tolerance < 1e-6;
+}
+
+/* Over all tasks: the mean of what they are penalised by alone, and a bound on its least ratio to
+ * their rows.  Both are added up for each direction. */
+static void add_own_penalty(const fm_panel *panel, const fm_penalty_part *part, double *mean,
+                            double *least)
+{
+    double sum = 0, ratio = INFINITY;
+    for (size_t m = 0; m < panel->tasks; m++) {
+        sum += part->right.diagonal[m];
+        if (panel->task_rows[m])
+            ratio = fmin(ratio, part->right.diagonal[m] / (double)panel->task_rows[m]);
+    }
+    for (size_t k = 0; k < part->left.rows; k++) {
+        mean[k] += FM_AT(part->left, k, k) * sum / (double)panel->tasks;
+        least[k] += FM_AT(part->left, k, k) * ratio;
+    }
+}
+
+/* A loose fit drops the directions that even the largest task would shrink to a share below the
+ * tolerance. */
+bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort, size_t *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_penalty *penalty = &solver->penalty;
+    const fm_panel *panel = &solver->panel;
+    const fmtr_manifold *manifold = solver->problem.manifold;
+    const bool all = effort.for_covariance || is_final(effort.tolerance) ||
+                     (manifold && (!manifold->any_frame || panel->tasks <= solver->directions));
+    const double cut = (solver->misfit.quadratic ? 3 : 1) * effort.tolerance;
+    double *mean = FM_NEW(scratch, double, solver->frame.cols);
+    double *least = FM_NEW(scratch, double, solver->frame.cols);
+    if (!mean || !least)
+        return false;
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
+        if (!part->right.value)
+            add_own_penalty(panel, part, mean, least);
+    size_t size = 1;
+    for (size_t k = 0; k < solver->frame.cols; k++) {
+        const double data = solver->misfit.stiffness * solver->variance[k];
+        if (k < solver->directions && (all || data * panel->scale >= cut * least[k]))
+            size = k + 1;
+        solver->scale[k] = data + mean[k] > 0 ? sqrt(data + mean[k]) : 1;
+    }
+    *out = fm_whole_lanes(size);
+    return true;
+}
+
+void fm_solver_resize(fm_solver *solver, size_t size)
+{
+    const fm_matrix old = solver->point.c, fresh = fm_view(solver->trial.c.v, size, old.cols);
+    const size_t kept = solver->warm ? fm_min(size, old.rows) : 0;
+    fm_fill(fresh, 0);
+    fm_assign(fm_rows(fresh, 0, kept), fm_rows(old, 0, kept));
+    if (!solver->warm)
+        fm_assign(solver->point.a, solver->misfit.start);
+    solver->trial.c = old;
+    solver->point.c = fresh;
+    solver->system.hessian.size = size;
+}
+
+static void copy_point(fm_point to, fm_point from)
+{
+    fm_assign(to.a, from.a);
+    fm_assign(to.c, from.c);
+}
+
+static bool clone_point(fm_scope *scope, fm_point point, fm_point *out)
+{
+    return fm_clone(scope, point.a, &out->a) && fm_clone(scope, point.c, &out->c);
+}
+
+static bool retract_and_descend(fm_scope *scope, fm_solver *solver, double tolerance,
+                                fm_descent *out)
+{
+    return fm_tangent_retract(scope, &solver->tangent, solver->point.c) &&
+           fm_solver_descend(scope, solver, tolerance, out);
+}
+
+/* Leaves the point at the best of several rough fits.  The first starts from the free fit, and the
+ * others from that with its directions scaled at random, which favours no order of the tasks. */
+static bool compare_starts(fm_scope *scope, fm_solver *solver)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_point free, best;
+    double least = INFINITY;
+    if (!clone_point(scratch, solver->point, &free) || !clone_point(scratch, free, &best))
+        return false;
+    for (size_t start = 0; start < STARTS; start++) {
+        fm_random random = fm_random_start(0, start);
+        fm_descent rough;
+        copy_point(solver->point, free);
+        for (size_t k = 0; start && k < free.c.rows; k++)
+            fm_scale(fm_rows(solver->point.c, k, 1), fm_normal(&random));
+        if (!retract_and_descend(scope, solver, solver->misfit.has_barrier ? FM_LOOSE : 1e-5,
+                                 &rough))
+            return false;
+        if (!start || rough.objective < least - 1e-8 * fabs(least)) {
+            least = rough.objective;
+            copy_point(best, solver->point);
+        }
+        /* A start that needs no steps is the closed form of a shared design. */
+        if (!start && rough.steps == 1)
+            break;
+    }
+    copy_point(solver->point, best);
+    return true;
+}
+
+/* A final fit must depend on the weights alone, and not on a local minimum or a separation that the
+ * search ran into.  And where a closed form may exist, it is the better start. */
+static bool starts_afresh(const fm_solver *solver, double tolerance)
+{
+    if (solver->problem.manifold)
+        return is_final(tolerance) || solver->system.kind == FM_BY_DIAGONAL;
+    return is_final(tolerance) && !solver->misfit.quadratic;
+}
+
+/* Without a last fit, starts from the free one. */
+static bool descend_on_manifold(fm_scope *scope, fm_solver *solver, double tolerance,
+                                fm_descent *out)
+{
+    fm_system *system = &solver->system;
+    const fm_matrix frame = fm_cols(solver->frame, 0, system->hessian.size);
+    if (!fm_tangent_from(&solver->last, solver->problem.manifold, frame, solver->scale,
+                         solver->panel.tasks, &solver->tangent) ||
+        (!solver->warm && !fm_solver_descend(scope, solver, FM_LOOSE, out)))
+        return false;
+    system->tangent = &solver->tangent;
+    const bool compare = is_final(tolerance) && system->work.rows <= FEW_UNKNOWNS;
+    return (!compare || compare_starts(scope, solver)) &&
+           retract_and_descend(scope, solver, tolerance, out);
+}
+
+/* theta and B, and the deviances. */
+static bool report(fm_scope *scope, const fm_solver *solver, fm_multitask_fit *out)
+{
+    const fm_panel *panel = &solver->panel;
+    const fm_matrix c = solver->point.c;
+    out->task_deviance = FM_NEW(scope, double, panel->tasks);
+    out->task_edf = FM_NEW(scope, double, panel->tasks);
+    if (!out->task_deviance || !out->task_edf ||
+        !fm_product(scope, "NN", fm_cols(solver->frame, 0, c.rows), c, &out->slopes) ||
+        !fm_clone(scope, solver->point.a, &out->scalars))
+        return false;
+    for (size_t m = 0; m < panel->tasks; m++) {
+        const fm_matrix mix = fm_task_of(panel, m).mix;
+        double *theta = fm_col(out->scalars, m);
+        for (size_t p = 0; panel->task_rows[m] && p < mix.cols; p++)
+            theta[p] -= fm_dot(out->slopes.rows, fm_col(mix, p) + mix.cols, fm_col(out->slopes, m));
+        fm_unmix(mix, theta);
+        out->deviance += out->task_deviance[m] = fm_misfit_deviance(&solver->misfit, m);
+    }
+    return true;
+}
+
+bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *weights,
+                        fm_effort effort, fm_multitask_fit *out)
+{
+    const bool constrained = solver->problem.manifold != NULL;
+    fm_system *system = &solver->system;
+    fm_descent descent;
+    fm_scope_release(&solver->last);
+    fm_solver_enter(solver, scope);
+    system->tangent = NULL;
+    system->iterations = 0;
+    if (!fm_solver_weigh(scope, solver, weights) || !fm_solver_temper(scope, solver))
+        return false;
+    solver->warm &= !starts_afresh(solver, effort.tolerance);
+    size_t size;
+    if (!fm_solver_choose_size(scope, solver, effort, &size))
+        return false;
+    fm_solver_resize(solver, size);
+    const bool done = constrained ? descend_on_manifold(scope, solver, effort.tolerance, &descent)
+                                  : fm_solver_descend(scope, solver, effort.tolerance, &descent);
+    solver->warm = done && descent.converged;
+    if (!done)
+        return false;
+
+    *out = (fm_multitask_fit){.task_rows = solver->panel.task_rows,
+                              .rows = solver->panel.rows,
+                              .objective = descent.objective,
+                              .gradient = descent.gradient,
+                              .steps = descent.steps,
+                              .iterations = system->iterations,
+                              .converged = descent.converged,
+                              .separated = fm_misfit_separated(&solver->misfit),
+                              .tempered = solver->tempered,
+                              .undetermined = solver->frame.rows - solver->directions};
+    if (!report(scope, solver, out) ||
+        (effort.edf && (!fm_misfit_smooth(scope, &solver->misfit, system->hessian.size) ||
+                        !fm_solver_freedom(scope, solver, effort.for_covariance, out->task_edf))))
+        return false;
+    for (size_t m = 0; m < solver->panel.tasks; m++)
+        out->edf += out->task_edf[m];
+    return true;
+}
+
+bool fm_multitask_accept(fm_scope *scope, const fm_solver *solver, const fm_multitask_fit *fit)
+{
+    if (fit->separated != FM_NONE)
+        return fm_no_fit(scope,
+                         "task %s has no finite %s fit: its responses are all alike, or terms "
+                         "that no penalty holds separate them; leave out the task or those terms",
+                         fm_task_name(scope, &solver->problem, fit->separated),
+                         solver->problem.loss[fit->separated].type->name);
+    return (fit->converged && fm_finite(fit->slopes) && fm_finite(fit->scalars)) ||
+           fm_no_fit(scope, "the fit did not converge in %zu steps (relative gradient %.1e)",
+                     fit->steps, fit->gradient);
+}

@@ -1,0 +1,261 @@
+#include "solve/tasks/panel.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/parallel.h"
+#include "base/sort.h"
+#include "solve/tasks/lanes.h"
+
+/* The shares of a sum of squares below which a scalar is collinear, and scores are constant. */
+#define COLLINEAR 1e-18
+#define CONSTANT 1e-26
+
+size_t fm_task_grain(size_t work)
+{
+    return fm_whole_lanes(1000000 / (work + 100) + 1);
+}
+
+const char *fm_task_name(fm_scope *scope, const fm_multitask *problem, size_t task)
+{
+    const char *name = problem->task_name ? fm_format(scope, "\"%s\"", problem->task_name[task])
+                                          : fm_format(scope, "%zu", task);
+    return name ? name : "?";
+}
+
+static fm_matrix design_of(const fm_panel *panel, size_t d)
+{
+    return fm_cols(panel->design, panel->first[d], panel->first[d + 1] - panel->first[d]);
+}
+
+static fm_matrix mix_of(const fm_panel *panel, size_t d)
+{
+    const size_t height = panel->scalars + panel->problem->scores.rows;
+    return fm_view(fm_col(panel->mix, d), height, panel->scalars);
+}
+
+fm_task fm_task_of(const fm_panel *panel, size_t task)
+{
+    const size_t d = panel->problem->task ? task : 0, first = panel->first[d];
+    const fm_matrix design = design_of(panel, d);
+    const size_t cell = panel->problem->task ? first : task * design.cols;
+    return (fm_task){.count = design.cols,
+                     .cell = cell,
+                     .design = design,
+                     .mix = mix_of(panel, d),
+                     .source = panel->source + first,
+                     .root = panel->root + first,
+                     .response = panel->response + cell,
+                     .offset = panel->offset + cell,
+                     .loss = panel->problem->loss[task]};
+}
+
+void fm_unmix(fm_matrix mix, double *coefficients)
+{
+    for (size_t p = mix.cols; p--;) {
+        const double *column = fm_col(mix, p);
+        const double known = fm_dot(mix.cols - p - 1, column + p + 1, coefficients + p + 1);
+        coefficients[p] = column[p] > 0 ? (coefficients[p] - known) / column[p] : 0;
+    }
+}
+
+/* Sorts the rows that count into designs. */
+static bool sort_rows(fm_scope *scope, fm_panel *panel)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_multitask *problem = panel->problem;
+    const size_t n = problem->scores.cols;
+    size_t *key = FM_NEW(scratch, size_t, n);
+    fm_buckets sorted;
+    if (!key)
+        return false;
+    for (size_t i = 0; i < n; i++) {
+        size_t m = 0;
+        while (m < problem->response.cols && isnan(FM_AT(problem->response, i, m)))
+            m++;
+        const bool counts =
+            m < problem->response.cols && (!problem->weight || problem->weight[i] > 0);
+        key[i] = !counts ? FM_NONE : problem->task ? problem->task[i] : 0;
+    }
+    if (!fm_bucket(scope, key, n, panel->designs, &sorted))
+        return false;
+    panel->first = sorted.start;
+    panel->source = sorted.item;
+    return true;
+}
+
+static bool fill_cells(fm_scope *scope, fm_panel *panel, size_t m)
+{
+    const fm_multitask *problem = panel->problem;
+    const fm_task task = fm_task_of(panel, m);
+    const fm_loss_type *loss = task.loss.type;
+    const size_t column = problem->task ? 0 : m;
+    for (size_t i = 0; i < task.count; i++) {
+        const double y = FM_AT(problem->response, task.source[i], column);
+        if (y < loss->least || y > loss->most)
+            return fm_fail(scope, "task %s: the %s loss needs responses %s, not %g",
+                           fm_task_name(scope, problem, m), loss->name, loss->responses, y);
+        panel->response[task.cell + i] = y;
+        if (problem->offset.v)
+            panel->offset[task.cell + i] = FM_AT(problem->offset, task.source[i], column);
+        panel->task_rows[m] += isnan(y) ? 0 : 1;
+    }
+    panel->rows += panel->task_rows[m];
+    return true;
+}
+
+static double row_square(fm_matrix a, size_t row)
+{
+    double sum = 0;
+    for (size_t i = 0; i < a.cols; i++)
+        sum += FM_AT(a, row, i) * FM_AT(a, row, i);
+    return sum;
+}
+
+/* Takes the first row, of norm 1, out of the others, and records how much of it each held. */
+FM_VECTORISED static void remove_first(fm_matrix rows, double *restrict held)
+{
+    for (size_t i = 0; i < rows.cols; i++) {
+        const double *column = fm_col(rows, i), unit = column[0];
+        for (size_t k = 1; k < rows.rows; k++)
+            held[k] += unit * column[k];
+    }
+    for (size_t i = 0; i < rows.cols; i++) {
+        double *column = fm_col(rows, i), unit = column[0];
+        for (size_t k = 1; k < rows.rows; k++)
+            column[k] -= unit * held[k];
+    }
+}
+
+/* Modified Gram-Schmidt on the design's rows.  A collinear scalar becomes 0, and so do scores that
+ * the scalars explain to within rounding. */
+static void orthogonalise(fm_matrix design, fm_matrix mix)
+{
+    const size_t scalars = mix.cols, size = mix.rows - scalars;
+    fm_fill(mix, 0);
+    for (size_t p = 0; p < scalars; p++)
+        FM_AT(mix, p, p) = row_square(design, p);
+    for (size_t p = 0; p < scalars; p++) {
+        const double square = row_square(design, p);
+        double *norm = &FM_AT(mix, p, p);
+        *norm = square > COLLINEAR * *norm ? sqrt(square) : 0;
+        fm_scale(fm_rows(design, p, 1), *norm > 0 ? 1 / *norm : 0);
+        remove_first(fm_rows(design, p, mix.rows - p), norm);
+    }
+    const fm_matrix scores = fm_rows(design, scalars, size),
+                    explained = fm_rows(mix, scalars, size);
+    const double rounding = CONSTANT * fm_inner(explained, explained);
+    double square = 0;
+    for (size_t i = 0; i < scores.cols && square <= rounding; i++)
+        square += fm_dot(size, fm_col(scores, i), fm_col(scores, i));
+    if (square <= rounding)
+        fm_fill(scores, 0);
+}
+
+static bool load(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    (void)scratch;
+    const fm_panel *panel = context;
+    const fm_matrix z = panel->problem->scalars, x = panel->problem->scores;
+    for (size_t d = begin; d < end; d++) {
+        for (size_t i = panel->first[d]; i < panel->first[d + 1]; i++) {
+            double *column = fm_col(panel->design, i);
+            const double *scores = fm_col(x, panel->source[i]), root = panel->root[i];
+            for (size_t p = 0; p < z.rows; p++)
+                column[p] = root * FM_AT(z, p, panel->source[i]);
+            for (size_t k = 0; k < x.rows; k++)
+                column[z.rows + k] = root * scores[k];
+        }
+        orthogonalise(design_of(panel, d), mix_of(panel, d));
+    }
+    return true;
+}
+
+static bool load_all(fm_scope *scope, fm_panel *panel)
+{
+    const size_t work = 8 * panel->design.rows * (panel->design.cols / panel->designs);
+    return fm_parallel(scope, panel->designs, fm_task_grain(work), load, panel);
+}
+
+typedef struct {
+    fm_matrix scores, sums; /* a square for each run */
+    size_t grain;
+} pooling;
+
+static bool sum_squares(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const pooling *job = context;
+    const size_t size = job->scores.rows;
+    fm_syrk(scratch, FM_AS_IS, 1, fm_cols(job->scores, begin, end - begin), 0,
+            fm_cols(job->sums, begin / job->grain * size, size));
+    return true;
+}
+
+/* In a shared design a row counts once, however many tasks have its response. */
+static bool pool_covariance(fm_scope *scope, fm_panel *panel)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = panel->covariance.rows, count = panel->design.cols;
+    pooling job = {fm_rows(panel->design, panel->scalars, size),
+                   .grain = fm_share(scope, count, 4096)};
+    if (!fm_zeros(scratch, size, size * ((count - 1) / job.grain + 1), &job.sums) ||
+        !fm_parallel(scope, count, job.grain, sum_squares, &job))
+        return false;
+    for (size_t first = 0; first < job.sums.cols; first += size)
+        fm_add(panel->covariance, 1 / (double)count, fm_cols(job.sums, first, size));
+    return true;
+}
+
+bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
+{
+    const size_t size = problem->scores.rows, scalars = problem->scalars.rows;
+    *out = (fm_panel){.problem = problem,
+                      .tasks = problem->tasks,
+                      .scalars = scalars,
+                      .designs = problem->task ? problem->tasks : 1};
+    if (!sort_rows(scope, out))
+        return false;
+    const size_t columns = out->first[out->designs];
+    if (!columns)
+        return fm_fail(scope, "no row has a response");
+    out->cells = columns * problem->response.cols;
+    out->root = FM_NEW(scope, double, columns);
+    out->response = FM_NEW(scope, double, out->cells);
+    out->offset = FM_NEW(scope, double, out->cells);
+    out->task_rows = FM_NEW(scope, size_t, out->tasks);
+    if (!out->root || !out->response || !out->offset || !out->task_rows ||
+        !fm_zeros(scope, scalars + fm_whole_lanes(size), columns, &out->design) ||
+        !fm_zeros(scope, (scalars + size) * scalars, out->designs, &out->mix) ||
+        !fm_zeros(scope, size, size, &out->covariance))
+        return false;
+    for (size_t i = 0; i < columns; i++)
+        out->root[i] = problem->weight ? sqrt(problem->weight[out->source[i]]) : 1;
+    for (size_t m = 0; m < out->tasks; m++)
+        if (!fill_cells(scope, out, m))
+            return false;
+    out->scale = (double)out->tasks / (double)out->rows;
+    return load_all(scope, out) && pool_covariance(scope, out);
+}
+
+typedef struct {
+    fm_matrix scores, frame;
+} rotation;
+
+static bool rotate(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const rotation *job = context;
+    const fm_matrix scores = fm_cols(job->scores, begin, end - begin);
+    fm_matrix rotated;
+    if (!fm_product(scratch, "TN", job->frame, fm_rows(scores, 0, job->frame.rows), &rotated))
+        return false;
+    fm_assign(scores, rotated);
+    return true;
+}
+
+bool fm_panel_rotate(fm_scope *scope, fm_panel *panel, fm_matrix frame, bool again)
+{
+    rotation job = {fm_rows(panel->design, panel->scalars, frame.cols), frame};
+    return (!again || load_all(scope, panel)) &&
+           fm_parallel(scope, job.scores.cols, fm_task_grain(frame.rows * frame.cols), rotate,
+                       &job);
+}

@@ -1,0 +1,51 @@
+/* The rows of a problem, task by task, in coordinates that keep them well conditioned. */
+#ifndef FM_SOLVE_TASKS_PANEL_H
+#define FM_SOLVE_TASKS_PANEL_H
+
+#include "solve/tasks/multitask.h"
+
+/* A design is the rows of one task, or the rows that all tasks share.  Each row is scaled by the
+ * root of its weight.  Within a design the scalars are orthonormal, and the scores orthogonal to
+ * them.  A cell is a row of a task, and holds a response, which may be NaN in a shared design. */
+typedef struct {
+    const fm_multitask *problem;
+    size_t tasks, scalars, designs, cells;
+    size_t rows, *task_rows; /* the cells that have a response */
+    double scale;            /* M / rows */
+
+    size_t *first;  /* each design's first column, and the end of the last */
+    size_t *source; /* each column's row in the problem */
+    double *root;
+    fm_matrix design; /* scalars, then scores, padded to whole lanes */
+    fm_matrix mix;    /* for each design, P + K by P: (z, x) = mix scalars + (0, scores) */
+    double *response, *offset;
+
+    fm_matrix covariance; /* of the scores, within tasks, before any rotation */
+} fm_panel;
+
+/* One task's part of a panel. */
+typedef struct {
+    size_t count, cell; /* the number of its cells, and the first */
+    fm_matrix design, mix;
+    const size_t *source;
+    const double *root, *response, *offset;
+    fm_loss loss;
+} fm_task;
+
+FM_MUST bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out);
+
+/* Replaces the scores x by frame' x.  `again` if that was done before, with another frame. */
+FM_MUST bool fm_panel_rotate(fm_scope *scope, fm_panel *panel, fm_matrix frame, bool again);
+
+fm_task fm_task_of(const fm_panel *panel, size_t task);
+
+/* Turns the coefficients of a task's orthonormal scalars, less mix' b, into the problem's own. */
+void fm_unmix(fm_matrix mix, double *coefficients);
+
+/* The tasks in a run of a parallel loop that costs `work` multiplications a task. */
+size_t fm_task_grain(size_t work);
+
+/* A task's name for a message, quoted. */
+const char *fm_task_name(fm_scope *scope, const fm_multitask *problem, size_t task);
+
+#endif

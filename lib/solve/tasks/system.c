@@ -1,0 +1,159 @@
+/* The preconditioners. */
+#include "solve/tasks/system.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+
+bool fm_system_from(fm_scope *scope, const fm_misfit *misfit, const fm_penalty *penalty,
+                    fm_system *out)
+{
+    const size_t size = misfit->pull.rows, tasks = penalty->tasks;
+    *out = (fm_system){.owner = scope, .hessian = {misfit, penalty, size, tasks}};
+    out->layers.owner = scope;
+    return fm_zeros(scope, size, tasks, &out->layers.data) &&
+           fm_zeros(scope, size, tasks, &out->leverage) &&
+           fm_zeros(scope, size * tasks, FM_SYSTEM_VECTORS, &out->work);
+}
+
+/* Whether tasks lean so little on the penalty that their few rows make their blocks lopsided. */
+static bool nearly_saturated(const fm_hessian *hessian)
+{
+    const fm_panel *panel = hessian->misfit->panel;
+    double freedom = 0;
+    for (size_t m = 0; m < hessian->tasks; m++)
+        for (size_t k = 0; k < hessian->size; k++) {
+            const double own = fm_gram_diagonal(hessian, k, m);
+            freedom += own > 0 ? own / (own + fm_penalty_bound(hessian->penalty, k, m)) : 0;
+        }
+    return freedom > 0.25 * (double)panel->rows;
+}
+
+fm_preconditioner fm_system_choose(const fm_system *system)
+{
+    const fm_misfit *misfit = system->hessian.misfit;
+    const fm_penalty *penalty = system->hessian.penalty;
+    if (penalty->coupled)
+        return misfit->has_barrier || nearly_saturated(&system->hessian) ? FM_BY_BOTH
+                                                                         : FM_BY_LAYERS;
+    const bool one_left = penalty->parts == 1 || penalty->terms == 1;
+    return misfit->quadratic && misfit->blocks == 1 && one_left ? FM_BY_DIAGONAL : FM_BY_BLOCKS;
+}
+
+static bool prepare_diagonal(fm_system *system)
+{
+    const fm_hessian *hessian = &system->hessian;
+    for (size_t m = 0; m < hessian->tasks; m++)
+        for (size_t k = 0; k < hessian->size; k++) {
+            const double own = fm_gram_diagonal(hessian, k, m);
+            const double whole = own + fm_penalty_bound(hessian->penalty, k, m) + 1e-200;
+            FM_AT(system->layers.data, k, m) = whole;
+            FM_AT(system->leverage, k, m) = own / whole;
+        }
+    return true;
+}
+
+static bool prepare_blocks(fm_scope *scope, fm_system *system)
+{
+    const size_t length = fm_packed_row(system->leverage.rows);
+    if (!system->inverses.v &&
+        !fm_zeros(system->owner, length, system->hessian.tasks, &system->inverses))
+        return false;
+    system->inverses.rows = system->inverses.stride = fm_packed_row(system->hessian.size);
+    return fm_blocks_invert(
+               scope, &system->hessian,
+               (fm_blocks){.inverse = system->inverses, .leverage = system->leverage}) &&
+           (!system->confined || fm_system_confine(scope, system));
+}
+
+/* Seen from its neighbours, a task is no stiffer than its ties to them.  So beside the task
+ * blocks, the layers take G_m in series with the penalty. */
+static bool prepare_layers(fm_scope *scope, fm_system *system, bool in_series)
+{
+    const fm_hessian *hessian = &system->hessian;
+    for (size_t m = 0; m < hessian->tasks; m++)
+        for (size_t k = 0; k < hessian->size; k++) {
+            double own = fm_gram_diagonal(hessian, k, m);
+            if (in_series) {
+                const double share = fabs(FM_AT(system->leverage, k, m));
+                own = fmin(own, share * fm_penalty_bound(hessian->penalty, k, m));
+            }
+            FM_AT(system->layers.data, k, m) = own > 0 ? own : 0;
+        }
+    return fm_layers_factor(scope, hessian, &system->layers);
+}
+
+static bool prepare_inverse(fm_scope *scope, fm_system *system)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix inverse;
+    if (!fm_system_inverse(scratch, system, &inverse) ||
+        (!system->dense.v &&
+         !fm_zeros(system->owner, system->work.rows, system->work.rows, &system->dense)))
+        return false;
+    system->dense = fm_view(system->dense.v, inverse.rows, inverse.cols);
+    fm_assign(system->dense, inverse);
+    return true;
+}
+
+bool fm_system_prepare(fm_scope *scope, fm_system *system, fm_preconditioner kind)
+{
+    switch (system->kind = kind) {
+    case FM_BY_DIAGONAL:
+        return prepare_diagonal(system);
+    case FM_BY_BLOCKS:
+        return prepare_blocks(scope, system);
+    case FM_BY_LAYERS:
+        return prepare_layers(scope, system, false);
+    case FM_BY_BOTH:
+        return prepare_blocks(scope, system) && prepare_layers(scope, system, true);
+    default:
+        return prepare_inverse(scope, system);
+    }
+}
+
+/* With J the inverse task blocks and N = J^-1 - H, exactly H^-1 = J + J N J + J N H^-1 N J.  The
+ * layers stand in for the H^-1 on the right, where J has already dealt with what is stiff. Confined
+ * blocks need not bound H, so they go without J N J, which alone could make the sum indefinite and
+ * changes it by a factor of 3 at most. */
+static bool apply_both(fm_scope *scope, const fm_system *system, fm_matrix x, fm_matrix y)
+{
+    const fm_hessian *hessian = &system->hessian;
+    const fm_matrix spread = fm_system_vector(system, 4), far = fm_system_vector(system, 5);
+    if (!fm_blocks_apply(scope, system->inverses, x, y) ||
+        !fm_hessian_apply(scope, hessian, FM_REMAINDER, y, spread) ||
+        !fm_layers_solve(scope, &system->layers, spread, far))
+        return false;
+    fm_add(far, system->confined ? 0 : 1, y);
+    if (!fm_hessian_apply(scope, hessian, FM_REMAINDER, far, spread))
+        return false;
+    fm_add(spread, 1, x);
+    return fm_blocks_apply(scope, system->inverses, spread, y);
+}
+
+static bool apply_free(fm_scope *scope, const fm_system *system, fm_matrix x, fm_matrix y)
+{
+    const size_t count = x.rows * x.cols;
+    switch (system->kind) {
+    case FM_BY_DIAGONAL:
+        for (size_t m = 0; m < x.cols; m++)
+            for (size_t k = 0; k < x.rows; k++)
+                FM_AT(y, k, m) = FM_AT(x, k, m) / FM_AT(system->layers.data, k, m);
+        return true;
+    case FM_BY_BLOCKS:
+        return fm_blocks_apply(scope, system->inverses, x, y);
+    case FM_BY_LAYERS:
+        return fm_layers_solve(scope, &system->layers, x, y);
+    case FM_BY_BOTH:
+        return apply_both(scope, system, x, y);
+    default:
+        fm_gemm(scope, "NN", 1, system->dense, fm_view(x.v, count, 1), 0, fm_view(y.v, count, 1));
+        return true;
+    }
+}
+
+bool fm_system_precondition(fm_scope *scope, const fm_system *system, fm_matrix x, fm_matrix y)
+{
+    return apply_free(scope, system, x, y) &&
+           (!system->tangent || fm_tangent_step(scope, system->tangent, y));
+}
