@@ -10,7 +10,7 @@
 #include "io/sink.h"
 #include "io/source.h"
 
-enum { FM_FORMAT_VERSION = 2 };
+enum { FM_FORMAT_VERSION = 3 };
 
 #define FM_ANY SIZE_MAX /* for a size that the caller does not know */
 
