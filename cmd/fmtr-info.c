@@ -26,7 +26,10 @@ static bool put_model(fm_scope *scope, fm_sink *out, fm_archive archive)
     put_word(out, "model", model.kind->name);
     put_word(out, "formula", model.formula->text);
     for (size_t i = 0; i < model.facts; i++)
-        put_fact(out, model.fact[i].key, model.fact[i].value);
+        if (model.fact[i].word)
+            put_word(out, model.fact[i].key, model.fact[i].word);
+        else
+            put_fact(out, model.fact[i].key, model.fact[i].value);
     return true;
 }
 

@@ -59,7 +59,9 @@ bool fitting_option(fm_scope *scope, void *settings, int letter, const char *arg
     case 'c':
         return option_criterion(scope, argument, self);
     case 'G':
-        return (self->inputs.group = argument);
+        self->inputs.independent = strcmp(argument, "none") == 0;
+        self->inputs.group = self->inputs.independent ? NULL : argument;
+        return true;
     case 'g':
         return (self->graph = argument);
     case 'i':

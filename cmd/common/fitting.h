@@ -14,7 +14,7 @@
     "  -p NAME=VALUE  fix a parameter; -p @TABLE takes fmtr-gcv's best row\n"                      \
     "  -c CRITERION   gcv, plain, cv, cv:FOLDS or cv:COLUMN\n"                                     \
     "  -i COLUMNS     the id columns (id)\n"                                                       \
-    "  -G COLUMN      groups of dependent rows\n"                                                  \
+    "  -G COLUMN      groups of dependent rows; -G none for no groups\n"                           \
     "  -w COLUMN      weights\n"                                                                   \
     "  -u             no centring or scaling\n"
 

@@ -5,18 +5,17 @@
 
 #include "data/attach.h"
 #include "data/columns.h"
-
-#define SUBJECT "subject"
+#include "data/groups.h"
 
 typedef struct {
     const fm_formula *formula;
     const fm_inputs *inputs;
     fm_labels ids;
-    fm_labels keys;    /* that make a record of long data; none if the data are wide */
-    fm_labels varying; /* the long functions' values and positions */
-    size_t responses;  /* the scalar ones that are read */
-    size_t functions;  /* those that are read */
-    const char *subject;
+    fm_labels keys;       /* that make a record of long data; none if the data are wide */
+    fm_labels varying;    /* the long functions' values and positions */
+    size_t responses;     /* the scalar ones that are read */
+    size_t functions;     /* those that are read */
+    fm_labels candidates; /* for the groups */
     fm_data_frame frame;
 } plan;
 
@@ -105,11 +104,8 @@ static bool plan_columns(fm_scope *scope, const fm_table *table, plan *p)
     for (size_t v = 0; v < f->variables; v++)
         if (!want(scope, texts, f->variable[v].column))
             return false;
-    if (!f->responses.count && !in->fitted && !in->group &&
-        fm_table_find(table, SUBJECT) != FM_NONE)
-        p->subject = SUBJECT;
 
-    const char *roles[] = {f->task, in->group, in->fold, p->subject};
+    const char *roles[] = {f->task, in->group, in->fold};
     return plan_ids(scope, table, p) && want_all(scope, texts, p->ids.name, p->ids.count) &&
            want_all(scope, texts, roles, FM_COUNT(roles)) &&
            want_all(scope, in->labelled_response ? texts : numbers, f->responses.name,
@@ -117,6 +113,37 @@ static bool plan_columns(fm_scope *scope, const fm_table *table, plan *p)
            want_all(scope, numbers, f->offsets.name, f->offsets.count) &&
            want(scope, numbers, in->weight) &&
            want_all(scope, numbers, p->varying.name, p->varying.count);
+}
+
+/* These come last among the texts, and are no part of the model if they vary within an id. */
+static bool plan_candidates(fm_scope *scope, const fm_table *tables, plan *p)
+{
+    const fm_inputs *in = p->inputs;
+    p->frame.required = p->frame.texts.count;
+    return in->fitted || in->group || in->independent ||
+           (fm_group_candidates(scope, tables, in->tables, p->formula->task, &p->candidates) &&
+            want_all(scope, &p->frame.texts, p->candidates.name, p->candidates.count));
+}
+
+/* The first candidate that could be the groups.  A shard may be too small to tell, and then keeps
+ * the likeliest. */
+static bool read_subject(fm_scope *scope, const plan *p, const fm_data_frame *frame, fm_records *r)
+{
+    const char *chosen = NULL;
+    bool could = false;
+    for (size_t k = 0; !could && k < p->candidates.count; k++) {
+        FM_SCRATCH(scratch, scope);
+        const char *name = p->candidates.name[k];
+        fm_column column;
+        if ((frame->varies && frame->varies[fm_labels_find(&frame->texts, name)]) ||
+            fm_labels_find(&p->formula->responses, name) != FM_NONE)
+            continue;
+        if (!fm_data_frame_labels(scratch, frame, name, NULL, &column) ||
+            !fm_could_group(scope, r, &column, &could))
+            return false;
+        chosen = could || !chosen ? name : chosen;
+    }
+    return fm_data_frame_factor(scope, frame, chosen, NULL, &r->subject);
 }
 
 static bool check_weights(fm_scope *scope, const fm_records *r)
@@ -144,7 +171,8 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *fr
                       .origin = frame->origin,
                       .ids = p->ids.count,
                       .responses = p->responses,
-                      .covariates = f->variables};
+                      .covariates = f->variables,
+                      .independent = in->independent};
     if (!fm_records_make_room(scope, r))
         return false;
     for (size_t k = 0; k < r->ids; k++)
@@ -163,7 +191,7 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *fr
     return fm_data_frame_factor(scope, frame, f->task, in->tasks, &r->task) &&
            fm_data_frame_factor(scope, frame, in->group, NULL, &r->group) &&
            fm_data_frame_factor(scope, frame, in->fold, NULL, &r->fold) &&
-           fm_data_frame_factor(scope, frame, p->subject, NULL, &r->subject) &&
+           read_subject(scope, p, frame, r) &&
            fm_data_frame_sum(scope, frame, f->offsets.name, f->offsets.count, &r->offset) &&
            fm_data_frame_sum(scope, frame, &in->weight, in->weight != NULL, &r->weight) &&
            check_weights(scope, r);
@@ -246,8 +274,7 @@ static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
         return false;
     if (p->inputs->parts)
         return keep_part(scope, p, out);
-    return p->formula->responses.count || p->inputs->fitted ||
-           fm_records_infer_group(scope, &out->records);
+    return p->inputs->fitted || fm_recognise_groups(scope, false, &out->records);
 }
 
 bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs, fm_data *out)
@@ -263,7 +290,7 @@ bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *i
     for (size_t t = 0; t < inputs->tables; t++)
         if (!fm_table_open(scope, inputs->table[t], false, &tables[t]))
             return false;
-    if (!plan_columns(scope, tables, &p) ||
+    if (!plan_columns(scope, tables, &p) || !plan_candidates(scope, tables, &p) ||
         !fm_data_frame_read(scope, tables, inputs->tables, &p.frame))
         return false;
     out->cells = inputs->fitted_once ? p.frame.values.v : NULL;

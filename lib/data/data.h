@@ -17,6 +17,7 @@ typedef struct {
     fm_labels ids;                     /* empty for the default, `id` if it is there */
     const char *group, *weight, *fold; /* columns, or NULL */
     const fm_labels *tasks; /* the graph's or the model's, or NULL; NA is a name if it is there */
+    bool independent;       /* no column is to be recognised as the groups */
     bool labelled_response; /* a response may be a two-level factor */
     bool fitted_once;       /* a fit may give back the memory of the functions' values */
     size_t part, parts;     /* keep only this part, from 1, of the records; or 0 */
@@ -38,8 +39,7 @@ typedef struct {
     fm_scope *owner;
 } fm_data;
 
-/* No record is dropped here.  For a function response, a repeated id or `subject` becomes the
- * group if none is given. */
+/* No record is dropped here.  Groups are recognised, unless these are one part of the records. */
 FM_MUST bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,
                           fm_data *out);
 

@@ -18,11 +18,13 @@ typedef struct {
     fm_labels texts, numbers;
     fm_wide *wide;
     size_t wides;
+    size_t required; /* of the texts; the others may vary within an id */
 
     size_t rows;
     fm_origin *origin;
     const fm_table **table; /* of each row, for its decimal mark */
     const char **text;      /* text[row * texts.count + j] */
+    bool *varies;           /* once collapsed, whether each text varies within an id */
     fm_matrix values;       /* a column for each row */
 } fm_data_frame;
 

@@ -97,6 +97,8 @@ static bool absorb(fm_scope *scope, const fm_data_frame *frame, size_t row, cons
             *kept = text;
         else if (strcmp(*kept, text) != 0 && !fm_is_missing(text) &&
                  !same_number(frame->table[row], *kept, text))
+            out->varies[j] = true;
+        if (out->varies[j] && j < frame->required)
             return varies(scope, frame, row, frame->texts.name[j], out->origin[record]);
     }
     for (size_t j = 0; j < frame->values.rows; j++) {
@@ -135,7 +137,8 @@ bool fm_data_frame_collapse(fm_scope *scope, const fm_data_frame *frame, const f
     out->origin = FM_NEW(scope, fm_origin, ids.count);
     out->table = FM_NEW(scope, const fm_table *, ids.count);
     out->text = FM_NEW2(scope, const char *, ids.count, frame->texts.count);
-    if (!out->origin || !out->table || !out->text ||
+    out->varies = FM_NEW(scope, bool, frame->texts.count);
+    if (!out->origin || !out->table || !out->text || !out->varies ||
         !fm_zeros(scope, frame->values.rows, ids.count, &out->values))
         return false;
     fm_fill(out->values, NAN);

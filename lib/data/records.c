@@ -147,41 +147,6 @@ bool fm_records_key(fm_scope *scope, const fm_records *r, fm_column *out)
     return fm_column_of_labels(scope, r->id->name, text, r->count, out);
 }
 
-/* A record that lacks a label is a group by itself. */
-static bool try_group(fm_scope *scope, fm_records *r, const fm_column *column)
-{
-    FM_SCRATCH(scratch, scope);
-    if (r->group.name || !column->name)
-        return true;
-    for (size_t v = 0; v < r->covariates; v++) /* a fixed effect accounts for it already */
-        if (strcmp(r->covariate[v].name, column->name) == 0)
-            return true;
-
-    const char **text = FM_NEW(scratch, const char *, r->count);
-    for (size_t i = 0; text && i < r->count; i++)
-        if (!(text[i] = fm_label_of(column, i)) &&
-            !(text[i] = fm_format(scratch, "%s:%zu", r->origin[i].file, r->origin[i].line)))
-            return false;
-    fm_column group;
-    if (!text || !fm_column_of_labels(scope, column->name, text, r->count, &group))
-        return false;
-    if (group.levels.count > 1 && group.levels.count < r->count) {
-        fm_note(scope, "\"%s\" repeats, so its %zu groups are the independent units, as with -G %s",
-                group.name, group.levels.count, group.name);
-        r->group = group;
-        r->group_inferred = true;
-    }
-    return true;
-}
-
-bool fm_records_infer_group(fm_scope *scope, fm_records *records)
-{
-    FM_SCRATCH(scratch, scope);
-    fm_column key;
-    return try_group(scope, records, &records->subject) && fm_records_key(scratch, records, &key) &&
-           try_group(scope, records, &key);
-}
-
 void fm_records_keep(fm_records *records, size_t first, size_t count)
 {
     records->count = count;
@@ -208,6 +173,8 @@ void fm_records_store(fm_archive archive, const fm_records *records)
 {
     fm_records r = as_given(records);
     fm_store_count(archive, "count", r.count);
+    if (r.independent)
+        fm_store_count(archive, "independent", 1);
     fm_store_count(archive, "ids", r.ids);
     fm_store_count(archive, "responses", r.responses);
     fm_store_count(archive, "covariates", r.covariates);
@@ -251,7 +218,7 @@ bool fm_records_make_room(fm_scope *scope, fm_records *r)
 bool fm_records_fetch(fm_scope *scope, fm_archive archive, fm_records *out)
 {
     enum { MOST_RECORDS = 1 << 26 };
-    *out = (fm_records){0};
+    *out = (fm_records){.independent = fm_archive_has(archive, "independent")};
     if (!fm_fetch_count(scope, archive, "count", MOST_RECORDS, &out->count) ||
         !fm_fetch_count(scope, archive, "ids", FM_MAX_VARIABLES, &out->ids) ||
         !fm_fetch_count(scope, archive, "responses", FM_MAX_VARIABLES, &out->responses) ||
@@ -328,6 +295,7 @@ bool fm_records_join(fm_scope *scope, const fm_records *parts, size_t count, fm_
             return fm_fail(scope, "%s and %s differ in their id columns or covariates",
                            file_of(parts), file_of(part));
         out->count += part->count;
+        out->independent |= part->independent;
     }
     if (!fm_records_make_room(scope, out) || !(out->origin = FM_NEW(scope, fm_origin, out->count)))
         return false;
@@ -336,5 +304,5 @@ bool fm_records_join(fm_scope *scope, const fm_records *parts, size_t count, fm_
     for (size_t c = 0; c < column_count(out); c++)
         if (!join_column(scope, parts, count, c, out))
             return false;
-    return fm_records_infer_group(scope, out);
+    return true;
 }

@@ -26,8 +26,9 @@ typedef struct {
     fm_column *response;         /* the formula's scalar ones; labels only for a two-level factor */
     fm_column *covariate;        /* the formula's variables */
     fm_column task, group, fold; /* labels */
-    fm_column subject;           /* labels: the column of that name, for a function response */
+    fm_column subject;           /* labels: the column whose name says that it may be the groups */
     bool group_inferred;
+    bool independent;         /* the user says that there are no groups */
     fm_column offset, weight; /* numbers; the offsets are summed, and no weight is negative */
 } fm_records;
 
@@ -57,14 +58,11 @@ FM_MUST const char *fm_key_of(fm_scope *scope, const char *const *parts, size_t 
 /* The id columns as one, which has no name if there are none. */
 FM_MUST bool fm_records_key(fm_scope *scope, const fm_records *records, fm_column *out);
 
-/* Where no group is given and the subject or the id repeats, makes that the group, and says so. */
-FM_MUST bool fm_records_infer_group(fm_scope *scope, fm_records *records);
-
 /* Narrows the records to `count` of them. */
 void fm_records_keep(fm_records *records, size_t first, size_t count);
 
-/* For summaries: the records of a shard, and those of several shards as one, with the group
- * inferred afresh. */
+/* For summaries: the records of a shard, and those of several shards as one.  Groups that were
+ * only recognised are not kept. */
 void fm_records_store(fm_archive archive, const fm_records *records);
 FM_MUST bool fm_records_fetch(fm_scope *scope, fm_archive archive, fm_records *out);
 FM_MUST bool fm_records_join(fm_scope *scope, const fm_records *parts, size_t count,

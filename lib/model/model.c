@@ -29,14 +29,24 @@ bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_
     for (size_t c = 0; c < data->records.ids; c++)
         if (!fm_labels_add(scope, &out->ids, data->records.id[c].name, NULL))
             return false;
-    return out->kind->fit(scope, request, data, out, trials);
+    const char *groups = data->records.group.name;
+    return out->kind->fit(scope, request, data, out, trials) &&
+           (!groups || fm_model_add_word(scope, out, "grouping", groups));
 }
 
 bool fm_model_add_fact(fm_scope *scope, fm_model *model, const char *key, double value)
 {
     if (!key || !FM_GROW(scope, model->fact, model->fact_capacity, model->facts + 1))
         return false;
-    model->fact[model->facts++] = (fm_fact){key, value};
+    model->fact[model->facts++] = (fm_fact){key, value, NULL};
+    return true;
+}
+
+bool fm_model_add_word(fm_scope *scope, fm_model *model, const char *key, const char *word)
+{
+    if (!fm_model_add_fact(scope, model, key, NAN))
+        return false;
+    model->fact[model->facts - 1].word = word;
     return true;
 }
 
@@ -44,18 +54,21 @@ bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
 {
     FM_SCRATCH(scratch, scope);
     const char **keys = FM_NEW(scratch, const char *, model->facts);
+    const char **words = FM_NEW(scratch, const char *, model->facts);
     double *values = FM_NEW(scratch, double, model->facts);
     fm_archive archive;
-    if (!keys || !values || !fm_archive_create(scratch, "model", &archive))
+    if (!keys || !words || !values || !fm_archive_create(scratch, "model", &archive))
         return false;
     for (size_t i = 0; i < model->facts; i++) {
         keys[i] = model->fact[i].key;
         values[i] = model->fact[i].value;
+        words[i] = model->fact[i].word ? model->fact[i].word : "";
     }
     fm_store_text(archive, "formula", model->formula->text);
     fm_store_texts(archive, "ids", model->ids.name, model->ids.count);
     fm_store_texts(archive, "keys", keys, model->facts);
     fm_store_numbers(archive, "values", values, model->facts);
+    fm_store_texts(archive, "words", words, model->facts);
     fm_design_store(fm_archive_within(archive, "design"), &model->design);
     model->kind->store(archive, model);
     return fm_archive_write(scratch, archive, sink);
@@ -64,13 +77,16 @@ bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
 static bool fetch_facts(fm_scope *scope, fm_archive archive, fm_model *model)
 {
     size_t count = FM_ANY;
-    const char **keys;
+    const char **keys, **words = NULL;
     double *values;
     if (!fm_fetch_texts(scope, archive, "keys", &count, &keys) ||
-        !fm_fetch_numbers(scope, archive, "values", count, &values))
+        !fm_fetch_numbers(scope, archive, "values", count, &values) ||
+        (fm_archive_has(archive, "words") &&
+         !fm_fetch_texts(scope, archive, "words", &count, &words)))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!fm_model_add_fact(scope, model, keys[i], values[i]))
+        if (words && *words[i] ? !fm_model_add_word(scope, model, keys[i], words[i])
+                               : !fm_model_add_fact(scope, model, keys[i], values[i]))
             return false;
     return true;
 }

@@ -10,6 +10,7 @@
 typedef struct {
     const char *key;
     double value;
+    const char *word; /* in place of the value, or NULL */
 } fm_fact;
 
 typedef struct {
@@ -81,6 +82,7 @@ FM_MUST bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *d
 
 /* `key` must live as long as the model. */
 FM_MUST bool fm_model_add_fact(fm_scope *scope, fm_model *model, const char *key, double value);
+FM_MUST bool fm_model_add_word(fm_scope *scope, fm_model *model, const char *key, const char *word);
 
 FM_MUST bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink);
 FM_MUST bool fm_model_read(fm_scope *scope, fm_source *source, fm_model *out);

@@ -108,6 +108,16 @@ static bool deal(fm_scope *scope, const double *key, const size_t *stratum, size
     return true;
 }
 
+/* Whether each group has coefficients of its own, so that no fit without it could predict it. */
+static bool groups_are_fitted(const fm_request *request, const fm_records *records)
+{
+    const char *name = records->group.name;
+    bool fitted = records->task.name && !request->graph.source && !strcmp(records->task.name, name);
+    for (size_t v = 0; v < records->covariates; v++)
+        fitted |= records->covariate[v].level && !strcmp(records->covariate[v].name, name);
+    return fitted;
+}
+
 static bool draw_folds(fm_scope *scope, const fm_request *request, const fm_records *records,
                        const size_t *rows, const double *key, size_t count, fm_column *out)
 {
@@ -119,13 +129,11 @@ static bool draw_folds(fm_scope *scope, const fm_request *request, const fm_reco
         return false;
     for (size_t i = 0; i < count; i++)
         unit[i] = i;
-    if (records->group.name) {
-        if (!number_levels(scratch, &records->group, rows, count, unit, &units))
-            return false;
-    } else if (records->task.name &&
-               !number_levels(scratch, &records->task, rows, count, stratum, &strata)) {
+    const bool whole = records->group.name && !groups_are_fitted(request, records);
+    const fm_column *balanced = records->task.name ? &records->task : &records->group;
+    if (whole ? !number_levels(scratch, &records->group, rows, count, unit, &units)
+              : balanced->name && !number_levels(scratch, balanced, rows, count, stratum, &strata))
         return false;
-    }
     for (size_t i = 0; i < count; i++) {
         sum[unit[i]] += key[i];
         size[unit[i]]++;

@@ -122,8 +122,8 @@ lengthen() {
     awk -F, -v OFS=, '{ $1 = NR == 1 ? "family" : int(NR / 2); $4 = NR == 1 ? "child" : NR % 2 } 1' \
         wide.csv > families.csv
     cut -d, -f1,4- families.csv | reversed > matrix.csv
-    cut -d, -f1-4 families.csv | agrees -i family,child -m x=matrix.csv -
-    lengthen families.csv | FORMULA='x(t) ~ age + sex' agrees -i family,child -
+    cut -d, -f1-4 families.csv | agrees -G none -i family,child -m x=matrix.csv -
+    lengthen families.csv | FORMULA='x(t) ~ age + sex' agrees -G none -i family,child -
 }
 
 @test "a column names a file of any kind for each row" {

@@ -6,6 +6,7 @@
 
 #include "countdown.h"
 #include "data/attach.h"
+#include "data/groups.h"
 #include "model/request.h"
 
 static bool read_text(fm_scope *scope, const char *formula_text, const char *text, fm_data *out)
@@ -158,7 +159,8 @@ TEST(a_subject_that_repeats_across_shards_is_the_group)
     fm_records whole;
     must(read_text(scope, "y() ~ g", "subject,g,1,2\ns,NA,0,0\nt,NA,0,0\n", &a) &&
          read_text(scope, "y() ~ g", "subject,g,1,2\nr,v,0,0\ns,u,0,0\n", &b) &&
-         fm_records_join(scope, (fm_records[]){a.records, b.records}, 2, &whole));
+         fm_records_join(scope, (fm_records[]){a.records, b.records}, 2, &whole) &&
+         fm_recognise_groups(scope, false, &whole));
     assert_null(a.records.group.name);
     assert_memory_equal(whole.group.level, ((size_t[]){1, 2, 0, 1}), 4 * sizeof(size_t));
     assert_memory_equal(whole.covariate->level, ((size_t[]){FM_NONE, FM_NONE, 1, 0}),
@@ -189,6 +191,7 @@ TEST(folds_balance_tasks_and_ignore_the_order_of_rows)
     }
 
     records.group = records.task;
+    records.group.name = "region";
     must(fm_request_folds(scope, &request, &records, rows, key, ROWS, &fold, &folds));
     assert_int_equal(folds, TASKS);
     for (size_t i = TASKS; i < ROWS; i++)

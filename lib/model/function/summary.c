@@ -123,9 +123,9 @@ bool fm_summary_facts(fm_scope *scope, fm_archive archive, const char **formula,
     fm_summary summary;
     if (!fetch_head(scope, archive, formula, &summary))
         return false;
-    const fm_fact all[] = {{"rows", (double)summary.records.count},
-                           {"part", (double)summary.part},
-                           {"parts", (double)summary.parts}};
+    const fm_fact all[] = {{"rows", .value = (double)summary.records.count},
+                           {"part", .value = (double)summary.part},
+                           {"parts", .value = (double)summary.parts}};
     *count = summary.parts ? FM_COUNT(all) : 1;
     return (*facts = FM_COPY(scope, fm_fact, all, *count)) != NULL;
 }

@@ -102,12 +102,12 @@ static bool add_facts(fm_scope *scope, const fm_candidate *c, fm_model *model)
             !fm_model_add_fact(scope, model, c->dials.axis[i].name, c->point[i]))
             return false;
     const fm_fact last[] = {
-        {"rank", (double)(c->rank ? c->rank : fm_problem_full_rank(problem))},
-        {"edf", c->fit.edf},
-        {"score", isfinite(c->score) ? c->score : NAN},
-        {"objective", c->fit.objective},
-        {"converged", c->fit.converged},
-        {"gradient", c->fit.gradient},
+        {"rank", .value = (double)(c->rank ? c->rank : fm_problem_full_rank(problem))},
+        {"edf", .value = c->fit.edf},
+        {"score", .value = isfinite(c->score) ? c->score : NAN},
+        {"objective", .value = c->fit.objective},
+        {"converged", .value = c->fit.converged},
+        {"gradient", .value = c->fit.gradient},
     };
     for (size_t i = 0; i < FM_COUNT(last); i++)
         if (!fm_model_add_fact(scope, model, last[i].key, last[i].value))

@@ -1,0 +1,117 @@
+#include "data/groups.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Headers are compared in lower case and without punctuation.  People's may have an ending. */
+static const char *const people[] = {"subject",     "subj",      "usubj",   "srcsubject", "sub",
+                                     "participant", "patient",   "ptid",    "pid",        "person",
+                                     "individual",  "volunteer", "childid", "animal"};
+static const char *const endings[] = {"", "id", "no", "nr", "num", "number", "code", "name"};
+static const char *const dates[] = {"date", "datetime", "timestamp", "day", "time",
+                                    "week", "month",    "year",      "yr"};
+
+static bool spelt(const char *header, const char *stem, const char *ending)
+{
+    for (; *header; header++) {
+        const char **rest = *stem ? &stem : &ending;
+        if (strchr(" _-.#", *header))
+            continue;
+        if (tolower((unsigned char)*header) != *(*rest)++)
+            return false;
+    }
+    return !*stem && !*ending;
+}
+
+static bool add_spellings(fm_scope *scope, const fm_table *tables, size_t count, const char *stem,
+                          const char *ending, fm_labels *out)
+{
+    for (size_t j = 0; j < tables->columns; j++) {
+        const char *header = tables->header[j];
+        bool wanted = spelt(header, stem, ending);
+        for (size_t t = 1; wanted && t < count; t++)
+            wanted = fm_table_find(&tables[t], header) != FM_NONE;
+        if (wanted && !fm_labels_add(scope, out, header, NULL))
+            return false;
+    }
+    return true;
+}
+
+bool fm_group_candidates(fm_scope *scope, const fm_table *tables, size_t count, bool with_dates,
+                         fm_labels *out)
+{
+    for (size_t p = 0; p < FM_COUNT(people); p++)
+        for (size_t e = 0; e < FM_COUNT(endings); e++)
+            if (!add_spellings(scope, tables, count, people[p], endings[e], out))
+                return false;
+    for (size_t d = 0; with_dates && d < FM_COUNT(dates); d++)
+        if (!add_spellings(scope, tables, count, dates[d], "", out))
+            return false;
+    return add_spellings(scope, tables, count, "id", "", out);
+}
+
+/* Whether some label of `a` is found with two labels of `b`. */
+static bool spans(fm_scope *scope, const fm_column *a, const fm_column *b, size_t count, bool *out)
+{
+    FM_SCRATCH(scratch, scope);
+    size_t *last = FM_NEW(scratch, size_t, a->levels.count); /* b's level + 1 */
+    *out = false;
+    for (size_t i = 0; last && i < count; i++)
+        if (a->level[i] != FM_NONE && b->level[i] != FM_NONE) {
+            *out |= last[a->level[i]] && last[a->level[i]] != b->level[i] + 1;
+            last[a->level[i]] = b->level[i] + 1;
+        }
+    return last;
+}
+
+static bool repeats(const fm_column *column, size_t count)
+{
+    size_t labelled = 0;
+    for (size_t i = 0; i < count; i++)
+        labelled += column->level[i] != FM_NONE;
+    return labelled > column->levels.count;
+}
+
+bool fm_could_group(fm_scope *scope, const fm_records *r, const fm_column *column, bool *out)
+{
+    *out = column->levels.count > 2 && (!r->task.name || repeats(column, r->count));
+    return !*out || !r->task.name || spans(scope, &r->task, column, r->count, out);
+}
+
+/* A record that lacks a label is a group by itself. */
+static bool try_groups(fm_scope *scope, fm_records *r, const fm_column *column)
+{
+    FM_SCRATCH(scratch, scope);
+    bool could = false;
+    if (!r->group.name && !fm_could_group(scope, r, column, &could))
+        return false;
+    if (!could || !repeats(column, r->count))
+        return true;
+
+    const char **text = FM_NEW(scratch, const char *, r->count);
+    for (size_t i = 0; text && i < r->count; i++)
+        if (!(text[i] = fm_label_of(column, i)) &&
+            !(text[i] = fm_format(scratch, "%s:%zu", r->origin[i].file, r->origin[i].line)))
+            return false;
+    if (!text || !fm_column_of_labels(scope, column->name, text, r->count, &r->group))
+        return false;
+    r->group_inferred = true;
+    fm_note(scope,
+            "\"%s\" repeats, so its %zu groups are the independent units; -G none says that the "
+            "rows are",
+            column->name, r->group.levels.count);
+    return true;
+}
+
+bool fm_recognise_groups(fm_scope *scope, bool independent, fm_records *r)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_column key;
+    if (independent || r->independent) {
+        r->group = (fm_column){0};
+        return true;
+    }
+    return try_groups(scope, r, &r->subject) && (!r->ids || try_groups(scope, r, r->id)) &&
+           (r->ids < 2 || r->group.name ||
+            (fm_records_key(scratch, r, &key) && try_groups(scope, r, &key)));
+}

@@ -1,0 +1,23 @@
+/* Which rows are not independent: those of one person, or those of one date across tasks. */
+#ifndef FM_DATA_GROUPS_H
+#define FM_DATA_GROUPS_H
+
+#include "data/records.h"
+#include "io/table.h"
+
+/* Adds the headers that usually name people, and `with_dates` then those that name dates, and
+ * last any spelling of "id".  Only a column that every table has is added. */
+FM_MUST bool fm_group_candidates(fm_scope *scope, const fm_table *tables, size_t count,
+                                 bool with_dates, fm_labels *out);
+
+/* Whether the column's labels could be the groups: there are more than two, and where there are
+ * tasks, they repeat and some task has two of them. */
+FM_MUST bool fm_could_group(fm_scope *scope, const fm_records *records, const fm_column *column,
+                            bool *out);
+
+/* Unless the records have groups or are declared `independent`, now or in a summary, takes the
+ * first of these that could be the groups and repeats: their `subject`, their leading id, their
+ * whole id.  A note says so. */
+FM_MUST bool fm_recognise_groups(fm_scope *scope, bool independent, fm_records *records);
+
+#endif
