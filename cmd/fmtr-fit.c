@@ -6,9 +6,9 @@ static bool run(fm_scope *scope, void *settings, command *line)
     fitting *job = settings;
     fm_sink *out = output_open(scope, line->output, true);
     fm_model model;
-    fm_trials trials;
+    fm_search_trace trace;
     return out && fitting_read(scope, job, line) &&
-           fm_model_fit(scope, &job->request, &job->data, &model, &trials) &&
+           fm_model_fit(scope, &job->request, &job->data, &model, &trace) &&
            fm_model_write(scope, &model, out) && output_close(scope, out);
 }
 

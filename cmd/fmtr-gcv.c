@@ -18,18 +18,18 @@ static bool option(fm_scope *scope, void *settings, int letter, const char *argu
 static bool put_search(fm_scope *scope, fm_sink *out, fitting *job)
 {
     fm_model model;
-    fm_trials trials;
+    fm_search_trace trace;
     job->request.tabulated = true;
-    if (!fm_model_fit(scope, &job->request, &job->data, &model, &trials))
+    if (!fm_model_fit(scope, &job->request, &job->data, &model, &trace))
         return false;
-    for (size_t p = 0; p < trials.parameters; p++)
-        fm_cell_label(out, trials.name[p]);
+    for (size_t p = 0; p < trace.parameters; p++)
+        fm_cell_label(out, trace.name[p]);
     fm_cell_label(out, "edf");
     fm_cell_label(out, "score");
     fm_end_row(out);
-    for (size_t t = 0; t < trials.count; t++) {
-        const double *row = fm_trial(&trials, t);
-        for (size_t p = 0; p < trials.parameters + 2; p++)
+    for (size_t t = 0; t < trace.count; t++) {
+        const double *row = fm_trace_row(&trace, t);
+        for (size_t p = 0; p < trace.parameters + 2; p++)
             fm_cell_number(out, isfinite(row[p]) ? row[p] : NAN);
         fm_end_row(out);
     }

@@ -22,15 +22,15 @@ void fm_effect_bound(const fm_effect *effect, double multiple, const double *rem
 }
 
 bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *out,
-                  fm_trials *trials)
+                  fm_search_trace *trace)
 {
     *out = (fm_model){.kind = fm_model_kind_of(data->formula), .formula = data->formula};
-    *trials = (fm_trials){0};
+    *trace = (fm_search_trace){0};
     for (size_t c = 0; c < data->records.ids; c++)
         if (!fm_labels_add(scope, &out->ids, data->records.id[c].name, NULL))
             return false;
     const char *groups = data->records.group.name;
-    return out->kind->fit(scope, request, data, out, trials) &&
+    return out->kind->fit(scope, request, data, out, trace) &&
            (!groups || fm_model_add_word(scope, out, "grouping", groups));
 }
 

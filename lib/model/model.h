@@ -64,7 +64,7 @@ typedef struct fm_model_kind {
     const char *name;
     /* Fills the model's design, facts and fit. */
     bool (*fit)(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
-                fm_trials *trials);
+                fm_search_trace *trace);
     bool (*hold_out)(fm_scope *scope, const fm_request *request, fm_data *data, fm_held_out **out,
                      size_t *count);
     bool (*effects)(fm_scope *scope, const fm_model *model, const fm_query *query, fm_effects *out);
@@ -78,7 +78,7 @@ const fm_model_kind *fm_model_kind_of(const fm_formula *formula);
 
 /* Tunes what is not fixed, and fits. */
 FM_MUST bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *out,
-                          fm_trials *trials);
+                          fm_search_trace *trace);
 
 /* `key` must live as long as the model. */
 FM_MUST bool fm_model_add_fact(fm_scope *scope, fm_model *model, const char *key, double value);

@@ -32,7 +32,7 @@ typedef struct {
     fm_scorer *scorer;
     void *context;
     double resolution;
-    fm_trials *trials;
+    fm_search_trace *trace;
     double *point;
     coordinate *free;
     size_t frees;
@@ -51,10 +51,10 @@ static bool gains(double score, double on, double share)
 
 static bool score_point(searcher *s, double *score)
 {
-    fm_trials *trials = s->trials;
-    const size_t count = trials->parameters;
-    for (size_t i = trials->count; i-- > 0;) {
-        const double *row = fm_trial(trials, i);
+    fm_search_trace *trace = s->trace;
+    const size_t count = trace->parameters;
+    for (size_t i = trace->count; i-- > 0;) {
+        const double *row = fm_trace_row(trace, i);
         size_t same = 0;
         while (same < count && fabs(row[same] - s->point[same]) <= 1e-12 * row[same])
             same++;
@@ -64,14 +64,14 @@ static bool score_point(searcher *s, double *score)
         }
     }
     FM_SCRATCH(scratch, s->scope);
-    fm_verdict verdict = {0};
-    if (!s->scorer(scratch, s->context, s->point, &verdict) ||
-        !FM_GROW(s->scope, trials->row, trials->capacity, (trials->count + 1) * (count + 2)))
+    fm_score scored = {0};
+    if (!s->scorer(scratch, s->context, s->point, &scored) ||
+        !FM_GROW(s->scope, trace->row, trace->capacity, (trace->count + 1) * (count + 2)))
         return false;
-    double *row = memcpy(fm_trial(trials, trials->count++), s->point, count * sizeof *row);
-    row[count] = verdict.edf;
-    row[count + 1] = *score = isnan(verdict.score) ? INFINITY : verdict.score;
-    fm_progress(s->scope, "tuning", trials->count, 0);
+    double *row = memcpy(fm_trace_row(trace, trace->count++), s->point, count * sizeof *row);
+    row[count] = scored.edf;
+    row[count + 1] = *score = isnan(scored.score) ? INFINITY : scored.score;
+    fm_progress(s->scope, "tuning", trace->count, 0);
     return true;
 }
 
@@ -257,12 +257,12 @@ static bool minimise(searcher *s)
     return !gains(s->least, first, s->resolution / 8) || follow_valley(s);
 }
 
-static size_t grid_steps(const fm_axis *axis)
+static size_t grid_steps(const fm_hyper *axis)
 {
     return axis->given && axis->given->kind == FM_GRID ? fm_max(axis->given->steps, 1) : 1;
 }
 
-static double grid_value(const fm_axis *axis, size_t step)
+static double grid_value(const fm_hyper *axis, size_t step)
 {
     const fm_param *grid = axis->given;
     const size_t last = grid_steps(axis) - 1;
@@ -273,13 +273,13 @@ static double grid_value(const fm_axis *axis, size_t step)
 }
 
 /* Sorts the axes into fixed, gridded and free ones, and counts the points of the grids. */
-static bool lay_out(searcher *s, const fm_axis *axes, size_t count, size_t *points)
+static bool lay_out(searcher *s, const fm_hyper *axes, size_t count, size_t *points)
 {
     *points = 1;
     for (size_t i = 0; i < count; i++) {
         const fm_param *given = axes[i].given;
         const double low = log(axes[i].low), high = log(axes[i].high);
-        s->trials->name[i] = axes[i].name;
+        s->trace->name[i] = axes[i].name;
         if (!given)
             s->free[s->frees++] = (coordinate){.axis = i,
                                                .near = axes[i].near,
@@ -298,22 +298,22 @@ static bool lay_out(searcher *s, const fm_axis *axes, size_t count, size_t *poin
     return true;
 }
 
-bool fm_search(fm_scope *scope, const fm_axis *axes, size_t count, fm_scorer *scorer, void *context,
-               fm_trials *out)
+bool fm_search(fm_scope *scope, const fm_hyper *axes, size_t count, fm_scorer *scorer,
+               void *context, fm_search_trace *out)
 {
     return fm_search_within(scope, axes, count, scorer, context, FINEST, out);
 }
 
-bool fm_search_within(fm_scope *scope, const fm_axis *axes, size_t count, fm_scorer *scorer,
-                      void *context, double resolution, fm_trials *out)
+bool fm_search_within(fm_scope *scope, const fm_hyper *axes, size_t count, fm_scorer *scorer,
+                      void *context, double resolution, fm_search_trace *out)
 {
     FM_SCRATCH(scratch, scope);
-    *out = (fm_trials){.parameters = count, .name = FM_NEW(scope, const char *, count)};
+    *out = (fm_search_trace){.parameters = count, .name = FM_NEW(scope, const char *, count)};
     searcher s = {.scope = scope,
                   .scorer = scorer,
                   .context = context,
                   .resolution = resolution,
-                  .trials = out,
+                  .trace = out,
                   .point = FM_NEW(scratch, double, count),
                   .free = FM_NEW(scratch, coordinate, count)};
     size_t points;
@@ -327,7 +327,7 @@ bool fm_search_within(fm_scope *scope, const fm_axis *axes, size_t count, fm_sco
             return false;
     }
     fm_progress(scope, "tuning", out->count, out->count);
-    if (!fm_trials_sort(scope, out))
+    if (!fm_trace_sort(scope, out))
         return false;
     for (size_t i = 0; i < count; i++)
         if (grid_steps(&axes[i]) > 1 &&

@@ -146,7 +146,7 @@ static double by_subject(const fm_split *s)
     return score;
 }
 
-fm_verdict fm_split_score(fm_scope *scope, fm_split *split, const double *lambda, bool plain)
+fm_score fm_split_score(fm_scope *scope, fm_split *split, const double *lambda, bool plain)
 {
     const fm_matrix shrink = split->whole.system.shrink;
     double edf = 0;
@@ -155,10 +155,10 @@ fm_verdict fm_split_score(fm_scope *scope, fm_split *split, const double *lambda
         edf += shrink.v[at];
     edf *= (double)split->curves->outputs;
     if (split->folds)
-        return (fm_verdict){edf, cross_validate(scope, split, lambda)};
+        return (fm_score){edf, cross_validate(scope, split, lambda)};
     depart(scope, split, &split->whole);
     if (!plain)
-        return (fm_verdict){edf, by_subject(split)};
+        return (fm_score){edf, by_subject(split)};
     const double loss = least_loss(split) + split->whole.rise;
-    return (fm_verdict){edf, fm_generalised(loss, edf, split->curves->cells)};
+    return (fm_score){edf, fm_generalised(loss, edf, split->curves->cells)};
 }

@@ -15,7 +15,7 @@ FM_MUST fm_split *fm_split_from(fm_scope *scope, const fm_regression *regression
 
 /* Cross-validation if there are folds.  Otherwise GCV, with the subject as the unit, or with every
  * value as one if `plain`. */
-fm_verdict fm_split_score(fm_scope *scope, fm_split *split, const double *lambda, bool plain);
+fm_score fm_split_score(fm_scope *scope, fm_split *split, const double *lambda, bool plain);
 
 /* The loss over (1 - edf / count)^2, or infinity where the fit is saturated. */
 double fm_generalised(double loss, double edf, double count);

@@ -14,10 +14,10 @@ bool fuzz(fm_scope *scope, fm_source *source)
     fm_formula formula;
     fm_data data;
     fm_model model;
-    fm_trials trials;
+    fm_search_trace trace;
     return fm_formula_parse(scope, "x() ~ g * a", &formula) &&
            fm_bspline(scope, 0, 5, 5, 4, 2, &offer.basis) &&
            fm_summaries_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &request,
                              &data) &&
-           (data.records.count > LARGEST || fm_model_fit(scope, &request, &data, &model, &trials));
+           (data.records.count > LARGEST || fm_model_fit(scope, &request, &data, &model, &trace));
 }

@@ -64,12 +64,12 @@ static void check(fm_scope *scope, const char *table, const char *loss, size_t c
     fm_formula formula;
     fm_data data;
     fm_model model;
-    fm_trials trials;
+    fm_search_trace trace;
     fm_predictions out;
     must(source &&
          fm_formula_parse(scope, counts ? "event ~ x() | task" : "y ~ x() | task", &formula) &&
          fm_data_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &data));
-    if (!fm_model_fit(scope, &request, &data, &model, &trials))
+    if (!fm_model_fit(scope, &request, &data, &model, &trace))
         fail_msg("%s, %s, penalty %d, criterion %d: %s", loss, constraints[constraint], penalty,
                  criterion, scope->error->message);
     must(fm_scalar_predict(scope, &model, &data, false, 0.9, &out));

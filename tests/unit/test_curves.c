@@ -155,8 +155,8 @@ TEST(a_huge_lambda_leaves_the_others_accurate)
     assert_matrix_near(huge, large, 1e-9);
 }
 
-static fm_verdict split_score(fm_scope *scope, const example *e, fm_matrix from,
-                              const fm_partition *folds, const double *lambda, bool plain)
+static fm_score split_score(fm_scope *scope, const example *e, fm_matrix from,
+                            const fm_partition *folds, const double *lambda, bool plain)
 {
     fm_filled filled;
     must(fm_regression_fill(scope, &e->regression, from, &filled));
@@ -183,7 +183,7 @@ TEST(filled_curves_keep_the_loss_of_their_solution)
 {
     const example *e = make_example(scope, 0.3, 7);
     const fm_matrix b = dense_fit(scope, e, LAMBDA, FM_NONE, 1);
-    const fm_verdict found = split_score(scope, e, b, &(fm_partition){0}, LAMBDA, true);
+    const fm_score found = split_score(scope, e, b, &(fm_partition){0}, LAMBDA, true);
     assert_near(found.score, fm_generalised(dense_loss(e, b, FM_NONE), found.edf, e->curves.cells),
                 1e-7);
 }
@@ -197,7 +197,7 @@ TEST(the_subject_is_the_unit_of_gcv)
     double outside;
     must(fm_regression_fill(scope, &e->regression, b, &filled) &&
          fm_filled_outside(scope, &e->regression, &filled, NULL, &outside));
-    const fm_verdict found = split_score(scope, e, b, &(fm_partition){0}, none, false);
+    const fm_score found = split_score(scope, e, b, &(fm_partition){0}, none, false);
     assert_near(found.edf, SIZE * COLUMNS * OUTPUTS, 1e-9);
     assert_near(found.score,
                 fm_generalised(dense_loss(e, b, FM_NONE) - outside, COLUMNS, SUBJECTS) +

@@ -53,8 +53,8 @@ static bool fit(fm_scope *scope, const void *context)
     const job *j = context;
     fm_data data;
     fm_model model;
-    fm_trials trials;
-    return read_table(scope, j, &data) && fm_model_fit(scope, &j->request, &data, &model, &trials);
+    fm_search_trace trace;
+    return read_table(scope, j, &data) && fm_model_fit(scope, &j->request, &data, &model, &trace);
 }
 
 TEST(a_fit_survives_want_of_memory)
@@ -76,9 +76,8 @@ TEST(bands_survive_want_of_memory)
 {
     job *j = make_job(scope, GRID);
     fm_data data;
-    fm_trials trials;
-    must(read_table(scope, j, &data) &&
-         fm_model_fit(scope, &j->request, &data, &j->model, &trials));
+    fm_search_trace trace;
+    must(read_table(scope, j, &data) && fm_model_fit(scope, &j->request, &data, &j->model, &trace));
     starve(scope, band, j);
 }
 

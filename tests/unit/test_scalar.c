@@ -153,7 +153,7 @@ typedef struct {
     fm_formula formula;
     fm_data data;
     fm_model model;
-    fm_trials trials;
+    fm_search_trace trace;
 } fitted;
 
 static bool fit(fm_scope *scope, const char *table, fm_criterion criterion, fitted *out)
@@ -178,7 +178,7 @@ static bool fit(fm_scope *scope, const char *table, fm_criterion criterion, fitt
     return source && fm_sparse_from(scope, TASKS, entries, count, &request.graph.matrix) &&
            fm_formula_parse(scope, "y ~ x() + z + offset(o) | task", &out->formula) &&
            fm_data_read(scope, &out->formula, &inputs, &out->data) &&
-           fm_model_fit(scope, &request, &out->data, &out->model, &out->trials);
+           fm_model_fit(scope, &request, &out->data, &out->model, &out->trace);
 }
 
 static double fact(const fm_model *model, const char *key)
@@ -239,7 +239,7 @@ TEST(cross_validation_equals_dense_refits)
     }
     fitted f;
     must(fit(scope, e.table, FM_CV, &f));
-    assert_near(fm_best_verdict(&f.trials).score, score, 2e-3 * score);
+    assert_near(fm_trace_best(&f.trace).score, score, 2e-3 * score);
 }
 
 static bool fit_and_report(fm_scope *scope, const void *table)

@@ -13,12 +13,12 @@ typedef struct {
     fm_random random;
 } bowl;
 
-static bool bowl_score(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+static bool bowl_score(fm_scope *scratch, void *context, const double *point, fm_score *out)
 {
     (void)scratch;
     bowl *b = context;
     double previous = 0;
-    *out = (fm_verdict){.score = 1 + b->noise * fm_normal(&b->random)};
+    *out = (fm_score){.score = 1 + b->noise * fm_normal(&b->random)};
     for (size_t i = 0; i < b->count; i++) {
         const double x = tanh((log(point[i]) - b->centre) / 6);
         out->score += 0.3 * (x * x + b->tilt * x * previous);
@@ -29,16 +29,17 @@ static bool bowl_score(fm_scope *scratch, void *context, const double *point, fm
     return true;
 }
 
-static fm_trials search_bowl(fm_scope *scope, bowl b, const fm_param *first)
+static fm_search_trace search_bowl(fm_scope *scope, bowl b, const fm_param *first)
 {
-    fm_axis axes[12];
-    fm_trials trials;
+    fm_hyper axes[12];
+    fm_search_trace trace;
     for (size_t i = 0; i < b.count; i++)
-        axes[i] = (fm_axis){i ? "b" : "a", 1, 1e-6, 1e6, .given = i ? NULL : first};
-    must(fm_search(scope, axes, b.count, bowl_score, &b, &trials));
-    for (size_t i = 1; i < trials.count; i++)
-        assert_true(fm_trial(&trials, i - 1)[b.count + 1] <= fm_trial(&trials, i)[b.count + 1]);
-    return trials;
+        axes[i] = (fm_hyper){i ? "b" : "a", 1, 1e-6, 1e6, .given = i ? NULL : first};
+    must(fm_search(scope, axes, b.count, bowl_score, &b, &trace));
+    for (size_t i = 1; i < trace.count; i++)
+        assert_true(fm_trace_row(&trace, i - 1)[b.count + 1] <=
+                    fm_trace_row(&trace, i)[b.count + 1]);
+    return trace;
 }
 
 TEST(finds_minima_in_few_steps)
@@ -47,18 +48,18 @@ TEST(finds_minima_in_few_steps)
     for (size_t k = 0; k < FM_COUNT(counts); k++)
         for (int centre = -8; centre <= 8; centre += 3) {
             const bowl b = {counts[k], centre, 0.6, .wall = -99};
-            const fm_trials trials = search_bowl(scope, b, NULL);
-            assert_in_range(trials.count, 1, budgets[k]);
+            const fm_search_trace trace = search_bowl(scope, b, NULL);
+            assert_in_range(trace.count, 1, budgets[k]);
             for (size_t i = 0; i < b.count; i++)
-                assert_near(log(trials.row[i]), centre, 0.2);
+                assert_near(log(trace.row[i]), centre, 0.2);
         }
 }
 
 TEST(rounding_does_not_move_the_answer)
 {
     for (int centre = -40; centre <= 40; centre += 7) {
-        const fm_trials clean = search_bowl(scope, (bowl){2, centre, 0.6, .wall = -99}, NULL);
-        const fm_trials noisy =
+        const fm_search_trace clean = search_bowl(scope, (bowl){2, centre, 0.6, .wall = -99}, NULL);
+        const fm_search_trace noisy =
             search_bowl(scope, (bowl){2, centre, 0.6, 1e-12, .wall = -99}, NULL);
         assert_near(log(noisy.row[0] / clean.row[0]), 0, 1e-6);
         assert_near(log(noisy.row[1] / clean.row[1]), 0, 1e-6);
@@ -69,28 +70,28 @@ TEST(steps_round_points_that_are_ruled_out)
 {
     assert_near(log(search_bowl(scope, (bowl){2, 5, .wall = 3}, NULL).row[0]), 5, 0.2);
     assert_near(log(search_bowl(scope, (bowl){1, 0, .wall = 3}, NULL).row[0]), 3.3, 0.3);
-    const fm_trials none = search_bowl(scope, (bowl){2, .wall = 99}, NULL);
-    assert_true(isinf(fm_best_verdict(&none).score));
+    const fm_search_trace none = search_bowl(scope, (bowl){2, .wall = 99}, NULL);
+    assert_true(isinf(fm_trace_best(&none).score));
 }
 
 TEST(honours_values_and_grids)
 {
     const fm_param fixed = {"a", FM_FIXED, .value = 7},
                    grid = {"a", FM_GRID, .value = 1e-4, .to = 1e4, .steps = 9};
-    const fm_trials partly = search_bowl(scope, (bowl){2, 2, .wall = -99}, &fixed);
+    const fm_search_trace partly = search_bowl(scope, (bowl){2, 2, .wall = -99}, &fixed);
     assert_near(partly.row[0], 7, 0);
     assert_near(log(partly.row[1]), 2, 0.2);
-    const fm_trials gridded = search_bowl(scope, (bowl){1, 2, .wall = -99}, &grid);
+    const fm_search_trace gridded = search_bowl(scope, (bowl){1, 2, .wall = -99}, &grid);
     assert_int_equal(gridded.count, 9);
     assert_near(gridded.row[0], 10, 0);
 
-    fm_trials trials;
-    const fm_axis negative = {"a", .given = &(fm_param){"a", FM_FIXED, .value = -1}};
-    refuses(fm_search(scope, &negative, 1, bowl_score, NULL, &trials), "-p a");
+    fm_search_trace trace;
+    const fm_hyper negative = {"a", .given = &(fm_param){"a", FM_FIXED, .value = -1}};
+    refuses(fm_search(scope, &negative, 1, bowl_score, NULL, &trace), "-p a");
 }
 
 /* Two valleys in a.  The deeper shows only once b is near its best. */
-static bool two_valleys(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+static bool two_valleys(fm_scope *scratch, void *context, const double *point, fm_score *out)
 {
     (void)scratch, (void)context;
     const double a = log(point[0]), b = log(point[1]) - 5;
@@ -100,31 +101,31 @@ static bool two_valleys(fm_scope *scratch, void *context, const double *point, f
 
 TEST(finds_a_valley_that_a_later_axis_uncovers)
 {
-    fm_axis axes[] = {{"a", 1, 1e-8, 1e8, .near = false}, {"b", 1, 1e-8, 1e8, .near = false}};
-    fm_trials trials;
-    must(fm_search(scope, axes, 2, two_valleys, NULL, &trials));
-    assert_near(log(trials.row[0]), -13, 0.2);
+    fm_hyper axes[] = {{"a", 1, 1e-8, 1e8, .near = false}, {"b", 1, 1e-8, 1e8, .near = false}};
+    fm_search_trace trace;
+    must(fm_search(scope, axes, 2, two_valleys, NULL, &trace));
+    assert_near(log(trace.row[0]), -13, 0.2);
 
     axes[0].near = axes[1].near = true;
-    axes[0].start = 1.3 * trials.row[0];
-    axes[1].start = trials.row[1];
-    must(fm_search_within(scope, axes, 2, two_valleys, NULL, 1e-5, &trials));
-    assert_near(log(trials.row[0]), -13, 0.2);
-    assert_in_range(trials.count, 1, 7);
+    axes[0].start = 1.3 * trace.row[0];
+    axes[1].start = trace.row[1];
+    must(fm_search_within(scope, axes, 2, two_valleys, NULL, 1e-5, &trace));
+    assert_near(log(trace.row[0]), -13, 0.2);
+    assert_in_range(trace.count, 1, 7);
 }
 
 TEST(merges_searches_by_column_name)
 {
-    const fm_trials one = search_bowl(scope, (bowl){1, 0, .wall = 3}, NULL);
-    const fm_trials two = search_bowl(scope, (bowl){2, 2, .wall = -99}, NULL);
-    fm_trials all = {0};
-    must(fm_trials_merge(scope, &all, &one, "rank", 1) &&
-         fm_trials_merge(scope, &all, &two, "rank", 2));
+    const fm_search_trace one = search_bowl(scope, (bowl){1, 0, .wall = 3}, NULL);
+    const fm_search_trace two = search_bowl(scope, (bowl){2, 2, .wall = -99}, NULL);
+    fm_search_trace all = {0};
+    must(fm_trace_merge(scope, &all, &one, "rank", 1) &&
+         fm_trace_merge(scope, &all, &two, "rank", 2));
     assert_int_equal(all.count, one.count + two.count);
     assert_string_equal(all.name[2], "b");
     assert_near(all.row[1], 2, 0);
     assert_near(all.row[2], two.row[1], 0);
-    assert_true(isnan(fm_trial(&all, all.count - 1)[2]));
+    assert_true(isnan(fm_trace_row(&all, all.count - 1)[2]));
 }
 
 RUN_TESTS(CASE(finds_minima_in_few_steps), CASE(rounding_does_not_move_the_answer),

@@ -44,7 +44,7 @@ static bool find_errors(fm_scope *scope, const fm_tuned *tuned, fm_fitted_functi
     const fm_cohort *cohort = stage->cohort;
     fm_filled filled = stage->filled;
     if (cohort->units.count < 2 || cohort->count <= cohort->design.columns ||
-        stage->curves->cells < fm_best_verdict(&tuned->trials).edf + 1)
+        stage->curves->cells < fm_trace_best(&tuned->trace).edf + 1)
         return true;
     return (fm_curves_complete(stage->curves) ||
             fm_regression_fill(scratch, &stage->regression, fit->coefficients, &filled)) &&
@@ -77,12 +77,12 @@ static bool finish(fm_scope *scope, const fm_tuned *tuned, bool errors, fm_fitte
            fm_no_fit(scope, "%s: the fit of %s is not finite", sample->source, sample->name);
 }
 
-/* Adds another function's trials: each table's rows, beside the other's best. */
-static bool join_trials(fm_scope *scope, fm_trials *all, const fm_trials *part)
+/* Adds another function's trace: each table's rows, beside the other's best. */
+static bool join_trials(fm_scope *scope, fm_search_trace *all, const fm_search_trace *part)
 {
     const size_t left = all->parameters, right = part->parameters;
-    fm_trials both = {.parameters = left + right,
-                      .name = FM_NEW(scope, const char *, left + right)};
+    fm_search_trace both = {.parameters = left + right,
+                            .name = FM_NEW(scope, const char *, left + right)};
     const size_t count = all->count + part->count - 1;
     if (!both.name || !FM_GROW(scope, both.row, both.capacity, count * (left + right + 2)))
         return false;
@@ -90,22 +90,22 @@ static bool join_trials(fm_scope *scope, fm_trials *all, const fm_trials *part)
     memcpy(both.name + left, part->name, right * sizeof *both.name);
     for (; both.count < count; both.count++) {
         const bool own = both.count < all->count;
-        const double *a = fm_trial(all, own ? both.count : 0);
-        const double *b = fm_trial(part, own ? 0 : both.count - all->count + 1);
-        double *row = fm_trial(&both, both.count);
+        const double *a = fm_trace_row(all, own ? both.count : 0);
+        const double *b = fm_trace_row(part, own ? 0 : both.count - all->count + 1);
+        double *row = fm_trace_row(&both, both.count);
         memcpy(row, a, left * sizeof *row);
         memcpy(row + left, b, (right + 2) * sizeof *row);
         fm_axpy(2, 1, a + left, row + left + right);
     }
-    *all = (fm_trials){0};
-    return fm_trials_merge(scope, all, &both, NULL, 0);
+    *all = (fm_search_trace){0};
+    return fm_trace_merge(scope, all, &both, NULL, 0);
 }
 
-static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_trials *trials,
+static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_search_trace *trace,
                       double objective, fm_model *model)
 {
     const fm_records *records = &cohort->data->records;
-    const fm_verdict best = fm_best_verdict(trials);
+    const fm_score best = fm_trace_best(trace);
     size_t tasks = 0;
     for (size_t f = 0; f < cohort->responses; f++)
         tasks += cohort->response[f].sample->outputs;
@@ -115,9 +115,8 @@ static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_trials 
         (!records->group.name ||
          fm_model_add_fact(scope, model, "groups", (double)cohort->units.count)) &&
         fm_model_add_fact(scope, model, "tasks", (double)tasks);
-    for (size_t j = 0; ok && j < trials->parameters; j++)
-        ok = isnan(trials->row[j]) ||
-             fm_model_add_fact(scope, model, trials->name[j], trials->row[j]);
+    for (size_t j = 0; ok && j < trace->parameters; j++)
+        ok = isnan(trace->row[j]) || fm_model_add_fact(scope, model, trace->name[j], trace->row[j]);
     return ok && fm_model_add_fact(scope, model, "edf", best.edf) &&
            fm_model_add_fact(scope, model, "score", best.score) &&
            fm_model_add_fact(scope, model, "objective", objective) &&
@@ -125,7 +124,7 @@ static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_trials 
 }
 
 bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_model *model,
-                   fm_trials *trials)
+                   fm_search_trace *trace)
 {
     const fm_knobs *knobs = fm_knobs_read(scope, cohort);
     fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, cohort->responses);
@@ -137,23 +136,23 @@ bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_mod
         fm_tuned tuned;
         if (!fm_tune_response(scope, cohort, &cohort->response[f], &knobs[f], &tuned) ||
             !finish(scope, &tuned, errors, &fit[f], &objective) ||
-            (f && !join_trials(scope, trials, &tuned.trials)))
+            (f && !join_trials(scope, trace, &tuned.trace)))
             return false;
         if (!f)
-            *trials = tuned.trials;
+            *trace = tuned.trace;
         total += objective;
     }
-    return add_facts(scope, cohort, trials, total, model);
+    return add_facts(scope, cohort, trace, total, model);
 }
 
 static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
-                      fm_trials *trials)
+                      fm_search_trace *trace)
 {
     fm_cohort cohort;
     if (!fm_cohort_open(scope, request, data, NULL, true, &cohort))
         return false;
     fm_cohort_note_dropped(scope, &cohort);
-    return fm_fit_cohort(scope, &cohort, true, model, trials);
+    return fm_fit_cohort(scope, &cohort, true, model, trace);
 }
 
 const fm_model_kind fm_function_model = {.name = "function",

@@ -18,7 +18,7 @@ typedef struct {
 
 /* Tunes and fits; `errors` asks for the sandwich. */
 FM_MUST bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_model *model,
-                           fm_trials *trials);
+                           fm_search_trace *trace);
 
 /* What results call each of `count` points: its position on a line, else its number. */
 FM_MUST double *fm_report_positions(fm_scope *scope, fm_matrix positions, size_t count);

@@ -62,11 +62,11 @@ static bool hold_fold(fm_scope *scope, const fm_cohort *whole, fm_data *data, co
     bool *held = FM_NEW(scratch, bool, data->records.count);
     fm_model model = {.kind = &fm_function_model, .formula = data->formula};
     fm_cohort cohort;
-    fm_trials trials;
+    fm_search_trace trace;
     for (size_t i = 0; held && i < count; i++)
         held[whole->rows[member[i]]] = true;
     bool ok = held && fm_cohort_open(scratch, whole->request, data, held, true, &cohort) &&
-              fm_fit_cohort(scratch, &cohort, false, &model, &trials);
+              fm_fit_cohort(scratch, &cohort, false, &model, &trace);
     for (size_t first = 0; ok && first < count; first += AT_ONCE)
         ok = judge(scope, &model, data, member + first, fm_min(count - first, AT_ONCE), whole->rows,
                    lines);

@@ -15,7 +15,7 @@ static const fm_param *either(const fm_param *first, const fm_param *second)
 }
 
 /* Names the axis `plain`, or that and the function; the longer name overrules the shorter. */
-static bool name_axis(reader *r, const char *plain, fm_axis *axis)
+static bool name_axis(reader *r, const char *plain, fm_hyper *axis)
 {
     const fm_params *params = &r->cohort->request->params;
     axis->name = plain && r->cohort->responses > 1
@@ -33,15 +33,15 @@ static bool name_axis(reader *r, const char *plain, fm_axis *axis)
 static bool read_lambdas(reader *r, fm_knobs *out)
 {
     const fm_design *design = &r->cohort->design;
-    fm_axis common = {0};
+    fm_hyper common = {0};
     size_t shared = FM_NONE;
-    out->lambda = FM_NEW(r->scope, fm_axis, design->terms);
+    out->lambda = FM_NEW(r->scope, fm_hyper, design->terms);
     out->lambda_of = FM_NEW(r->scope, size_t, design->columns);
     if (!out->lambda || !out->lambda_of || !name_axis(r, "lambda", &common))
         return false;
     for (const fm_design_term *term = design->term; term < design->term + design->terms; term++) {
         const char *column = design->name[term->first];
-        fm_axis own = {0}, alias = {0};
+        fm_hyper own = {0}, alias = {0};
         if (!name_axis(r, fm_format(r->scope, "lambda.%s", term->name), &own) ||
             (term->columns == 1 && strcmp(column, term->name) != 0 &&
              !name_axis(r, fm_format(r->scope, "lambda.%s", column), &alias)))
@@ -58,9 +58,9 @@ static bool read_lambdas(reader *r, fm_knobs *out)
     return true;
 }
 
-static bool read_shape(reader *r, const fm_shape_parameter *shape, fm_axis *axis)
+static bool read_shape(reader *r, const fm_shape_parameter *shape, fm_hyper *axis)
 {
-    *axis = (fm_axis){.start = shape->value, .low = shape->low, .high = shape->high};
+    *axis = (fm_hyper){.start = shape->value, .low = shape->low, .high = shape->high};
     if (!name_axis(r, shape->name, axis))
         return false;
     if (axis->given || !shape->fixed)
@@ -73,7 +73,7 @@ static bool read_shape(reader *r, const fm_shape_parameter *shape, fm_axis *axis
 static bool read_bases(reader *r, fm_knobs *out)
 {
     const fm_response *response = r->response;
-    fm_axis choice = {0};
+    fm_hyper choice = {0};
     size_t chosen = 0;
     out->shape = fm_alloc(r->scope, response->bases, 1, sizeof *out->shape);
     if (!out->shape || (response->bases > 1 && !name_axis(r, "basis", &choice)) ||

@@ -7,12 +7,12 @@
 
 /* With several response functions, each parameter's name ends in a dot and the function's. */
 typedef struct {
-    fm_axis *lambda; /* without their ranges */
+    fm_hyper *lambda; /* without their ranges */
     size_t lambdas;
-    size_t *lambda_of;               /* each column of the design */
-    fm_axis (*shape)[FM_MAX_SHAPES]; /* for each basis */
-    const char *choice;              /* the name of the basis's number */
-    size_t first, end;               /* the bases to try */
+    size_t *lambda_of;                /* each column of the design */
+    fm_hyper (*shape)[FM_MAX_SHAPES]; /* for each basis */
+    const char *choice;               /* the name of the basis's number */
+    size_t first, end;                /* the bases to try */
 } fm_knobs;
 
 /* For each response.  A parameter that none of them has is a usage error. */

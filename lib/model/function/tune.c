@@ -22,9 +22,9 @@ typedef struct {
     fm_split *split;
     fm_jackknife *jackknife;
 
-    fm_scope *owner; /* of the trials */
-    fm_trials trials;
-    const fm_axis *shape;
+    fm_scope *owner; /* of the trace */
+    fm_search_trace trace;
+    const fm_hyper *shape;
 } tuner;
 
 static void spread(const tuner *t, const double *point)
@@ -33,7 +33,7 @@ static void spread(const tuner *t, const double *point)
         t->lambda[p] = point[t->knobs->lambda_of[p]];
 }
 
-static bool score_lambdas(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+static bool score_lambdas(fm_scope *scratch, void *context, const double *point, fm_score *out)
 {
     const tuner *t = context;
     const bool plain = t->cohort->criterion == FM_PLAIN;
@@ -43,10 +43,10 @@ static bool score_lambdas(fm_scope *scratch, void *context, const double *point,
         *out = fm_split_score(scratch, t->split, t->lambda, plain);
     else if (fm_jackknife_run(scratch, t->jackknife, t->lambda, (fm_matrix){0}, &fit))
         *out =
-            (fm_verdict){fit.edf, plain ? fm_generalised(fit.loss, fit.edf, t->stage->curves->cells)
-                                        : fit.held_out};
+            (fm_score){fit.edf, plain ? fm_generalised(fit.loss, fit.edf, t->stage->curves->cells)
+                                      : fit.held_out};
     else if (scratch->error->status == FMTR_NO_FIT)
-        *out = (fm_verdict){NAN, INFINITY};
+        *out = (fm_score){NAN, INFINITY};
     else
         return false;
     out->score = isnan(out->score) ? INFINITY : fmax(out->score, 0) / t->stage->response->scale;
@@ -55,11 +55,11 @@ static bool score_lambdas(fm_scope *scratch, void *context, const double *point,
 
 /* Each lambda runs from leaving the roughest direction alone, in what its columns do not share with
  * the others, to removing the smoothest. */
-static bool search_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
+static bool search_lambdas(fm_scope *scope, tuner *t, fm_search_trace *out)
 {
     const fm_regression *regression = &t->stage->regression;
     const fm_frame *frame = &regression->frame;
-    fm_axis *axes = FM_COPY(scope, fm_axis, t->knobs->lambda, t->knobs->lambdas);
+    fm_hyper *axes = FM_COPY(scope, fm_hyper, t->knobs->lambda, t->knobs->lambdas);
     fm_matrix inverse;
     if (!axes || !fm_regression_precision(scope, regression, &inverse))
         return false;
@@ -78,13 +78,13 @@ static bool search_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
     return fm_search(scope, axes, t->knobs->lambdas, score_lambdas, t, out);
 }
 
-static bool search_filled(fm_scope *scope, tuner *t, const fm_filled *filled, fm_trials *out)
+static bool search_filled(fm_scope *scope, tuner *t, const fm_filled *filled, fm_search_trace *out)
 {
     t->split = fm_split_from(scope, &t->stage->regression, filled, &t->cohort->folds);
     return t->split && search_lambdas(scope, t, out);
 }
 
-static bool tune_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
+static bool tune_lambdas(fm_scope *scope, tuner *t, fm_search_trace *out)
 {
     const fm_regression *regression = &t->stage->regression;
     const fm_partition *sets = t->cohort->folds.count ? &t->cohort->folds : &t->cohort->subjects;
@@ -99,7 +99,7 @@ static bool tune_lambdas(fm_scope *scope, tuner *t, fm_trials *out)
     }
     if (!search_filled(scope, t, &t->stage->filled, out))
         return false;
-    if (fill >= FEW_GAPS || !isfinite(fm_best_verdict(out).score))
+    if (fill >= FEW_GAPS || !isfinite(fm_trace_best(out).score))
         return true;
 
     /* Many gaps are filled again, from the fit just found. */
@@ -120,39 +120,39 @@ static bool set_shape(const tuner *t, const double *values, bool last)
             fm_stage_regress(t->stage, t->cohort->x, !t->cohort->request->as_written));
 }
 
-/* Adds a search over the lambdas to the trials, with the shape in the last columns. */
-static bool record(fm_scope *scratch, tuner *t, const double *values, fm_trials part)
+/* Adds a search over the lambdas to the trace, with the shape in the last columns. */
+static bool record(fm_scope *scratch, tuner *t, const double *values, fm_search_trace part)
 {
     const size_t shapes = t->stage->offer->shapes;
     for (size_t s = 0; s < shapes; s++) {
-        fm_trials wider = {0};
-        if (!fm_trials_merge(scratch, &wider, &part, t->shape[s].name, values[s]))
+        fm_search_trace wider = {0};
+        if (!fm_trace_merge(scratch, &wider, &part, t->shape[s].name, values[s]))
             return false;
         part = wider;
     }
-    return fm_trials_merge(t->owner, &t->trials, &part, NULL, 0);
+    return fm_trace_merge(t->owner, &t->trace, &part, NULL, 0);
 }
 
 /* The best score at a shape, which is tuned unless it has been. */
-static bool score_shape(fm_scope *scope, tuner *t, const double *values, fm_verdict *out)
+static bool score_shape(fm_scope *scope, tuner *t, const double *values, fm_score *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_basis *offer = t->stage->offer;
-    for (size_t i = 0; i < t->trials.count; i++) {
-        const double *row = fm_trial(&t->trials, i) + t->knobs->lambdas;
+    for (size_t i = 0; i < t->trace.count; i++) {
+        const double *row = fm_trace_row(&t->trace, i) + t->knobs->lambdas;
         size_t same = 0;
         while (same < offer->shapes && fabs(row[same] - values[same]) <= 1e-12 * values[same])
             same++;
         if (same == offer->shapes) {
-            *out = (fm_verdict){row[same], row[same + 1]};
+            *out = (fm_score){row[same], row[same + 1]};
             return true;
         }
     }
-    fm_trials part;
+    fm_search_trace part;
     if (!set_shape(t, values, false) || !tune_lambdas(scratch, t, &part))
         return false;
-    *out = fm_best_verdict(&part);
-    if (out->score < fm_best_verdict(&t->trials).score)
+    *out = fm_trace_best(&part);
+    if (out->score < fm_trace_best(&t->trace).score)
         fm_stage_keep(t->stage);
     return record(scratch, t, values, part);
 }
@@ -160,21 +160,21 @@ static bool score_shape(fm_scope *scope, tuner *t, const double *values, fm_verd
 /* Any gain will do for a smoother shape, but a rougher one must gain a good part of what a degree
  * of freedom costs.  The score sees only the data's points, so it is nearly flat over kernels so
  * narrow that the fit is spikes between them. */
-static bool worth_a_step(const tuner *t, bool smoother, fm_verdict next, fm_verdict best)
+static bool worth_a_step(const tuner *t, bool smoother, fm_score next, fm_score best)
 {
     const double freedom = (double)t->cohort->count * fmax(best.edf, 1);
     return next.score < best.score * (1 - (smoother ? 1e-8 : fmax(0.2 / freedom, 1e-6)));
 }
 
 /* Steps along one shape parameter, up or else down, for as long as that gains. */
-static bool walk(fm_scope *scope, tuner *t, size_t s, double *values, fm_verdict *best, bool *moved)
+static bool walk(fm_scope *scope, tuner *t, size_t s, double *values, fm_score *best, bool *moved)
 {
-    const fm_axis *axis = &t->shape[s];
+    const fm_hyper *axis = &t->shape[s];
     const double step = t->stage->offer->shape[s].moves_span ? 2 : 1.5, from = values[s];
     for (int up = 1; up >= 0 && values[s] == from; up--)
         for (bool gains = true; gains;) {
             const double last = values[s];
-            fm_verdict next = {NAN, INFINITY};
+            fm_score next = {NAN, INFINITY};
             values[s] = up ? last * step : last / step;
             if (values[s] >= axis->low && values[s] <= axis->high &&
                 !score_shape(scope, t, values, &next))
@@ -188,7 +188,7 @@ static bool walk(fm_scope *scope, tuner *t, size_t s, double *values, fm_verdict
 }
 
 /* Scores a point of the user's grids, by the best shape that its free parameters lead to. */
-static bool descend(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+static bool descend(fm_scope *scratch, void *context, const double *point, fm_score *out)
 {
     tuner *t = context;
     const size_t shapes = t->stage->offer->shapes;
@@ -207,10 +207,10 @@ static bool tune_basis(fm_scope *scope, tuner *t, fm_response *response, size_t 
 {
     FM_SCRATCH(scratch, scope);
     const size_t shapes = response->basis[choice].shapes;
-    fm_axis axes[FM_MAX_SHAPES];
+    fm_hyper axes[FM_MAX_SHAPES];
     fm_param start[FM_MAX_SHAPES];
-    fm_trials reached;
-    t->trials = (fm_trials){0};
+    fm_search_trace reached;
+    t->trace = (fm_search_trace){0};
     t->shape = t->knobs->shape[choice];
     for (size_t s = 0; s < shapes; s++) {
         axes[s] = t->shape[s];
@@ -222,8 +222,8 @@ static bool tune_basis(fm_scope *scope, tuner *t, fm_response *response, size_t 
         return false;
 
     /* The first row is the choice, so the steps that gained too little to be taken must go. */
-    for (; fm_best_verdict(&t->trials).score < fm_best_verdict(&reached).score; t->trials.count--)
-        t->trials.row = fm_trial(&t->trials, 1);
+    for (; fm_trace_best(&t->trace).score < fm_trace_best(&reached).score; t->trace.count--)
+        t->trace.row = fm_trace_row(&t->trace, 1);
     return true;
 }
 
@@ -241,13 +241,13 @@ bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *res
         FM_SCRATCH(scratch, scope);
         if (!tune_basis(scratch, &t, response, choice))
             return false;
-        if (fm_best_verdict(&t.trials).score < fm_best_verdict(&out->trials).score) {
+        if (fm_trace_best(&t.trace).score < fm_trace_best(&out->trace).score) {
             fm_scope_release(winner);
             fm_adopt(winner, scratch);
             out->stage = t.stage;
-            best = t.trials.row;
+            best = t.trace.row;
         }
-        if (!fm_trials_merge(scope, &out->trials, &t.trials, knobs->choice, (double)choice + 1))
+        if (!fm_trace_merge(scope, &out->trace, &t.trace, knobs->choice, (double)choice + 1))
             return false;
     }
     fm_adopt(scope, winner);

@@ -6,7 +6,7 @@
 #include "model/function/stage.h"
 
 typedef struct {
-    fm_trials trials;
+    fm_search_trace trace;
     fm_stage *stage;    /* at the best basis and shape */
     const size_t *term; /* which of the lambdas each column has */
     double *lambda;     /* the best, for each column of the design */

@@ -4,24 +4,24 @@
 #include <string.h>
 
 bool fm_axis_named(fm_scope *scope, const fm_params *params, const char *stem, const char *part,
-                   bool several, fm_axis *out)
+                   bool several, fm_hyper *out)
 {
     const char *full = fm_format(scope, "%s.%s", stem, part);
     if (!full)
         return false;
     const fm_param *general = fm_params_take(params, stem), *special = fm_params_take(params, full);
-    *out = (fm_axis){.name = several ? full : stem, .given = special ? special : general};
+    *out = (fm_hyper){.name = several ? full : stem, .given = special ? special : general};
     return true;
 }
 
-bool fm_axis_fix(fm_scope *scope, fm_axis *axis, double value)
+bool fm_axis_fix(fm_scope *scope, fm_hyper *axis, double value)
 {
     const fm_param fixed = {axis->name, FM_FIXED, .value = value};
     axis->given = FM_COPY(scope, fm_param, &fixed, 1);
     return axis->given;
 }
 
-bool fm_dials_add(fm_scope *scope, fm_dials *dials, fm_axis axis)
+bool fm_dials_add(fm_scope *scope, fm_dials *dials, fm_hyper axis)
 {
     if (!axis.name || !FM_GROW(scope, dials->axis, dials->capacity, dials->count + 1))
         return false;
@@ -45,25 +45,25 @@ bool fm_dials_add_task(fm_scope *scope, const fm_problem *problem, fm_dials *dia
     }
     dials->own[task] = dials->count;
     return fm_dials_add(scope, dials,
-                        (fm_axis){fm_format(scope, "eta1.%s", tasks->name[task]), .given = given});
+                        (fm_hyper){fm_format(scope, "eta1.%s", tasks->name[task]), .given = given});
 }
 
 static bool add_weight(fm_scope *scope, fm_dials *dials, const fm_solver *solver, size_t term,
-                       fm_axis axis)
+                       fm_hyper axis)
 {
     fm_range range = {1, 1, 1};
     if (!axis.given && !fm_multitask_range(scope, solver, term, &range))
         return false;
     return fm_dials_add(
         scope, dials,
-        (fm_axis){axis.name, range.start, range.low, range.high, .given = axis.given});
+        (fm_hyper){axis.name, range.start, range.low, range.high, .given = axis.given});
 }
 
 static bool add_named_weight(fm_scope *scope, fm_dials *dials, const fm_solver *solver, size_t term,
                              const fm_params *params, const char *name)
 {
     return name && add_weight(scope, dials, solver, term,
-                              (fm_axis){name, .given = fm_params_take(params, name)});
+                              (fm_hyper){name, .given = fm_params_take(params, name)});
 }
 
 /* There may be thousands of these, so the parameters are looked up among the tasks. */
@@ -91,7 +91,7 @@ bool fm_dials_open(fm_scope *scope, const fm_problem *problem, const fm_solver *
     const fm_param *eta1 = fm_params_take(params, "eta1");
     *out = (fm_dials){.each = eta1 && eta1->kind == FM_EACH};
     for (size_t f = 0; f < curves; f++) {
-        fm_axis axis;
+        fm_hyper axis;
         if (!fm_axis_named(scope, params, "eta1", study->sample[f].name, curves > 1, &axis))
             return false;
         if (out->each && axis.given == eta1)
@@ -108,17 +108,17 @@ bool fm_dials_open(fm_scope *scope, const fm_problem *problem, const fm_solver *
     return add_tasks(scope, problem, out);
 }
 
-void fm_dials_start_near(fm_dials *dials, const fm_trials *trials)
+void fm_dials_start_near(fm_dials *dials, const fm_search_trace *trace)
 {
-    for (size_t i = 0; isfinite(fm_best_verdict(trials).score) && i < dials->count; i++) {
-        dials->axis[i].start = trials->row[i];
+    for (size_t i = 0; isfinite(fm_trace_best(trace).score) && i < dials->count; i++) {
+        dials->axis[i].start = trace->row[i];
         dials->axis[i].near = true;
     }
 }
 
 bool fm_dials_vary(const fm_dials *dials)
 {
-    for (const fm_axis *axis = dials->axis; axis < dials->axis + dials->count; axis++)
+    for (const fm_hyper *axis = dials->axis; axis < dials->axis + dials->count; axis++)
         if (!axis->given || axis->given->kind != FM_FIXED)
             return true;
     return dials->each;

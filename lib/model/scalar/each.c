@@ -31,7 +31,7 @@ static bool walk(fm_scope *scope, fm_candidate *c, double high, fm_matrix scores
         FM_SCRATCH(scratch, scope);
         fm_weight *weights = fm_dials_weights(scratch, problem, &c->dials, c->point);
         double *each = FM_NEW(scratch, double, scores.rows);
-        fm_verdict verdict;
+        fm_score scored;
         if (!weights || !each)
             return false;
         for (size_t m = 0; m < scores.rows; m++)
@@ -39,7 +39,7 @@ static bool walk(fm_scope *scope, fm_candidate *c, double high, fm_matrix scores
                                                                  : high * exp(-STEP * (double)j);
         for (size_t f = 0; f < curves; f++)
             weights[f].each = each;
-        if (!fm_judge_score(scratch, &c->judge, problem->study->criterion, weights, false, &verdict,
+        if (!fm_judge_score(scratch, &c->judge, problem->study->criterion, weights, false, &scored,
                             fm_col(scores, j)))
             return false;
         fm_progress(scope, "tuning each task", j + 1, scores.cols);
@@ -67,7 +67,7 @@ bool fm_tune_each(fm_scope *scope, fm_candidate *candidate)
         for (size_t r = 0; r < problem->study->response.cols; r++)
             observed[fm_problem_task(problem, problem->row[j], r)] = true;
     for (size_t m = 0; m < tasks; m++) {
-        fm_axis axis = {.name = "eta1"};
+        fm_hyper axis = {.name = "eta1"};
         if (observed[m] && (!dials->own || dials->own[m] == FM_NONE) &&
             !(fm_axis_fix(scope, &axis, range.high * exp(-STEP * lowest(scores, m))) &&
               fm_dials_add_task(scope, problem, dials, m, axis.given)))

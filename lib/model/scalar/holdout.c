@@ -40,13 +40,13 @@ static bool predict_fold(fm_scope *scope, const holding *h, size_t k)
     const size_t records = study->records->count;
     bool *wanted = FM_NEW(scratch, bool, records);
     fm_candidate *best;
-    fm_trials trials;
+    fm_search_trace trace;
     if (!wanted)
         return false;
     for (size_t i = 0; i < records; i++)
         wanted[i] = h->fold_of[i] != k && h->fold_of[i] != FM_NONE;
     scratch->listener = NULL;
-    if (!fm_tune(scratch, study, wanted, &trials, &best)) {
+    if (!fm_tune(scratch, study, wanted, &trace, &best)) {
         if (scope->error->status != FMTR_BAD_USAGE)
             fm_report(scope, scope->error->status, "without fold %zu: %s", k + 1,
                       scope->error->message);

@@ -34,13 +34,13 @@ static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases,
 {
     FM_SCRATCH(scratch, scope);
     fm_candidate *c;
-    fm_trials trials;
+    fm_search_trace trace;
     scratch->listener = NULL;
     if (!fm_candidate_open(scratch, study, bases, loss, wanted, &c) ||
-        !fm_tune_weights(scratch, c, FM_GCV, true, &trials))
+        !fm_tune_weights(scratch, c, FM_GCV, true, &trace))
         return false;
     const fm_problem *problem = &c->problem;
-    const fm_weight *weights = fm_dials_weights(scratch, problem, &c->dials, trials.row);
+    const fm_weight *weights = fm_dials_weights(scratch, problem, &c->dials, trace.row);
     double *residual = FM_NEW(scratch, double, problem->rows);
     if (!weights || !residual ||
         !fm_multitask_solve(scratch, c->judge.solver, weights, (fm_effort){FM_TIGHT, .edf = true},

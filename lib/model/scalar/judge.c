@@ -208,7 +208,7 @@ static bool cross_validate(fm_scope *scope, fm_judge *judge, const fm_weight *we
 }
 
 bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
-                    const fm_weight *weights, bool with_edf, fm_verdict *out, double *task_score)
+                    const fm_weight *weights, bool with_edf, fm_score *out, double *task_score)
 {
     FM_SCRATCH(scratch, scope);
     const fm_problem *problem = judge->problem;

@@ -24,7 +24,7 @@ FM_MUST bool fm_judge_constrain(fm_judge *judge, size_t rank);
 /* Cross-validation finds the edf only if `with_edf`.  `task_score` may be NULL, or has room for
  * each task's own score. */
 FM_MUST bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
-                            const fm_weight *weights, bool with_edf, fm_verdict *out,
+                            const fm_weight *weights, bool with_edf, fm_score *out,
                             double *task_score);
 
 /* FM_GCV's or FM_PLAIN's score of a fit that has its edf. */

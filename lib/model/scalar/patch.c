@@ -116,12 +116,12 @@ bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
         return true;
 
     fm_candidate *patch = FM_COPY(scratch, fm_candidate, candidate, 1);
-    fm_trials trials;
+    fm_search_trace trace;
     if (!patch || !narrow(scratch, study->graph, place, count, &patch->problem.multitask) ||
         !fm_judge_open(scratch, &patch->problem, &patch->judge) ||
         !fm_judge_constrain(&patch->judge, rank) ||
-        !fm_tune_weights(scratch, patch, study->criterion, false, &trials))
+        !fm_tune_weights(scratch, patch, study->criterion, false, &trace))
         return false;
-    fm_dials_start_near(&candidate->dials, &trials);
+    fm_dials_start_near(&candidate->dials, &trace);
     return true;
 }

@@ -116,12 +116,12 @@ static bool add_facts(fm_scope *scope, const fm_candidate *c, fm_model *model)
 }
 
 static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
-                fm_trials *trials)
+                fm_search_trace *trace)
 {
     fm_study study;
     fm_candidate *best;
     if (!fm_study_open(scope, request, data, false, &study) ||
-        !fm_tune(scope, &study, NULL, trials, &best) || !add_facts(scope, best, model))
+        !fm_tune(scope, &study, NULL, trace, &best) || !add_facts(scope, best, model))
         return false;
     note_tempered(scope, best);
     note_doubts(scope, best);

@@ -25,7 +25,7 @@ typedef struct {
     bool compared;   /* there is more than one candidate */
 
     fm_candidate *best;
-    fm_trials trials;
+    fm_search_trace trace;
 } tuner;
 
 static void release_candidate(void *candidate)
@@ -52,7 +52,7 @@ typedef struct {
     bool with_edf;
 } weighing;
 
-static bool score_weights(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+static bool score_weights(fm_scope *scratch, void *context, const double *point, fm_score *out)
 {
     const weighing *w = context;
     fm_candidate *c = w->candidate;
@@ -70,17 +70,17 @@ static double resolution(const fm_study *study)
 }
 
 bool fm_tune_weights(fm_scope *scope, fm_candidate *candidate, fm_criterion criterion,
-                     bool with_edf, fm_trials *out)
+                     bool with_edf, fm_search_trace *out)
 {
     weighing w = {candidate, criterion, with_edf};
     return fm_search_within(scope, candidate->dials.axis, candidate->dials.count, score_weights, &w,
                             resolution(candidate->problem.study), out);
 }
 
-static bool score_nothing(fm_scope *scratch, void *context, const double *point, fm_verdict *out)
+static bool score_nothing(fm_scope *scratch, void *context, const double *point, fm_score *out)
 {
     (void)scratch, (void)context, (void)point;
-    *out = (fm_verdict){NAN, 0};
+    *out = (fm_score){NAN, 0};
     return true;
 }
 
@@ -89,7 +89,7 @@ static bool has_choice(const tuner *t, const fm_candidate *c)
     return t->compared || t->rank == FM_AUTO_RANK || fm_dials_vary(&c->dials);
 }
 
-static bool search_weights(const tuner *t, fm_candidate *c, fm_trials *out)
+static bool search_weights(const tuner *t, fm_candidate *c, fm_search_trace *out)
 {
     if (t->for_table || has_choice(t, c))
         return fm_tune_weights(t->scope, c, t->study->criterion, t->for_table, out);
@@ -98,11 +98,11 @@ static bool search_weights(const tuner *t, fm_candidate *c, fm_trials *out)
 
 static bool add_setting(fm_scope *scope, fm_dials *dials, const char *name, double value)
 {
-    fm_axis axis = {.name = name};
+    fm_hyper axis = {.name = name};
     return fm_axis_fix(scope, &axis, value) && fm_dials_add(scope, dials, axis);
 }
 
-static bool huber_axis(const tuner *t, size_t r, fm_axis *out)
+static bool huber_axis(const tuner *t, size_t r, fm_hyper *out)
 {
     const fm_labels *responses = &t->study->formula->responses;
     return fm_axis_named(t->scope, &t->study->request->params, "c", responses->name[r],
@@ -113,7 +113,7 @@ static bool huber_axis(const tuner *t, size_t r, fm_axis *out)
 static bool add_settings(const tuner *t, const double *shape, fm_dials *dials)
 {
     for (size_t r = 0; r < t->study->response.cols; r++) {
-        fm_axis axis;
+        fm_hyper axis;
         if (t->loss[r].type == &fm_huber &&
             !(huber_axis(t, r, &axis) &&
               add_setting(t->scope, dials, axis.name, t->loss[r].parameter)))
@@ -133,27 +133,27 @@ static bool constrain(fm_scope *scope, fm_candidate *c, size_t rank)
            (!rank || fm_axis_fix(scope, &c->dials.axis[c->dials.count - 1], (double)rank));
 }
 
-static bool record(tuner *t, const fm_trials *part)
+static bool record(tuner *t, const fm_search_trace *part)
 {
-    if (t->trials.count)
-        return fm_trials_merge(t->scope, &t->trials, part, NULL, 0);
-    t->trials = *part;
+    if (t->trace.count)
+        return fm_trace_merge(t->scope, &t->trace, part, NULL, 0);
+    t->trace = *part;
     return true;
 }
 
 /* Searches the weights at one rank, and starts the next search from them. */
-static bool try_rank(tuner *t, fm_candidate *c, size_t rank, fm_verdict *best)
+static bool try_rank(tuner *t, fm_candidate *c, size_t rank, fm_score *best)
 {
-    fm_trials part;
+    fm_search_trace part;
     if (!constrain(t->scope, c, rank) || !fm_tune_on_patch(t->scope, c, rank) ||
         !search_weights(t, c, &part))
         return false;
-    const fm_verdict verdict = fm_best_verdict(&part);
-    if (c->point && verdict.score >= (1 - WORTHWHILE) * c->score)
-        return verdict.score < c->score || record(t, &part);
-    *best = verdict;
+    const fm_score scored = fm_trace_best(&part);
+    if (c->point && scored.score >= (1 - WORTHWHILE) * c->score)
+        return scored.score < c->score || record(t, &part);
+    *best = scored;
     c->rank = rank;
-    c->score = verdict.score;
+    c->score = scored.score;
     c->point = FM_COPY(t->scope, double, part.row, part.parameters);
     fm_dials_start_near(&c->dials, &part);
     return c->point && record(t, &part);
@@ -161,10 +161,10 @@ static bool try_rank(tuner *t, fm_candidate *c, size_t rank, fm_verdict *best)
 
 /* Each further rank brings less than the last, so the first that brings nothing ends the climb.
  * Many small ones may still add up, which the full rank shows. */
-static bool search_ranks(tuner *t, fm_candidate *c, fm_verdict *out)
+static bool search_ranks(tuner *t, fm_candidate *c, fm_score *out)
 {
     const size_t full = fm_problem_full_rank(&c->problem);
-    fm_axis *afresh = FM_COPY(t->scope, fm_axis, c->dials.axis, c->dials.count);
+    fm_hyper *afresh = FM_COPY(t->scope, fm_hyper, c->dials.axis, c->dials.count);
     if (!afresh)
         return false;
     for (size_t rank = 1; t->rank == FM_AUTO_RANK && rank < full && rank == c->rank + 1; rank++)
@@ -194,7 +194,7 @@ static bool check_names(const tuner *t)
 }
 
 /* Tunes one candidate, and keeps it if it is the best so far. */
-static bool score_shapes(fm_scope *scratch, void *context, const double *shape, fm_verdict *out)
+static bool score_shapes(fm_scope *scratch, void *context, const double *shape, fm_score *out)
 {
     tuner *t = context;
     fm_basis *bases;
@@ -217,11 +217,11 @@ static bool add_shapes(const tuner *t, size_t f, const fm_basis *basis, fm_dials
 {
     const fm_study *study = t->study;
     for (const fm_shape_parameter *s = basis->shape; s < basis->shape + basis->shapes; s++) {
-        fm_axis axis;
+        fm_hyper axis;
         if (!fm_axis_named(t->scope, &study->request->params, s->name, study->sample[f].name,
                            study->formula->functions > 1, &axis))
             return false;
-        axis = (fm_axis){axis.name, s->value, s->low, s->high, .given = axis.given};
+        axis = (fm_hyper){axis.name, s->value, s->low, s->high, .given = axis.given};
         if ((!axis.given && s->fixed && !fm_axis_fix(t->scope, &axis, s->value)) ||
             !fm_dials_add(t->scope, shapes, axis))
             return false;
@@ -241,7 +241,7 @@ static bool search_shapes(tuner *t)
             return false;
     }
     t->compared |= fm_dials_vary(&t->shapes);
-    fm_trials outer;
+    fm_search_trace outer;
     return fm_search_within(scratch, t->shapes.axis, t->shapes.count, score_shapes, t,
                             resolution(study), &outer);
 }
@@ -283,7 +283,7 @@ static bool read_huber(tuner *t)
     if (!(t->loss = FM_COPY(t->scope, fm_loss, t->study->loss, responses)))
         return false;
     for (size_t r = 0; r < responses; r++) {
-        fm_axis axis = {0};
+        fm_hyper axis = {0};
         if (t->loss[r].type == &fm_huber && !huber_axis(t, r, &axis))
             return false;
         if (axis.given && (axis.given->kind != FM_FIXED || !(axis.given->value > 0)))
@@ -313,10 +313,10 @@ static bool refine_by_task(tuner *t)
 {
     fm_candidate *c = t->best;
     if (!constrain(t->scope, c, c->rank) || !fm_tune_each(t->scope, c) ||
-        !fm_tune_weights(t->scope, c, t->study->criterion, t->for_table, &t->trials))
+        !fm_tune_weights(t->scope, c, t->study->criterion, t->for_table, &t->trace))
         return false;
-    c->point = t->trials.row;
-    c->score = fm_best_verdict(&t->trials).score;
+    c->point = t->trace.row;
+    c->score = fm_trace_best(&t->trace).score;
     return true;
 }
 
@@ -344,7 +344,7 @@ static bool fit_best(tuner *t)
     return fm_problem_complete(t->scope, &c->problem, &c->fit);
 }
 
-bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted, fm_trials *trials,
+bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted, fm_search_trace *trace,
              fm_candidate **out)
 {
     tuner t = {
@@ -352,7 +352,7 @@ bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted, fm_tria
     if (!read_rank(&t) || !read_huber(&t) || !search_bases(&t) || !t.best ||
         (t.best->dials.each && !refine_by_task(&t)) || !fit_best(&t))
         return false;
-    *trials = t.trials;
+    *trace = t.trace;
     *out = t.best;
     return true;
 }

@@ -18,12 +18,12 @@ typedef struct {
 
 /* `wanted` picks the records, as for fm_problem_build.  With nothing to choose and no
  * table to show, cross-validation is skipped and the score is NaN. */
-FM_MUST bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted, fm_trials *trials,
-                     fm_candidate **out);
+FM_MUST bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted,
+                     fm_search_trace *trace, fm_candidate **out);
 
 /* Searches the candidate's dials under a criterion, at its present constraint. */
 FM_MUST bool fm_tune_weights(fm_scope *scope, fm_candidate *candidate, fm_criterion criterion,
-                             bool with_edf, fm_trials *out);
+                             bool with_edf, fm_search_trace *out);
 
 /* Fixes the dials at the candidate's point, and adds the best eta1 for each task that has none. */
 FM_MUST bool fm_tune_each(fm_scope *scope, fm_candidate *candidate);
