@@ -7,7 +7,8 @@ _fmtr() {
     fmtr-laplacian-t) words='knn kernel edges mesh' ;;
     fmtr-plot-f) words='svg png pdf' ;;
     fmtr-basis-f) words='npz csv npy' ;;
-    fmtr-coef-f | fmtr-predict-f) words='csv npy ply vtk' ;;
+    fmtr-coef-f | fmtr-predict-f) words='csv npy mgh mgz gii ply vtk' ;;
+    fmtr-test-f) words='csv mgh mgz gii ply vtk' ;;
     fmtr-fit-l | fmtr-gcv-l) words='gaussian binomial poisson quantile:0.5 huber' ;;
     fmtr-fit-M | fmtr-gcv-M) words='unit orthonormal' ;;
     fmtr-fit-r | fmtr-gcv-r) words='auto' ;;

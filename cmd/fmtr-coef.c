@@ -48,25 +48,31 @@ static void put_table(fm_sink *out, const fm_effects *effects, bool intervals)
         }
 }
 
-static bool put_on_mesh(fm_scope *scope, fm_sink *out, const command *line, const options *given,
-                        const fm_model *model, const fm_effects *effects)
+static bool write_maps(fm_scope *scope, const command *line, const options *given,
+                       const fm_model *model)
 {
-    fm_effects typical = *effects;
-    stage on;
-    if (given->at)
+    if (given->at && wants_mesh(line))
         return fm_misuse(scope, "-f %s puts values at the mesh's vertices, not at -a's positions",
                          line->format);
-    return (!effects->outputs ||
-            fm_function_combine(scope, model, model->design.mean, &(fm_query){0}, &typical)) &&
-           set_stage(scope, model, given->mesh, &typical, &on) &&
-           put_mesh(scope, out, line, &on, effects, true);
+    map_writer *out = maps_open(scope, line, model->formula);
+    fm_effects effects;
+    if (!out || !model->kind->effects(scope, model, &given->query, &effects))
+        return false;
+    if (wants_mesh(line) && maps_apart(out) && !given->mesh)
+        return fm_misuse(scope, "-f %s for each of several functions needs -d MESH", line->format);
+    fm_effects typical = effects;
+    stage on = {0};
+    if (!given->at && ((effects.outputs && !fm_function_combine(scope, model, model->design.mean,
+                                                                &(fm_query){0}, &typical)) ||
+                       !set_stage(scope, model, given->mesh, &typical, maps_apart(out), &on)))
+        return false;
+    return add_effects(scope, out, model->formula, &on, &effects, NULL, true) &&
+           maps_close(scope, out);
 }
 
 static bool put_effects(fm_scope *scope, fm_sink *out, const command *line, const options *given,
-                        const fm_model *model, const fm_effects *effects)
+                        const fm_effects *effects)
 {
-    if (wants_mesh(line))
-        return put_on_mesh(scope, out, line, given, model, effects);
     if (format_is(line, "csv")) {
         put_table(out, effects, given->query.level > 0);
         return true;
@@ -84,8 +90,7 @@ static bool run(fm_scope *scope, void *settings, command *line)
     if (given->query.simultaneous && given->query.level == 0)
         return fm_misuse(scope, "-S needs a level: -I 0.95");
 
-    fm_sink *out = output_open(scope, line->output, !format_is(line, "csv"));
-    fm_source *source = out ? open_operand(scope, line, 0) : NULL;
+    fm_source *source = open_operand(scope, line, 0);
     fm_model model;
     fm_effects effects;
     if (!source || !fm_model_read(scope, source, &model))
@@ -94,8 +99,11 @@ static bool run(fm_scope *scope, void *settings, command *line)
         (!claim_input(scope, given->at) ||
          !fm_new_positions_read(scope, given->at, model.formula, &given->query.positions)))
         return false;
-    return model.kind->effects(scope, &model, &given->query, &effects) &&
-           put_effects(scope, out, line, given, &model, &effects) && output_close(scope, out);
+    if (wants_maps(line))
+        return write_maps(scope, line, given, &model);
+    fm_sink *out = output_open(scope, line->output, !format_is(line, "csv"));
+    return out && model.kind->effects(scope, &model, &given->query, &effects) &&
+           put_effects(scope, out, line, given, &effects) && output_close(scope, out);
 }
 
 static const tool self = {
@@ -107,11 +115,11 @@ static const tool self = {
             "  -I LEVEL      add standard errors and pointwise intervals\n"
             "  -S            make the intervals simultaneous\n"
             "  -F            a reduced-rank model's shared functions and loadings\n"
-            "  -f FORMAT     csv, npy, ply or vtk\n"
+            "  -f FORMAT     csv, npy, mgh, mgz, gii, ply or vtk\n"
             "  -d MESH       the geometry for ply and vtk, if the basis has none\n\n"
             "  fmtr-coef -I 0.95 model.npz | fmtr-plot -o effects.svg\n",
     .letters = "a:d:FI:ST:",
-    .formats = "csv npy ply vtk",
+    .formats = "csv npy " MAP_FORMATS,
     .most_operands = 1,
     .option = option,
     .run = run,

@@ -88,14 +88,6 @@ static bool open_table(fm_scope *scope, const command *line, fm_table *table)
     return source && fm_table_open(scope, source, false, table);
 }
 
-/* Another extension gets SVG, but a name that promises some other picture format must not. */
-static bool check_extension(fm_scope *scope, const char *output)
-{
-    const char *dot = output ? strrchr(output, '.') : NULL;
-    return !dot || !fm_is_among(dot + 1, "bmp eps gif jpeg jpg ps tif tiff webp") ||
-           fm_misuse(scope, "-o %s: the formats are svg, png and pdf", output);
-}
-
 static bool run(fm_scope *scope, void *context, command *line)
 {
     settings *s = context;
@@ -112,7 +104,7 @@ static bool run(fm_scope *scope, void *context, command *line)
     fm_table table;
     fm_sink *sink;
     fm_figure *figure = FM_NEW(scope, fm_figure, 1);
-    return figure && check_extension(scope, line->output) && read_params(scope, &line->params, s) &&
+    return figure && read_params(scope, &line->params, s) &&
            (sink = output_open(scope, line->output, !format_is(line, "svg"))) &&
            (!s->domain || read_domain(scope, s, &domain)) && open_table(scope, line, &table) &&
            fm_plot(scope, request, &table, figure) &&

@@ -1,5 +1,6 @@
 /* fmtr-predict: a model's predictions for new rows. */
 #include "common/fitting.h"
+#include "common/maps.h"
 #include "common/predictions.h"
 #include "model/scalar/scalar.h"
 
@@ -73,12 +74,12 @@ static const tool self = {
             "  -L            the linear predictor, not the response's scale\n"
             "  -R REFERENCE  subtract the prediction for this one-row table\n"
             "  -m NAME=FILE  a function's values; NAME=@COLUMN for a file on each row\n"
-            "  -f FORMAT     csv, or for a function response npy, ply or vtk\n"
+            "  -f FORMAT     csv, or for a function response npy, mgh, mgz, gii, ply or vtk\n"
             "  -d MESH       the geometry, if the basis has none\n\n"
             "  fmtr-predict -I 0.95 model.npz new.csv\n"
             "  fmtr-predict -R young.csv -o 'aged-%s.vtk' faces.npz old.csv\n",
     .letters = "d:I:Lm:R:",
-    .formats = "csv npy ply vtk",
+    .formats = "csv npy " MAP_FORMATS,
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .option = option,

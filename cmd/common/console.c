@@ -57,7 +57,7 @@ static void progress(void *context, const char *what, size_t done, size_t total)
 
 void console_open(console *self, const char *program)
 {
-    *self = (console){.listener = {note, progress, self},
+    *self = (console){.listener = {.note = note, .progress = progress, .context = self},
                       .program = program,
                       .terminal = isatty(STDERR_FILENO),
                       .lock = PTHREAD_MUTEX_INITIALIZER,

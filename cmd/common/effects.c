@@ -4,7 +4,6 @@
 
 #include "domain/domain.h"
 #include "io/npy.h"
-#include "io/surface.h"
 #include "model/shape.h"
 
 bool begin_array(fm_scope *scope, fm_sink *sink, size_t rows, const fm_effects *effects)
@@ -66,13 +65,13 @@ static bool name_vector(fm_scope *scope, const fm_formula *formula, const char *
 }
 
 bool set_stage(fm_scope *scope, const fm_model *model, const char *path, const fm_effects *typical,
-               stage *out)
+               bool apart, stage *out)
 {
     fm_mesh pattern;
     if (!find_mesh(scope, path, typical, &pattern))
         return false;
     *out = (stage){.mesh = pattern};
-    bool vectors = typical->outputs == 3;
+    bool vectors = typical->outputs == 3 && !(apart && model->formula->functions > 1);
     for (size_t d = 0; vectors && d < 3; d++)
         vectors = typical->item[d].count == pattern.vertices.cols;
     if (vectors && !name_vector(scope, model->formula, &out->name))
@@ -88,71 +87,62 @@ bool set_stage(fm_scope *scope, const fm_model *model, const char *path, const f
     return !out->mesh.faces || fm_mesh_normals(scope, &out->mesh, &out->normals);
 }
 
-bool wants_mesh(const command *line)
+/* The function that an effect belongs to.  The outputs of one are NAME_x or NAME.1, and so on. */
+static const char *function_of(const fm_formula *formula, const fm_effect *e)
 {
-    return format_is(line, "ply") || format_is(line, "vtk");
+    const char *own = formula->responses.count ? e->term : e->task, *found = NULL;
+    for (size_t f = 0; f < formula->functions; f++) {
+        const char *name = formula->function[f].name;
+        if (strncmp(own, name, strlen(name)) == 0 && (!found || strlen(name) > strlen(found)))
+            found = name;
+    }
+    return found ? found : formula->function->name;
 }
 
 typedef struct {
-    fm_layer *item;
-    size_t count, capacity;
-} layer_list;
+    map_writer *to;
+    const char *prefix, *function;
+    const fm_mesh *mesh;
+} destination;
 
-static bool add_layer(fm_scope *scope, layer_list *layers, const char *term, const char *task,
-                      const char *suffix, fm_matrix values)
+static bool add_map(fm_scope *scope, destination where, const char *task, const char *suffix,
+                    fm_matrix values)
 {
     if (!values.v)
         return true;
-    const char *name =
-        fm_format(scope, "%s%s%s%s", term ? term : "", term ? "_" : "", task, suffix);
-    if (!name || !FM_GROW(scope, layers->item, layers->capacity, layers->count + 1))
-        return false;
-    layers->item[layers->count++] = (fm_layer){name, values};
-    return true;
+    const char *name = fm_format(scope, "%s%s%s%s", where.prefix ? where.prefix : "",
+                                 where.prefix ? "_" : "", task, suffix);
+    return name && maps_add(scope, where.to, where.function, where.mesh, name, values);
 }
 
-static bool add_vectors(fm_scope *scope, layer_list *layers, const stage *on, const fm_effect *xyz,
+static bool add_vectors(fm_scope *scope, destination where, const stage *on, const fm_effect *xyz,
                         bool outward)
 {
     fm_matrix vectors;
     fm_effect along;
     if (outward && on->normals.v &&
         (!fm_shape_outward(scope, on->name, on->normals, xyz, &along) ||
-         !add_layer(scope, layers, along.term, along.task, "",
-                    fm_view(along.estimate, 1, along.count))))
+         !add_map(scope, where, along.task, "", fm_view(along.estimate, 1, along.count))))
         return false;
-    return fm_shape_vectors(scope, xyz, &vectors) &&
-           add_layer(scope, layers, xyz->term, on->name, "", vectors);
+    return fm_shape_vectors(scope, xyz, &vectors) && add_map(scope, where, on->name, "", vectors);
 }
 
-static bool add_effect(fm_scope *scope, layer_list *layers, const fm_effect *e, bool estimate)
+bool add_effects(fm_scope *scope, map_writer *to, const fm_formula *formula, const stage *on,
+                 const fm_effects *effects, const char *prefix, bool outward)
 {
     static const char *const suffix[] = {"", "_se", "_lower", "_upper"};
-    double *const values[] = {e->estimate, e->se, e->lower, e->upper};
-    for (size_t k = !estimate; k < FM_COUNT(values); k++)
-        if (!add_layer(scope, layers, e->term, e->task, suffix[k], fm_view(values[k], 1, e->count)))
-            return false;
-    return true;
-}
-
-bool put_mesh(fm_scope *scope, fm_sink *sink, const command *line, const stage *on,
-              const fm_effects *effects, bool outward)
-{
-    FM_SCRATCH(scratch, scope);
-    if (!on->mesh.vertices.cols)
-        return fm_misuse(scope, "the model has no geometry for -f %s; give -d MESH", line->format);
-    layer_list layers = {0};
     for (size_t k = 0; k < effects->count; k++) {
         const fm_effect *e = &effects->item[k];
         if (!e->position) /* a scalar coefficient */
             continue;
-        if (e->count != on->mesh.vertices.cols)
-            return fm_fail(scope, "%s has %zu points, but the mesh has %zu vertices", e->task,
-                           e->count, on->mesh.vertices.cols);
-        if ((on->name && k % 3 == 0 && !add_vectors(scratch, &layers, on, e, outward)) ||
-            !add_effect(scratch, &layers, e, !on->name))
+        const destination where = {to, prefix ? prefix : e->term, function_of(formula, e),
+                                   on->mesh.vertices.cols ? &on->mesh : NULL};
+        if (on->name && k % 3 == 0 && !add_vectors(scope, where, on, e, outward))
             return false;
+        double *const values[] = {e->estimate, e->se, e->lower, e->upper};
+        for (size_t b = on->name != NULL; b < FM_COUNT(values); b++)
+            if (!add_map(scope, where, e->task, suffix[b], fm_view(values[b], 1, e->count)))
+                return false;
     }
-    return (format_is(line, "ply") ? fm_ply_write : fm_vtk_write)(scope, sink, &on->mesh,
-                                                                  layers.item, layers.count);
+    return true;
 }

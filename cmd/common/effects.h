@@ -1,9 +1,9 @@
-/* Coefficient and predicted functions as arrays and meshes, for fmtr-coef and fmtr-predict. */
+/* Coefficient and predicted functions as arrays and maps, for fmtr-coef and fmtr-predict. */
 #ifndef CMD_EFFECTS_H
 #define CMD_EFFECTS_H
 
+#include "maps.h"
 #include "model/model.h"
-#include "tool.h"
 
 /* The header of an array of `rows` by points (by outputs), and the rows that `effects` hold. */
 FM_MUST bool begin_array(fm_scope *scope, fm_sink *sink, size_t rows, const fm_effects *effects);
@@ -18,15 +18,14 @@ typedef struct {
 } stage;
 
 /* Takes the mesh from `path` or, if that is NULL, from the basis.  If `typical` is a predicted
- * shape, the mesh takes that shape. */
+ * shape, the mesh takes that shape.  Functions that are written `apart` make no vector. */
 FM_MUST bool set_stage(fm_scope *scope, const fm_model *model, const char *path,
-                       const fm_effects *typical, stage *out);
+                       const fm_effects *typical, bool apart, stage *out);
 
-bool wants_mesh(const command *line);
-
-/* PLY or VTK, with a layer for each estimate and bound.  Three outputs are a vector, with their
- * outward component if `outward`. */
-FM_MUST bool put_mesh(fm_scope *scope, fm_sink *sink, const command *line, const stage *on,
-                      const fm_effects *effects, bool outward);
+/* A map for each estimate and bound, named after `prefix` or, if that is NULL, its term.  Three
+ * outputs are a vector, after their outward component if `outward`. */
+FM_MUST bool add_effects(fm_scope *scope, map_writer *to, const fm_formula *formula,
+                         const stage *on, const fm_effects *effects, const char *prefix,
+                         bool outward);
 
 #endif

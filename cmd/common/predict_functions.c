@@ -1,4 +1,4 @@
-/* Predicted curves and surfaces, as a wide table, an array or a mesh for each record. */
+/* Predicted curves and surfaces, as a wide table, an array, or a map or mesh for each record. */
 #include "predictions.h"
 
 #include <math.h>
@@ -17,6 +17,8 @@ typedef struct {
     bool relative;
     stage on;
     fm_sink *out;      /* for a table or an array */
+    map_writer *maps;  /* for MGH and GIFTI */
+    fm_column ids;     /* for those, and meshes */
     const char **path; /* for meshes: each record's */
 } function_writer;
 
@@ -57,7 +59,25 @@ static bool put_wide(fm_scope *scope, const function_writer *w, const fm_effects
     return true;
 }
 
-/* -o's name for each record, with its id, or else its number from 1, in place of %s. */
+/* A record's id, or else its number from 1. */
+static const char *name_record(fm_scope *scope, const function_writer *w, size_t record)
+{
+    const char *id = fm_label_of(&w->ids, record);
+    return id ? id : fm_format(scope, "%zu", record + 1);
+}
+
+static bool put_frames(fm_scope *scope, const function_writer *w, const fm_effects *effects,
+                       size_t record)
+{
+    FM_SCRATCH(scratch, scope);
+    const char *name = name_record(scratch, w, record);
+    return name &&
+           add_effects(scratch, w->maps, w->job->model.formula, &w->on, effects, name,
+                       w->relative) &&
+           maps_flush(scratch, w->maps, w->x.cols);
+}
+
+/* -o's name for each record, with its own in place of %s. */
 static bool name_meshes(fm_scope *scope, function_writer *w)
 {
     const fm_records *records = &w->job->data.records;
@@ -65,19 +85,16 @@ static bool name_meshes(fm_scope *scope, function_writer *w)
     if (!mark && records->count > 1)
         return fm_misuse(scope, "each of the %zu rows is a mesh; name them with -o 'NAME-%%s.%s'",
                          records->count, w->line->format);
-    fm_column ids;
     fm_labels taken = {0};
-    if (!(w->path = FM_NEW(scope, const char *, records->count)) ||
-        !fm_records_key(scope, records, &ids))
+    if (!(w->path = FM_NEW(scope, const char *, records->count)))
         return false;
     for (size_t i = 0, number; i < records->count; i++) {
         const fm_origin at = records->origin[i];
-        const char *id = fm_label_of(&ids, i);
+        const char *id = name_record(scope, w, i);
         if (!fm_finite(fm_cols(w->x, i, 1)))
             return fm_fail(scope, "%s:%zu: a covariate is missing, so the row has no mesh", at.file,
                            at.line);
-        if ((!id && !(id = fm_format(scope, "%zu", i + 1))) ||
-            !fm_labels_add(scope, &taken, id, &number))
+        if (!id || !fm_labels_add(scope, &taken, id, &number))
             return false;
         if (mark && (number != i || strchr(id, '/') || strcmp(id, "..") == 0))
             return fm_fail(scope, "%s:%zu: the id \"%s\" cannot name a file: it is %s", at.file,
@@ -97,11 +114,13 @@ static bool put_mesh_file(fm_scope *scope, const function_writer *w, const fm_ef
 {
     FM_SCRATCH(scratch, scope);
     stage on = w->on;
-    fm_sink *out = output_open(scratch, w->path[record], true);
+    const command own = {.output = w->path[record], .format = w->line->format};
+    map_writer *out = maps_open(scratch, &own, NULL);
     return out &&
            (w->relative || !on.is_shape ||
             fm_shape_mesh(scratch, &w->on.mesh, effects->item, &on.mesh)) &&
-           put_mesh(scratch, out, w->line, &on, effects, w->relative) && output_close(scratch, out);
+           add_effects(scratch, out, w->job->model.formula, &on, effects, NULL, w->relative) &&
+           maps_close(scratch, out);
 }
 
 /* Predicts the records in batches of a bounded size. */
@@ -149,7 +168,8 @@ static bool prepare(fm_scope *scope, function_writer *w, fm_effects *typical)
             fm_fill(fm_cols(w->x, i, 1), NAN);
     return fm_function_combine(scope, &job->model, base, &(fm_query){0}, typical) &&
            (!(w->relative || wants_mesh(w->line)) ||
-            set_stage(scope, &job->model, job->mesh, typical, &w->on));
+            set_stage(scope, &job->model, job->mesh, typical,
+                      wants_maps(w->line) && !wants_mesh(w->line), &w->on));
 }
 
 bool predict_functions(fm_scope *scope, const command *line, prediction *job)
@@ -159,10 +179,14 @@ bool predict_functions(fm_scope *scope, const command *line, prediction *job)
     fm_effects typical;
     if (array && job->level > 0)
         return fm_misuse(scope, "-f npy holds no intervals");
-    if (!prepare(scope, &w, &typical))
+    if (!prepare(scope, &w, &typical) ||
+        (wants_maps(line) && !fm_records_key(scope, &job->data.records, &w.ids)))
         return false;
     if (wants_mesh(line))
         return name_meshes(scope, &w) && put_records(scope, &w, &typical, put_mesh_file);
+    if (wants_maps(line))
+        return (w.maps = maps_open(scope, line, job->model.formula)) &&
+               put_records(scope, &w, &typical, put_frames) && maps_close(scope, w.maps);
     return (w.out = output_open(scope, line->output, array)) &&
            (array ? begin_array(scope, w.out, w.x.cols, &typical)
                   : put_wide(scope, &w, &typical, FM_NONE)) &&

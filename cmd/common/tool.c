@@ -9,6 +9,7 @@
 
 #include "base/parallel.h"
 #include "console.h"
+#include "domain/sheet.h"
 #include "machine.h"
 
 enum { DEFAULT_SEED = 1 };
@@ -91,22 +92,46 @@ static bool read_options(fm_scope *scope, invocation *call, int argc, char **arg
     return true;
 }
 
+/* What follows the last dot of -o's name, less any .gz; or "". */
+static const char *extension_of(fm_scope *scope, const char *path)
+{
+    char *name = fm_format(scope, "%s", path ? basename(path) : ""), *dot;
+    while (name && (dot = strrchr(name, '.'))) {
+        if (strcasecmp(dot, ".gz") != 0)
+            return dot + 1;
+        *dot = '\0';
+    }
+    return name ? "" : NULL;
+}
+
+/* Any other extension, such as .txt or .out, promises nothing, and gets the default. */
+static bool names_a_format(const char *extension)
+{
+    return fm_is_among(extension, "csv tsv xls xlsx ods json xml html parquet feather "
+                                  "npy npz mat rds rda rdata h5 hdf5 nc pkl sav dta "
+                                  "mgh mgz gii nii annot label curv vtk vtp vtu ply obj off stl "
+                                  "svg png pdf bmp eps gif jpeg jpg ps tif tiff webp "
+                                  "zip bz2 xz zst");
+}
+
 static bool choose_format(fm_scope *scope, const tool *self, command *line)
 {
-    char *rest = fm_format(scope, "%s", self->formats ? self->formats : "csv");
-    if (!rest)
+    const char *formats = self->formats ? self->formats : "csv", *asked = line->format;
+    const char *wanted = asked ? asked : extension_of(scope, line->output);
+    char *rest = fm_format(scope, "%s", formats);
+    if (!wanted || !rest)
         return false;
-    const char *asked = line->format;
-    const char *dot = line->output ? strrchr(line->output, '.') : NULL;
-    const char *wanted = asked ? asked : dot ? dot + 1 : "";
     line->format = rest;
     for (const char *format; (format = strsep(&rest, " "));)
         if (strcasecmp(format, wanted) == 0) {
             line->format = format;
             return true;
         }
-    return !asked || fm_misuse(scope, "-f %s: the formats are: %s", asked,
-                               self->formats ? self->formats : "csv");
+    if (asked)
+        return fm_misuse(scope, "-f %s: the formats are: %s", asked, formats);
+    return !names_a_format(wanted) ||
+           fm_misuse(scope, "-o %s: cannot write %s; the formats are: %s", line->output, wanted,
+                     formats);
 }
 
 static bool answer(fm_scope *scope, const tool *self, int letter)
@@ -150,6 +175,7 @@ int tool_main(const tool *self, void *settings, int argc, char **argv)
 
     invocation call = {.tool = self, .settings = settings, .line.seed = DEFAULT_SEED};
     console_open(&call.console, self->name);
+    call.console.listener.may_read = output_spares;
     fmtr_error error = {0};
     fm_scope scope = {.error = &error, .listener = &call.console.listener, .threads = 1};
     const bool succeeded = run(&scope, &call, argc, argv);

@@ -49,10 +49,13 @@ FM_MUST bool option_names(fm_scope *scope, int letter, const char *argument, fm_
 FM_MUST bool option_level(fm_scope *scope, const char *argument, double *out);
 FM_MUST bool option_params(fm_scope *scope, const char *argument, fm_params *params);
 
-/* Output to `path`, or to standard output if that is NULL or "-".  A file takes its name only in
- * output_close, and vanishes if the scope ends or a signal comes first.  One is open at a time.
- * Binary output to a terminal is refused. */
+/* Output to `path`, or to standard output if that is NULL or "-"; gzip if it ends in .gz or .mgz.
+ * A file takes its name only in output_close, and vanishes if the scope ends or a signal comes
+ * first.  A file that is also an input is refused, and so is binary output to a terminal. */
 FM_MUST fm_sink *output_open(fm_scope *scope, const char *path, bool binary);
 FM_MUST bool output_close(fm_scope *scope, fm_sink *sink);
+
+/* Notes that the descriptor is an input; false if its file is an open output. */
+bool output_spares(int descriptor);
 
 #endif

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "io/xml.h"
+
 #define EM 1000.0    /* the size at which glyphs are measured */
 #define SMALLEST 0.8 /* how far text may shrink to fit */
 #define ELLIPSIS "…"
@@ -44,37 +46,6 @@ bool fm_font_installed(const fm_font *font)
     return cairo_scaled_font_get_type(font->metrics) != CAIRO_FONT_TYPE_USER;
 }
 
-/* The length of the character at `text`, or 0 if it is not one that both XML and cairo allow. */
-static size_t character_length(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (*text < 0x80)
-        return 1;
-    const size_t length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
-    uint32_t code = *text & (0xffU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3f);
-    }
-    const bool reserved = (code >= 0xd800 && code <= 0xdfff) ||
-                          (code >= 0xfdd0 && code <= 0xfdef) || (code & 0xfffe) == 0xfffe;
-    return *text >= 0xc0 && code >= least[length] && code <= 0x10ffff && !reserved ? length : 0;
-}
-
-/* Copies the next character, or what stands for it, and returns where the one after begins. */
-static const char *next_character(const char *text, char character[5])
-{
-    const size_t length = character_length((const unsigned char *)text);
-    const char *shown = !length                                      ? "\xef\xbf\xbd"
-                        : (unsigned char)*text < ' ' || *text == 127 ? " "
-                                                                     : text;
-    const size_t size = length ? length : strlen(shown);
-    memcpy(character, shown, size);
-    character[size] = 0;
-    return text + fm_max(length, 1);
-}
-
 /* In ems.  A character that the font lacks is taken to be square, as ideographs are. */
 static double advance(const fm_font *font, const char *character, bool *drawable)
 {
@@ -99,7 +70,7 @@ fm_lettering fm_font_set(const fm_font *font, const char *text, double size, dou
     size_t length = 0, cut = 0;
     char character[5];
     while (*text) {
-        text = next_character(text, character);
+        text = fm_next_character(text, character);
         ems += advance(font, character, &set.drawable);
         if (ems > most || length + sizeof character + sizeof ELLIPSIS > sizeof set.text) {
             memcpy(set.text + cut, ELLIPSIS, sizeof ELLIPSIS);

@@ -2,22 +2,12 @@
  * edited or read aloud. */
 #include <string.h>
 
+#include "io/xml.h"
 #include "plot/canvas.h"
 
 typedef struct {
     size_t clips;
-    uint32_t pending; /* base64: the bytes that are not yet written */
-    unsigned pending_bytes;
 } svg_state;
-
-static void put_escaped(fm_sink *sink, const char *text)
-{
-    for (; *text; text++)
-        if (strchr("<>&\"'", *text))
-            fm_put_format(sink, "&#%d;", *text);
-        else
-            fm_put(sink, text, 1);
-}
 
 static void put_paint(fm_sink *sink, const char *name, fm_colour colour)
 {
@@ -74,40 +64,24 @@ static void text(fm_canvas *canvas, const fm_lettering *lettering, fm_placing pl
         fm_put_format(sink, " transform=\"rotate(-90 %.2f %.2f)\"", at.x, at.y);
     put_paint(sink, "fill", FM_INK);
     fm_put_text(sink, ">");
-    put_escaped(sink, lettering->text);
+    fm_put_xml(sink, lettering->text);
     fm_put_text(sink, "</text>\n");
 }
 
-static void flush_base64(fm_canvas *canvas)
+static cairo_status_t put_base64(void *out, const unsigned char *bytes, unsigned size)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    svg_state *state = canvas->state;
-    char group[] = "====";
-    for (unsigned i = 0; i <= state->pending_bytes; i++)
-        group[i] = digits[state->pending >> (18 - 6 * i) & 63];
-    fm_put(canvas->sink, group, state->pending_bytes ? 4 : 0);
-    state->pending = state->pending_bytes = 0;
-}
-
-static cairo_status_t put_base64(void *context, const unsigned char *bytes, unsigned size)
-{
-    fm_canvas *canvas = context;
-    svg_state *state = canvas->state;
-    for (unsigned i = 0; i < size; i++) {
-        state->pending |= (uint32_t)bytes[i] << (16 - 8 * state->pending_bytes);
-        if (++state->pending_bytes == 3)
-            flush_base64(canvas);
-    }
+    fm_put_base64(out, bytes, size);
     return CAIRO_STATUS_SUCCESS;
 }
 
 static void image(fm_canvas *canvas, fm_box box, cairo_surface_t *pixels)
 {
+    fm_base64 png = {.sink = canvas->sink};
     fm_put_text(canvas->sink, "<image");
     put_box(canvas->sink, box);
     fm_put_text(canvas->sink, " preserveAspectRatio=\"none\" xlink:href=\"data:image/png;base64,");
-    fm_canvas_check(canvas, cairo_surface_write_to_png_stream(pixels, put_base64, canvas));
-    flush_base64(canvas);
+    fm_canvas_check(canvas, cairo_surface_write_to_png_stream(pixels, put_base64, &png));
+    fm_end_base64(&png);
     fm_put_text(canvas->sink, "\"/>\n");
 }
 
@@ -146,7 +120,7 @@ bool fm_svg_open(fm_canvas *canvas)
                   "width=\"%gpt\" height=\"%gpt\" viewBox=\"0 0 %g %g\">\n"
                   "<g fill=\"none\" stroke-linejoin=\"round\" font-family=\"",
                   canvas->width, canvas->height, canvas->width, canvas->height);
-    put_escaped(canvas->sink, canvas->font->family);
+    fm_put_xml(canvas->sink, canvas->font->family);
     fm_put_text(canvas->sink, "\">\n");
     return true;
 }

@@ -33,11 +33,12 @@
 
 typedef enum { FM_NOTE, FM_DETAIL } fm_level;
 
-/* Where notes and progress go.  Either callback may be called from any thread. */
+/* Where notes and progress go.  The callbacks may be called from any thread. */
 typedef struct {
     void (*note)(void *context, fm_level level, const char *line);
     void (*progress)(void *context, const char *what, size_t done, size_t total);
     void *context;
+    bool (*may_read)(int descriptor); /* false for a file that is being written; may be NULL */
 } fm_listener;
 
 typedef struct {

@@ -6,18 +6,23 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#define ZLIB_CONST
+#include <zlib.h>
+
 #include "io/number.h"
 
-enum { BUFFER_SIZE = 1 << 16 };
+enum { BUFFER_SIZE = 1 << 16, GZIP_WRAPPER = 16, USUAL_MEMORY_LEVEL = 8 };
 
 struct fm_sink {
     const char *name;
     int descriptor;
     int failure; /* the first errno */
     bool within_row;
+    z_stream *gzip; /* or NULL */
     size_t used;
     char buffer[BUFFER_SIZE];
 };
@@ -31,7 +36,24 @@ fm_sink *fm_sink_open(fm_scope *scope, int descriptor, const char *name)
     return sink;
 }
 
-static void write_all(fm_sink *sink, const char *bytes, size_t size)
+static void end_deflation(void *stream)
+{
+    (void)deflateEnd(stream);
+}
+
+bool fm_sink_compress(fm_scope *scope, fm_sink *sink)
+{
+    if (sink->gzip)
+        return true;
+    z_stream *stream = FM_NEW(scope, z_stream, 1);
+    if (!stream || deflateInit2(stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WRAPPER + MAX_WBITS,
+                                USUAL_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        return fm_no_memory(scope);
+    sink->gzip = stream;
+    return fm_defer(scope, end_deflation, stream);
+}
+
+static void write_raw(fm_sink *sink, const char *bytes, size_t size)
 {
     for (size_t done = 0; done < size && !sink->failure;) {
         const ssize_t written = write(sink->descriptor, bytes + done, fm_min(size - done, INT_MAX));
@@ -42,11 +64,32 @@ static void write_all(fm_sink *sink, const char *bytes, size_t size)
     }
 }
 
+/* `flush` is zlib's. */
+static void write_all(fm_sink *sink, const char *bytes, size_t size, int flush)
+{
+    z_stream *stream = sink->gzip;
+    if (!stream) {
+        write_raw(sink, bytes, size);
+        return;
+    }
+    char packed[BUFFER_SIZE];
+    stream->next_in = (const Bytef *)bytes;
+    do {
+        const uInt offered = stream->avail_in = (uInt)fm_min(size, INT_MAX);
+        stream->next_out = (Bytef *)packed;
+        stream->avail_out = sizeof packed;
+        if (deflate(stream, flush) == Z_STREAM_ERROR)
+            sink->failure = EIO;
+        size -= offered - stream->avail_in;
+        write_raw(sink, packed, sizeof packed - stream->avail_out);
+    } while ((size || !stream->avail_out) && !sink->failure);
+}
+
 /* Where `size` more bytes will fit, if any buffer holds that many. */
 static char *room(fm_sink *sink, size_t size)
 {
     if (size > BUFFER_SIZE - sink->used) {
-        write_all(sink, sink->buffer, sink->used);
+        write_all(sink, sink->buffer, sink->used, Z_NO_FLUSH);
         sink->used = 0;
     }
     return sink->buffer + sink->used;
@@ -54,7 +97,8 @@ static char *room(fm_sink *sink, size_t size)
 
 bool fm_sink_flush(fm_scope *scope, fm_sink *sink)
 {
-    (void)room(sink, BUFFER_SIZE);
+    write_all(sink, sink->buffer, sink->used, Z_FINISH);
+    sink->used = 0;
     if (sink->failure)
         fm_report(scope, FMTR_SYSTEM, "%s: %s", sink->name, strerror(sink->failure));
     return !sink->failure;
@@ -64,7 +108,7 @@ void fm_put(fm_sink *sink, const void *bytes, size_t size)
 {
     char *to = room(sink, size);
     if (size >= BUFFER_SIZE) {
-        write_all(sink, bytes, size);
+        write_all(sink, bytes, size, Z_NO_FLUSH);
     } else if (size) {
         memcpy(to, bytes, size);
         sink->used += size;
@@ -92,9 +136,13 @@ void fm_put_format(fm_sink *sink, const char *format, ...)
     if (size < space) {
         sink->used += size;
     } else {
-        (void)room(sink, BUFFER_SIZE);
-        if (!sink->failure && vdprintf(sink->descriptor, format, second) < 0)
-            sink->failure = errno;
+        char *text;
+        if (vasprintf(&text, format, second) < 0) {
+            sink->failure = ENOMEM;
+        } else {
+            fm_put(sink, text, size);
+            free(text);
+        }
     }
     va_end(second);
     va_end(first);

@@ -10,6 +10,9 @@ typedef struct fm_sink fm_sink;
 FM_MUST fm_sink *fm_sink_open(fm_scope *scope, int descriptor, const char *name);
 FM_MUST bool fm_sink_flush(fm_scope *scope, fm_sink *sink);
 
+/* Makes an empty sink write gzip.  Nothing may then be put after a flush. */
+FM_MUST bool fm_sink_compress(fm_scope *scope, fm_sink *sink);
+
 void fm_put(fm_sink *sink, const void *bytes, size_t size);
 void fm_put_text(fm_sink *sink, const char *text);
 void fm_put_format(fm_sink *sink, const char *format, ...) FM_PRINTF(2, 3);

@@ -179,7 +179,14 @@ fm_source *fm_source_open(fm_scope *scope, const char *path)
         return NULL;
     source->descriptor = STDIN_FILENO;
     source->raw_left = FM_NONE;
-    return (standard || open_path(scope, source, path)) && read_head(scope, source) ? source : NULL;
+    if (!standard && !open_path(scope, source, path))
+        return NULL;
+    const fm_listener *listener = scope->listener;
+    if (listener && listener->may_read && !listener->may_read(source->descriptor)) {
+        fm_report(scope, FMTR_BAD_USAGE, "%s is both an input and the output", source->name);
+        return NULL;
+    }
+    return read_head(scope, source) ? source : NULL;
 }
 
 fm_source *fm_source_memory(fm_scope *scope, const char *name, const void *bytes, size_t size)

@@ -36,4 +36,13 @@ FM_MUST bool fm_ply_write(fm_scope *scope, fm_sink *sink, const fm_mesh *mesh,
 FM_MUST bool fm_vtk_write(fm_scope *scope, fm_sink *sink, const fm_mesh *mesh,
                           const fm_layer *layers, size_t count);
 
+/* A format that holds maps without their mesh, in single precision.  They are written one by one,
+ * and each is a row of the same number of points. */
+typedef struct {
+    void (*begin)(fm_sink *sink, size_t points, size_t maps);
+    void (*put)(fm_sink *sink, const char *name, fm_matrix row);
+    void (*end)(fm_sink *sink);
+} fm_overlay_format;
+extern const fm_overlay_format fm_mgh_overlay, fm_gifti_overlay;
+
 #endif

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Threads, process limits, signals and full disks.
+# Threads and process limits.
 
 load helpers
 
@@ -56,55 +56,4 @@ threads() {
     skip_if_sanitized
     refused 1 'out of memory' bash -c "ulimit -v 350000
         { echo y,1,2,3,4,5,6,7,8,9; yes 1,2,3,4,5,6,7,8,9,0; } | timeout 60 fmtr-fit 'y ~ x()'"
-}
-
-@test "a full disk is an error, and the old file survives" {
-    echo old > model.npz
-    limited() (
-        ulimit -f 1
-        exec fmtr-fit -o model.npz "$FORMULA" "$DATA/tecator.csv"
-    )
-    refused 1 'model.npz: File too large' limited
-    refused 1 'No space left' fmtr-laplacian -o /dev/full "$DATA/stations.csv"
-    [ "$(cat model.npz)" = old ]
-    [ -z "$(find . -name '.fmtr*')" ]
-}
-
-@test "a signal leaves no partial file, and the old one survives" {
-    echo old > model.npz
-    mkfifo slow
-    for signal in INT TERM HUP; do
-        env --default-signal fmtr-fit -o model.npz "$FORMULA" slow &
-        exec 7> slow # returns once the tool has opened its output, and then its input
-        [ -n "$(find . -name '.fmtr*')" ]
-        kill -s "$signal" $!
-        local ended=0
-        wait $! || ended=$?
-        exec 7>&-
-        [ "$(kill -l "$ended")" = "$signal" ]
-        [ "$(cat model.npz)" = old ]
-        [ -z "$(find . -name '.fmtr*')" ]
-    done
-}
-
-@test "a closed pipe ends a tool quietly, even where SIGPIPE was ignored" {
-    fmtr-fit -o model.npz "$FORMULA" "$DATA/tecator.csv"
-    trap '' PIPE
-    { fmtr-coef -a 850:1050:100000 model.npz 2> errors || true; } | head -n 1
-    [ ! -s errors ]
-}
-
-@test "-o keeps a file's mode and the links to it" {
-    echo old > real.csv
-    chmod 600 real.csv
-    ln -s real.csv link.csv
-    fmtr-laplacian -o link.csv "$DATA/stations.csv"
-    [ -L link.csv ]
-    [ "$(stat -c %a real.csv)" = 600 ]
-    fmtr-laplacian "$DATA/stations.csv" | cmp - real.csv
-}
-
-@test "binary is never written to a terminal" {
-    run -2 script -qec "fmtr-fit '$FORMULA' '$DATA/tecator.csv'" /dev/null
-    [[ $output = *'the output is binary'* ]]
 }

@@ -106,7 +106,7 @@ slopes() {
     refused 1 'with -x and -y' fmtr-plot <(printf 'key,value\nformula,y ~ x()\n')
     refused 1 'too small' fmtr-plot -p width=1,font=30 slopes.csv
     refused 2 'inches' fmtr-plot -p width=800 slopes.csv
-    refused 2 'svg, png and pdf' fmtr-plot -o picture.JPG slopes.csv
+    refused 2 'svg png pdf' fmtr-plot -o picture.JPG slopes.csv
     refused 2 'go together' fmtr-plot -x position slopes.csv
     refused 2 'no terms' fmtr-plot -T x <(printf 'k,tau\n1,1\n')
 }

@@ -4,12 +4,14 @@
 
 #include <math.h>
 
-#include "io/mesh/cursor.h"
+#include "io/mesh/layers.h"
 
 enum { HEADER_SIZE = 284, BUFFER_SIZE = 1 << 14 };
 
 /* The header's first integers. */
-enum { VERSION, WIDTH, HEIGHT, DEPTH, FRAMES, TYPE };
+enum { VERSION, WIDTH, HEIGHT, DEPTH, FRAMES, TYPE, DEGREES_OF_FREEDOM, INTEGERS };
+
+enum { MRI_FLOAT = 3 };
 
 struct fm_mgh_reader {
     fm_source *source;
@@ -42,7 +44,7 @@ static bool read_header(fm_scope *scope, const unsigned char *header, fm_mgh *ou
 {
     static const fm_storage types[] = {[0] = {FM_UNSIGNED, 1},
                                        [1] = {FM_SIGNED, 4},
-                                       [3] = {FM_REAL, 4},
+                                       [MRI_FLOAT] = {FM_REAL, 4},
                                        [4] = {FM_SIGNED, 2},
                                        [10] = {FM_UNSIGNED, 2}};
     const double points = field(header, WIDTH) * field(header, HEIGHT) * field(header, DEPTH);
@@ -101,3 +103,31 @@ bool fm_mgh_read(fm_scope *scope, const fm_mgh *mgh, double *to, size_t count)
     }
     return reader->done < mgh->points * mgh->frames || skip_tags(scope, reader->source);
 }
+
+/* Values on a surface are a volume of points by 1 by 1.  The zero after the integers says that it
+ * has no place in space. */
+static void put_header(fm_sink *sink, size_t points, size_t maps)
+{
+    static const char zeros[HEADER_SIZE - 4 * INTEGERS];
+    const size_t header[INTEGERS] = {[VERSION] = 1, [WIDTH] = points, [HEIGHT] = 1,
+                                     [DEPTH] = 1,   [FRAMES] = maps,  [TYPE] = MRI_FLOAT};
+    for (size_t i = 0; i < INTEGERS; i++)
+        fm_put_binary(sink, FM_INT32, FM_BIG_ENDIAN, (double)header[i]);
+    fm_put(sink, zeros, sizeof zeros);
+}
+
+static void put_frame(fm_sink *sink, const char *name, fm_matrix row)
+{
+    (void)name;
+    for (size_t v = 0; v < row.cols; v++)
+        fm_put_binary(sink, FM_FLOAT32, FM_BIG_ENDIAN, FM_AT(row, 0, v));
+}
+
+/* TR, flip angle, TE, TI and field of view. */
+static void put_scan_parameters(fm_sink *sink)
+{
+    static const float none[5];
+    fm_put(sink, none, sizeof none);
+}
+
+const fm_overlay_format fm_mgh_overlay = {put_header, put_frame, put_scan_parameters};
