@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sort.h"
+
 static const fm_loss_type *const types[] = {&fm_gaussian, &fm_binomial, &fm_poisson, &fm_quantile,
                                             &fm_huber};
 
@@ -26,7 +28,7 @@ bool fm_loss_parse(fm_scope *scope, const char *text, fm_loss *out)
     const char *known = "";
     for (size_t i = 0; known && i < FM_COUNT(types); i++) {
         if (strlen(types[i]->name) == length && !strncmp(types[i]->name, text, length)) {
-            *out = (fm_loss){types[i], types[i]->usual};
+            *out = (fm_loss){.type = types[i], .parameter = types[i]->usual};
             return !text[length] || parse_parameter(scope, text + length + 1, out);
         }
         known = fm_format(scratch, "%s%s%s", known, i ? ", " : "", types[i]->name);
@@ -36,6 +38,10 @@ bool fm_loss_parse(fm_scope *scope, const char *text, fm_loss *out)
 
 double fm_loss_deviance(fm_loss loss, double y, double u)
 {
+    if (loss.cap > 0 && fabs(y - u) > loss.cap) {
+        y = copysign(loss.cap, y - u);
+        u = 0;
+    }
     const double value = loss.type->expand((fm_loss_point){y, u, loss.parameter, 0, NAN}).value;
     return loss.type->deviance ? loss.type->deviance(y, value) : value;
 }
@@ -43,4 +49,31 @@ double fm_loss_deviance(fm_loss loss, double y, double u)
 double fm_loss_mean(fm_loss loss, double u)
 {
     return loss.type->mean ? loss.type->mean(u) : u;
+}
+
+bool fm_tame_range(fm_scope *scope, const double *values, size_t count, double *low, double *high)
+{
+    FM_SCRATCH(scratch, scope);
+    double *x = FM_NEW(scratch, double, count + 1);
+    size_t n = 0;
+    for (size_t i = 0; x && i < count; i++)
+        if (!isnan(values[i]))
+            x[n++] = values[i];
+    const size_t *order = x ? fm_order_numbers(scratch, x, n) : NULL;
+    if (!order)
+        return false;
+    *low = *high = 0;
+    for (size_t first = n / 4, end = n - n / 4; n;) {
+        *low = x[order[first]];
+        *high = x[order[end - 1]];
+        const double below = first ? *low - x[order[first - 1]] : INFINITY;
+        const double above = end < n ? x[order[end]] - *high : INFINITY;
+        if (end - first == n || (*high > *low && fmin(below, above) > 5 * (*high - *low)))
+            break;
+        if (below < above)
+            first--;
+        else
+            end++;
+    }
+    return true;
 }

@@ -43,6 +43,14 @@ typedef struct {
 typedef struct {
     const fm_loss_type *type;
     double parameter;
+
+    /* The dispersion at weight 1 that a binomial or Poisson model implies, such as 1 / trials; 0
+     * where only the residuals can tell. */
+    double dispersion;
+
+    /* Unless it is 0, the deviance takes no residual as larger than this, so that a wild response
+     * does not swamp a criterion. */
+    double cap;
 } fm_loss;
 
 extern const fm_loss_type fm_gaussian, fm_binomial, fm_poisson, fm_quantile, fm_huber;
@@ -53,5 +61,10 @@ FM_MUST bool fm_loss_parse(fm_scope *scope, const char *text, fm_loss *out);
 
 double fm_loss_deviance(fm_loss loss, double y, double u);
 double fm_loss_mean(fm_loss loss, double u);
+
+/* The range of the values that are not wild.  It grows from the quartiles, and stops at a gap of
+ * five times its own width, which even a heavy tail rarely has.  NaN values are skipped. */
+FM_MUST bool fm_tame_range(fm_scope *scope, const double *values, size_t count, double *low,
+                           double *high);
 
 #endif

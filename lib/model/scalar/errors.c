@@ -115,8 +115,10 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
     fm_noise noise;
     bool *shown = FM_NEW(scratch, bool, fitted->tasks.count);
     if (!shown || !(errors->freedom = FM_NEW(scope, double, fitted->tasks.count)) ||
+        !(fitted->dispersion = FM_NEW(scope, double, fitted->tasks.count)) ||
         !refit_lighter(scratch, candidate, true, &fit) ||
-        !fm_estimate_noise(scratch, candidate, &fit, errors->freedom, shown, &noise) ||
+        !fm_estimate_noise(scratch, candidate, &fit, fitted->dispersion, errors->freedom, shown,
+                           &noise) ||
         !fm_multitask_covariance(scope, candidate->judge.solver, noise, &errors->covariance))
         return false;
     restore_units(&candidate->problem, &errors->covariance);

@@ -20,7 +20,8 @@ typedef struct {
     fm_matrix scalars, slopes; /* theta and B; NaN for a task that nothing is known of */
     size_t rank;               /* the bound, or 0 */
 
-    fm_errors errors; /* for means and scalar coefficients */
+    double *dispersion; /* of each task, at the problem's weights and units; not stored */
+    fm_errors errors;   /* for means and scalar coefficients */
 
     /* The slopes' bands lie about an undersmoothed B, which has errors of its own. */
     fm_matrix band_slopes;
@@ -31,10 +32,10 @@ typedef struct {
     fm_matrix borrowing;
 } fm_fitted;
 
-/* From a fit of the candidate's problem that has its edf.  Fills each task's `freedom` too, and
- * whether its residuals have `shown` its noise at all. */
+/* From a fit of the candidate's problem that has its edf.  Fills each task's `dispersion` and
+ * `freedom` too, and whether its residuals have `shown` its noise at all. */
 FM_MUST bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
-                               double *freedom, bool *shown, fm_noise *out);
+                               double *dispersion, double *freedom, bool *shown, fm_noise *out);
 
 /* Fills what the intervals need, from the candidate's final fit. */
 FM_MUST bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate,

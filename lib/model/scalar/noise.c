@@ -11,17 +11,53 @@ static double spare_rows(const fm_multitask_fit *fit, size_t task)
     return fmax((double)fit->task_rows[task] - fit->task_edf[task], 0);
 }
 
+/* The loss's derivatives at a record's r-th response, which is not missing. */
+static fm_expansion expand_at(const fm_candidate *c, const fm_multitask_fit *fit, size_t i,
+                              size_t r)
+{
+    const fm_multitask *p = &c->problem.multitask;
+    const fm_loss loss = p->loss[fm_problem_task(&c->problem, i, r)];
+    return loss.type->expand((fm_loss_point){FM_AT(p->response, i, r),
+                                             fm_problem_predict(&c->problem, fit, i, r),
+                                             loss.parameter, 0, NAN});
+}
+
+/* Each task's sum of w (y - mean)^2 / V(mean), and whether its responses are all 0 or 1. */
+static void pearson_statistics(const fm_candidate *c, const fm_multitask_fit *fit, double *pearson,
+                               bool *binary)
+{
+    const fm_problem *problem = &c->problem;
+    const fm_multitask *p = &problem->multitask;
+    for (size_t r = 0; r < p->response.cols; r++) {
+        const fm_loss_type *loss = p->loss[r].type;
+        binary[r] = loss == &fm_binomial;
+        for (size_t j = 0; loss->likelihood && !loss->quadratic && j < problem->rows; j++) {
+            const size_t i = problem->row[j];
+            const double y = FM_AT(p->response, i, r);
+            if (isnan(y))
+                continue;
+            const fm_expansion at = expand_at(c, fit, i, r);
+            binary[r] &= y == 0 || y == 1;
+            pearson[fm_problem_task(problem, i, r)] +=
+                fm_problem_weight(problem, i) * at.slope * at.slope / fmax(at.curvature, 1e-100);
+        }
+    }
+    for (size_t m = 0; m < p->tasks; m++)
+        if (p->loss[m].type->quadratic)
+            pearson[m] = fit->task_deviance[m];
+}
+
 /* The degrees of freedom that the pooled variance is worth to each task, by how much more the
  * tasks' variances differ than chance would have it (Smyth, "Linear Models and Empirical Bayes
  * Methods for Assessing Differential Expression in Microarray Experiments"). */
-static double pooling(const fm_multitask_fit *fit, size_t tasks)
+static double pooling(const fm_multitask_fit *fit, const double *pearson, size_t tasks)
 {
     double count = 0, sum = 0, squares = 0, chance = 0;
     for (size_t m = 0; m < tasks; m++) {
         const double spare = spare_rows(fit, m);
-        if (spare < 1 || !(fit->task_deviance[m] > 0))
+        if (spare < 1 || !(pearson[m] > 0))
             continue;
-        const double logarithm = log(fit->task_deviance[m] / spare) + 1 / spare;
+        const double logarithm = log(pearson[m] / spare) + 1 / spare;
         count += 1;
         sum += logarithm;
         squares += logarithm * logarithm;
@@ -35,15 +71,15 @@ static double pooling(const fm_multitask_fit *fit, size_t tasks)
 
 /* The variance that the tasks' own are drawn toward, by maximum likelihood.  It is the pooled one
  * if they are alike, and otherwise less, as a few noisy tasks must not raise all the others. */
-static double typical_variance(const fm_multitask_fit *fit, size_t tasks, double prior,
-                               double pooled)
+static double typical_variance(const fm_multitask_fit *fit, const double *pearson, size_t tasks,
+                               double prior, double pooled)
 {
     double typical = pooled;
     for (int round = 0; round < 16 && prior > 0 && typical > 0; round++) {
         double deviance = 0, spare = 0;
         for (size_t m = 0; m < tasks; m++) {
-            const double weight = 1 / (prior * typical + fit->task_deviance[m]);
-            deviance += weight * fit->task_deviance[m];
+            const double weight = 1 / (prior * typical + pearson[m]);
+            deviance += weight * pearson[m];
             spare += weight * spare_rows(fit, m);
         }
         typical = spare > 0 ? deviance / spare : pooled;
@@ -51,24 +87,36 @@ static double typical_variance(const fm_multitask_fit *fit, size_t tasks, double
     return typical;
 }
 
-/* Tasks of one response share what they know of its variance; response columns do not. */
-static void estimate_dispersions(const fm_candidate *c, const fm_multitask_fit *fit,
-                                 double *dispersion, double *freedom)
+/* Pearson's estimate, as in Wedderburn, "Quasi-Likelihood Functions, Generalized Linear Models, and
+ * the Gauss-Newton Method", but never below what the model implies.  Responses of 0 or 1 cannot be
+ * overdispersed.  Tasks of one response share what they know of it; response columns do not. */
+static bool estimate_dispersions(fm_scope *scope, const fm_candidate *c,
+                                 const fm_multitask_fit *fit, double *dispersion, double *freedom)
 {
     const fm_multitask *p = &c->problem.multitask;
-    const double all = fmax((double)fit->rows - fit->edf, 1), pooled = fit->deviance / all;
-    const double prior = p->task ? pooling(fit, p->tasks) : 0;
-    const double typical = typical_variance(fit, p->tasks, prior, pooled);
+    double *pearson = FM_NEW(scope, double, p->tasks);
+    bool *binary = FM_NEW(scope, bool, p->response.cols);
+    if (!pearson || !binary)
+        return false;
+    pearson_statistics(c, fit, pearson, binary);
+    const double all = fmax((double)fit->rows - fit->edf, 1);
+    const double pooled = fm_sum(p->tasks, pearson) / all;
+    const double prior = p->task ? pooling(fit, pearson, p->tasks) : 0;
+    const double typical = typical_variance(fit, pearson, p->tasks, prior, pooled);
     for (size_t m = 0; m < p->tasks; m++) {
-        const fm_loss_type *loss = p->loss[m].type;
+        const fm_loss loss = p->loss[m];
         const double spare = spare_rows(fit, m) + prior;
-        dispersion[m] = !loss->quadratic ? 1
-                        : spare > 0      ? (fit->task_deviance[m] + prior * typical) / spare
-                                         : pooled;
-        freedom[m] = loss->likelihood && !loss->quadratic ? INFINITY
-                     : loss->quadratic                    ? fmax(fmin(spare, all), 1)
-                                                          : fmax(spare_rows(fit, m), 1);
+        dispersion[m] = spare > 0 ? (pearson[m] + prior * typical) / spare : pooled;
+        freedom[m] = fmax(fmin(spare, all), 1);
+        if (!loss.type->likelihood) {
+            dispersion[m] = 1;
+            freedom[m] = fmax(spare_rows(fit, m), 1);
+        } else if (binary[fm_response_of(c->problem.study, m)] || dispersion[m] < loss.dispersion) {
+            dispersion[m] = loss.dispersion;
+            freedom[m] = INFINITY;
+        }
     }
+    return true;
 }
 
 /* What the groups of -G do to one task. */
@@ -92,9 +140,8 @@ static double measure_groups(const fm_candidate *c, const fm_multitask_fit *fit,
                 const double y = FM_AT(p->response, *i, r);
                 if (isnan(y))
                     continue;
-                const double mean =
-                    fm_loss_mean(p->loss[m], fm_problem_predict(&c->problem, fit, *i, r));
-                const double residual = fm_problem_weight(&c->problem, *i) * (y - mean);
+                const double residual =
+                    fm_problem_weight(&c->problem, *i) * expand_at(c, fit, *i, r).slope;
                 if (task[m].last != g + 1)
                     task[m] = (grouping){task[m].groups + 1, g + 1, 0};
                 squares += residual * residual;
@@ -158,14 +205,14 @@ static bool shows_noise(const fm_multitask *p, const fm_multitask_fit *fit, bool
     const fm_loss_type *loss = p->loss[task].type;
     if (grouped && units == 1)
         return false;
-    if (loss->likelihood && !loss->quadratic)
+    if (p->loss[task].dispersion > 0)
         return true;
-    const bool pooled = !fit->task_rows[task] || (p->task && loss->quadratic && !grouped);
+    const bool pooled = !fit->task_rows[task] || (p->task && loss->likelihood && !grouped);
     return (pooled ? (double)fit->rows - fit->edf : spare_rows(fit, task)) > LEAST_SPARE;
 }
 
 bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
-                       double *freedom, bool *shown, fm_noise *out)
+                       double *estimated, double *freedom, bool *shown, fm_noise *out)
 {
     const size_t tasks = c->problem.multitask.tasks;
     double *dispersion = FM_NEW(scope, double, tasks), *units = FM_NEW(scope, double, tasks);
@@ -173,7 +220,10 @@ bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitas
     if (!dispersion || !units || !leverage)
         return false;
     *out = (fm_noise){.dispersion = dispersion, .leverage = leverage};
-    estimate_dispersions(c, fit, dispersion, freedom);
+    if (!estimate_dispersions(scope, c, fit, dispersion, freedom))
+        return false;
+    for (size_t m = 0; m < tasks; m++)
+        estimated[m] = dispersion[m];
     for (size_t m = 0; m < tasks; m++)
         units[m] = (double)fit->task_rows[m];
     if (c->problem.study->records->group.name &&

@@ -16,23 +16,53 @@ static double offset_of(const fm_records *records, size_t record)
     return isnan(offset) ? 0 : offset;
 }
 
-/* The mean and standard deviation of a continuous response, less its offset. */
-static void measure_response(fm_problem *problem, size_t r)
+/* The mean and standard deviation of a continuous response, less its offset.  For a robust loss
+ * the wild responses are winsorised first, and the deviance is capped if there are any. */
+static bool measure_response(fm_scope *scope, fm_problem *problem, size_t r, fm_loss *loss)
 {
+    FM_SCRATCH(scratch, scope);
     const fm_records *records = problem->study->records;
-    const double *y = fm_col(problem->multitask.response, r);
+    double *y = FM_NEW(scratch, double, records->count), low = -INFINITY, high = INFINITY;
+    for (size_t i = 0; y && i < records->count; i++)
+        y[i] = FM_AT(problem->multitask.response, i, r) - offset_of(records, i);
+    if (!y || (!loss->type->likelihood && !fm_tame_range(scratch, y, records->count, &low, &high)))
+        return false;
     double total = 0, mean = 0, squares = 0;
     for (size_t i = 0; i < records->count; i++)
         if (!isnan(y[i])) {
-            const double w = fm_problem_weight(problem, i),
-                         gap = y[i] - offset_of(records, i) - mean;
+            const double w = fm_problem_weight(problem, i), gap = fm_clamp(y[i], low, high) - mean;
             total += w;
             mean += gap * w / total;
             squares += w * gap * gap * (1 - w / total);
+            if (y[i] < low || y[i] > high)
+                loss->cap = 2 * (high - low);
         }
     const double spread = sqrt(squares / total);
-    problem->response_centre[r] = problem->study->formula->intercept ? mean : 0;
-    problem->response_unit[r] = spread > ROUNDING * fabs(mean) ? spread : 1;
+    if (!problem->study->request->as_written) {
+        problem->response_centre[r] = problem->study->formula->intercept ? mean : 0;
+        problem->response_unit[r] = spread > ROUNDING * fabs(mean) ? spread : 1;
+    }
+    return true;
+}
+
+/* A weight is a number of trials, or an exposure, if weight times response is a count of events.
+ * The weights of responses that are all 0 or 1 may well be a survey's, so those count as one trial
+ * on average. */
+static double implied_dispersion(const fm_problem *problem, size_t r)
+{
+    const fm_column *weight = &problem->study->records->weight;
+    const double *y = fm_col(problem->multitask.response, r);
+    bool binary = problem->study->loss[r].type == &fm_binomial, counts = true;
+    double dispersion = 1;
+    for (const size_t *i = problem->row; i < problem->row + problem->rows; i++) {
+        if (isnan(y[*i]))
+            continue;
+        const double w = weight->name ? weight->number[*i] : 1, events = w * y[*i];
+        binary &= y[*i] == 0 || y[*i] == 1;
+        counts &= fabs(events - round(events)) <= (weight->name ? 0.2 : 0);
+        dispersion = fm_problem_weight(problem, *i) / w;
+    }
+    return binary ? 1 : counts ? fmin(dispersion, 1) : 0;
 }
 
 /* A manifold holds the slopes to one norm in the user's units, so the responses share a unit. */
@@ -63,8 +93,11 @@ static bool scale_responses(fm_scope *scope, fm_problem *problem, const fm_loss 
         return false;
     for (size_t r = 0; r < records->responses; r++) {
         unit[r] = 1;
-        if (!study->request->as_written && given[r].type->degree > 0)
-            measure_response(problem, r);
+        loss[r] = given[r];
+        if (!loss[r].type->degree)
+            loss[r].dispersion = implied_dispersion(problem, r);
+        else if (!measure_response(scope, problem, r, &loss[r]))
+            return false;
     }
     if (study->request->manifold)
         share_unit(problem);
@@ -74,11 +107,13 @@ static bool scale_responses(fm_scope *scope, fm_problem *problem, const fm_loss 
             if (p->offset.v)
                 FM_AT(p->offset, i, r) = offset_of(records, i) / unit[r];
         }
-    for (size_t m = 0; m < p->tasks; m++) {
-        loss[m] = given[fm_response_of(study, m)];
-        if (loss[m].type == &fm_huber)
-            loss[m].parameter /= unit[fm_response_of(study, m)];
+    for (size_t r = 0; r < records->responses; r++) {
+        loss[r].cap /= unit[r];
+        if (loss[r].type == &fm_huber)
+            loss[r].parameter /= unit[r];
     }
+    for (size_t m = records->responses; m < p->tasks; m++)
+        loss[m] = loss[fm_response_of(study, m)];
     p->loss = loss;
     return true;
 }

@@ -28,7 +28,8 @@ static void score_variances(const fm_misfit *misfit, const double *dispersion, d
         }
         if (loss->likelihood) {
             variance[m] = (loss->quadratic ? 2 : 1) * dispersion[m];
-            unseen[m] = squares < curvature ? 1 - squares / curvature : 0;
+            const double known = task.loss.dispersion * curvature;
+            unseen[m] = squares < known ? (known - squares) / (dispersion[m] * curvature) : 0;
             continue;
         }
         variance[m] = curvature > 0 ? squares / curvature : NAN;

@@ -239,11 +239,12 @@ double fm_misfit_deviance(const fm_misfit *misfit, size_t m)
     if (misfit->quadratic)
         return fmax(misfit->value[m], 0);
     const fm_task task = fm_task_of(misfit->panel, m);
+    const fm_loss uncapped = {.type = task.loss.type, .parameter = task.loss.parameter};
     double sum = 0;
     for (size_t i = 0; i < task.count; i++)
         if (!isnan(task.response[i]))
             sum += task.root[i] * task.root[i] *
-                   fm_loss_deviance(task.loss, task.response[i], misfit->u[task.cell + i]);
+                   fm_loss_deviance(uncapped, task.response[i], misfit->u[task.cell + i]);
     return fmax(sum, 0);
 }
 

@@ -237,8 +237,10 @@ static bool report(fm_scope *scope, const fm_solver *solver, fm_multitask_fit *o
         for (size_t p = 0; panel->task_rows[m] && p < mix.cols; p++)
             theta[p] -= fm_dot(out->slopes.rows, fm_col(mix, p) + mix.cols, fm_col(out->slopes, m));
         fm_unmix(mix, theta);
-        out->deviance += out->task_deviance[m] = fm_misfit_deviance(&solver->misfit, m);
+        out->task_deviance[m] = fm_misfit_deviance(&solver->misfit, m);
     }
+    fm_unwinsorise(panel, solver->misfit.u, out);
+    out->deviance = fm_sum(panel->tasks, out->task_deviance);
     return true;
 }
 
@@ -248,22 +250,31 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
     const bool constrained = solver->problem.manifold != NULL;
     fm_system *system = &solver->system;
     fm_descent descent;
-    fm_scope_release(&solver->last);
     fm_solver_enter(solver, scope);
     system->tangent = NULL;
     system->iterations = 0;
     if (!fm_solver_weigh(scope, solver, weights) || !fm_solver_temper(scope, solver))
         return false;
     solver->warm &= !starts_afresh(solver, effort.tolerance);
-    size_t size;
-    if (!fm_solver_choose_size(scope, solver, effort, &size))
+    bool moved = solver->panel.widened; /* the responses are not those of the last start */
+    if (moved && !fm_winsorise(scope, &solver->panel))
         return false;
-    fm_solver_resize(solver, size);
-    const bool done = constrained ? descend_on_manifold(scope, solver, effort.tolerance, &descent)
-                                  : fm_solver_descend(scope, solver, effort.tolerance, &descent);
-    solver->warm = done && descent.converged;
-    if (!done)
-        return false;
+    do {
+        size_t size;
+        fm_scope_release(&solver->last);
+        system->tangent = NULL;
+        solver->warm &= !moved;
+        if ((moved && !fm_misfit_start(scope, &solver->misfit)) ||
+            !fm_solver_choose_size(scope, solver, effort, &size))
+            return false;
+        fm_solver_resize(solver, size);
+        const bool done = (constrained ? descend_on_manifold : fm_solver_descend)(
+            scope, solver, effort.tolerance, &descent);
+        solver->warm = done && descent.converged;
+        if (!done)
+            return false;
+        moved = fm_widen_fences(&solver->panel, solver->misfit.u);
+    } while (moved);
 
     *out = (fm_multitask_fit){.task_rows = solver->panel.task_rows,
                               .rows = solver->panel.rows,

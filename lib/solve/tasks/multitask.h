@@ -128,7 +128,7 @@ typedef struct {
 /* What is known of the errors.  Their variance is read off the residuals, as in a sandwich, if
  * there are groups or the loss is no likelihood. */
 typedef struct {
-    const double *dispersion; /* for squared loss each task's variance at weight 1, else 1 */
+    const double *dispersion; /* each task's at weight 1; 1 if its loss is no likelihood */
     const double *leverage;   /* the mean one of each task's groups or rows, below 1 */
     const size_t *group;      /* for each of the n rows, a number below `groups`; or NULL */
     size_t groups;

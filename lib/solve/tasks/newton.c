@@ -151,12 +151,13 @@ static bool follow_path(fm_scope *scope, descent *state, bool *done)
 /* In a likelihood, a step leaves a tenth of its own size at most.  Where rounding hides the
  * objective's fall, steps that no longer shrink fast are the end too.  So are steps that gain
  * nothing and still go far: they must be seen before the curvature along them is lost in rounding.
- */
+ * Until they gain nothing, such steps may just be a nearly separated task on its way. */
 static bool settled(const descent *state, double before)
 {
     const double size = sqrt(state->decrement / scale_of(state));
-    return size <= (state->solver->misfit.likelihood ? 10 : 1) * state->tolerance ||
-           (size <= 3e-6 && fm_misfit_separated(&state->solver->misfit) != FM_NONE) ||
+    const fm_misfit *misfit = &state->solver->misfit;
+    const double enough = (misfit->likelihood ? 10 : 1) * state->tolerance;
+    return size <= (fm_misfit_separated(misfit) != FM_NONE ? 3e-6 : enough) ||
            (state->decrement <= 10 * noise_of(state) && state->decrement > before / 4);
 }
 

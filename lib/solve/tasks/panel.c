@@ -223,7 +223,8 @@ bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
     out->response = FM_NEW(scope, double, out->cells);
     out->offset = FM_NEW(scope, double, out->cells);
     out->task_rows = FM_NEW(scope, size_t, out->tasks);
-    if (!out->root || !out->response || !out->offset || !out->task_rows ||
+    out->margin = FM_NEW(scope, double, out->tasks);
+    if (!out->margin || !out->root || !out->response || !out->offset || !out->task_rows ||
         !fm_zeros(scope, scalars + fm_whole_lanes(size), columns, &out->design) ||
         !fm_zeros(scope, (scalars + size) * scalars, out->designs, &out->mix) ||
         !fm_zeros(scope, size, size, &out->covariance))
@@ -234,7 +235,7 @@ bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
         if (!fill_cells(scope, out, m))
             return false;
     out->scale = (double)out->tasks / (double)out->rows;
-    return load_all(scope, out) && pool_covariance(scope, out);
+    return fm_winsorise(scope, out) && load_all(scope, out) && pool_covariance(scope, out);
 }
 
 typedef struct {

@@ -19,6 +19,8 @@ typedef struct {
     fm_matrix design; /* scalars, then scores, padded to whole lanes */
     fm_matrix mix;    /* for each design, P + K by P: (z, x) = mix scalars + (0, scores) */
     double *response, *offset;
+    double *margin; /* for each task, about how far its fences lie beyond its tame responses */
+    bool widened;   /* some fence has been moved out */
 
     fm_matrix covariance; /* of the scores, within tasks, before any rotation */
 } fm_panel;
@@ -36,6 +38,15 @@ FM_MUST bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_pane
 
 /* Replaces the scores x by frame' x.  `again` if that was done before, with another frame. */
 FM_MUST bool fm_panel_rotate(fm_scope *scope, fm_panel *panel, fm_matrix frame, bool again);
+
+/* Moves the wild responses of losses that are no likelihoods to their task's fences. */
+FM_MUST bool fm_winsorise(fm_scope *scope, fm_panel *panel);
+
+/* Moves out the fences that the cells' linear predictors come near, and says if there were any. */
+bool fm_widen_fences(fm_panel *panel, const double *u);
+
+/* Brings a fit's objective and task deviances back to the responses as they were given. */
+void fm_unwinsorise(const fm_panel *panel, const double *u, fm_multitask_fit *fit);
 
 fm_task fm_task_of(const fm_panel *panel, size_t task);
 

@@ -11,7 +11,8 @@ static void temper_task(fm_solver *solver, size_t m)
     const fm_panel *panel = &solver->panel;
     const fm_task task = fm_task_of(panel, m);
     const size_t free = panel->scalars + (solver->penalty.coupled ? 0 : solver->penalty.loose);
-    const double share = (double)fm_max(free, 1) / (double)panel->task_rows[m];
+    const double trials = task.loss.dispersion > 0 ? 1 / task.loss.dispersion : 1;
+    const double share = (double)fm_max(free, 1) / ((double)panel->task_rows[m] * trials);
     double *response = panel->response + task.cell;
     for (size_t i = 0; i < task.count; i++)
         response[i] = task.loss.type->temper(response[i], share);

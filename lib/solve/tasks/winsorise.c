@@ -1,0 +1,87 @@
+/* Quantile and Huber fits feel only the sign of a large residual, so a wild response can be moved
+ * to a fence without changing the fit.  The solver's scales and tolerances are then those of the
+ * other responses.  A fence that the fit comes near is moved out, which keeps the fit exact. */
+#include "solve/tasks/solver.h"
+
+#include <math.h>
+
+static double given_response(const fm_panel *panel, const fm_task *task, size_t m, size_t i)
+{
+    return FM_AT(panel->problem->response, task->source[i], panel->problem->task ? 0 : m);
+}
+
+/* Where the loss turns linear. */
+static double corner(fm_loss loss)
+{
+    return loss.type->has_barrier ? 0 : loss.parameter;
+}
+
+bool fm_winsorise(fm_scope *scope, fm_panel *panel)
+{
+    for (size_t m = 0; m < panel->tasks; m++) {
+        FM_SCRATCH(scratch, scope);
+        const fm_task task = fm_task_of(panel, m);
+        if (task.loss.type->likelihood)
+            continue;
+        double *y = FM_NEW(scratch, double, task.count), low, high;
+        for (size_t i = 0; y && i < task.count; i++)
+            y[i] = given_response(panel, &task, m, i) - task.offset[i];
+        if (!y || !fm_tame_range(scratch, y, task.count, &low, &high))
+            return false;
+        const double margin = panel->margin[m] = high - low + corner(task.loss);
+        for (size_t i = 0; i < task.count; i++)
+            panel->response[task.cell + i] = y[i] < low - margin ? task.offset[i] + low - margin
+                                             : y[i] > high + margin
+                                                 ? task.offset[i] + high + margin
+                                                 : given_response(panel, &task, m, i);
+    }
+    panel->widened = false;
+    return true;
+}
+
+bool fm_widen_fences(fm_panel *panel, const double *u)
+{
+    bool any = false;
+    for (size_t m = 0; m < panel->tasks; m++) {
+        const fm_task task = fm_task_of(panel, m);
+        const double near = corner(task.loss) + panel->margin[m] / 20;
+        bool reached = false;
+        for (size_t i = 0; panel->margin[m] > 0 && i < task.count; i++) {
+            const double beyond = given_response(panel, &task, m, i) - task.response[i];
+            const double residual = task.response[i] - u[task.cell + i];
+            reached |= (beyond > 0 && residual < near) || (beyond < 0 && residual > -near);
+        }
+        panel->margin[m] *= reached ? 30 : 1;
+        for (size_t i = 0; reached && i < task.count; i++) {
+            const double y = given_response(panel, &task, m, i), beyond = y - task.response[i];
+            panel->response[task.cell + i] =
+                fabs(beyond) > panel->margin[m]
+                    ? task.response[i] + copysign(panel->margin[m], beyond)
+                    : y;
+        }
+        any |= reached;
+    }
+    panel->widened |= any;
+    return any;
+}
+
+void fm_unwinsorise(const fm_panel *panel, const double *u, fm_multitask_fit *fit)
+{
+    for (size_t m = 0; m < panel->tasks; m++) {
+        const fm_task task = fm_task_of(panel, m);
+        const fm_loss whole = {.type = task.loss.type, .parameter = task.loss.parameter};
+        if (whole.type->likelihood)
+            continue;
+        fit->task_deviance[m] = 0;
+        for (size_t i = 0; i < task.count; i++) {
+            const double y = given_response(panel, &task, m, i), at = u[task.cell + i];
+            const double weight = task.root[i] * task.root[i];
+            if (isnan(y))
+                continue;
+            fit->task_deviance[m] += weight * fm_loss_deviance(task.loss, y, at);
+            fit->objective +=
+                panel->scale * weight *
+                (fm_loss_deviance(whole, y, at) - fm_loss_deviance(whole, task.response[i], at));
+        }
+    }
+}
