@@ -62,13 +62,17 @@ bool fm_tame_range(fm_scope *scope, const double *values, size_t count, double *
     const size_t *order = x ? fm_order_numbers(scratch, x, n) : NULL;
     if (!order)
         return false;
+    size_t ties = 0; /* with the median, like the zeros of rainfall, say nothing of the scale */
+    for (size_t i = 0; i < n; i++)
+        ties += x[i] == x[order[n / 2]];
     *low = *high = 0;
     for (size_t first = n / 4, end = n - n / 4; n;) {
         *low = x[order[first]];
         *high = x[order[end - 1]];
         const double below = first ? *low - x[order[first - 1]] : INFINITY;
         const double above = end < n ? x[order[end]] - *high : INFINITY;
-        if (end - first == n || (*high > *low && fmin(below, above) > 5 * (*high - *low)))
+        if (end - first == n ||
+            (2 * (end - first) >= n + ties && fmin(below, above) > 5 * (*high - *low)))
             break;
         if (below < above)
             first--;

@@ -5,7 +5,7 @@
 
 #include "base/factor.h"
 
-/* New data must cover these shares of what the fitted data did. */
+/* Without components to fill gaps, new data must cover these shares of what the fitted data did. */
 static const double GRID_SHARE = 0.9, RECORD_SHARE = 0.5;
 
 static bool blame_curve(fm_scope *scope, const fm_sample *sample, const fm_origin *origin)
@@ -42,36 +42,36 @@ static bool check_ends(fm_scope *scope, const fm_basis *basis, const fm_sample *
 }
 
 static bool score(fm_scope *scope, fm_scoring *scoring, const fm_records *records, const bool *used,
-                  fm_matrix *mean)
+                  fm_components *learnt)
 {
+    FM_SCRATCH(scratch, scope);
+    size_t *own = NULL;
     const fm_curve *curve = scoring->curve;
     const fm_sample *sample = scoring->sample;
     scoring->scores = fm_rows(scoring->scores, curve->first, fm_curve_size(curve));
-    if (sample->points && curve->basis.points && !fm_score_on_points(scope, scoring, used, mean))
-        return false;
-    if (sample->points && !curve->basis.points &&
-        !(check_ends(scope, &curve->basis, sample, records) &&
-          fm_score_on_interval(scope, scoring)))
-        return false;
+    if (sample->points) {
+        if (!(curve->basis.points ? fm_sample_place(scratch, sample, &curve->basis, &own)
+                                  : check_ends(scope, &curve->basis, sample, records)))
+            return false;
+        const bool shared = used ? !fm_sample_is_sparse(sample) : curve->components.basis.v != NULL;
+        if (!(!curve->basis.points || (own && shared)
+                  ? fm_score_completed(scope, scoring, own, used, learnt)
+                  : fm_score_observed(scope, scoring, own)))
+            return false;
+    }
     for (size_t i = 0; i < sample->records; i++)
         if (!sample->points || isnan(scoring->cover[i]))
             fm_fill(fm_cols(scoring->scores, i, 1), NAN);
     return true;
 }
 
-/* The data's positions, or an even grid where each record has its own. */
-static bool choose_positions(fm_scope *scope, fm_curve *curve, const fm_sample *sample)
+bool fm_even_positions(fm_scope *scope, const fm_sample *sample, size_t steps, fm_matrix *out)
 {
-    enum { STEPS = 200 };
-    if (curve->basis.points)
-        return true;
-    if (!fm_sample_is_sparse(sample) || sample->points <= (size_t)5 * STEPS)
-        return fm_clone(scope, sample->positions, &curve->positions);
     const double from = sample->positions.v[0], to = sample->positions.v[sample->points - 1];
-    if (!fm_zeros(scope, 1, STEPS + 1, &curve->positions))
+    if (!fm_zeros(scope, 1, steps + 1, out))
         return false;
-    for (size_t j = 0; j <= STEPS; j++)
-        curve->positions.v[j] = from + (to - from) * (double)j / STEPS;
+    for (size_t j = 0; j <= steps; j++)
+        out->v[j] = j < steps ? from + (to - from) * (double)j / (double)steps : to;
     return true;
 }
 
@@ -79,14 +79,24 @@ bool fm_curve_learn(fm_scope *scope, fm_curve *curve, const fm_sample *sample,
                     const fm_records *records, const bool *used, fm_matrix scores)
 {
     FM_SCRATCH(scratch, scope);
-    fm_scoring scoring = {curve, sample, scores, FM_NEW(scratch, double, sample->records), 0};
-    if (!scoring.cover || !score(scope, &scoring, records, used, &curve->mean))
+    fm_scoring scoring = {curve,  sample,
+                          scores, FM_NEW(scratch, double, sample->records),
+                          0,      FM_NEW(scratch, bool, sample->records),
+                          NULL};
+    if (!scoring.cover || !scoring.filled ||
+        !score(scope, &scoring, records, used, &curve->components))
         return false;
     curve->cover = curve->least_cover = scoring.whole;
     for (size_t i = 0; i < sample->records; i++)
-        if (used[i])
+        if (used[i]) {
             curve->least_cover = fmin(curve->least_cover, scoring.cover[i]);
-    return choose_positions(scope, curve, sample);
+            curve->filled += scoring.filled[i];
+        }
+    if (curve->basis.points)
+        return true;
+    return fm_sample_is_sparse(sample) && sample->points > 1000
+               ? fm_even_positions(scope, sample, 200, &curve->positions)
+               : fm_clone(scope, sample->positions, &curve->positions);
 }
 
 static bool too_little(fm_scope *scope, const fm_curve *curve, const fm_sample *sample,
@@ -105,17 +115,20 @@ static double grid_needed(const fm_curve *curve, const fm_sample *sample)
 {
     if (sample->positioning == FM_BY_ORDER)
         return (1 - 1e-9) * curve->cover;
+    if (curve->components.basis.rows > 1)
+        return 0;
     return GRID_SHARE * (sample->start ? curve->least_cover : curve->cover);
 }
 
 bool fm_curve_apply(fm_scope *scope, const fm_curve *curve, const fm_sample *sample,
-                    const fm_records *records, fm_matrix scores)
+                    const fm_records *records, fm_matrix scores, const fm_gap_errors *errors)
 {
     FM_SCRATCH(scratch, scope);
     if (sample->outputs != curve->outputs)
         return fm_fail(scope, "%s: %s() has %zu outputs, but was fitted with %zu", sample->source,
                        sample->name, sample->outputs, curve->outputs);
-    fm_scoring scoring = {curve, sample, scores, FM_NEW(scratch, double, sample->records), 0};
+    fm_scoring scoring = {curve, sample,         scores, FM_NEW(scratch, double, sample->records),
+                          0,     errors->filled, errors};
     if (!scoring.cover || !score(scratch, &scoring, records, NULL, NULL))
         return false;
     if (!sample->points)
@@ -123,8 +136,9 @@ bool fm_curve_apply(fm_scope *scope, const fm_curve *curve, const fm_sample *sam
     if (scoring.whole < grid_needed(curve, sample))
         return too_little(scope, curve, sample, origin_of(sample, records, 0), scoring.whole);
     for (size_t i = 0; i < sample->records; i++)
-        if (scoring.cover[i] < RECORD_SHARE * curve->least_cover)
-            return too_little(scope, curve, sample, &records->origin[i], scoring.cover[i]);
+        if (curve->components.basis.rows <= 1 &&
+            scoring.cover[i] < RECORD_SHARE * curve->least_cover)
+            fm_fill(fm_cols(errors->variance, i, 1), INFINITY);
     return true;
 }
 

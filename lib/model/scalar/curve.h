@@ -3,14 +3,18 @@
 #define FM_MODEL_SCALAR_CURVE_H
 
 #include "data/records.h"
-#include "data/sample.h"
+#include "model/scalar/gaps.h"
 
 typedef struct {
     fm_basis basis;
     size_t outputs;
     size_t first;        /* its first row in B; the outputs follow one another */
     fm_matrix positions; /* on an interval, where its slopes are reported */
-    fm_matrix mean;      /* outputs by the basis's points, to fill gaps; v is NULL for none */
+
+    /* To fill gaps.  Failing that, points may have a mean: outputs by the basis's points. */
+    fm_components components;
+    fm_matrix mean;
+    size_t filled; /* how many of the fitted records had gaps */
 
     /* Shares of the domain that the fitted data covered: all together, and the poorest record. */
     double cover, least_cover;
@@ -33,9 +37,18 @@ static inline double fm_curve_length(const fm_curve *curve)
 FM_MUST bool fm_curve_learn(fm_scope *scope, fm_curve *curve, const fm_sample *sample,
                             const fm_records *records, const bool *used, fm_matrix scores);
 
-/* The same for new data, which must lie in the fitted domain and cover enough of it. */
+/* What gaps do to the predictions of new records. */
+typedef struct {
+    fm_matrix slopes;   /* B */
+    const size_t *task; /* of each entry of `variance`, or FM_NONE */
+    fm_matrix variance; /* responses by records; infinite where a curve says too little */
+    bool *filled;       /* for each record */
+} fm_gap_errors;
+
+/* The same for new data, which must lie in the fitted domain.  Adds to the errors. */
 FM_MUST bool fm_curve_apply(fm_scope *scope, const fm_curve *curve, const fm_sample *sample,
-                            const fm_records *records, fm_matrix scores);
+                            const fm_records *records, fm_matrix scores,
+                            const fm_gap_errors *errors);
 
 /* Adds factor * a to the diagonal block of each of the curve's outputs. */
 void fm_curve_add_blocks(fm_matrix to, const fm_curve *curve, double factor, fm_matrix a);
@@ -46,20 +59,28 @@ FM_MUST bool fm_curves_gram(fm_scope *scope, const fm_curve *curves, size_t coun
 /* Overwrites that with its lower Cholesky factor, even if a user's functions are dependent. */
 FM_MUST bool fm_gram_factor(fm_scope *scope, fm_matrix gram);
 
-/* How the two kinds of domain are integrated.  Each also gives the share of the domain that each
+/* The two ways to integrate.  Each also gives the share of the domain that each
  * record covers, and the share that all cover together. */
 typedef struct {
     const fm_curve *curve;
     const fm_sample *sample;
     fm_matrix scores; /* the curve's own rows */
     double *cover, whole;
+    bool *filled;                /* set for each record that had gaps */
+    const fm_gap_errors *errors; /* or NULL */
 } fm_scoring;
 
-FM_MUST bool fm_score_on_interval(fm_scope *scope, fm_scoring *scoring);
+/* Fills the gaps first.  `own` is fm_sample_place's.  Unless `used` is NULL, the components are
+ * first learnt from those records. */
+FM_MUST bool fm_score_completed(fm_scope *scope, fm_scoring *scoring, const size_t *own,
+                                const bool *used, fm_components *learnt);
 
-/* Unless `used` is NULL, `mean` is first learnt from those records. */
-FM_MUST bool fm_score_on_points(fm_scope *scope, fm_scoring *scoring, const bool *used,
-                                fm_matrix *mean);
+/* For points on which there are no components: averages over those that a record has. */
+FM_MUST bool fm_score_observed(fm_scope *scope, fm_scoring *scoring, size_t *own);
+
+/* `steps` + 1 positions over the sample's range, as a new row. */
+FM_MUST bool fm_even_positions(fm_scope *scope, const fm_sample *sample, size_t steps,
+                               fm_matrix *out);
 
 /* Whether long data fill so little of their common grid that records are best taken singly. */
 static inline bool fm_sample_is_sparse(const fm_sample *sample)
@@ -68,9 +89,9 @@ static inline bool fm_sample_is_sparse(const fm_sample *sample)
 }
 
 /* How many records to take at once: enough for level-3 BLAS, and few enough for the cache. */
-static inline size_t fm_sample_batch(const fm_sample *sample)
+static inline size_t fm_batch(size_t width)
 {
-    return fm_max(65536 / (sample->points * sample->outputs), 64);
+    return fm_max(65536 / width, 64);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Scores on a mesh or point set, by the basis's quadrature.
+/* Scores on a mesh or point set where records share too few points to learn components from.
  *
  * With d = x - mean, and dbar its average over the record's observed points,
  *
@@ -9,7 +9,6 @@
 #include "model/scalar/curve.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/blas.h"
 
@@ -71,29 +70,6 @@ static void spread(const quadrature *q, observed x, double *column)
     }
 }
 
-/* Scores, or scores anew, the records whose values are the block's columns. */
-static bool score_block(fm_scope *scope, const quadrature *q, fm_matrix block, const size_t *record)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_sample *sample = q->scoring->sample;
-    const size_t size = q->phi.rows;
-    fm_matrix columns, product;
-    if (!fm_zeros(scratch, q->phi.cols, block.cols * sample->outputs, &columns))
-        return false;
-    for (size_t i = 0; i < block.cols; i++) {
-        q->scoring->cover[record[i]] = 0;
-        for (size_t l = 0; l < sample->outputs; l++)
-            spread(q, (observed){record[i], l, sample->points, fm_col(block, i), NULL},
-                   fm_col(columns, i * sample->outputs + l));
-    }
-    if (!fm_product(scratch, "NN", q->phi, columns, &product))
-        return false;
-    for (size_t i = 0; i < block.cols; i++)
-        fm_axpy(size * sample->outputs, 1, fm_col(product, i * sample->outputs),
-                fm_col(q->scoring->scores, record[i]));
-    return true;
-}
-
 static bool integrate(fm_scope *scope, quadrature *q)
 {
     const fm_basis *basis = &q->scoring->curve->basis;
@@ -108,90 +84,26 @@ static bool integrate(fm_scope *scope, quadrature *q)
     return fm_product(scope, "NT", basis->values, weighted, &q->integral);
 }
 
-/* What one pass over the data gathers: sums for the mean, and the records that wait for it. */
-typedef struct {
-    fm_matrix sum, count;
-    double *value;
-    size_t *record, waiting, value_capacity, record_capacity;
-} gathered;
-
-static bool gather(fm_scope *scope, const quadrature *q, const double *values, size_t record,
-                   bool used, gathered *g)
+static bool score_batches(fm_scope *scope, const quadrature *q)
 {
     const fm_sample *sample = q->scoring->sample;
-    const size_t width = sample->points * sample->outputs;
-    for (size_t j = 0; used && j < sample->points; j++)
-        for (size_t l = 0; l < sample->outputs; l++)
-            if (!isnan(values[j * sample->outputs + l])) {
-                FM_AT(g->sum, l, q->own[j]) += values[j * sample->outputs + l];
-                FM_AT(g->count, l, q->own[j]) += 1;
-            }
-    if (!(q->scoring->cover[record] < 1 - 1e-9))
-        return true;
-    if (!FM_GROW(scope, g->value, g->value_capacity, (g->waiting + 1) * width) ||
-        !FM_GROW(scope, g->record, g->record_capacity, g->waiting + 1))
-        return false;
-    memcpy(g->value + g->waiting * width, values, width * sizeof *values);
-    g->record[g->waiting++] = record;
-    return true;
-}
-
-/* Turns sums into means.  A point that no record has takes the average of the others. */
-static void average_sums(const gathered *g)
-{
-    for (size_t l = 0; l < g->sum.rows; l++) {
-        double sum = 0, count = 0;
-        for (size_t j = 0; j < g->sum.cols; j++) {
-            sum += FM_AT(g->sum, l, j);
-            count += FM_AT(g->count, l, j);
-        }
-        for (size_t j = 0; j < g->sum.cols; j++)
-            FM_AT(g->sum, l, j) = FM_AT(g->count, l, j) > 0
-                                      ? FM_AT(g->sum, l, j) / FM_AT(g->count, l, j)
-                                      : sum / fmax(count, 1);
-    }
-}
-
-/* Gathers too, unless `used` is NULL. */
-static bool score_batches(fm_scope *scope, const quadrature *q, const bool *used, gathered *g)
-{
-    const fm_sample *sample = q->scoring->sample;
-    const size_t batch = fm_sample_batch(sample);
+    const size_t size = q->phi.rows, batch = fm_batch(sample->points * sample->outputs);
     for (size_t first = 0; first < sample->records; first += batch) {
         FM_SCRATCH(scratch, scope);
         const size_t count = fm_min(batch, sample->records - first);
-        size_t *record = FM_NEW(scratch, size_t, count);
-        fm_matrix block;
-        if (!record || !fm_sample_block(scratch, sample, first, count, &block))
+        fm_matrix block, columns, product;
+        if (!fm_sample_block(scratch, sample, first, count, &block) ||
+            !fm_zeros(scratch, q->phi.cols, count * sample->outputs, &columns))
             return false;
         for (size_t i = 0; i < count; i++)
-            record[i] = first + i;
-        if (!score_block(scratch, q, block, record))
+            for (size_t l = 0; l < sample->outputs; l++)
+                spread(q, (observed){first + i, l, sample->points, fm_col(block, i), NULL},
+                       fm_col(columns, i * sample->outputs + l));
+        if (!fm_product(scratch, "NN", q->phi, columns, &product))
             return false;
-        for (size_t i = 0; used && i < count; i++)
-            if (!gather(scope, q, fm_col(block, i), record[i], used[record[i]], g))
-                return false;
+        fm_add(fm_cols(q->scoring->scores, first, count), 1,
+               fm_view(product.v, size * sample->outputs, count));
     }
-    return true;
-}
-
-/* The data may be a stream, so the records with gaps are kept until the mean is known. */
-static bool score_and_learn(fm_scope *scope, quadrature *q, const bool *used, fm_matrix mean)
-{
-    const fm_sample *sample = q->scoring->sample;
-    const size_t width = sample->points * sample->outputs, batch = fm_sample_batch(sample);
-    gathered g = {.sum = mean};
-    if (!fm_zeros(scope, mean.rows, mean.cols, &g.count) || !score_batches(scope, q, used, &g))
-        return false;
-    average_sums(&g);
-    q->mean = mean;
-    if (!integrate(scope, q))
-        return false;
-    for (size_t first = 0; first < g.waiting; first += batch)
-        if (!score_block(scope, q,
-                         fm_view(g.value + first * width, width, fm_min(batch, g.waiting - first)),
-                         g.record + first))
-            return false;
     return true;
 }
 
@@ -200,8 +112,6 @@ static bool choose_rule(fm_scope *scope, quadrature *q)
 {
     const fm_curve *curve = q->scoring->curve;
     const fm_sample *sample = q->scoring->sample;
-    if (!fm_sample_place(scope, sample, &curve->basis, &q->own))
-        return false;
     if (q->own) {
         q->phi = curve->basis.values;
         q->weight = curve->basis.mass;
@@ -218,11 +128,11 @@ static bool choose_rule(fm_scope *scope, quadrature *q)
     return integrate(scope, q);
 }
 
-bool fm_score_on_points(fm_scope *scope, fm_scoring *scoring, const bool *used, fm_matrix *mean)
+bool fm_score_observed(fm_scope *scope, fm_scoring *scoring, size_t *own)
 {
     FM_SCRATCH(scratch, scope);
     const fm_sample *sample = scoring->sample;
-    quadrature q = {.scoring = scoring};
+    quadrature q = {.scoring = scoring, .own = own};
     if (!choose_rule(scratch, &q))
         return false;
     if (fm_sample_is_sparse(sample)) {
@@ -232,8 +142,5 @@ bool fm_score_on_points(fm_scope *scope, fm_scoring *scoring, const bool *used, 
         }
         return true;
     }
-    if (!used || !q.own)
-        return score_batches(scratch, &q, NULL, NULL);
-    return fm_zeros(scope, sample->outputs, q.phi.cols, mean) &&
-           score_and_learn(scratch, &q, used, *mean);
+    return score_batches(scratch, &q);
 }

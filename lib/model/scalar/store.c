@@ -11,8 +11,14 @@ static void store_curve(fm_archive folder, const fm_curve *curve)
     fm_store_number(folder, "least_cover", curve->least_cover);
     if (!curve->basis.points)
         fm_store_matrix(folder, "positions", curve->positions);
-    if (curve->mean.v)
-        fm_store_matrix(folder, "mean", curve->mean);
+    const fm_components *c = &curve->components;
+    if (!c->noise)
+        return;
+    if (c->grid.v)
+        fm_store_matrix(folder, "grid", c->grid);
+    fm_store_matrix(folder, "components", c->basis);
+    fm_store_numbers(folder, "noise", c->noise, c->basis.cols);
+    fm_store_count(folder, "fewest", c->fewest);
 }
 
 static void store_errors(fm_archive folder, const fm_errors *errors)
@@ -46,6 +52,22 @@ void fm_scalar_store(fm_archive archive, const fm_model *model)
     store_errors(band, &fitted->band_errors);
 }
 
+static bool fetch_components(fm_scope *scope, fm_archive folder, fm_curve *curve)
+{
+    fm_components *c = &curve->components;
+    const fm_basis *basis = &curve->basis;
+    if (!basis->points && !fm_fetch_finite(scope, folder, "grid", 1, FM_ANY, &c->grid))
+        return false;
+    for (size_t j = 1; j < c->grid.cols; j++)
+        if (c->grid.v[j] <= c->grid.v[j - 1])
+            return fm_damaged(scope, folder, "grid");
+    const size_t cells = (basis->points + c->grid.cols) * curve->outputs;
+    return fm_fetch_finite(scope, folder, "components", FM_ANY, cells, &c->basis) &&
+           (c->basis.rows <= cells + 1 || fm_damaged(scope, folder, "components")) &&
+           fm_fetch_numbers(scope, folder, "noise", cells, &c->noise) &&
+           fm_fetch_count(scope, folder, "fewest", FM_MAX_DIMENSION, &c->fewest);
+}
+
 static bool fetch_curve(fm_scope *scope, fm_archive folder, fm_curve *curve)
 {
     const fm_basis *basis = &curve->basis;
@@ -56,6 +78,8 @@ static bool fetch_curve(fm_scope *scope, fm_archive folder, fm_curve *curve)
         return false;
     if (!curve->outputs)
         return fm_damaged(scope, folder, "outputs");
+    if (fm_archive_has(folder, "components") && !fetch_components(scope, folder, curve))
+        return false;
     if (!basis->points)
         return fm_fetch_matrix(scope, folder, "positions", 1, FM_ANY, &curve->positions) &&
                (curve->positions.cols || fm_damaged(scope, folder, "positions"));
