@@ -198,15 +198,11 @@ long_form() {
         loss -= log(1e-300 + ($4 ? $5 : 1 - $5)) } END { print loss / (NR - 1) }') < 0.3"
 }
 
-@test "new curves must lie in the fitted range and cover it" {
+@test "new curves must lie in the fitted range" {
     simulate
     fmtr-fit "$BY_TASK" data.csv > model.npz
     sed '1s/,1$/,1.2/' data.csv > beyond.csv
     refused 1 'beyond.csv: x(): position 1.2' fmtr-predict model.npz beyond.csv
-    cut -d, -f1-18 data.csv > short.csv
-    refused 1 'short.csv: x(): covers only 65%' fmtr-predict model.npz short.csv
-    edit 'for (j = 9; NR == 7 && j <= NF; j++) $j = "NA"' > stub.csv
-    refused 1 'stub.csv:7: x(): covers only 15%' fmtr-predict model.npz stub.csv
     edit 'for (j = 5; NR == 7 && j <= NF; j++) $j = "NA"' | fmtr-predict model.npz > blank.csv
     [ "$(grep -n NA blank.csv | cut -d: -f1)" = 7 ]
 }

@@ -23,18 +23,13 @@ typedef struct {
     const char *table;
 } example;
 
-/* The curve at t: linear between its observed points, and constant beyond them. */
+/* The curve at t: linear between its points. */
 static double curve_at(const double *x, double t)
 {
-    size_t left = FM_NONE, right = FM_NONE;
-    for (size_t j = 0; j < POINTS; j++)
-        if (!isnan(x[j]) && grid[j] <= t)
-            left = j;
-        else if (!isnan(x[j]) && right == FM_NONE)
-            right = j;
-    if (left == FM_NONE || right == FM_NONE)
-        return x[fm_min(left, right)];
-    return x[left] + (x[right] - x[left]) * (t - grid[left]) / (grid[right] - grid[left]);
+    size_t j = 1;
+    while (j + 1 < POINTS && grid[j] < t)
+        j++;
+    return x[j - 1] + (x[j] - x[j - 1]) * (t - grid[j - 1]) / (grid[j] - grid[j - 1]);
 }
 
 /* Boole's rule on panels of a quarter is exact, as knots and grid points lie on their ends. */
@@ -107,14 +102,13 @@ static example make_example(fm_scope *scope)
         e.offset[i] = fm_normal(&random);
         total += e.weight[i] = 1 + 4 * fm_uniform(&random);
         for (size_t j = 0; j < POINTS; j++)
-            x[j] = (i + j) % 11 ? 1 + fm_normal(&random) : NAN;
+            x[j] = 1 + fm_normal(&random);
         integrate(scope, &basis, x, column + 2);
         e.y[i] = e.offset[i] + column[1] + (double)m * column[4] + fm_normal(&random);
         e.table = fm_format(scope, "%s\nt%zu,%zu,%.17g,%.17g,%.17g,%.17g", e.table, m, i % FOLDS,
                             e.y[i], column[1], e.offset[i], e.weight[i]);
         for (size_t j = 0; j < POINTS; j++)
-            e.table = isnan(x[j]) ? fm_format(scope, "%s,NA", e.table)
-                                  : fm_format(scope, "%s,%.17g", e.table, x[j]);
+            e.table = fm_format(scope, "%s,%.17g", e.table, x[j]);
     }
     e.table = fm_format(scope, "%s\n", e.table);
     fm_scale(fm_view(e.weight, ROWS, 1), ROWS / total);

@@ -83,6 +83,10 @@ static void note_doubts(const fm_scope *scope, const fm_candidate *c)
     if (stranded)
         fm_note(scope, "tasks with no rows and no path to any get NA: %zu, such as \"%s\"",
                 stranded, tasks->name[first]);
+    for (size_t f = 0; f < c->problem.study->formula->functions; f++)
+        if (c->problem.curve[f].filled)
+            fm_note(scope, "%zu rows have gaps in %s(), which were filled from the other curves",
+                    c->problem.curve[f].filled, c->problem.study->sample[f].name);
     if (c->fit.undetermined)
         fm_note(scope,
                 "the data and penalties leave %zu directions of the slopes open; they are "
@@ -115,6 +119,37 @@ static bool add_facts(fm_scope *scope, const fm_candidate *c, fm_model *model)
     return true;
 }
 
+/* The label that counts as 1, and a count's dispersion at the user's weights. */
+static bool add_count_facts(fm_scope *scope, const fm_problem *problem, fm_model *model)
+{
+    const fm_fitted *fitted = model->fit;
+    const fm_records *records = problem->study->records;
+    for (const fm_column *y = records->response; y < records->response + records->responses; y++)
+        if (y->level &&
+            !fm_model_add_word(scope, model,
+                               records->responses > 1 ? fm_format(scope, "event.%s", y->name)
+                                                      : "event",
+                               y->levels.name[1]))
+            return false;
+    const size_t first = problem->row[0];
+    const double scaled = records->weight.name
+                              ? fm_problem_weight(problem, first) / records->weight.number[first]
+                              : 1;
+    bool alike = problem->multitask.task || fitted->tasks.count == 1;
+    for (size_t m = 0; m < fitted->tasks.count; m++)
+        alike &= fitted->dispersion[m] == fitted->dispersion[0];
+    for (size_t m = 0; m < (alike ? 1 : fitted->tasks.count); m++) {
+        const fm_loss loss = problem->multitask.loss[m];
+        if (!loss.type->degree &&
+            !fm_model_add_fact(scope, model,
+                               alike ? "dispersion"
+                                     : fm_format(scope, "dispersion.%s", fitted->tasks.name[m]),
+                               fitted->dispersion[m] / fmax(loss.dispersion, scaled)))
+            return false;
+    }
+    return true;
+}
+
 static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
                 fm_search_trace *trace)
 {
@@ -127,7 +162,8 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     note_doubts(scope, best);
     model->design = best->problem.design;
     model->fit = FM_NEW(scope, fm_fitted, 1);
-    return model->fit && keep(scope, best, model->fit);
+    return model->fit && keep(scope, best, model->fit) &&
+           add_count_facts(scope, &best->problem, model);
 }
 
 const fm_model_kind fm_scalar_model = {

@@ -60,7 +60,8 @@ static bool read_response(fm_scope *scope, const fm_study *study, size_t r)
                        records->origin[0].file, column->name, column->levels.count,
                        column->levels.count == 1 ? "" : "s", column->levels.name[0]);
     if (column->level)
-        fm_detail(scope, "%s: \"%s\" counts as 1", column->name, column->levels.name[1]);
+        fm_note(scope, "%s: \"%s\" counts as 1, and \"%s\" as 0", column->name,
+                column->levels.name[1], column->levels.name[0]);
     bool any = false;
     for (size_t i = 0; i < records->count; i++) {
         const double y = !column->level                ? column->number[i]

@@ -45,7 +45,8 @@ FM_MUST bool fm_winsorise(fm_scope *scope, fm_panel *panel);
 /* Moves out the fences that the cells' linear predictors come near, and says if there were any. */
 bool fm_widen_fences(fm_panel *panel, const double *u);
 
-/* Brings a fit's objective and task deviances back to the responses as they were given. */
+/* Brings a fit's objective back to the responses as they were given.  In the tasks' deviances a
+ * winsorised response counts as a residual at the loss's corner. */
 void fm_unwinsorise(const fm_panel *panel, const double *u, fm_multitask_fit *fit);
 
 fm_task fm_task_of(const fm_panel *panel, size_t task);

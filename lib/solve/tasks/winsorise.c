@@ -78,7 +78,9 @@ void fm_unwinsorise(const fm_panel *panel, const double *u, fm_multitask_fit *fi
             const double weight = task.root[i] * task.root[i];
             if (isnan(y))
                 continue;
-            fit->task_deviance[m] += weight * fm_loss_deviance(task.loss, y, at);
+            fit->task_deviance[m] +=
+                weight * (y == task.response[i] ? fm_loss_deviance(whole, y, at)
+                                                : fm_loss_deviance(whole, corner(whole), 0));
             fit->objective +=
                 panel->scale * weight *
                 (fm_loss_deviance(whole, y, at) - fm_loss_deviance(whole, task.response[i], at));

@@ -1,0 +1,99 @@
+#!/usr/bin/env bats
+# Scalar responses on awkward data: gaps, wild responses, and small binary tasks.
+
+load helpers
+
+# Every third sample of Tecator is held out.  Its fat is column 2, and its spectrum starts at 5.
+split_tecator() {
+    awk 'NR == 1 || NR % 3' "$DATA/tecator.csv" > train.csv
+    awk 'NR == 1 || NR % 3 == 0' "$DATA/tecator.csv" > test.csv
+}
+
+# blank CONDITION FILE: empties the spectrum's columns j where the condition holds.
+blank() {
+    awk -F, -v OFS=, "NR > 1 { for (j = 5; j <= NF; j++) if ($1) \$j = \"\" } 1" "$2"
+}
+
+# judge MODEL FILE: the RMSE of the fat, and the intervals' mean width.
+judge() {
+    fmtr-predict -I 0.95 "$1" "$2" | awk -F, -v OFS=, '{ print $(NF - 2), $NF - $(NF - 1) }' |
+        paste -d, - test.csv | awk -F, 'NR == 1 { for (j = 3; j <= NF; j++) if ($j == "fat") y = j; next }
+            { squares += ($1 - $y) ^ 2; width += $2 } END { print sqrt(squares / (NR - 1)), width / (NR - 1) }'
+}
+
+@test "gaps and coarser grids in new spectra cost little, and widen the interval" {
+    split_tecator
+    fmtr-fit 'fat ~ nir()' train.csv > model.npz
+    read -r whole narrow < <(judge model.npz test.csv)
+    blank 'j == NF' test.csv > last.csv
+    blank 'j > 44 && j < 65' test.csv > band.csv
+    cut -d, -f"1-4,$(seq -s, 5 9 104)" test.csv > coarse.csv
+    for file in last.csv band.csv coarse.csv; do
+        read -r error width < <(judge model.npz $file 2> notes)
+        holds "$error < 1.7 * $whole"
+        grep -q '72 of 72 rows have curves with gaps' notes
+    done
+    holds "$width > 1.5 * $narrow"
+}
+
+@test "a spectrum of two points gets no number" {
+    split_tecator
+    blank 'NR == 4 && j > 5 && j < NF' test.csv > new.csv
+    fmtr-fit 'fat ~ nir()' train.csv > model.npz
+    cut -d, -f1-5,104 test.csv > ends.csv
+    refused 1 'ends.csv:2: the curves have too few points' fmtr-predict model.npz ends.csv
+    fmtr-predict model.npz new.csv > found.csv 2> notes
+    [ "$(grep -n NA found.csv | cut -d: -f1)" = 4 ]
+    grep -q 'too few points to predict from; the first is new.csv:4' notes
+}
+
+@test "gaps in all the training spectra cost little" {
+    split_tecator
+    blank '(NR * 7 + j * j) % 10 == 0' train.csv > gappy.csv
+    fmtr-fit 'fat ~ nir()' train.csv > whole.npz
+    fmtr-fit 'fat ~ nir()' gappy.csv > gappy.npz 2> notes
+    grep -q 'gaps in nir()' notes
+    read -r whole _ < <(judge whole.npz test.csv)
+    read -r error _ < <(judge gappy.npz test.csv)
+    holds "$error < 1.2 * $whole"
+}
+
+@test "how wild a response is changes no robust fit or interval" {
+    split_tecator
+    for loss in quantile:0.5 huber; do
+        for wild in 99999 1e20; do
+            awk -F, -v OFS=, -v wild=$wild 'NR == 1 { for (j = 1; j < 5; j++) if ($j == "fat") y = j }
+                NR == 2 { $y = wild } 1' train.csv |
+                fmtr-fit -l $loss -c cv:3 'fat ~ nir()' | fmtr-predict -I 0.95 - test.csv > $wild.csv
+        done
+        same_table 1e-6 1e20.csv 99999.csv
+        holds "$(awk -F, 'NR > 1 { sum += $NF - $(NF - 1) } END { print sum / (NR - 1) }' 1e20.csv) < 8"
+    done
+}
+
+@test "responses that only look wild are fitted exactly" {
+    fmtr-sim -p tasks=1,rows=60,points=11 -o . rank
+    for jump in 0 1e6; do
+        awk -F, -v OFS=, -v jump=$jump 'NR > 1 { $3 = NR <= 8; $2 = sprintf("%.15g", $2 + jump * $3) } 1' data.csv |
+            fmtr-fit -u -l quantile:0.5 -p eta1=1e-3 'y ~ x() + event' | fmtr-coef -T x > $jump.csv
+    done
+    same_table 1e-3 1e6.csv 0.csv
+}
+
+@test "many small binary tasks are fitted, and the label that counts as 1 is named" {
+    fmtr-sim -p tasks=100,rows=20,points=11 -o . rank
+    awk -F, -v OFS=, 'NR > 1 { $2 = $2 > 1 ? "case" : "control" } 1' data.csv > cases.csv
+    fmtr-fit -l binomial 'y ~ x() | task' cases.csv > model.npz 2> notes
+    grep -q '"control" counts as 1' notes
+    [ "$(fact event model.npz)" = control ]
+    holds "$(fmtr-predict model.npz cases.csv | awk -F, -v controls="$(grep -c control cases.csv)" '
+        NR > 1 { sum += $2 } END { print (sum / controls - 1) ^ 2 }') < 0.003"
+}
+
+@test "a scalar model does not grow with its rows or groups" {
+    for rows in 200 2000; do
+        fmtr-sim -p tasks=1,rows=$rows,points=21 -o . rank
+        awk -F, -v OFS=, 'NR > 1 { $3 = int(NR / 3) } 1' data.csv | fmtr-fit -G event 'y ~ x()' > $rows.npz
+    done
+    [ "$(wc -c < 2000.npz)" -eq "$(wc -c < 200.npz)" ]
+}

@@ -1,0 +1,29 @@
+# Writes data.csv, and what mgcv makes of its coefficient z.  A curve of four points in a basis of
+# four functions, with no penalty, is the same model as four plain covariates.
+set.seed(1)
+n <- 240
+x <- matrix(rnorm(4 * n), n, dimnames = list(NULL, paste0("x_", 0:3)))
+d <- data.frame(x, z = rnorm(n), trials = sample(10:40, n, TRUE))
+u <- rowMeans(x) + d$z / 2
+d$normal <- u + rnorm(n) / sqrt(d$trials)
+d$binary <- rbinom(n, 1, plogis(u))
+d$share <- rbinom(n, d$trials, plogis(u + rnorm(n) / 2)) / d$trials
+d$even <- round(d$trials * plogis(u)) / d$trials
+d$count <- rnbinom(n, mu = exp(2 + u), size = 2)
+write.csv(d, "data.csv", row.names = FALSE)
+
+put <- function(name, estimate, se)
+    write.csv(data.frame(estimate, se), paste0(name, ".csv"), row.names = FALSE, quote = FALSE)
+model <- function(y, more = NULL) reformulate(c(colnames(x), "z", more), y)
+
+by_mgcv <- function(y, family, w = 1) {
+    d$w <- w
+    fit <- mgcv::gam(model(y), family, d, weights = w, control = list(scale.est = "pearson"))
+    put(y, coef(fit)[["z"]], sqrt(vcov(fit)["z", "z"]))
+    writeLines(format(fit$scale, digits = 10), paste0(y, ".scale"))
+}
+by_mgcv("normal", gaussian, d$trials)
+by_mgcv("binary", binomial)
+by_mgcv("share", quasibinomial, d$trials)
+by_mgcv("even", binomial, d$trials)
+by_mgcv("count", quasipoisson)
