@@ -1,5 +1,6 @@
 #include "model/request.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -39,6 +40,15 @@ static bool default_basis(fm_scope *scope, const fm_sample *sample, size_t size,
     return fm_basis_default(scope, sample->positions, size, out) || fm_blame(scope, sample->source);
 }
 
+static int largest_first(const void *a, const void *b)
+{
+    const fm_basis *x = a, *y = b;
+    if (x->size != y->size)
+        return x->size > y->size ? -1 : 1;
+    const uint64_t one = fm_basis_checksum(x), other = fm_basis_checksum(y);
+    return one != other ? (one < other ? -1 : 1) : x->place < y->place ? -1 : 1;
+}
+
 bool fm_request_bases(fm_scope *scope, const fm_request *request, const fm_sample *sample,
                       size_t usual_size, fm_basis **out, size_t *count)
 {
@@ -49,8 +59,12 @@ bool fm_request_bases(fm_scope *scope, const fm_request *request, const fm_sampl
     *count = 0;
     for (size_t w = 0; w < FM_COUNT(wanted) && !*count; w++)
         for (size_t b = 0; b < request->bases; b++)
-            if (offered(&request->basis[b], wanted[w]))
-                found[(*count)++] = request->basis[b].basis;
+            if (offered(&request->basis[b], wanted[w])) {
+                found[*count] = request->basis[b].basis;
+                found[*count].place = *count;
+                ++*count;
+            }
+    qsort(found, *count, sizeof *found, largest_first);
     if (!*count && !default_basis(scope, sample, request->size ? request->size : usual_size,
                                   &found[(*count)++]))
         return false;

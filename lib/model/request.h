@@ -53,7 +53,8 @@ typedef struct {
 } fm_request;
 
 /* The bases to compare for a function: those offered for it by name, else those offered for any,
- * else the default, of the request's size or `usual_size`.  -p fixes their shape parameters. */
+ * else the default, of the request's size or `usual_size`.  -p fixes their shape parameters.
+ * The largest comes first, so that nothing depends on the order of the options. */
 FM_MUST bool fm_request_bases(fm_scope *scope, const fm_request *request, const fm_sample *sample,
                               size_t usual_size, fm_basis **out, size_t *count);
 

@@ -8,18 +8,16 @@
 #include "tune/search.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MAX_ROUNDS = 12, FEW_AXES = 3, MAX_GRID = 100000 };
 static const double LONGEST_STRIDE = 4.6; /* two decades */
 static const double PRECISION = 0.04;     /* of the answer, in strides */
 static const double NOISE = 1e-9;         /* relative, in a score */
-static const double FINEST = 2e-6;        /* the resolution of a cheap score */
 static const double UPHILL = 0.05; /* relative; a scan that climbs twice to this height ends */
 
 /* A free axis, in logarithms. */
 typedef struct {
-    size_t axis;
+    fm_hyper *hyper;
     double low, high, stride;
     double at, before; /* the best point so far, and when the round began */
     double step;       /* for the next parabola */
@@ -33,7 +31,7 @@ typedef struct {
     void *context;
     double resolution;
     fm_search_trace *trace;
-    double *point;
+    const fm_hypers *hypers;
     coordinate *free;
     size_t frees;
     double least; /* the score where the coordinates are at */
@@ -52,11 +50,12 @@ static bool gains(double score, double on, double share)
 static bool score_point(searcher *s, double *score)
 {
     fm_search_trace *trace = s->trace;
+    const fm_hyper *hyper = s->hypers->item;
     const size_t count = trace->parameters;
     for (size_t i = trace->count; i-- > 0;) {
         const double *row = fm_trace_row(trace, i);
         size_t same = 0;
-        while (same < count && fabs(row[same] - s->point[same]) <= 1e-12 * row[same])
+        while (same < count && fabs(row[same] - hyper[same].value) <= 1e-12 * row[same])
             same++;
         if (same == count) {
             *score = row[count + 1];
@@ -65,10 +64,12 @@ static bool score_point(searcher *s, double *score)
     }
     FM_SCRATCH(scratch, s->scope);
     fm_score scored = {0};
-    if (!s->scorer(scratch, s->context, s->point, &scored) ||
+    if (!s->scorer(scratch, s->context, &scored) ||
         !FM_GROW(s->scope, trace->row, trace->capacity, (trace->count + 1) * (count + 2)))
         return false;
-    double *row = memcpy(fm_trace_row(trace, trace->count++), s->point, count * sizeof *row);
+    double *row = fm_trace_row(trace, trace->count++);
+    for (size_t i = 0; i < count; i++)
+        row[i] = hyper[i].value;
     row[count] = scored.edf;
     row[count + 1] = *score = isnan(scored.score) ? INFINITY : scored.score;
     fm_progress(s->scope, "tuning", trace->count, 0);
@@ -83,7 +84,7 @@ static double along(const coordinate *c, double t)
 static bool try_at(searcher *s, double t, probe *out)
 {
     for (const coordinate *c = s->free; c < s->free + s->frees; c++)
-        s->point[c->axis] = exp(along(c, t));
+        c->hyper->value = exp(along(c, t));
     out->t = t;
     return score_point(s, &out->score);
 }
@@ -257,82 +258,85 @@ static bool minimise(searcher *s)
     return !gains(s->least, first, s->resolution / 8) || follow_valley(s);
 }
 
-static size_t grid_steps(const fm_hyper *axis)
+static const fm_param *given(const fm_hyper *h)
 {
-    return axis->given && axis->given->kind == FM_GRID ? fm_max(axis->given->steps, 1) : 1;
+    return h->fixed ? NULL : h->given;
 }
 
-static double grid_value(const fm_hyper *axis, size_t step)
+static size_t grid_steps(const fm_hyper *h)
 {
-    const fm_param *grid = axis->given;
-    const size_t last = grid_steps(axis) - 1;
+    return given(h) && h->given->kind == FM_GRID ? fm_max(h->given->steps, 1) : 1;
+}
+
+static double grid_value(const fm_hyper *h, size_t step)
+{
+    const fm_param *grid = h->given;
+    const size_t last = grid_steps(h) - 1;
     if (step == 0 || step == last)
         return step ? grid->to : grid->value;
     const double from = log10(grid->value), to = log10(grid->to);
     return pow(10, from + (to - from) * (double)step / (double)last);
 }
 
-/* Sorts the axes into fixed, gridded and free ones, and counts the points of the grids. */
-static bool lay_out(searcher *s, const fm_hyper *axes, size_t count, size_t *points)
-{
-    *points = 1;
-    for (size_t i = 0; i < count; i++) {
-        const fm_param *given = axes[i].given;
-        const double low = log(axes[i].low), high = log(axes[i].high);
-        s->trace->name[i] = axes[i].name;
-        if (!given)
-            s->free[s->frees++] = (coordinate){.axis = i,
-                                               .near = axes[i].near,
-                                               .low = low,
-                                               .high = high,
-                                               .stride = fmin(LONGEST_STRIDE, (high - low) / 3),
-                                               .at = fm_clamp(log(axes[i].start), low, high)};
-        else if (given->kind == FM_EACH || !(given->value >= 0) ||
-                 (given->kind == FM_GRID && !(given->value > 0 && given->to > 0)))
-            return fm_misuse(s->scope, "-p %s takes a number from 0 up, or a grid of positive ones",
-                             given->name);
-        if (grid_steps(&axes[i]) > MAX_GRID / *points)
-            return fm_misuse(s->scope, "-p: the grids have more than %d points", MAX_GRID);
-        *points *= grid_steps(&axes[i]);
-    }
-    return true;
-}
-
-bool fm_search(fm_scope *scope, const fm_hyper *axes, size_t count, fm_scorer *scorer,
-               void *context, fm_search_trace *out)
-{
-    return fm_search_within(scope, axes, count, scorer, context, FINEST, out);
-}
-
-bool fm_search_within(fm_scope *scope, const fm_hyper *axes, size_t count, fm_scorer *scorer,
-                      void *context, double resolution, fm_search_trace *out)
+bool fm_search(fm_scope *scope, fm_hypers *hypers, fm_scorer *scorer, void *context,
+               double resolution, fm_search_trace *out)
 {
     FM_SCRATCH(scratch, scope);
-    *out = (fm_search_trace){.parameters = count, .name = FM_NEW(scope, const char *, count)};
-    searcher s = {.scope = scope,
-                  .scorer = scorer,
-                  .context = context,
-                  .resolution = resolution,
-                  .trace = out,
-                  .point = FM_NEW(scratch, double, count),
-                  .free = FM_NEW(scratch, coordinate, count)};
-    size_t points;
-    if (!out->name || !s.point || !s.free || !lay_out(&s, axes, count, &points))
+    fm_hyper *const first = hypers->item, *const end = first + hypers->count;
+    *out = (fm_search_trace){hypers->count, .name = FM_NEW(scope, const char *, hypers->count)};
+    searcher s = {scope,
+                  scorer,
+                  context,
+                  resolution,
+                  out,
+                  hypers,
+                  .free = FM_NEW(scratch, coordinate, hypers->count)};
+    if (!out->name || !s.free)
         return false;
+
+    size_t points = 1; /* of the grids */
+    for (fm_hyper *h = first; h < end; h++) {
+        const fm_param *set = given(h);
+        const double low = log(h->low), high = log(h->high);
+        out->name[h - first] = h->name;
+        if (!set && !h->fixed)
+            s.free[s.frees++] = (coordinate){h,
+                                             low,
+                                             high,
+                                             fmin(LONGEST_STRIDE, (high - low) / 3),
+                                             fm_clamp(log(h->value), low, high),
+                                             .near = h->near};
+        if (set && (set->kind == FM_EACH || !(set->value >= 0) ||
+                    (set->kind == FM_GRID && !(set->value > 0 && set->to > 0))))
+            return fm_misuse(scope, "-p %s takes a number from 0 up, or a grid of positive ones",
+                             set->name);
+        if (grid_steps(h) > MAX_GRID / points)
+            return fm_misuse(scope, "-p: the grids have more than %d points", MAX_GRID);
+        points *= grid_steps(h);
+    }
+
     for (size_t point = 0; point < points; point++) {
-        for (size_t i = 0, rest = point; i < count; rest /= grid_steps(&axes[i++]))
-            if (axes[i].given)
-                s.point[i] = grid_value(&axes[i], rest % grid_steps(&axes[i]));
+        size_t rest = point;
+        for (fm_hyper *h = first; h < end; rest /= grid_steps(h++))
+            if (given(h))
+                h->value = grid_value(h, rest % grid_steps(h));
         if (!minimise(&s))
             return false;
     }
     fm_progress(scope, "tuning", out->count, out->count);
     if (!fm_trace_sort(scope, out))
         return false;
-    for (size_t i = 0; i < count; i++)
-        if (grid_steps(&axes[i]) > 1 &&
-            (out->row[i] == axes[i].given->value || out->row[i] == axes[i].given->to))
-            fm_note(scope, "the best %s, %g, lies on the edge of its grid; widen the grid",
-                    axes[i].name, out->row[i]);
+    for (fm_hyper *h = first; h < end; h++) {
+        h->value = out->row[h - first];
+        if (grid_steps(h) > 1 && (h->value == h->given->value || h->value == h->given->to))
+            fm_note(scope, "the best %s, %g, lies on the edge of its grid; widen the grid", h->name,
+                    h->value);
+    }
     return true;
+}
+
+void fm_hypers_start_near(fm_hypers *hypers, const fm_search_trace *trace)
+{
+    for (size_t i = 0; i < hypers->count; i++)
+        hypers->item[i].near = isfinite(fm_trace_best(trace).score);
 }

@@ -1,23 +1,15 @@
-/* The search for the parameters of least score, which serves both models. */
+/* The search for the hyperparameters of least score, and the trace that it leaves. */
 #ifndef FM_TUNE_SEARCH_H
 #define FM_TUNE_SEARCH_H
 
-#include "base/params.h"
-
-/* A positive parameter, searched on a logarithmic scale.  The user may also fix it at 0. */
-typedef struct {
-    const char *name;
-    double start, low, high;
-    const fm_param *given; /* the user's value or grid, or NULL */
-    bool near;             /* a like search ended at `start`, so the range needs no scan */
-} fm_hyper;
+#include "tune/hyper.h"
 
 typedef struct {
     double edf, score; /* an infinite score rules the point out */
 } fm_score;
 
-/* `scratch` is released after each call. */
-typedef bool fm_scorer(fm_scope *scratch, void *context, const double *point, fm_score *out);
+/* The criterion at the hyperparameters' present values.  `scratch` is released after each call. */
+typedef bool fm_scorer(fm_scope *scratch, void *context, fm_score *out);
 
 /* The points that were tried: fmtr-gcv's table.  Zeroed, it is empty. */
 typedef struct {
@@ -27,6 +19,18 @@ typedef struct {
     double *row; /* for each point, its parameters, then edf and score; the best comes first */
 } fm_search_trace;
 
+/* A relative gain in a cheap score that is not worth having. */
+#define FM_FINEST 2e-6
+
+/* Moves the hyperparameters to the best point: at each point of the user's grids, over those that
+ * are free, until the gains fall below `resolution` of the score.  Successive points lie close, so
+ * a scorer gains from warm starts. */
+FM_MUST bool fm_search(fm_scope *scope, fm_hypers *hypers, fm_scorer *scorer, void *context,
+                       double resolution, fm_search_trace *out);
+
+/* Has the next search stay near where the one of this trace ended, if it found any fit. */
+void fm_hypers_start_near(fm_hypers *hypers, const fm_search_trace *trace);
+
 static inline double *fm_trace_row(const fm_search_trace *trace, size_t i)
 {
     return trace->row + i * (trace->parameters + 2);
@@ -35,19 +39,10 @@ static inline double *fm_trace_row(const fm_search_trace *trace, size_t i)
 /* Puts the rows in order of score. */
 FM_MUST bool fm_trace_sort(fm_scope *scope, fm_search_trace *trace);
 
-/* The best point's; its score is infinite if every point was ruled out. */
+/* The best point's score, which is infinite if every point was ruled out; and its value of a
+ * parameter, or NaN. */
 fm_score fm_trace_best(const fm_search_trace *trace);
-
-/* Finds the best point: at each point of the user's grids, over the axes that are free.  Successive
- * points lie close, so a scorer gains from warm starts.  The names are not copied. */
-FM_MUST bool fm_search(fm_scope *scope, const fm_hyper *axes, size_t count, fm_scorer *scorer,
-                       void *context, fm_search_trace *out);
-
-/* The same where scores are dear, and gains below `resolution` of the score are not worth having.
- */
-FM_MUST bool fm_search_within(fm_scope *scope, const fm_hyper *axes, size_t count,
-                              fm_scorer *scorer, void *context, double resolution,
-                              fm_search_trace *out);
+double fm_trace_value(const fm_search_trace *trace, const char *name);
 
 /* Adds the search that was made under one discrete choice, such as a rank or a basis, to `all`.
  * The choice gets the column `name`, unless that is NULL.  Columns are matched by name, and hold

@@ -34,18 +34,16 @@ fm_score fm_trace_best(const fm_search_trace *trace)
     return (fm_score){trace->row[trace->parameters], trace->row[trace->parameters + 1]};
 }
 
-/* The column of that name, which is added if it is new. */
-static size_t column_for(fm_search_trace *trace, const char *name)
+double fm_trace_value(const fm_search_trace *trace, const char *name)
 {
-    size_t j = 0;
-    while (j < trace->parameters && strcmp(trace->name[j], name) != 0)
-        j++;
-    if (j == trace->parameters)
-        trace->name[trace->parameters++] = name;
-    return j;
+    for (size_t j = 0; trace->count && j < trace->parameters; j++)
+        if (strcmp(trace->name[j], name) == 0)
+            return trace->row[j];
+    return NAN;
 }
 
-static void append_rows(fm_search_trace *to, const fm_search_trace *from)
+/* Adds the rows of `from`, whose parameter j is column[j]. */
+static void append_rows(fm_search_trace *to, const fm_search_trace *from, const size_t *column)
 {
     for (size_t i = 0; i < from->count; i++) {
         const double *old = fm_trace_row(from, i);
@@ -53,7 +51,7 @@ static void append_rows(fm_search_trace *to, const fm_search_trace *from)
         for (size_t j = 0; j < to->parameters; j++)
             row[j] = NAN;
         for (size_t j = 0; j < from->parameters; j++)
-            row[column_for(to, from->name[j])] = old[j];
+            row[column[j]] = old[j];
         memcpy(row + to->parameters, old + from->parameters, 2 * sizeof *row);
     }
 }
@@ -61,22 +59,25 @@ static void append_rows(fm_search_trace *to, const fm_search_trace *from)
 bool fm_trace_merge(fm_scope *scope, fm_search_trace *all, const fm_search_trace *part,
                     const char *name, double choice)
 {
-    fm_search_trace both = {
-        .name = FM_NEW(scope, const char *, all->parameters + part->parameters + 1)};
-    if (!both.name)
+    FM_SCRATCH(scratch, scope);
+    const size_t both = all->parameters + part->parameters;
+    size_t *column = FM_NEW(scratch, size_t, both + 1);
+    fm_labels names = {0};
+    for (size_t j = 0; column && j < both; j++)
+        if (!fm_labels_add(scope, &names,
+                           j < all->parameters ? all->name[j] : part->name[j - all->parameters],
+                           &column[j]))
+            return false;
+    if (!column || (name && !fm_labels_add(scope, &names, name, &column[both])))
         return false;
-    for (size_t j = 0; j < all->parameters; j++)
-        column_for(&both, all->name[j]);
-    for (size_t j = 0; j < part->parameters; j++)
-        column_for(&both, part->name[j]);
-    const size_t column = name ? column_for(&both, name) : FM_NONE;
-    if (!FM_GROW(scope, both.row, both.capacity,
-                 (all->count + part->count) * (both.parameters + 2)))
+    fm_search_trace merged = {names.count, .name = names.name};
+    if (!FM_GROW(scope, merged.row, merged.capacity,
+                 (all->count + part->count) * (names.count + 2)))
         return false;
-    append_rows(&both, all);
-    append_rows(&both, part);
-    for (size_t i = all->count; name && i < both.count; i++)
-        fm_trace_row(&both, i)[column] = choice;
-    *all = both;
+    append_rows(&merged, all, column);
+    append_rows(&merged, part, column + all->parameters);
+    for (size_t i = all->count; name && i < merged.count; i++)
+        fm_trace_row(&merged, i)[column[both]] = choice;
+    *all = merged;
     return fm_trace_sort(scope, all);
 }

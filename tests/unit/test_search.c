@@ -11,31 +11,33 @@ typedef struct {
     double centre, tilt, noise;
     double wall; /* points whose first logarithm is below it are ruled out */
     fm_random random;
+    fm_hypers hypers;
 } bowl;
 
-static bool bowl_score(fm_scope *scratch, void *context, const double *point, fm_score *out)
+static bool bowl_score(fm_scope *scratch, void *context, fm_score *out)
 {
     (void)scratch;
     bowl *b = context;
     double previous = 0;
     *out = (fm_score){.score = 1 + b->noise * fm_normal(&b->random)};
     for (size_t i = 0; i < b->count; i++) {
-        const double x = tanh((log(point[i]) - b->centre) / 6);
+        const double x = tanh((log(b->hypers.item[i].value) - b->centre) / 6);
         out->score += 0.3 * (x * x + b->tilt * x * previous);
         previous = x;
     }
-    if (log(point[0]) < b->wall)
+    if (log(b->hypers.item->value) < b->wall)
         out->score = INFINITY;
     return true;
 }
 
 static fm_search_trace search_bowl(fm_scope *scope, bowl b, const fm_param *first)
 {
-    fm_hyper axes[12];
     fm_search_trace trace;
     for (size_t i = 0; i < b.count; i++)
-        axes[i] = (fm_hyper){i ? "b" : "a", 1, 1e-6, 1e6, .given = i ? NULL : first};
-    must(fm_search(scope, axes, b.count, bowl_score, &b, &trace));
+        must(fm_hypers_put(
+            scope, &b.hypers,
+            (fm_hyper){(char[]){(char)('a' + i), 0}, 1, 1e-6, 1e6, .given = i ? NULL : first}));
+    must(fm_search(scope, &b.hypers, bowl_score, &b, FM_FINEST, &trace));
     for (size_t i = 1; i < trace.count; i++)
         assert_true(fm_trace_row(&trace, i - 1)[b.count + 1] <=
                     fm_trace_row(&trace, i)[b.count + 1]);
@@ -86,15 +88,18 @@ TEST(honours_values_and_grids)
     assert_near(gridded.row[0], 10, 0);
 
     fm_search_trace trace;
-    const fm_hyper negative = {"a", .given = &(fm_param){"a", FM_FIXED, .value = -1}};
-    refuses(fm_search(scope, &negative, 1, bowl_score, NULL, &trace), "-p a");
+    fm_hyper negative = {"a", .given = &(fm_param){"a", FM_FIXED, .value = -1}};
+    refuses(
+        fm_search(scope, &(fm_hypers){&negative, .count = 1}, bowl_score, NULL, FM_FINEST, &trace),
+        "-p a");
 }
 
 /* Two valleys in a.  The deeper shows only once b is near its best. */
-static bool two_valleys(fm_scope *scratch, void *context, const double *point, fm_score *out)
+static bool two_valleys(fm_scope *scratch, void *context, fm_score *out)
 {
-    (void)scratch, (void)context;
-    const double a = log(point[0]), b = log(point[1]) - 5;
+    const fm_hyper *at = context;
+    const double a = log(at[0].value), b = log(at[1].value) - 5;
+    (void)scratch;
     out->score = 1 + 1e-4 * fmin(a * a + b * b, pow(a + 13, 2) + 10 * b * b - 50);
     return true;
 }
@@ -102,14 +107,14 @@ static bool two_valleys(fm_scope *scratch, void *context, const double *point, f
 TEST(finds_a_valley_that_a_later_axis_uncovers)
 {
     fm_hyper axes[] = {{"a", 1, 1e-8, 1e8, .near = false}, {"b", 1, 1e-8, 1e8, .near = false}};
+    fm_hypers hypers = {axes, .count = 2};
     fm_search_trace trace;
-    must(fm_search(scope, axes, 2, two_valleys, NULL, &trace));
+    must(fm_search(scope, &hypers, two_valleys, axes, FM_FINEST, &trace));
     assert_near(log(trace.row[0]), -13, 0.2);
 
-    axes[0].near = axes[1].near = true;
-    axes[0].start = 1.3 * trace.row[0];
-    axes[1].start = trace.row[1];
-    must(fm_search_within(scope, axes, 2, two_valleys, NULL, 1e-5, &trace));
+    fm_hypers_start_near(&hypers, &trace);
+    axes[0].value *= 1.3;
+    must(fm_search(scope, &hypers, two_valleys, axes, 1e-5, &trace));
     assert_near(log(trace.row[0]), -13, 0.2);
     assert_in_range(trace.count, 1, 7);
 }

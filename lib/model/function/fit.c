@@ -126,15 +126,14 @@ static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_search_
 bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_model *model,
                    fm_search_trace *trace)
 {
-    const fm_knobs *knobs = fm_knobs_read(scope, cohort);
     fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, cohort->responses);
     double total = 0, objective;
     model->design = cohort->design;
-    if (!knobs || !fit)
+    if (!fit)
         return false;
     for (size_t f = 0; f < cohort->responses; f++) {
         fm_tuned tuned;
-        if (!fm_tune_response(scope, cohort, &cohort->response[f], &knobs[f], &tuned) ||
+        if (!fm_tune_response(scope, cohort, &cohort->response[f], &tuned) ||
             !finish(scope, &tuned, errors, &fit[f], &objective) ||
             (f && !join_trials(scope, trace, &tuned.trace)))
             return false;

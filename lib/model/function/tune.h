@@ -1,9 +1,9 @@
-/* The search for a response function's basis, shape and lambdas. */
+/* The grid engine under the tuner: a response function's lambdas, one for each term. */
 #ifndef FM_MODEL_FUNCTION_TUNE_H
 #define FM_MODEL_FUNCTION_TUNE_H
 
-#include "model/function/knobs.h"
 #include "model/function/stage.h"
+#include "tune/search.h"
 
 typedef struct {
     fm_search_trace trace;
@@ -12,7 +12,9 @@ typedef struct {
     double *lambda;     /* the best, for each column of the design */
 } fm_tuned;
 
+/* A parameter that no response has is a usage error.  With several responses, each parameter's
+ * name ends in a dot and the function's. */
 FM_MUST bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
-                              const fm_knobs *knobs, fm_tuned *out);
+                              fm_tuned *out);
 
 #endif

@@ -25,22 +25,12 @@ static double lowest(fm_matrix scores, size_t task)
 /* Each task's score as the shared eta1 falls from `high`. */
 static bool walk(fm_scope *scope, fm_candidate *c, double high, fm_matrix scores)
 {
-    const fm_problem *problem = &c->problem;
-    const size_t curves = problem->study->formula->functions;
     for (size_t j = 0; j < scores.cols; j++) {
         FM_SCRATCH(scratch, scope);
-        fm_weight *weights = fm_dials_weights(scratch, problem, &c->dials, c->point);
-        double *each = FM_NEW(scratch, double, scores.rows);
-        fm_score scored;
-        if (!weights || !each)
-            return false;
-        for (size_t m = 0; m < scores.rows; m++)
-            each[m] = c->dials.own && c->dials.own[m] != FM_NONE ? c->point[c->dials.own[m]]
-                                                                 : high * exp(-STEP * (double)j);
-        for (size_t f = 0; f < curves; f++)
-            weights[f].each = each;
-        if (!fm_judge_score(scratch, &c->judge, problem->study->criterion, weights, false, &scored,
-                            fm_col(scores, j)))
+        const fm_weight *weights =
+            fm_weights_with(scratch, c, &(double){high * exp(-STEP * (double)j)});
+        if (!weights || !fm_judge_score(scratch, &c->judge, c->problem.study->criterion, weights,
+                                        false, &(fm_score){0}, fm_col(scores, j)))
             return false;
         fm_progress(scope, "tuning each task", j + 1, scores.cols);
     }
@@ -51,7 +41,6 @@ bool fm_tune_each(fm_scope *scope, fm_candidate *candidate)
 {
     FM_SCRATCH(scratch, scope);
     const fm_problem *problem = &candidate->problem;
-    fm_dials *dials = &candidate->dials;
     const size_t tasks = problem->multitask.tasks;
     fm_range range;
     fm_matrix scores;
@@ -60,17 +49,14 @@ bool fm_tune_each(fm_scope *scope, fm_candidate *candidate)
         !fm_zeros(scratch, tasks, (size_t)ceil(log(range.high / range.low) / STEP) + 1, &scores) ||
         !walk(scope, candidate, range.high, scores))
         return false;
-    for (size_t i = 0; i < dials->count; i++)
-        if (!fm_axis_fix(scope, &dials->axis[i], candidate->point[i]))
-            return false;
     for (size_t j = 0; j < problem->rows; j++)
         for (size_t r = 0; r < problem->study->response.cols; r++)
             observed[fm_problem_task(problem, problem->row[j], r)] = true;
     for (size_t m = 0; m < tasks; m++) {
-        fm_hyper axis = {.name = "eta1"};
-        if (observed[m] && (!dials->own || dials->own[m] == FM_NONE) &&
-            !(fm_axis_fix(scope, &axis, range.high * exp(-STEP * lowest(scores, m))) &&
-              fm_dials_add_task(scope, problem, dials, m, axis.given)))
+        const char *name = fm_format(scratch, "eta1.%s", problem->study->tasks.name[m]);
+        if (!name || (observed[m] && !fm_hypers_find(&candidate->hypers, name) &&
+                      !fm_hypers_fix(&candidate->home, &candidate->hypers, name,
+                                     range.high * exp(-STEP * lowest(scores, m)))))
             return false;
     }
     return true;

@@ -41,8 +41,7 @@ static bool measure_borrowing(fm_scope *scope, const fm_sparse *laplacian, fm_fi
  * covariance is that of a fit that is a degree of freedom less smooth. */
 static bool refit_lighter(fm_scope *scope, const fm_candidate *c, bool edf, fm_multitask_fit *out)
 {
-    const fm_weight *weights =
-        fm_dials_lighter(scope, &c->problem, c->judge.solver, &c->dials, c->point);
+    const fm_weight *weights = fm_lighter_weights(scope, c);
     return weights && fm_multitask_solve(scope, c->judge.solver, weights,
                                          (fm_effort){FM_LOOSE, edf, .for_covariance = true}, out);
 }

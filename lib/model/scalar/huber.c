@@ -40,7 +40,7 @@ static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases,
         !fm_tune_weights(scratch, c, FM_GCV, true, &trace))
         return false;
     const fm_problem *problem = &c->problem;
-    const fm_weight *weights = fm_dials_weights(scratch, problem, &c->dials, trace.row);
+    const fm_weight *weights = fm_weights(scratch, c);
     double *residual = FM_NEW(scratch, double, problem->rows);
     if (!weights || !residual ||
         !fm_multitask_solve(scratch, c->judge.solver, weights, (fm_effort){FM_TIGHT, .edf = true},

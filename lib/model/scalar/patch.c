@@ -92,12 +92,12 @@ static bool narrow(fm_scope *scope, const fm_sparse *graph, const size_t *place,
 }
 
 /* A wide search by a criterion of single fits, with nothing but the graph to tell tasks apart. */
-static bool suits(const fm_candidate *c)
+static bool suits(const fm_candidate *c, const fm_weight *weights)
 {
     const fm_study *study = c->problem.study;
-    return fm_dials_vary(&c->dials) && !c->dials.axis->near && study->criterion != FM_CV &&
+    return fm_hypers_vary(&c->hypers) && !c->hypers.item->near && study->criterion != FM_CV &&
            study->graph && study->task && !study->request->penalties && !study->request->manifold &&
-           !c->dials.own;
+           !weights->each;
 }
 
 bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
@@ -105,7 +105,10 @@ bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
     FM_SCRATCH(scratch, scope);
     const fm_study *study = candidate->problem.study;
     const size_t tasks = study->tasks.count, enough = LEAST_PATCH + tasks / PATCH_SHARE;
-    if (!suits(candidate) || LEAST_SAVING * enough > tasks)
+    const fm_weight *weights = fm_weights(scratch, candidate);
+    if (!weights)
+        return false;
+    if (!suits(candidate, weights) || LEAST_SAVING * enough > tasks)
         return true;
     size_t count, *place = FM_NEW(scratch, size_t, tasks);
     if (!place ||
@@ -122,6 +125,6 @@ bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
         !fm_judge_constrain(&patch->judge, rank) ||
         !fm_tune_weights(scratch, patch, study->criterion, false, &trace))
         return false;
-    fm_dials_start_near(&candidate->dials, &trace);
+    fm_hypers_start_near(&candidate->hypers, &trace);
     return true;
 }

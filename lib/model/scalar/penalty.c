@@ -78,29 +78,45 @@ static bool left_side(fm_scope *scope, const fm_problem *problem, const fm_penal
     return true;
 }
 
+static fm_weighting weighed_by(const fm_params *params, const char *name, const char *times)
+{
+    return (fm_weighting){{name, .given = fm_params_take(params, name)}, times, false};
+}
+
+/* eta1 Gamma (x) I for each curve; with a graph, eta2 (Sigma + eta1 Gamma) (x) Omega; and the
+ * user's own. */
 bool fm_problem_penalise(fm_scope *scope, fm_problem *problem)
 {
     const fm_study *study = problem->study;
     const fm_request *request = study->request;
-    const size_t curves = study->formula->functions;
-    fm_penalty_term *term = FM_NEW(scope, fm_penalty_term, 2 * curves + 1 + request->penalties);
+    const size_t curves = study->formula->functions, most = 2 * curves + 1 + request->penalties;
+    fm_penalty_term *term = FM_NEW(scope, fm_penalty_term, most);
+    fm_weighting *weight = problem->weighting = FM_NEW(scope, fm_weighting, most);
     size_t count = 0;
-    if (!term)
+    if (!term || !weight)
         return false;
     for (; count < curves; count++) {
-        if (!new_square(scope, problem, &term[count].left))
+        if (!new_square(scope, problem, &term[count].left) ||
+            !fm_hyper_named(scope, &request->params, "eta1", study->sample[count].name, curves > 1,
+                            &weight[count].by))
             return false;
         add_roughness(term[count].left, problem, count);
+        weight[count].by_task = true;
     }
     if (study->graph) {
+        weight[count] = weighed_by(&request->params, "eta2", NULL);
         term[count++] = (fm_penalty_term){problem->covariance, study->graph};
-        for (size_t f = 0; f < curves; f++)
+        for (size_t f = 0; f < curves; f++) {
+            weight[count] = weighed_by(&request->params, "eta2", weight[f].by.name);
             term[count++] = (fm_penalty_term){term[f].left, study->graph};
+        }
     }
     for (size_t j = 0; j < request->penalties; j++, count++) {
-        term[count].right = study->right[j];
-        if (!left_side(scope, problem, &request->penalty[j], &term[count].left))
+        const char *name = fm_format(scope, "p%zu", j + 1);
+        if (!name || !left_side(scope, problem, &request->penalty[j], &term[count].left))
             return false;
+        weight[count] = weighed_by(&request->params, name, NULL);
+        term[count].right = study->right[j];
     }
     problem->multitask.term = term;
     problem->multitask.terms = count;

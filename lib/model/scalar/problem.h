@@ -9,6 +9,14 @@
 #include "model/scalar/study.h"
 #include "solve/tasks/multitask.h"
 #include "term/design.h"
+#include "tune/hyper.h"
+
+/* A penalty's weight is a hyperparameter, perhaps times another that an earlier penalty has. */
+typedef struct {
+    fm_hyper by;
+    const char *times; /* or NULL */
+    bool by_task;      /* a task may have an eta1 of its own instead */
+} fm_weighting;
 
 typedef struct {
     const fm_study *study;
@@ -25,9 +33,8 @@ typedef struct {
     fm_matrix covariance; /* of the scores, within tasks */
     fm_matrix gram;       /* the integral of phi phi', in the user's units */
 
-    /* The terms are each curve's roughness; with a graph, its covariance term and each curve's
-     * roughness again; and then the user's own. */
     fm_multitask multitask;
+    fm_weighting *weighting; /* for each of its penalties */
 } fm_problem;
 
 /* `wanted` picks among the usable records; NULL takes them all.  `loss` is like the study's. */

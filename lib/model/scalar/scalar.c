@@ -101,9 +101,8 @@ static bool add_facts(fm_scope *scope, const fm_candidate *c, fm_model *model)
         !fm_model_add_fact(scope, model, "dropped", (double)fm_note_dropped(scope, problem)) ||
         !fm_model_add_fact(scope, model, "tasks", (double)problem->multitask.tasks))
         return false;
-    for (size_t i = 0; i < c->dials.count; i++)
-        if (strcmp(c->dials.axis[i].name, "rank") != 0 &&
-            !fm_model_add_fact(scope, model, c->dials.axis[i].name, c->point[i]))
+    for (const fm_hyper *h = c->hypers.item; h < c->hypers.item + c->hypers.count; h++)
+        if (strcmp(h->name, "rank") != 0 && !fm_model_add_fact(scope, model, h->name, h->value))
             return false;
     const fm_fact last[] = {
         {"rank", .value = (double)(c->rank ? c->rank : fm_problem_full_rank(problem))},

@@ -1,18 +1,18 @@
-/* Chooses bases, shapes, rank and weights, and makes the final fit. */
+/* The tasks engine under the tuner: the rank, the penalties' weights, and the final fit. */
 #ifndef FM_MODEL_SCALAR_TUNE_H
 #define FM_MODEL_SCALAR_TUNE_H
 
-#include "model/scalar/dials.h"
 #include "model/scalar/judge.h"
 
-/* One problem, and the best that was found for it. */
+/* The problem in one set of bases, and where its search stands. */
 typedef struct {
-    fm_scope home; /* owns the problem and the judge */
+    fm_scope home; /* owns all the rest */
     fm_problem problem;
     fm_judge judge;
-    fm_dials dials;
+    fm_hypers hypers;
+    bool each;   /* the user asks for an eta1 for each task */
     size_t rank; /* 0 for no bound */
-    double *point, score;
+    double score;
     fm_multitask_fit fit; /* only of the one that wins */
 } fm_candidate;
 
@@ -21,22 +21,39 @@ typedef struct {
 FM_MUST bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted,
                      fm_search_trace *trace, fm_candidate **out);
 
-/* Searches the candidate's dials under a criterion, at its present constraint. */
-FM_MUST bool fm_tune_weights(fm_scope *scope, fm_candidate *candidate, fm_criterion criterion,
-                             bool with_edf, fm_search_trace *out);
-
-/* Fixes the dials at the candidate's point, and adds the best eta1 for each task that has none. */
-FM_MUST bool fm_tune_each(fm_scope *scope, fm_candidate *candidate);
-
-/* Sets each Huber constant that is NaN in `loss` from the residuals of a pilot fit. */
-FM_MUST bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases,
-                           const bool *wanted, fm_loss *loss);
-
-/* Builds the problem in a scope of its own, and the judge and dials for it. */
+/* Builds the problem, in a scope of its own that ends with `scope`. */
 FM_MUST bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *bases,
                                const fm_loss *loss, const bool *wanted, fm_candidate **out);
 
-/* Where a graph is large enough for that to pay, starts the dials near their best for a patch. */
+/* Searches the weights under a criterion, at the present constraint. */
+FM_MUST bool fm_tune_weights(fm_scope *scope, fm_candidate *candidate, fm_criterion criterion,
+                             bool with_edf, fm_search_trace *out);
+
+/* Adds the best eta1 for each task that has none (each.c). */
+FM_MUST bool fm_tune_each(fm_scope *scope, fm_candidate *candidate);
+
+/* Sets each Huber constant that is NaN in `loss` from the residuals of a pilot fit (huber.c). */
+FM_MUST bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases,
+                           const bool *wanted, fm_loss *loss);
+
+/* Where a graph is large enough for that to pay, starts the weights near their best for a patch of
+ * it (patch.c). */
 FM_MUST bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank);
+
+/* Lists the hyperparameters that weigh the penalties, with their ranges (weights.c). */
+FM_MUST bool fm_declare_weights(fm_candidate *candidate);
+
+/* A weight for each penalty, at the hyperparameters' present values.  Unless it is NULL, `usual`
+ * stands for eta1 in the tasks that have none of their own. */
+FM_MUST fm_weight *fm_weights_with(fm_scope *scope, const fm_candidate *candidate,
+                                   const double *usual);
+
+FM_MUST static inline fm_weight *fm_weights(fm_scope *scope, const fm_candidate *candidate)
+{
+    return fm_weights_with(scope, candidate, NULL);
+}
+
+/* The same, with each curve's roughness lightened by a degree of freedom. */
+FM_MUST fm_weight *fm_lighter_weights(fm_scope *scope, const fm_candidate *candidate);
 
 #endif
