@@ -42,7 +42,7 @@ static double weighted_edf(const fm_multitask *p, const fm_multitask_fit *fit, s
 /* The score of tasks first to end - 1.
  *
  * GCV charges for a degree of freedom in proportion to the deviance, so it would favour a binomial
- * fit that all but separates the classes.  Where the dispersion is known to be 1, the score is
+ * fit that all but separates the classes.  Where the model implies a dispersion, the score is
  * therefore at least Akaike's, inflated alike, in which a deviance below its own charge counts as
  * saturated. */
 static double gcv_of(const fm_judge *judge, fm_criterion criterion, const fm_multitask_fit *fit,
@@ -58,7 +58,7 @@ static double gcv_of(const fm_judge *judge, fm_criterion criterion, const fm_mul
         edf += fit->task_edf[m];
         if (loss->likelihood && !loss->quadratic) {
             known_deviance += fit->task_deviance[m];
-            charge += 2 * inflation * fit->task_edf[m];
+            charge += 2 * inflation * problem->multitask.loss[m].dispersion * fit->task_edf[m];
         }
     }
     if (judge->manifold && criterion != FM_PLAIN)
