@@ -188,8 +188,12 @@ static bool check_names(fm_scope *scope, const fm_cohort *cohort, size_t *lambda
             !fm_tuner_declare(scope, &tuner))
             return false;
     }
-    return fm_params_all_taken(scope, &cohort->request->params,
-                               "lambda, lambda.TERM, basis, and a basis's own r, nu or rho");
+    const fm_design *design = &cohort->design;
+    const char *known = "basis, a basis's own r, nu or rho, lambda";
+    for (size_t t = 0; known && t < design->terms && strlen(known) < sizeof scope->error->message;
+         t++)
+        known = fm_format(scratch, "%s, lambda.%s", known, design->term[t].name);
+    return known && fm_params_all_taken(scope, &cohort->request->params, known);
 }
 
 bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
