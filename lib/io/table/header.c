@@ -29,11 +29,12 @@ static fm_dialect header_dialect(const fm_table *table)
     return (fm_dialect){.point = table->reader->layout.header_point};
 }
 
-static fm_span header_cell(const fm_layout *layout, const fm_record *record, size_t column)
+static fm_span header_cell(const fm_table_layout *layout, const fm_csv_record *record,
+                           size_t column)
 {
     if (column < layout->row_names || column - layout->row_names >= record->count)
         return fm_span_of("");
-    const fm_span cell = fm_record_cell(record, column - layout->row_names);
+    const fm_span cell = fm_csv_record_cell(record, column - layout->row_names);
     const bool marked = layout->commented && column == 0 && fm_span_size(cell) > 1;
     return fm_trim((fm_span){cell.begin + marked, cell.end});
 }
@@ -60,12 +61,12 @@ static bool name_column(fm_scope *scope, fm_table *table, size_t column, const c
 static bool read_header(fm_scope *scope, fm_table *table)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_layout *layout = &table->reader->layout;
+    const fm_table_layout *layout = &table->reader->layout;
     fm_lines *lines = &table->reader->lines;
-    fm_record record;
-    if (!fm_record_start(scratch, layout->dialect.delimiter, &record) ||
-        !fm_record_split(&record, lines->text, lines->text + lines->whole) ||
-        !fm_record_sound(scope, &record, table->name, table->header_line))
+    fm_csv_record record;
+    if (!fm_csv_record_start(scratch, layout->dialect.delimiter, &record) ||
+        !fm_csv_record_split(&record, lines->text, lines->text + lines->whole) ||
+        !fm_csv_record_sound(scope, &record, table->name, table->header_line))
         return false;
 
     const size_t size = (size_t)(record.next - lines->text);
@@ -86,7 +87,7 @@ bool fm_table_open(fm_scope *scope, fm_source *source, bool headerless, fm_table
 {
     struct fm_table_reader *reader = FM_NEW(scope, struct fm_table_reader, 1);
     if (!reader || !fm_lines_open(scope, source, &reader->lines) ||
-        !fm_layout_find(scope, &reader->lines, headerless, &reader->layout))
+        !fm_table_layout_find(scope, &reader->lines, headerless, &reader->layout))
         return false;
     reader->headerless = headerless;
     *out = (fm_table){.name = fm_source_name(source),

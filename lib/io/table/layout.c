@@ -160,7 +160,7 @@ static bool is_title(const fm_preview *preview, size_t i, bool headerless)
            (2 * row->filled <= below->filled || (!regular && row[1].after_gap));
 }
 
-static size_t find_header(const fm_preview *preview, bool headerless, fm_layout *layout)
+static size_t find_header(const fm_preview *preview, bool headerless, fm_table_layout *layout)
 {
     size_t i = 0;
     for (; i < preview->rows; i++) {
@@ -182,11 +182,11 @@ static char elect(long votes, char if_tied)
     return (char)(votes > 0 ? '.' : votes < 0 ? ',' : if_tied);
 }
 
-bool fm_layout_find(fm_scope *scope, fm_lines *lines, bool headerless, fm_layout *out)
+bool fm_table_layout_find(fm_scope *scope, fm_lines *lines, bool headerless, fm_table_layout *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_preview preview;
-    *out = (fm_layout){0};
+    *out = (fm_table_layout){0};
     if (!fm_lines_extend(scope, lines, FIRST_READ) ||
         !choose_delimiter(scratch, scope, lines, &preview))
         return false;

@@ -13,9 +13,10 @@ typedef struct {
     size_t titles;  /* the rows above the header, other than comments and empty ones */
     bool row_names; /* the header has no cell for the first column, as R writes it */
     bool commented; /* the header begins with '#', as NumPy writes it */
-} fm_layout;
+} fm_table_layout;
 
 /* Leaves the window, which is in `scope`, at the header. */
-FM_MUST bool fm_layout_find(fm_scope *scope, fm_lines *lines, bool headerless, fm_layout *out);
+FM_MUST bool fm_table_layout_find(fm_scope *scope, fm_lines *lines, bool headerless,
+                                  fm_table_layout *out);
 
 #endif

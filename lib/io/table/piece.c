@@ -102,7 +102,7 @@ static bool read_plain_line(fm_piece *piece)
     return filled;
 }
 
-static bool refuse_width(fm_piece *piece, const fm_record *record, size_t extent)
+static bool refuse_width(fm_piece *piece, const fm_csv_record *record, size_t extent)
 {
     const fm_table *table = piece->table;
     const bool last = piece->final && record->next == piece->end;
@@ -118,11 +118,11 @@ static bool refuse_width(fm_piece *piece, const fm_record *record, size_t extent
 }
 
 /* An empty row is passed over, except that in a table of one column it is a missing value. */
-static bool take_record(fm_piece *piece, const fm_record *record)
+static bool take_record(fm_piece *piece, const fm_csv_record *record)
 {
     const size_t columns = piece->table->columns;
     size_t extent = record->count;
-    while (extent && !fm_span_size(fm_record_cell(record, extent - 1)))
+    while (extent && !fm_span_size(fm_csv_record_cell(record, extent - 1)))
         extent--;
     if (!extent && columns > 1) {
         piece->hollow += record->count > 1;
@@ -132,7 +132,7 @@ static bool take_record(fm_piece *piece, const fm_record *record)
                    record->count > piece->table->reader->layout.widest))
         return refuse_width(piece, record, extent);
     for (size_t j = 0; j < columns; j++)
-        if (!take_cell(piece, j, extent ? fm_record_cell(record, j) : fm_span_of("")))
+        if (!take_cell(piece, j, extent ? fm_csv_record_cell(record, j) : fm_span_of("")))
             return false;
     finish_row(piece, !extent && *piece->at != '"');
     return true;
@@ -141,8 +141,8 @@ static bool take_record(fm_piece *piece, const fm_record *record)
 void fm_piece_read(fm_piece *piece)
 {
     FM_SCRATCH(scratch, &piece->store);
-    fm_record record;
-    if (!fm_record_start(scratch, piece->table->reader->layout.dialect.delimiter, &record))
+    fm_csv_record record;
+    if (!fm_csv_record_start(scratch, piece->table->reader->layout.dialect.delimiter, &record))
         return;
     while (piece->at < piece->end) {
         if (read_plain_line(piece))
@@ -150,9 +150,9 @@ void fm_piece_read(fm_piece *piece)
         if (piece->error.status == FMTR_NO_MEMORY)
             return;
         piece->error.status = FMTR_OK; /* a ragged row is to be blamed before its cells */
-        if (!fm_record_split(&record, piece->at, piece->end) ||
+        if (!fm_csv_record_split(&record, piece->at, piece->end) ||
             (record.outcome == FM_OPEN_QUOTE && !piece->final) ||
-            !fm_record_sound(scratch, &record, piece->table->name, piece->line) ||
+            !fm_csv_record_sound(scratch, &record, piece->table->name, piece->line) ||
             !take_record(piece, &record))
             return;
         piece->at = record.next;

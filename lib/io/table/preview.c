@@ -15,7 +15,7 @@ enum {
     TAIL = 2 * STEADY_RUN - 1 /* the last rows, most of which are taken to be data */
 };
 
-static bool outline(fm_scope *scope, const fm_record *record, fm_outline *row)
+static bool outline(fm_scope *scope, const fm_csv_record *record, fm_outline *row)
 {
     const fm_dialect either_mark = {.point = '.'};
     row->width = record->outcome == FM_SPLIT ? record->count : 0;
@@ -24,7 +24,7 @@ static bool outline(fm_scope *scope, const fm_record *record, fm_outline *row)
     double previous = NAN;
     bool rises = false, falls = false;
     for (size_t j = 0; j < row->width; j++) {
-        const fm_span cell = fm_record_cell(record, j);
+        const fm_span cell = fm_csv_record_cell(record, j);
         double value;
         fm_cell_kind kind = fm_cell_read(either_mark, cell, &value);
         kind = kind == FM_CELL_AMBIGUOUS ? FM_CELL_NUMBER : kind;
@@ -43,11 +43,11 @@ static bool outline(fm_scope *scope, const fm_record *record, fm_outline *row)
 }
 
 /* A comment keeps to its line, whatever quotes it has. */
-static bool split_at(fm_scope *owner, fm_lines *lines, size_t offset, fm_record *record)
+static bool split_at(fm_scope *owner, fm_lines *lines, size_t offset, fm_csv_record *record)
 {
     for (;;) {
         const char *text = lines->text + offset, *end = lines->text + lines->whole;
-        if (!fm_record_split(record, text, *text == '#' ? fm_next_line(text, end) : end))
+        if (!fm_csv_record_split(record, text, *text == '#' ? fm_next_line(text, end) : end))
             return false;
         if (record->outcome != FM_OPEN_QUOTE || *text == '#' || lines->ended)
             return true;
@@ -129,8 +129,8 @@ bool fm_preview_take(fm_scope *scope, fm_scope *owner, fm_lines *lines, char del
                      fm_preview *out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_record record;
-    if (!fm_record_start(scratch, delimiter, &record))
+    fm_csv_record record;
+    if (!fm_csv_record_start(scratch, delimiter, &record))
         return false;
     *out = (fm_preview){.delimiter = delimiter};
     bool gap = false;

@@ -6,7 +6,7 @@
 #include "io/table/layout.h"
 
 struct fm_table_reader {
-    fm_layout layout;
+    fm_table_layout layout;
     bool headerless;
     fm_lines lines;  /* at the first row */
     fm_labels names; /* the header's, each once */

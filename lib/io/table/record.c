@@ -23,7 +23,7 @@ static void free_parser(void *parser)
     csv_free(parser);
 }
 
-bool fm_record_start(fm_scope *scope, char delimiter, fm_record *out)
+bool fm_csv_record_start(fm_scope *scope, char delimiter, fm_csv_record *out)
 {
     struct fm_splitter *splitter = FM_NEW(scope, struct fm_splitter, 1);
     if (!splitter || !FM_GROW(scope, splitter->start, splitter->start_capacity, 1))
@@ -31,7 +31,7 @@ bool fm_record_start(fm_scope *scope, char delimiter, fm_record *out)
     splitter->owner = scope;
     splitter->delimiter = delimiter;
     splitter->start[0] = 0;
-    *out = (fm_record){.splitter = splitter};
+    *out = (fm_csv_record){.splitter = splitter};
     (void)csv_init(&splitter->parser, 0);
     return fm_defer(scope, free_parser, &splitter->parser);
 }
@@ -39,7 +39,7 @@ bool fm_record_start(fm_scope *scope, char delimiter, fm_record *out)
 /* `text` is NULL for an empty cell that had no quotes. */
 static void on_cell(void *text, size_t size, void *context)
 {
-    fm_record *record = context;
+    fm_csv_record *record = context;
     struct fm_splitter *splitter = record->splitter;
     if (record->outcome != FM_SPLIT || (!text && splitter->delimiter == ' '))
         return;
@@ -60,11 +60,11 @@ static void on_cell(void *text, size_t size, void *context)
 
 static void on_end(__attribute__((unused)) int terminator, void *context)
 {
-    ((fm_record *)context)->splitter->ended = true;
+    ((fm_csv_record *)context)->splitter->ended = true;
 }
 
 /* Feeds libcsv up to the next line's start, but no more than a slice. */
-static void feed(fm_record *record, const char *end)
+static void feed(fm_csv_record *record, const char *end)
 {
     struct csv_parser *parser = &record->splitter->parser;
     const size_t most = fm_min((size_t)(end - record->next), SLICE);
@@ -81,7 +81,7 @@ static void feed(fm_record *record, const char *end)
         record->outcome = FM_LONG_CELL;
 }
 
-static void parse(fm_record *record, const char *text, const char *end, int strictness)
+static void parse(fm_csv_record *record, const char *text, const char *end, int strictness)
 {
     struct fm_splitter *splitter = record->splitter;
     if (!splitter->ended || record->outcome != FM_SPLIT) {
@@ -92,7 +92,7 @@ static void parse(fm_record *record, const char *text, const char *end, int stri
     }
     (void)csv_set_opts(&splitter->parser,
                        (unsigned char)(strictness | CSV_REPALL_NL | CSV_EMPTY_IS_NULL));
-    *record = (fm_record){.outcome = FM_SPLIT, .next = text, .splitter = splitter};
+    *record = (fm_csv_record){.outcome = FM_SPLIT, .next = text, .splitter = splitter};
     splitter->ended = false;
     while (!splitter->ended && record->outcome == FM_SPLIT && !splitter->out_of_memory)
         if (record->next < end)
@@ -103,7 +103,7 @@ static void parse(fm_record *record, const char *text, const char *end, int stri
 
 /* A quote within a cell, as in 5'11", is taken as it stands, but only if the record then keeps to
  * one line.  Leniency over several lines would let one open quote swallow rows unseen. */
-bool fm_record_split(fm_record *record, const char *text, const char *end)
+bool fm_csv_record_split(fm_csv_record *record, const char *text, const char *end)
 {
     parse(record, text, end, CSV_STRICT);
     if (record->outcome == FM_STRAY_QUOTE && !record->lines) {
@@ -114,14 +114,15 @@ bool fm_record_split(fm_record *record, const char *text, const char *end)
     return !record->splitter->out_of_memory || fm_no_memory(record->splitter->owner);
 }
 
-fm_span fm_record_cell(const fm_record *record, size_t cell)
+fm_span fm_csv_record_cell(const fm_csv_record *record, size_t cell)
 {
     const struct fm_splitter *splitter = record->splitter;
     const char *text = splitter->text;
     return fm_trim((fm_span){text + splitter->start[cell], text + splitter->start[cell + 1]});
 }
 
-bool fm_record_sound(fm_scope *scope, const fm_record *record, const char *name, size_t line)
+bool fm_csv_record_sound(fm_scope *scope, const fm_csv_record *record, const char *name,
+                         size_t line)
 {
     static const char *const why[] = {
         [FM_OPEN_QUOTE] =

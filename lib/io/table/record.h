@@ -18,19 +18,19 @@ typedef struct {
     size_t lines;
     size_t count; /* of the cells; on a fault, of those before it */
     struct fm_splitter *splitter;
-} fm_record;
+} fm_csv_record;
 
 /* A space as the delimiter stands for any run of them.  The record's memory grows in `scope`. */
-FM_MUST bool fm_record_start(fm_scope *scope, char delimiter, fm_record *out);
+FM_MUST bool fm_csv_record_start(fm_scope *scope, char delimiter, fm_csv_record *out);
 
 /* Splits the record that begins the whole lines [text, end).  False only for want of memory. */
-FM_MUST bool fm_record_split(fm_record *record, const char *text, const char *end);
+FM_MUST bool fm_csv_record_split(fm_csv_record *record, const char *text, const char *end);
 
 /* Trimmed, and valid until the next split. */
-fm_span fm_record_cell(const fm_record *record, size_t cell);
+fm_span fm_csv_record_cell(const fm_csv_record *record, size_t cell);
 
 /* True if the record was split; otherwise says why not. */
-FM_MUST bool fm_record_sound(fm_scope *scope, const fm_record *record, const char *name,
-                             size_t line);
+FM_MUST bool fm_csv_record_sound(fm_scope *scope, const fm_csv_record *record, const char *name,
+                                 size_t line);
 
 #endif

@@ -179,7 +179,7 @@ static bool read_block(fm_scope *scope, reading *state, bool *whole)
 static void tell_guesses(const fm_scope *scope, const reading *state)
 {
     const fm_table *table = state->table;
-    const fm_layout *layout = &table->reader->layout;
+    const fm_table_layout *layout = &table->reader->layout;
     if (layout->titles)
         fm_note(scope, "%s: passed over %zu title row%s; the table begins on line %zu", table->name,
                 layout->titles, layout->titles == 1 ? "" : "s", table->header_line);
