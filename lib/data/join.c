@@ -3,15 +3,15 @@
 
 #include <math.h>
 
-#include "data/grid.h"
+#include "data/labelled_matrix.h"
 #include "io/position.h"
 
-static size_t line_of(const fm_grid *m, fm_grid_edge e, size_t k)
+static size_t line_of(const fm_labelled_matrix *m, fm_margin e, size_t k)
 {
     return e.label == m->down.label ? m->cells.line[k] : m->table.header_line;
 }
 
-static bool refuse_unplaced(fm_scope *scope, const fm_grid *m, fm_grid_edge points,
+static bool refuse_unplaced(fm_scope *scope, const fm_labelled_matrix *m, fm_margin points,
                             const fm_positions *found)
 {
     FM_SCRATCH(scratch, scope);
@@ -28,8 +28,8 @@ static bool refuse_unplaced(fm_scope *scope, const fm_grid *m, fm_grid_edge poin
 }
 
 /* Takes the positions from the labels of the points, if they are positions; *order is theirs. */
-static bool place_points(fm_scope *scope, const fm_grid *m, fm_grid_edge points, fm_sample *sample,
-                         size_t **order)
+static bool place_points(fm_scope *scope, const fm_labelled_matrix *m, fm_margin points,
+                         fm_sample *sample, size_t **order)
 {
     fm_positions found = {0};
     if (!fm_sample_number(scope, sample, points.count, 1) ||
@@ -48,7 +48,7 @@ static bool place_points(fm_scope *scope, const fm_grid *m, fm_grid_edge points,
 }
 
 /* Which label along the edge has each of the table's ids. */
-static bool match_ids(fm_scope *scope, const fm_grid *m, fm_grid_edge e, size_t *at)
+static bool match_ids(fm_scope *scope, const fm_labelled_matrix *m, fm_margin e, size_t *at)
 {
     const fm_labels *ids = &m->ids.levels;
     const char *spare = NULL, *lacking = NULL, *file = m->records->origin->file;
@@ -79,7 +79,7 @@ static bool match_ids(fm_scope *scope, const fm_grid *m, fm_grid_edge e, size_t 
     return true;
 }
 
-static bool refuse_repeats(fm_scope *scope, const fm_grid *m)
+static bool refuse_repeats(fm_scope *scope, const fm_labelled_matrix *m)
 {
     FM_SCRATCH(scratch, scope);
     const fm_origin *origin = m->records->origin;
@@ -96,7 +96,7 @@ static bool refuse_repeats(fm_scope *scope, const fm_grid *m)
     return line != NULL;
 }
 
-static bool join(fm_scope *scope, const fm_grid *m, bool down, fm_sample *sample)
+static bool join(fm_scope *scope, const fm_labelled_matrix *m, bool down, fm_sample *sample)
 {
     FM_SCRATCH(scratch, scope);
     size_t *order = NULL, *at = FM_NEW(scratch, size_t, m->ids.levels.count);
@@ -119,7 +119,7 @@ static bool join(fm_scope *scope, const fm_grid *m, bool down, fm_sample *sample
 
 /* A row for each record, in order.  A first row of numbers is values if that makes the counts
  * agree, unless they are evenly spaced. */
-static bool pair(fm_scope *scope, const fm_grid *m, fm_sample *sample)
+static bool pair(fm_scope *scope, const fm_labelled_matrix *m, fm_sample *sample)
 {
     const fm_table *table = &m->table;
     const fm_header_pattern top = fm_header_pattern_of(table, 0);
@@ -130,7 +130,7 @@ static bool pair(fm_scope *scope, const fm_grid *m, fm_sample *sample)
                        table->name, rows, m->records->origin->file, sample->records,
                        m->across.count == sample->records ? "; transpose the matrix" : "");
     size_t *order = NULL;
-    if (!place_points(scope, m, bare ? (fm_grid_edge){.count = m->across.count} : m->across, sample,
+    if (!place_points(scope, m, bare ? (fm_margin){.count = m->across.count} : m->across, sample,
                       &order))
         return false;
     for (size_t j = 0; bare && j < sample->points; j++)
@@ -143,7 +143,7 @@ static bool pair(fm_scope *scope, const fm_grid *m, fm_sample *sample)
 
 /* True for the row numbers that R and pandas write, from 1 or 0, if there is one for each record.
  */
-static bool counts_records(const fm_grid *m)
+static bool counts_records(const fm_labelled_matrix *m)
 {
     double first = 0, number = 0;
     if (m->named || *m->table.header[0] || m->down.count != m->records->count)
@@ -159,12 +159,12 @@ static bool counts_records(const fm_grid *m)
 }
 
 /* How well an edge's labels agree with the table's ids, from 0 to 1. */
-static double agreement(const fm_grid *m, fm_grid_edge e)
+static double agreement(const fm_labelled_matrix *m, fm_margin e)
 {
     return (double)e.matches / (double)fm_max(e.count + m->ids.levels.count - e.matches, 1);
 }
 
-static bool refuse_strangers(fm_scope *scope, const fm_grid *m)
+static bool refuse_strangers(fm_scope *scope, const fm_labelled_matrix *m)
 {
     const char *file = m->records->origin->file;
     if (!m->ids.levels.count)
@@ -180,11 +180,12 @@ bool fm_attach_table(fm_scope *scope, fm_source *source, const fm_records *recor
                      fm_sample *sample)
 {
     FM_SCRATCH(scratch, scope);
-    fm_grid m;
-    if (!fm_grid_read(scratch, source, records, sample->name, &m))
+    fm_labelled_matrix m;
+    if (!fm_labelled_matrix_read(scratch, source, records, sample->name, &m))
         return false;
     if (!m.down.label)
-        return fm_grid_heads_ids(&m) ? join(scope, &m, false, sample) : pair(scope, &m, sample);
+        return fm_labelled_matrix_heads_ids(&m) ? join(scope, &m, false, sample)
+                                                : pair(scope, &m, sample);
 
     /* Numbers can be ids along one edge and positions along the other. */
     const double down = agreement(&m, m.down), across = agreement(&m, m.across);

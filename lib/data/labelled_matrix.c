@@ -1,13 +1,13 @@
-#include "data/grid.h"
+#include "data/labelled_matrix.h"
 
 #include <math.h>
 
 #include "io/labelled.h"
 #include "io/position.h"
 
-static fm_grid_edge edge_of(const fm_grid *m, const char **label, size_t count)
+static fm_margin margin_of(const fm_labelled_matrix *m, const char **label, size_t count)
 {
-    fm_grid_edge e = {label, count, 0};
+    fm_margin e = {label, count, 0};
     for (size_t k = 0; label && k < count; k++)
         e.matches += fm_labels_find(&m->ids.levels, label[k]) != FM_NONE;
     return e;
@@ -30,7 +30,7 @@ fm_header_pattern fm_header_pattern_of(const fm_table *table, size_t first)
 }
 
 /* True if the first column is values, as its heading is of a kind with the others. */
-static bool starts_with_values(const fm_grid *m, const fm_positions *found)
+static bool starts_with_values(const fm_labelled_matrix *m, const fm_positions *found)
 {
     const fm_table *table = &m->table;
     const char *corner = table->header[0];
@@ -47,7 +47,7 @@ static bool starts_with_values(const fm_grid *m, const fm_positions *found)
            fm_labels_find(&m->ids.levels, corner) != FM_NONE;
 }
 
-bool fm_grid_heads_ids(const fm_grid *m)
+bool fm_labelled_matrix_heads_ids(const fm_labelled_matrix *m)
 {
     double number;
     for (size_t j = 0; j < m->table.columns; j++)
@@ -58,7 +58,8 @@ bool fm_grid_heads_ids(const fm_grid *m)
 }
 
 /* Where the header has positions and no ids, other columns are passed over, as in a wide table. */
-static bool choose_columns(fm_scope *scope, const char *function, fm_grid *m, fm_selection *out)
+static bool choose_columns(fm_scope *scope, const char *function, fm_labelled_matrix *m,
+                           fm_selection *out)
 {
     const fm_table *table = &m->table;
     const size_t ids = m->records->ids;
@@ -72,8 +73,8 @@ static bool choose_columns(fm_scope *scope, const char *function, fm_grid *m, fm
     key[0] = m->named ? key[0] : 0;
 
     fm_positions found = {0};
-    m->across = edge_of(m, table->header, table->columns);
-    if (!fm_grid_heads_ids(m) && !fm_header_pattern_of(table, 1).numeric &&
+    m->across = margin_of(m, table->header, table->columns);
+    if (!fm_labelled_matrix_heads_ids(m) && !fm_header_pattern_of(table, 1).numeric &&
         !fm_positions_find(scope, table, table->header, table->columns, function, &found))
         return false;
     *out = (fm_selection){key, value, m->named ? ids : !starts_with_values(m, &found), 0};
@@ -93,17 +94,17 @@ static bool choose_columns(fm_scope *scope, const char *function, fm_grid *m, fm
     return true;
 }
 
-bool fm_grid_read(fm_scope *scope, fm_source *source, const fm_records *records,
-                  const char *function, fm_grid *m)
+bool fm_labelled_matrix_read(fm_scope *scope, fm_source *source, const fm_records *records,
+                             const char *function, fm_labelled_matrix *m)
 {
     const fm_table *table = &m->table;
     fm_selection chosen;
-    *m = (fm_grid){.records = records};
+    *m = (fm_labelled_matrix){.records = records};
     if (!fm_records_key(scope, records, &m->ids) ||
         !fm_table_open(scope, source, true, &m->table) ||
         !choose_columns(scope, function, m, &chosen))
         return false;
-    if (!chosen.texts && chosen.numbers > 1 && fm_grid_heads_ids(m) &&
+    if (!chosen.texts && chosen.numbers > 1 && fm_labelled_matrix_heads_ids(m) &&
         fm_header_pattern_of(table, 1).numeric)
         return fm_fail(scope, "%s:%zu: a matrix with ids needs a header, such as %s,1,2,3",
                        table->name, table->header_line, m->ids.name);
@@ -118,7 +119,7 @@ bool fm_grid_read(fm_scope *scope, fm_source *source, const fm_records *records,
     for (size_t i = 0; down && i < m->cells.rows; i++)
         if (!(down[i] = fm_key_of(scope, m->cells.text + i * chosen.texts, chosen.texts)))
             return false;
-    m->across = edge_of(m, across, chosen.numbers);
-    m->down = edge_of(m, down, m->cells.rows);
+    m->across = margin_of(m, across, chosen.numbers);
+    m->down = margin_of(m, down, m->cells.rows);
     return true;
 }
