@@ -30,6 +30,7 @@ static bool option(fm_scope *scope, void *settings, int letter, const char *argu
 static void expect_fitted(const fm_model *model, fm_inputs *inputs)
 {
     inputs->ids = model->ids;
+    inputs->point_names = model->point_names;
     inputs->fitted = model->design.is_factor;
     inputs->tasks = model->formula->task ? fm_scalar_tasks(model) : NULL;
 }

@@ -12,7 +12,9 @@
 static bool read_column(fm_scope *scope, const fm_table *table, size_t column, fm_positions *out)
 {
     fm_cells cells;
-    if (!fm_table_read(scope, table, &(fm_selection){.number = &column, .numbers = 1}, &cells))
+    if (!fm_table_read(scope, table,
+                       &(fm_selection){.number = &column, .numbers = 1, .position = &(bool){true}},
+                       &cells))
         return false;
     double *numbers = cells.numbers.v;
     size_t count = 0;
@@ -108,6 +110,12 @@ bool fm_recipe_interval(fm_scope *scope, const fm_recipe *recipe, fm_basis *basi
                        "%s: found no range of positions; name their column or the function with "
                        "-x, or give -p from=A,to=B",
                        fm_source_name(recipe->source));
+    const size_t wild = fm_wild_position(found.position, NULL, found.count);
+    if (wild != FM_NONE && isnan(wild ? to : from))
+        return fm_fail(scope,
+                       "%s: the position %g lies far from nearly all the others; mend it, or give "
+                       "-p from=A,to=B",
+                       fm_source_name(recipe->source), found.position[wild]);
     *positions = fm_view(found.position, 1, found.count);
     return fm_interval_set(scope, basis, isnan(from) ? found.position[0] : from,
                            isnan(to) ? found.position[found.count - 1] : to);

@@ -69,14 +69,15 @@ static bool open_array(fm_scope *scope, fm_source *source, array_stream *array, 
                    array->name, shape->axes);
 }
 
-bool fm_attach_file(fm_scope *scope, const char *path, const fm_records *records, fm_sample *sample)
+bool fm_attach_file(fm_scope *scope, const char *path, const fm_records *records,
+                    const fm_labels *fitted, fm_sample *sample)
 {
     fm_source *source = fm_source_open(scope, path);
     if (!source)
         return false;
     sample->source = fm_source_name(source);
     if (!fm_is_npy(source) && !fm_is_mgh(source))
-        return fm_attach_table(scope, source, records, sample);
+        return fm_attach_table(scope, source, records, fitted, sample);
 
     array_stream *array = FM_NEW(scope, array_stream, 1);
     fm_npy_shape shape;

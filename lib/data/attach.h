@@ -12,15 +12,28 @@ struct fm_sample_stream {
     size_t skipped; /* records in the files before the sample's first */
 };
 
-/* Each fills a sample that has its name and number of records. */
+/* Each fills a sample that has its name and number of records.  `fitted` is NULL, or to predict,
+ * the names that the points had in fitting, if any. */
 
 /* A .npy or MGH array, which pairs with the records by order, or a CSV matrix. */
 FM_MUST bool fm_attach_file(fm_scope *scope, const char *path, const fm_records *records,
-                            fm_sample *sample);
+                            const fm_labels *fitted, fm_sample *sample);
 
 /* A CSV matrix, joined on the id if it is labelled with ids, and otherwise paired by order. */
 FM_MUST bool fm_attach_table(fm_scope *scope, fm_source *source, const fm_records *records,
-                             fm_sample *sample);
+                             const fm_labels *fitted, fm_sample *sample);
+
+/* A table with a row for each measurement, joined on the id. */
+FM_MUST bool fm_attach_long(fm_scope *scope, fm_source *source, const fm_function *function,
+                            const fm_records *records, fm_sample *out);
+
+/* For joining `file` on `ids`: refuses an id that two records have. */
+FM_MUST bool fm_ids_are_distinct(fm_scope *scope, const fm_records *records, const fm_column *ids,
+                                 const char *file);
+
+/* Notes the ids that only one of two files has, and refuses files that share none. */
+FM_MUST bool fm_ids_compare(fm_scope *scope, const fm_labels *a, const char *file_a,
+                            const fm_labels *b, const char *file_b);
 
 /* A mesh or per-vertex file for each record. */
 FM_MUST bool fm_attach_column(fm_scope *scope, const fm_column *paths, fm_sample *sample);

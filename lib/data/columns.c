@@ -26,11 +26,28 @@ bool fm_data_frame_labels(fm_scope *scope, const fm_data_frame *frame, const cha
     return text && fm_column_of_labels(scope, name, text, frame->rows, out);
 }
 
+/* The fault is on the first row that has the second spelling. */
+static bool refuse_twins(fm_scope *scope, const fm_data_frame *frame, const fm_column *column)
+{
+    size_t pair[2], row[2] = {0, 0};
+    if (fm_labels_spell_numbers_once(scope, &column->levels, pair))
+        return true;
+    if (pair[0] == FM_NONE)
+        return false;
+    for (size_t k = 0; k < 2; k++)
+        while (column->level[row[k]] != pair[k])
+            row[k]++;
+    const fm_origin at = frame->origin[fm_max(row[0], row[1])];
+    return fm_fail(scope, "%s:%zu: column \"%s\": %s", at.file, at.line, column->name,
+                   scope->error->message);
+}
+
 bool fm_data_frame_factor(fm_scope *scope, const fm_data_frame *frame, const char *name,
                           const fm_labels *known, fm_column *out)
 {
     return fm_data_frame_labels(scope, frame, name, known, out) &&
-           (!name || fm_labels_note_lookalikes(scope, &out->levels, name));
+           (!name || (refuse_twins(scope, frame, out) &&
+                      fm_labels_note_lookalikes(scope, &out->levels, name)));
 }
 
 bool fm_data_frame_id(fm_scope *scope, const fm_data_frame *frame, const char *name, bool is_long,
@@ -47,8 +64,22 @@ bool fm_data_frame_id(fm_scope *scope, const fm_data_frame *frame, const char *n
     if (odd.count)
         fm_note(scope, "column \"%s\": \"%s\" is taken as an id, not as a missing one", name,
                 odd.name[0]);
-    return fm_data_frame_labels(scope, frame, name, &odd, out) &&
+    return fm_data_frame_labels(scope, frame, name, &odd, out) && refuse_twins(scope, frame, out) &&
            (!is_long || fm_labels_note_lookalikes(scope, &out->levels, name));
+}
+
+/* Dates, and numbers with a unit, are words. */
+static void note_measurements(const fm_scope *scope, const fm_column *factor)
+{
+    const fm_labels *levels = &factor->levels;
+    for (size_t l = 0; l < levels->count; l++)
+        if (!strspn(levels->name[l] + strspn(levels->name[l], "+-"), "0123456789"))
+            return;
+    if (levels->count > 2)
+        fm_note(scope,
+                "column \"%s\" is a factor of %zu levels, such as \"%s\"; for a slope, give plain "
+                "numbers",
+                factor->name, levels->count, levels->name[0]);
 }
 
 bool fm_data_frame_covariate(fm_scope *scope, const fm_data_frame *frame, const char *name,
@@ -73,11 +104,20 @@ bool fm_data_frame_covariate(fm_scope *scope, const fm_data_frame *frame, const 
         return true;
     const fm_table *table = frame->table[first_word];
     const char *word = fm_data_frame_text(frame, first_word, j);
-    if (fm_table_ambiguous(table, word))
-        return fm_table_cell_number(scope, table, frame->origin[first_word].line,
-                                    fm_table_find(table, name), word, out->number);
-    if (!numbers && kind == FM_AS_FOUND)
-        return fm_data_frame_factor(scope, frame, name, NULL, out);
+    if (fm_table_ambiguous(table, word)) {
+        if (!fm_table_cell_number(scope, table, frame->origin[first_word].line,
+                                  fm_table_find(table, name), word, out->number) &&
+            kind == FM_AS_FOUND)
+            fm_report(scope, FMTR_BAD_DATA, "%s, or if the cells are labels use factor()",
+                      scope->error->message);
+        return false;
+    }
+    if (!numbers && kind == FM_AS_FOUND) {
+        if (!fm_data_frame_factor(scope, frame, name, NULL, out))
+            return false;
+        note_measurements(scope, out);
+        return true;
+    }
 
     const bool stray_word = words <= numbers || kind == FM_AS_NUMBERS;
     const size_t i = stray_word ? first_word : first_number;

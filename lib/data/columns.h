@@ -5,7 +5,8 @@
 #include "data/frame.h"
 
 /* A text column as labels, or nothing if `name` is NULL.  NA and its like are missing, unless they
- * are among the `known` labels, which may be NULL.  For a factor, lookalikes are pointed out. */
+ * are among the `known` labels, which may be NULL.  For a factor or an id, two spellings of
+ * one number are an error, and lookalikes are pointed out. */
 FM_MUST bool fm_data_frame_labels(fm_scope *scope, const fm_data_frame *frame, const char *name,
                                   const fm_labels *known, fm_column *out);
 FM_MUST bool fm_data_frame_factor(fm_scope *scope, const fm_data_frame *frame, const char *name,

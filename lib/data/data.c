@@ -35,7 +35,7 @@ static bool check_attachments(fm_scope *scope, const plan *p)
         size_t f = 0;
         while (f < p->functions && strcmp(p->formula->function[f].name, name) != 0)
             f++;
-        if (f == p->functions || p->formula->function[f].dims)
+        if (f == p->functions)
             return fm_misuse(scope, "-m %s=: there is no %s() to read", name, name);
     }
     return true;
@@ -66,7 +66,8 @@ static bool plan_ids(fm_scope *scope, const fm_table *table, plan *p)
     }
     bool is_long = false;
     for (size_t f = 0; f < p->formula->functions; f++)
-        is_long |= p->formula->function[f].dims > 0;
+        is_long |=
+            p->formula->function[f].dims && !attachment(p->inputs, p->formula->function[f].name);
     if (!is_long || (!p->ids.count && !p->functions))
         return true;
     if (!p->ids.count)
@@ -79,13 +80,18 @@ static bool plan_ids(fm_scope *scope, const fm_table *table, plan *p)
 static bool plan_function(fm_scope *scope, const fm_table *table, const fm_function *f, plan *p)
 {
     const char *path = attachment(p->inputs, f->name);
+    if (f->dims && path)
+        return *path != '@' ||
+               fm_misuse(scope, "-m %s=%s: long data come in one file", f->name, path);
     if (f->dims && fm_table_find(table, f->name) == FM_NONE)
         return fm_fail(scope,
                        "%s:%zu: no column \"%s\"; in a formula, %s(%s) means long data, and "
                        "computes nothing",
                        table->name, table->header_line, f->name, f->name, f->axis[0]);
     if (f->dims)
-        return want(scope, &p->varying, f->name) && want_all(scope, &p->varying, f->axis, f->dims);
+        return want(scope, &p->varying, f->name) &&
+               want_all(scope, &p->varying, f->axis, f->dims) &&
+               want_all(scope, &p->frame.axes, f->axis, f->dims);
     if (!path)
         p->frame.wide[p->frame.wides++].name = f->name;
     return !path || *path != '@' || want(scope, &p->frame.texts, path + 1);
@@ -197,18 +203,25 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *fr
            check_weights(scope, r);
 }
 
-/* A function that is not long. */
-static bool read_sample(fm_scope *scope, const plan *p, const fm_data_frame *frame,
-                        const char *name, const fm_records *records, fm_sample *out)
+/* Function k, unless it is long data in the table itself. */
+static bool read_sample(fm_scope *scope, const plan *p, const fm_data_frame *frame, size_t k,
+                        const fm_records *records, fm_sample *out)
 {
+    const fm_function *function = &p->formula->function[k];
+    const char *name = function->name;
     *out = (fm_sample){.name = name, .source = frame->origin->file, .records = frame->rows};
     const char *path = attachment(p->inputs, name);
     fm_column paths;
     if (path && *path == '@')
         return fm_data_frame_labels(scope, frame, path + 1, NULL, &paths) &&
                fm_attach_column(scope, &paths, out);
+    if (path && function->dims) {
+        fm_source *source = fm_source_open(scope, path);
+        return source && fm_attach_long(scope, source, function, records, out);
+    }
     if (path)
-        return fm_attach_file(scope, path, records, out);
+        return fm_attach_file(scope, path, records,
+                              p->inputs->point_names ? &p->inputs->point_names[k] : NULL, out);
 
     const fm_wide *wide = frame->wide;
     while (wide->name != name)
@@ -265,9 +278,9 @@ static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
         return false;
     for (size_t k = 0; k < p->functions; k++) {
         const fm_function *f = &p->formula->function[k];
-        if (!(f->dims
+        if (!(f->dims && !attachment(p->inputs, f->name)
                   ? fm_data_frame_gather(scope, &p->frame, f, record, frame.rows, &out->function[k])
-                  : read_sample(scope, p, &frame, f->name, &out->records, &out->function[k])))
+                  : read_sample(scope, p, &frame, k, &out->records, &out->function[k])))
             return false;
     }
     if (!p->inputs->fitted && !check_magnitudes(scope, out))
@@ -292,6 +305,10 @@ bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *i
             return false;
     if (!plan_columns(scope, tables, &p) || !plan_candidates(scope, tables, &p) ||
         !fm_data_frame_read(scope, tables, inputs->tables, &p.frame))
+        return false;
+    const bool identified =
+        p.ids.count || p.candidates.count || inputs->group || inputs->independent;
+    if (!inputs->fitted && !fm_data_frame_refuse_strays(scope, &p.frame, identified))
         return false;
     out->cells = inputs->fitted_once ? p.frame.values.v : NULL;
     out->owner = scope;

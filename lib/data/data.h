@@ -24,6 +24,7 @@ typedef struct {
 
     /* To predict: whether each variable was fitted as a factor.  Responses are then not read. */
     const bool *fitted;
+    const fm_labels *point_names; /* and for each function, the names that its matrix had */
 } fm_inputs;
 
 typedef struct {

@@ -42,13 +42,17 @@ static bool read_table(fm_scope *scope, const fm_table *table, const fm_table *f
     size_t *text = FM_NEW(scratch, size_t, frame->texts.count), numbers = frame->numbers.count;
     size_t *number = FM_NEW(scratch, size_t, numbers + table->columns);
     const char **free = FM_COPY(scratch, const char *, table->header, table->columns);
-    if (!text || !number || !free || !find_columns(scope, table, &frame->texts, text) ||
+    bool *position = FM_NEW(scratch, bool, numbers + table->columns);
+    if (!text || !number || !free || !position ||
+        !find_columns(scope, table, &frame->texts, text) ||
         !find_columns(scope, table, &frame->numbers, number))
         return false;
     for (size_t j = 0; j < frame->texts.count; j++)
         free[text[j]] = NULL;
-    for (size_t j = 0; j < numbers; j++)
+    for (size_t j = 0; j < numbers; j++) {
         free[number[j]] = NULL;
+        position[j] = fm_labels_find(&frame->axes, frame->numbers.name[j]) != FM_NONE;
+    }
 
     for (fm_wide *wide = frame->wide; wide < frame->wide + frame->wides; wide++) {
         fm_positions found;
@@ -62,8 +66,8 @@ static bool read_table(fm_scope *scope, const fm_table *table, const fm_table *f
         memcpy(number + numbers, found.index, found.count * sizeof *number);
         numbers += found.count;
     }
-    return fm_table_read(scope, table, &(fm_selection){text, number, frame->texts.count, numbers},
-                         out);
+    return fm_table_read(scope, table,
+                         &(fm_selection){text, number, frame->texts.count, numbers, position}, out);
 }
 
 static bool concatenate(fm_scope *scope, const fm_cells *cells, size_t count, fm_data_frame *frame)

@@ -2,8 +2,11 @@
 #include "data/attach.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "data/labelled_matrix.h"
+#include "io/labelled.h"
 #include "io/position.h"
 
 static size_t line_of(const fm_labelled_matrix *m, fm_margin e, size_t k)
@@ -27,6 +30,62 @@ static bool refuse_unplaced(fm_scope *scope, const fm_labelled_matrix *m, fm_mar
                    line_of(m, points, k), points.label[k], points.label[found->index[0]]);
 }
 
+/* To predict, the points are found by the names that they were fitted under. */
+static bool match_names(fm_scope *scope, const fm_labelled_matrix *m, const fm_labels *names,
+                        size_t **order)
+{
+    if (!(*order = FM_NEW(scope, size_t, names->count)))
+        return false;
+    if (names->count != m->fitted->count)
+        return fm_fail(scope, "%s: has %zu points, but the model was fitted with %zu",
+                       m->table.name, names->count, m->fitted->count);
+    for (size_t j = 0; j < names->count; j++)
+        if (((*order)[j] = fm_labels_find(names, m->fitted->name[j])) == FM_NONE)
+            return fm_fail(scope,
+                           "%s: has no point \"%s\"; name the points as they were in fitting",
+                           m->table.name, m->fitted->name[j]);
+    return true;
+}
+
+/* V1, V10, V2 may be in the order of the curve, or only of the alphabet. */
+static bool refuse_jumbled(fm_scope *scope, const fm_labelled_matrix *m, fm_margin points,
+                           const char *function)
+{
+    const size_t stem = strcspn(points.label[0], "0123456789");
+    size_t turn = 0;
+    double step = 0;
+    for (size_t k = 1; k < points.count; k++) {
+        char *end;
+        if (!fm_same_stem(points.label[0], points.label[k]))
+            return true;
+        const double before = step;
+        step = strtod(points.label[k] + stem, &end) - strtod(points.label[k - 1] + stem, NULL);
+        if (*end)
+            return true;
+        turn = !turn && step * before < 0 ? k : turn;
+    }
+    return !turn ||
+           fm_fail(scope,
+                   "%s:%zu: \"%s\", after \"%s\", is out of order; sort the points, or head "
+                   "them with their positions, as in %s_1",
+                   m->table.name, line_of(m, points, turn), points.label[turn],
+                   points.label[turn - 1], function);
+}
+
+static bool name_points(fm_scope *scope, const fm_labelled_matrix *m, fm_margin points,
+                        fm_sample *sample, size_t **order)
+{
+    fm_labels names = {0};
+    if (!fm_labels_add_all(scope, &names, points.label, points.count))
+        return false;
+    if (names.count < points.count) /* a heading such as "absorbance" over all of them */
+        return true;
+    if (m->fitted)
+        return !m->fitted->count || match_names(scope, m, &names, order);
+    sample->names = names;
+    return refuse_jumbled(scope, m, points, sample->name);
+}
+
 /* Takes the positions from the labels of the points, if they are positions; *order is theirs. */
 static bool place_points(fm_scope *scope, const fm_labelled_matrix *m, fm_margin points,
                          fm_sample *sample, size_t **order)
@@ -44,52 +103,68 @@ static bool place_points(fm_scope *scope, const fm_labelled_matrix *m, fm_margin
         sample->positioning = FM_BY_HEADER;
         sample->positions.v = found.position;
     }
+    return found.count || !points.label || name_points(scope, m, points, sample, order);
+}
+
+bool fm_ids_compare(fm_scope *scope, const fm_labels *a, const char *file_a, const fm_labels *b,
+                    const char *file_b)
+{
+    for (size_t side = 0; side < 2; side++) {
+        const fm_labels *own = side ? b : a, *other = side ? a : b;
+        const char *example = NULL;
+        size_t lone = 0;
+        for (size_t l = own->count; l--;)
+            if (fm_labels_find(other, own->name[l]) == FM_NONE) {
+                example = own->name[l];
+                lone++;
+            }
+        if (lone == own->count)
+            return fm_fail(scope, "%s shares no id with %s, whose ids are like \"%s\"", file_b,
+                           file_a, lone ? example : "");
+        if (lone)
+            fm_note(scope, "%zu ids of %s, such as \"%s\", are not in %s", lone,
+                    side ? file_b : file_a, example, side ? file_a : file_b);
+    }
     return true;
 }
 
 /* Which label along the edge has each of the table's ids. */
 static bool match_ids(fm_scope *scope, const fm_labelled_matrix *m, fm_margin e, size_t *at)
 {
+    FM_SCRATCH(scratch, scope);
     const fm_labels *ids = &m->ids.levels;
-    const char *spare = NULL, *lacking = NULL, *file = m->records->origin->file;
+    const char *file = m->records->origin->file;
+    fm_labels own = {0};
     for (size_t l = 0; l < ids->count; l++)
         at[l] = FM_NONE;
     for (size_t k = 0; k < e.count; k++) {
         const size_t l = fm_labels_find(ids, e.label[k]);
-        if (l == FM_NONE)
-            spare = spare ? spare : e.label[k];
-        else if (at[l] != FM_NONE)
+        if (l == FM_NONE && !m->down.label)
+            return fm_fail(scope,
+                           "%s:%zu: \"%s\" is no id of %s; if it heads the positions, put it first",
+                           m->table.name, m->table.header_line, e.label[k], file);
+        if (l != FM_NONE && at[l] != FM_NONE)
             return fm_fail(scope, "%s:%zu: the id \"%s\" is there twice", m->table.name,
                            line_of(m, e, k), e.label[k]);
-        else
+        if (l != FM_NONE)
             at[l] = k;
     }
-    if (spare && !m->down.label)
-        return fm_fail(scope,
-                       "%s:%zu: \"%s\" is no id of %s; if it heads the positions, put it first",
-                       m->table.name, m->table.header_line, spare, file);
-    for (size_t l = ids->count; l--;)
-        lacking = at[l] == FM_NONE ? ids->name[l] : lacking;
-    if (lacking)
-        fm_note(scope, "%zu ids of %s, such as \"%s\", are not in %s", ids->count - e.matches, file,
-                lacking, m->table.name);
-    if (spare)
-        fm_note(scope, "%zu ids of %s, such as \"%s\", are not in %s", e.count - e.matches,
-                m->table.name, spare, file);
-    return true;
+    return fm_labels_add_all(scratch, &own, e.label, e.count) &&
+           fm_ids_compare(scope, ids, file, &own, m->table.name);
 }
 
-static bool refuse_repeats(fm_scope *scope, const fm_labelled_matrix *m)
+bool fm_ids_are_distinct(fm_scope *scope, const fm_records *records, const fm_column *ids,
+                         const char *file)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_origin *origin = m->records->origin;
-    size_t *line = FM_NEW(scratch, size_t, m->ids.levels.count);
-    for (size_t i = 0; line && i < m->records->count; i++) {
-        const size_t l = m->ids.level[i];
+    const fm_origin *origin = records->origin;
+    size_t *line = FM_NEW(scratch, size_t, ids->levels.count);
+    for (size_t i = 0; line && i < records->count; i++) {
+        const size_t l = ids->level[i];
         if (l != FM_NONE && line[l])
-            return fm_fail(
-                scope, "%s:%zu: the id \"%s\" is on line %zu too, so %s cannot be joined",
-                origin[i].file, origin[i].line, m->ids.levels.name[l], line[l], m->table.name);
+            return fm_fail(scope,
+                           "%s:%zu: the id \"%s\" is on line %zu too, so %s cannot be joined",
+                           origin[i].file, origin[i].line, ids->levels.name[l], line[l], file);
         if (l != FM_NONE)
             line[l] = origin[i].line;
     }
@@ -101,7 +176,9 @@ static bool join(fm_scope *scope, const fm_labelled_matrix *m, bool down, fm_sam
     FM_SCRATCH(scratch, scope);
     size_t *order = NULL, *at = FM_NEW(scratch, size_t, m->ids.levels.count);
     /* Tasks may share a curve; otherwise an id is one record. */
-    if (!at || (!m->records->task.name && !refuse_repeats(scope, m)) ||
+    if (!at ||
+        (!m->records->task.name &&
+         !fm_ids_are_distinct(scope, m->records, &m->ids, m->table.name)) ||
         !match_ids(scope, m, down ? m->down : m->across, at) ||
         !place_points(scope, m, down ? m->across : m->down, sample, &order))
         return false;
@@ -146,7 +223,7 @@ static bool pair(fm_scope *scope, const fm_labelled_matrix *m, fm_sample *sample
 static bool counts_records(const fm_labelled_matrix *m)
 {
     double first = 0, number = 0;
-    if (m->named || *m->table.header[0] || m->down.count != m->records->count)
+    if (m->named || !fm_heads_row_numbers(m->table.header[0]) || m->down.count != m->records->count)
         return false;
     for (size_t k = 0; k < m->down.count; k++) {
         if (!fm_table_number(&m->table, m->down.label[k], &number))
@@ -156,6 +233,15 @@ static bool counts_records(const fm_labelled_matrix *m)
             return false;
     }
     return first == 0 || first == 1;
+}
+
+/* True if pairing by order and joining on the ids come to the same. */
+static bool in_table_order(const fm_labelled_matrix *m)
+{
+    for (size_t i = 0; i < m->records->count; i++)
+        if (fm_labels_find(&m->ids.levels, m->down.label[i]) != m->ids.level[i])
+            return false;
+    return true;
 }
 
 /* How well an edge's labels agree with the table's ids, from 0 to 1. */
@@ -177,12 +263,13 @@ static bool refuse_strangers(fm_scope *scope, const fm_labelled_matrix *m)
 }
 
 bool fm_attach_table(fm_scope *scope, fm_source *source, const fm_records *records,
-                     fm_sample *sample)
+                     const fm_labels *fitted, fm_sample *sample)
 {
     FM_SCRATCH(scratch, scope);
     fm_labelled_matrix m;
     if (!fm_labelled_matrix_read(scratch, source, records, sample->name, &m))
         return false;
+    m.fitted = fitted;
     if (!m.down.label)
         return fm_labelled_matrix_heads_ids(&m) ? join(scope, &m, false, sample)
                                                 : pair(scope, &m, sample);
@@ -195,6 +282,11 @@ bool fm_attach_table(fm_scope *scope, fm_source *source, const fm_records *recor
         return pair(scope, &m, sample);
     if (best == 0)
         return refuse_strangers(scope, &m);
+    if (numbered && down == 1 && across < 1 && !in_table_order(&m))
+        return fm_fail(scope,
+                       "%s:%zu: the first column may be ids or row numbers, and %s has its ids in "
+                       "another order; head it \"%s\" to join on it, or delete it to pair by order",
+                       m.table.name, m.table.header_line, records->origin->file, m.ids.name);
     if ((numbered && best < 1) ||
         (!m.named && fmin(down, across) > best / 2 && (best < 1 || down == across)))
         return fm_fail(scope,

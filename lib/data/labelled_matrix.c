@@ -38,6 +38,8 @@ static bool starts_with_values(const fm_labelled_matrix *m, const fm_positions *
         const fm_header_pattern rest = fm_header_pattern_of(table, 1);
         return rest.numeric && !rest.monotonic && 2 * m->across.matches < table->columns - 1;
     }
+    if (fm_heads_row_numbers(corner))
+        return false;
     double number;
     bool is_position = false;
     for (size_t k = 0; k < found->count; k++)
@@ -77,7 +79,7 @@ static bool choose_columns(fm_scope *scope, const char *function, fm_labelled_ma
     if (!fm_labelled_matrix_heads_ids(m) && !fm_header_pattern_of(table, 1).numeric &&
         !fm_positions_find(scope, table, table->header, table->columns, function, &found))
         return false;
-    *out = (fm_selection){key, value, m->named ? ids : !starts_with_values(m, &found), 0};
+    *out = (fm_selection){key, value, m->named ? ids : !starts_with_values(m, &found), 0, NULL};
     for (size_t k = 0; k < found.count; k++)
         role[found.index[k]] = POSITION;
     for (size_t c = 0; c < out->texts; c++)

@@ -15,8 +15,9 @@ typedef struct {
 typedef struct {
     fm_table table;
     const fm_records *records;
-    fm_column ids; /* the table's, as one column, which has no levels if there are none */
-    bool named;    /* the matrix has the table's id columns */
+    const fm_labels *fitted; /* see attach.h */
+    fm_column ids;           /* the table's, as one column, which has no levels if there are none */
+    bool named;              /* the matrix has the table's id columns */
     fm_margin down, across;
     fm_cells cells; /* the columns that label the rows as text, and those across as numbers */
 } fm_labelled_matrix;

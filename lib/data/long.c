@@ -112,6 +112,16 @@ static bool absorb(fm_scope *scope, const fm_data_frame *frame, size_t row, cons
     return true;
 }
 
+bool fm_data_frame_need_ids(fm_scope *scope, const fm_data_frame *frame, const char *name)
+{
+    const size_t column = fm_labels_find(&frame->texts, name);
+    for (size_t row = 0; row < frame->rows; row++)
+        if (!*fm_data_frame_text(frame, row, column))
+            return fm_fail(scope, "%s:%zu: column \"%s\" is empty; long data need it on every row",
+                           frame->origin[row].file, frame->origin[row].line, name);
+    return true;
+}
+
 bool fm_data_frame_collapse(fm_scope *scope, const fm_data_frame *frame, const fm_labels *keys,
                             const fm_labels *varying, size_t *record, fm_data_frame *out)
 {
@@ -119,18 +129,15 @@ bool fm_data_frame_collapse(fm_scope *scope, const fm_data_frame *frame, const f
     size_t *column = FM_NEW(scratch, size_t, keys->count);
     bool *may_vary = FM_NEW(scratch, bool, frame->values.rows);
     numbering ids = {.frame = frame, .column = column, .columns = keys->count, .of_text = true};
-    if (!column || !may_vary || !start_numbering(scratch, &ids))
+    if (!column || !may_vary || !start_numbering(scratch, &ids) ||
+        !fm_data_frame_need_ids(scope, frame, keys->name[0]))
         return false;
     for (size_t k = 0; k < keys->count; k++)
         column[k] = fm_labels_find(&frame->texts, keys->name[k]);
     for (size_t k = 0; k < varying->count; k++)
         may_vary[fm_labels_find(&frame->numbers, varying->name[k])] = true;
-    for (size_t row = 0; row < frame->rows; row++) {
-        if (!*fm_data_frame_text(frame, row, column[0]))
-            return fm_fail(scope, "%s:%zu: column \"%s\" is empty; long data need it on every row",
-                           frame->origin[row].file, frame->origin[row].line, keys->name[0]);
+    for (size_t row = 0; row < frame->rows; row++)
         record[row] = number_row(&ids, row);
-    }
 
     *out = *frame;
     out->rows = ids.count;
@@ -160,7 +167,7 @@ static int by_position(const void *context, size_t a, size_t b)
 
 /* Finds the distinct positions, and each row's among them; FM_NONE for a row that is a gap. */
 static bool find_points(fm_scope *scope, const fm_data_frame *frame, const fm_function *function,
-                        size_t *point, fm_matrix *positions)
+                        const size_t *record, size_t *point, fm_matrix *positions)
 {
     FM_SCRATCH(scratch, scope);
     size_t column[FM_MAX_DIMS + 1], gaps = 0;
@@ -174,7 +181,7 @@ static bool find_points(fm_scope *scope, const fm_data_frame *frame, const fm_fu
         bool gap = false;
         for (size_t d = 0; d <= function->dims; d++)
             gap |= isnan(FM_AT(frame->values, column[d], row));
-        point[row] = gap ? FM_NONE : number_row(&points, row);
+        point[row] = gap || record[row] == FM_NONE ? FM_NONE : number_row(&points, row);
         gaps += gap;
     }
     if (!points.count)
@@ -199,6 +206,45 @@ static bool find_points(fm_scope *scope, const fm_data_frame *frame, const fm_fu
     return true;
 }
 
+/* Fills the values from `rows`, which are in order of record and point.  A repeat here and there is
+ * a measurement made twice; if most values repeat, the ids do not tell the curves apart. */
+static bool average_repeats(fm_scope *scope, const fm_data_frame *frame, const size_t *rows,
+                            const size_t *point, fm_sample *out)
+{
+    const size_t column = fm_labels_find(&frame->numbers, out->name);
+    size_t kept = 0, repeated = 0;
+    fm_origin first = {0}, again = {0};
+    for (size_t i = 0, e = 0; i < out->records; i++) {
+        const size_t end = out->start[i + 1];
+        while (e < end) {
+            const size_t begin = e;
+            double sum = 0;
+            for (; e < end && point[rows[e]] == point[rows[begin]]; e++)
+                sum += FM_AT(frame->values, column, rows[e]);
+            if (e - begin > 1 && !repeated++) {
+                first = frame->origin[rows[begin]];
+                again = frame->origin[rows[begin + 1]];
+            }
+            out->point[kept] = point[rows[begin]];
+            out->value[kept++] = sum / (double)(e - begin);
+        }
+        out->start[i + 1] = kept;
+    }
+    if (2 * repeated > kept)
+        return fm_fail(
+            scope,
+            "%s:%zu: this id has %s at this position on line %zu too, and most positions "
+            "repeat; name with -i the columns that tell curves apart, as in -i id,visit",
+            again.file, again.line, out->name, first.line);
+    if (repeated)
+        fm_note(
+            scope,
+            "%s:%zu: this id has %s at this position on line %zu too; %zu such repeat%s averaged",
+            again.file, again.line, out->name, first.line, repeated,
+            repeated == 1 ? " is" : "s are");
+    return true;
+}
+
 bool fm_data_frame_gather(fm_scope *scope, const fm_data_frame *frame, const fm_function *function,
                           const size_t *record, size_t records, fm_sample *out)
 {
@@ -210,7 +256,7 @@ bool fm_data_frame_gather(fm_scope *scope, const fm_data_frame *frame, const fm_
                        .positioning = FM_BY_COLUMN};
     size_t *point = FM_NEW(scratch, size_t, frame->rows);
     size_t *owner = FM_NEW(scratch, size_t, frame->rows);
-    if (!point || !owner || !find_points(scope, frame, function, point, &out->positions))
+    if (!point || !owner || !find_points(scope, frame, function, record, point, &out->positions))
         return false;
     out->points = out->positions.cols;
 
@@ -227,16 +273,10 @@ bool fm_data_frame_gather(fm_scope *scope, const fm_data_frame *frame, const fm_
     out->start = by_record.start;
     out->point = by_record.item;
 
-    const size_t value = fm_labels_find(&frame->numbers, function->name);
-    for (size_t e = 0, before = FM_NONE; e < entries; e++) {
-        const size_t row = by_point.item[by_record.item[e]];
-        if (e && record[row] == record[before] && point[row] == point[before])
-            return fm_fail(scope, "%s:%zu: this id has %s at this position on line %zu too",
-                           frame->origin[row].file, frame->origin[row].line, function->name,
-                           frame->origin[before].line);
-        out->point[e] = point[row];
-        out->value[e] = FM_AT(frame->values, value, row);
-        before = row;
-    }
-    return true;
+    size_t *const rows = owner;
+    for (size_t e = 0; e < entries; e++)
+        rows[e] = by_point.item[by_record.item[e]];
+    out->ends[0] = frame->origin[by_point.item[0]];
+    out->ends[1] = frame->origin[by_point.item[entries - 1]];
+    return average_repeats(scope, frame, rows, point, out);
 }

@@ -7,23 +7,25 @@
 #include "io/npy.h"
 #include "io/number.h"
 #include "io/surface.h"
+#include "io/times.h"
 
 enum { MAX_RANGE = 10000000 };
 
-/* Reads numbers between `separator`s, and leaves `out` empty if the text is something else. */
-static bool read_list(fm_scope *scope, const char *text, char separator, fm_matrix *out)
+/* Reads numbers or times between `separator`s, and leaves `out` empty if the text is not that. */
+static bool read_list(fm_scope *scope, const char *text, const char *separator, fm_matrix *out)
 {
-    const char *end = text + strlen(text);
-    if (!fm_zeros(scope, 1, strlen(text), out))
+    if (!fm_zeros(scope, 1, strlen(text) + 1, out))
         return false;
-    for (out->cols = 0; *text && (text = fm_scan_number(text, end, '.', &out->v[out->cols]));) {
-        out->cols++;
-        if (text == end)
-            return true;
-        if (*text++ != separator)
-            break;
-    }
     out->cols = 0;
+    do {
+        const char *end = text + strcspn(text, separator);
+        double *value = &out->v[out->cols++];
+        if (fm_scan_number(text, end, '.', value) != end && !fm_parse_time(text, end, value)) {
+            out->cols = 0;
+            break;
+        }
+        text = end;
+    } while (*text++);
     return true;
 }
 
@@ -59,9 +61,9 @@ bool fm_new_positions_read(fm_scope *scope, const char *text, const fm_formula *
                            fm_matrix *out)
 {
     fm_matrix range;
-    if (!read_list(scope, text, ',', out) || !read_list(scope, text, ':', &range))
+    if (!read_list(scope, text, ",", out) || !read_list(scope, text, ":", &range))
         return false;
-    if (out->cols)
+    if (out->cols && range.cols < 3) /* 0:10:30 is a range, and no time */
         return true;
     return range.cols ? spread(scope, text, range, out)
                       : read_file(scope, text, formula->function, out);

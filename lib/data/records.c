@@ -281,7 +281,9 @@ static bool join_column(fm_scope *scope, const fm_records *parts, size_t count, 
     if (with_numbers || (model->number && !with_labels))
         *column_at(out, c) = (fm_column){.name = model->name, .number = number};
     else if (model->name)
-        return fm_column_of_labels(scope, model->name, text, out->count, column_at(out, c));
+        return fm_column_of_labels(scope, model->name, text, out->count, column_at(out, c)) &&
+               (fm_labels_spell_numbers_once(scope, &column_at(out, c)->levels, (size_t[2]){0}) ||
+                fm_blame(scope, model->name));
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/sort.h"
 #include "data/attach.h"
+#include "io/position.h"
 
 #define MAGNITUDE 1e50
 
@@ -55,6 +56,30 @@ bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name, f
            fm_fail(scope, "%s: \"%s\" %s %g; use other units", source, name,
                    huge ? "is too large: it goes beyond" : "is too small: it never reaches",
                    huge ? MAGNITUDE : 1 / MAGNITUDE);
+}
+
+bool fm_sample_check_range(fm_scope *scope, const fm_sample *sample)
+{
+    FM_SCRATCH(scratch, scope);
+    size_t *measurements = NULL;
+    if (sample->positions.rows != 1)
+        return true;
+    if (sample->start) {
+        if (!(measurements = FM_NEW(scratch, size_t, sample->points)))
+            return false;
+        for (size_t e = sample->start[0]; e < sample->start[sample->records]; e++)
+            measurements[sample->point[e]]++;
+    }
+    const size_t wild = fm_wild_position(sample->positions.v, measurements, sample->points);
+    if (wild == FM_NONE)
+        return true;
+    const fm_origin at = sample->ends[wild > 0];
+    const char *place = at.file ? fm_format(scratch, "%s:%zu", at.file, at.line) : sample->source;
+    return place &&
+           fm_fail(scope,
+                   "%s: the position %g of %s lies far from nearly all the others; mend it, "
+                   "use a scale such as the logarithm, or give a basis with -b",
+                   place, sample->positions.v[wild], sample->name);
 }
 
 void fm_sample_keep(fm_sample *sample, size_t first, size_t count)

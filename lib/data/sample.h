@@ -3,6 +3,7 @@
 #define FM_DATA_SAMPLE_H
 
 #include "basis/basis.h"
+#include "data/records.h"
 
 typedef enum {
     FM_BY_HEADER, /* the numbers in the column names of a wide table or labelled matrix */
@@ -16,6 +17,8 @@ typedef struct {
     size_t records, points, outputs;
     fm_positioning positioning;
     fm_matrix positions; /* a column for each distinct point, in ascending order */
+    fm_origin ends[2];   /* where long data have the first point and the last */
+    fm_labels names;     /* of the points, if a matrix names them but gives no positions */
 
     /* Long data: record i has value[e] at point[e], for e from start[i] to start[i + 1] - 1, in
      * ascending order of point.  There is one output and no NaN.  Otherwise `start` is NULL. */
@@ -40,6 +43,9 @@ FM_MUST bool fm_sample_load(fm_scope *scope, fm_sample *sample);
 /* Refuses values whose largest is so far from 1 that squared ratios of them would overflow. */
 FM_MUST bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name,
                                 fm_matrix values);
+
+/* Refuses a position that would leave the others a sliver of a default basis. */
+FM_MUST bool fm_sample_check_range(fm_scope *scope, const fm_sample *sample);
 
 /* Narrows the sample to `count` of its records. */
 void fm_sample_keep(fm_sample *sample, size_t first, size_t count);

@@ -8,6 +8,7 @@
 #include "domain/readers.h"
 #include "io/labelled.h"
 #include "io/npy.h"
+#include "io/number.h"
 #include "io/surface.h"
 
 /* Numbers the vertices, and names their axes. */
@@ -54,6 +55,13 @@ static bool copy_names(fm_scope *scope, const fm_labels *names, fm_labels *out)
     return fm_labels_add_all(scope, out, names->name, names->count);
 }
 
+static bool check_names(fm_scope *scope, const fm_labels *names, const char *source)
+{
+    return (fm_labels_spell_numbers_once(scope, names, (size_t[2]){0}) ||
+            fm_blame(scope, source)) &&
+           fm_labels_note_lookalikes(scope, names, source);
+}
+
 static bool keep_graph(fm_scope *scope, const fm_listing *list, bool is_laplacian, fm_domain *out)
 {
     return (is_laplacian ? fm_listing_as_laplacian : fm_listing_as_weights)(scope, list,
@@ -97,7 +105,7 @@ static bool read_domain(fm_scope *scope, fm_source *source, const char *const *a
         return false;
     if (is_table(source)) {
         if (!read_table(scope, source, axes, count, is_graph, out) ||
-            !fm_labels_note_lookalikes(scope, &out->names, out->source))
+            !check_names(scope, &out->names, out->source))
             return false;
     } else if (count || is_graph) {
         return fm_misuse(scope, "%s: is not a table, so it has no %s", out->source,
@@ -147,7 +155,7 @@ bool fm_symmetric_read(fm_scope *scope, fm_source *source, fm_labels *names, fm_
     FM_SCRATCH(scratch, scope);
     fm_listing list;
     return list_symmetric(scratch, source, &list) && copy_names(scope, &list.names, names) &&
-           fm_labels_note_lookalikes(scope, names, list.source) &&
+           check_names(scope, names, list.source) &&
            fm_sparse_from(scope, names->count, list.entry, list.count, out);
 }
 

@@ -1,18 +1,40 @@
 /* A graph as a list of edges: from, to and perhaps weight. */
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "domain/readers.h"
+#include "io/number.h"
 
 typedef struct {
     size_t from, to, weight; /* the last may be FM_NONE */
 } edge_columns;
 
+/* True for node1 and node2, site_a and site_b, or station.from and station.to. */
+static bool head_two_nodes(const char *a, const char *b)
+{
+    static const char *const pairs[][2] = {{"1", "2"}, {"a", "b"}, {"i", "j"}, {"from", "to"}};
+    char stem[16] = "";
+    for (size_t p = 0; p < FM_COUNT(pairs); p++) {
+        size_t size = strlen(a) - strlen(pairs[p][0]);
+        if (size >= sizeof stem || strncasecmp(a, b, size) != 0 ||
+            strcasecmp(a + size, pairs[p][0]) != 0 || strcasecmp(b + size, pairs[p][1]) != 0)
+            continue;
+        while (size && strchr("_. ", a[size - 1]))
+            size--;
+        return fm_is_among(memcpy(stem, a, size), "node " FM_NAME_HEADERS);
+    }
+    return false;
+}
+
 static edge_columns headed_edges(const fm_table *table)
 {
-    return (edge_columns){fm_column_headed(table, "from source"),
-                          fm_column_headed(table, "to target"),
-                          fm_column_headed(table, "weight weights w value")};
+    edge_columns at = {fm_column_headed(table, "from source"), fm_column_headed(table, "to target"),
+                       fm_column_headed(table, "weight weights w value")};
+    for (size_t j = 1; (at.from == FM_NONE || at.to == FM_NONE) && j < table->columns; j++)
+        if (head_two_nodes(table->header[j - 1], table->header[j]))
+            at = (edge_columns){j - 1, j, at.weight};
+    return at;
 }
 
 bool fm_has_edges(const fm_table *table)
@@ -52,6 +74,33 @@ static bool could_be_edges(const fm_sheet *sheet)
     return true;
 }
 
+bool fm_refuse_possible_edges(fm_scope *scope, const fm_sheet *sheet)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_labels nodes = {0};
+    if (!sheet->rows || !could_be_edges(sheet))
+        return true;
+    size_t shared = 0;
+    double highest = 0;
+    for (size_t i = 0; i < sheet->rows; i++)
+        if (!fm_labels_add(scratch, &nodes, fm_sheet_text(sheet, i, 0), NULL))
+            return false;
+    for (size_t i = 0; i < sheet->rows; i++) {
+        const char *from = fm_sheet_text(sheet, i, 0), *to = fm_sheet_text(sheet, i, 1);
+        double a = INFINITY, b = INFINITY;
+        (void)(fm_parse_number(from, &a) && fm_parse_number(to, &b));
+        if (strcmp(from, to) == 0 || a < 0 || b < 0) /* as on a lattice */
+            return true;
+        shared += fm_labels_find(&nodes, to) != FM_NONE;
+        highest = fmax(highest, fmax(a, b));
+    }
+    return (2 * shared < sheet->rows && highest > (double)sheet->rows + 1) ||
+           fm_fail(scope,
+                   "%s:%zu: the first two columns may be edges or coordinates; head them from,to "
+                   "or x,y",
+                   sheet->table->name, sheet->line[0]);
+}
+
 static bool find_edge_columns(fm_scope *scope, fm_sheet *sheet, edge_columns *at)
 {
     const fm_table *table = sheet->table;
@@ -72,8 +121,14 @@ static bool find_edge_columns(fm_scope *scope, fm_sheet *sheet, edge_columns *at
     *at = (edge_columns){0, 1, sheet->columns == 3 ? 2 : FM_NONE};
     if (begins_with_edge(sheet))
         return fm_sheet_drop_header(scope, sheet);
-    fm_note(scope, "%s:%zu: taken as a header; the edges run from \"%s\" to \"%s\"", table->name,
-            table->header_line, sheet->header[0], sheet->header[1]);
+    if (at->weight != FM_NONE && fm_is_among(sheet->header[2], "distance dist length km cost"))
+        return fm_fail(scope,
+                       "%s:%zu: \"%s\" is greater between nodes that are less alike; give weights, "
+                       "or delete it",
+                       table->name, table->header_line, sheet->header[2]);
+    fm_note(scope, "%s:%zu: taken as a header; the edges run from \"%s\" to \"%s\"%s", table->name,
+            table->header_line, sheet->header[0], sheet->header[1],
+            at->weight == FM_NONE ? "" : ", and the third column weighs them");
     return true;
 }
 

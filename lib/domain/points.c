@@ -5,6 +5,8 @@
 
 #include "domain/nodes.h"
 #include "domain/readers.h"
+#include "io/labelled.h"
+#include "io/times.h"
 
 /* pandas heads unnamed columns 0, 1, 2.  Any other first line of numbers is a point. */
 static bool begins_with_point(const fm_sheet *sheet)
@@ -15,7 +17,7 @@ static bool begins_with_point(const fm_sheet *sheet)
     bool counting = true;
     for (size_t j = 0; j < sheet->columns; j++) {
         double value;
-        if (fm_table_number(sheet->table, sheet->header[j], &value) && !isnan(value))
+        if (fm_sheet_parse(sheet, sheet->header[j], &value) && !isnan(value))
             counting = value == (double)numbers++ && !sheet->header[j][1] && counting;
         else if (fm_sheet_is_numeric(sheet, j))
             return false;
@@ -39,9 +41,16 @@ static bool check_header(fm_scope *scope, const fm_table *table)
 
 static bool is_unnamed(const fm_sheet *sheet, size_t column)
 {
-    /* The second is what pandas makes of the first when it has read it. */
-    return sheet->header &&
-           (!*sheet->header[column] || !strcmp(sheet->header[column], "Unnamed: 0"));
+    if (!sheet->header || !fm_heads_row_numbers(sheet->header[column]))
+        return false;
+    bool counts = true; /* R's X, unlike a coordinate */
+    for (size_t i = 0; *sheet->header[column] == 'X' && counts && i < sheet->rows; i++) {
+        double value;
+        counts = sheet->columns > 2 &&
+                 fm_table_number(sheet->table, fm_sheet_text(sheet, i, column), &value) &&
+                 value == (double)i + 1;
+    }
+    return counts;
 }
 
 static bool has_distinct_words(const fm_scope *scope, const fm_sheet *sheet, size_t column,
@@ -98,19 +107,67 @@ typedef struct {
     bool on_globe;
 } layout;
 
-static void find_axes(const fm_sheet *sheet, layout *at)
+/* A column headed by the name, perhaps with a unit after it, as in "x (km)" and "x_mm". */
+static size_t find_axis(const fm_sheet *sheet, const char *name)
 {
-    if (sheet->header && sheet->columns >= 2) {
-        at->axis[0] =
-            find_angle(sheet->table, "lon long lng longitude decimalLongitude", "longitude");
-        at->axis[1] = find_angle(sheet->table, "lat latitude decimalLatitude", "latitude");
-        at->on_globe = at->axis[0] != FM_NONE && at->axis[1] != FM_NONE;
-        at->axes = at->on_globe ? 2 : 0;
+    const size_t size = strlen(name);
+    size_t column = fm_table_find(sheet->table, name);
+    for (size_t j = 0; column == FM_NONE && j < sheet->columns; j++) {
+        const char *header = sheet->header[j];
+        if (strncasecmp(header, name, size) == 0 && strspn(header + size, " ([_.") &&
+            !strpbrk(header, "0123456789"))
+            column = j;
     }
-    for (size_t j = 0; !at->on_globe && j < sheet->columns; j++)
-        if (j != at->names && !is_unnamed(sheet, j) && fm_sheet_is_numeric(sheet, j) &&
-            !(sheet->header && fm_is_among(sheet->header[j], FM_NAME_HEADERS)))
+    return column;
+}
+
+/* Longitude and latitude; else x, y and perhaps z, or easting and northing. */
+static void find_named_axes(const fm_sheet *sheet, layout *at)
+{
+    static const char *const systems[][3] = {{"x", "y", "z"}, {"easting", "northing", NULL}};
+    at->axis[0] = find_angle(sheet->table, "lon long lng longitude decimalLongitude", "longitude");
+    at->axis[1] = find_angle(sheet->table, "lat latitude decimalLatitude", "latitude");
+    at->on_globe = at->axis[0] != FM_NONE && at->axis[1] != FM_NONE;
+    at->axes = at->on_globe ? 2 : 0;
+    for (size_t s = 0; !at->axes && s < FM_COUNT(systems); s++) {
+        size_t axes = 0;
+        for (size_t j;
+             axes < 3 && systems[s][axes] && (j = find_axis(sheet, systems[s][axes])) != FM_NONE;)
+            at->axis[axes++] = j;
+        at->axes = axes > 1 ? axes : 0;
+    }
+}
+
+/* Without such names the coordinates are all the numeric columns, if there are two at most or they
+ * are one series, as PC1 to PC3 are. */
+static bool find_axes(fm_scope *scope, const fm_sheet *sheet, layout *at)
+{
+    if (sheet->header && sheet->columns >= 2)
+        find_named_axes(sheet, at);
+    const size_t named = at->axes;
+    for (size_t j = 0; !at->on_globe && j < sheet->columns; j++) {
+        bool other = j != at->names && !is_unnamed(sheet, j) && fm_sheet_is_numeric(sheet, j) &&
+                     !(sheet->header && fm_is_among(sheet->header[j], FM_NAME_HEADERS));
+        for (size_t a = 0; a < named; a++)
+            other &= at->axis[a] != j;
+        if (other && named)
+            fm_note(scope, "%s: column \"%s\" is not taken for a coordinate; -x names them",
+                    sheet->table->name, sheet->header[j]);
+        else if (other)
             at->axis[at->axes++] = j;
+    }
+    if (named)
+        return true;
+    if (!fm_refuse_possible_edges(scope, sheet))
+        return false;
+    for (size_t a = 1; sheet->header && at->axes > 2 && a < at->axes; a++)
+        if (!fm_same_stem(sheet->header[at->axis[0]], sheet->header[at->axis[a]]))
+            return fm_fail(scope,
+                           "%s:%zu: it is unclear whether \"%s\" is a coordinate; name them with "
+                           "-x, or head them x,y,z",
+                           sheet->table->name, sheet->table->header_line,
+                           sheet->header[at->axis[at->axes - 1]]);
+    return true;
 }
 
 static bool find_layout(fm_scope *scope, const fm_sheet *sheet, const char *const *axes,
@@ -122,8 +179,8 @@ static bool find_layout(fm_scope *scope, const fm_sheet *sheet, const char *cons
     for (size_t a = 0; a < count; a++)
         if (!fm_table_column(scope, sheet->table, axes[a], &at->axis[a]))
             return false;
-    if (!count)
-        find_axes(sheet, at);
+    if (!count && !find_axes(scope, sheet, at))
+        return false;
     return at->axes || fm_fail(scope,
                                "%s: no column holds coordinates; if these are edges, head them "
                                "from,to",
@@ -134,7 +191,9 @@ static bool take_point(fm_scope *scope, const fm_sheet *sheet, const layout *at,
                        double *point)
 {
     for (size_t a = 0; a < at->axes; a++) {
-        if (!fm_sheet_number(scope, sheet, row, at->axis[a], &point[a]))
+        const char *text = fm_sheet_text(sheet, row, at->axis[a]);
+        if (!fm_parse_time(text, text + strlen(text), &point[a]) &&
+            !fm_sheet_number(scope, sheet, row, at->axis[a], &point[a]))
             return false;
         if (isnan(point[a]))
             return fm_fail_in(scope, sheet, row, at->axis[a], "the coordinate is missing");

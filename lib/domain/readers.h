@@ -24,6 +24,10 @@ bool fm_has_triples(const fm_table *table); /* row, col, value */
 bool fm_has_edges(const fm_table *table);   /* from, to */
 bool fm_is_square(const fm_sheet *sheet);   /* the same labels along both edges */
 
+/* Refuses points whose first two columns would do as well for the ends of edges: they name or
+ * number the same nodes, and never one at both ends. */
+FM_MUST bool fm_refuse_possible_edges(fm_scope *scope, const fm_sheet *sheet);
+
 /* Each leaves one entry for each pair of nodes that has any. */
 FM_MUST bool fm_triples_list(fm_scope *scope, const fm_table *table, fm_listing *out);
 FM_MUST bool fm_edges_list(fm_scope *scope, fm_sheet sheet, fm_listing *out);

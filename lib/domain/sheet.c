@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "io/times.h"
+
 bool fm_sheet_read(fm_scope *scope, const fm_table *table, fm_sheet *out)
 {
     size_t *all = FM_NEW(scope, size_t, table->columns);
@@ -52,12 +54,18 @@ bool fm_sheet_number(fm_scope *scope, const fm_sheet *sheet, size_t row, size_t 
                                 fm_sheet_text(sheet, row, column), value);
 }
 
+bool fm_sheet_parse(const fm_sheet *sheet, const char *text, double *value)
+{
+    return fm_table_number(sheet->table, text, value) ||
+           (sheet->columns == 1 && fm_parse_time(text, text + strlen(text), value));
+}
+
 bool fm_sheet_is_numeric(const fm_sheet *sheet, size_t column)
 {
     size_t numbers = 0, words = 0;
     for (size_t i = 0; i < sheet->rows; i++) {
         double value;
-        if (fm_table_number(sheet->table, fm_sheet_text(sheet, i, column), &value))
+        if (fm_sheet_parse(sheet, fm_sheet_text(sheet, i, column), &value))
             numbers += isnan(value) ? 0 : 1;
         else
             words++;

@@ -26,6 +26,9 @@ static inline const char *fm_sheet_text(const fm_sheet *sheet, size_t row, size_
 FM_MUST bool fm_sheet_number(fm_scope *scope, const fm_sheet *sheet, size_t row, size_t column,
                              double *value);
 
+/* fm_table_number, but a table of one column lists positions, which may be dates or clock times. */
+bool fm_sheet_parse(const fm_sheet *sheet, const char *text, double *value);
+
 /* True if the column has numbers, and no fewer of them than words. */
 bool fm_sheet_is_numeric(const fm_sheet *sheet, size_t column);
 

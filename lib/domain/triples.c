@@ -57,7 +57,7 @@ static bool read_triples(fm_scope *scope, const fm_table *table, fm_listing *out
     const size_t number[] = {fm_column_headed(table, "value"), fm_column_headed(table, "mass")};
     const bool has_mass = number[1] != FM_NONE;
     fm_cells cells;
-    return fm_table_read(scratch, table, &(fm_selection){text, number, 2, has_mass ? 2 : 1},
+    return fm_table_read(scratch, table, &(fm_selection){text, number, 2, has_mass ? 2 : 1, NULL},
                          &cells) &&
            fm_listing_open(scope, table, cells.rows, out) && name_triples(scope, &cells, out) &&
            (!has_mass || take_masses(scope, cells.numbers, out));

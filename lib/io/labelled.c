@@ -62,6 +62,12 @@ static bool names_an_edge(const char *corner)
     return false;
 }
 
+bool fm_heads_row_numbers(const char *header)
+{
+    return !*header || !strcmp(header, "X") || !strcmp(header, "...1") ||
+           !strcmp(header, "Unnamed: 0");
+}
+
 bool fm_same_stem(const char *a, const char *b)
 {
     const size_t stem = strcspn(a, "0123456789");

@@ -16,6 +16,9 @@ typedef struct {
 FM_MUST bool fm_labelled_read(fm_scope *scope, fm_source *source, size_t rows, size_t columns,
                               fm_labelled *out);
 
+/* True for the header of a column of row names: none, or what R and pandas make of none. */
+bool fm_heads_row_numbers(const char *header);
+
 /* True for labels of one series, such as V1 and V2. */
 bool fm_same_stem(const char *a, const char *b);
 

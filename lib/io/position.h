@@ -11,11 +11,15 @@ typedef struct {
     double *position;
 } fm_positions;
 
-/* Picks the names of a function's values: cca_1, cca.2 or cca3.5 for the function cca; failing
- * those, or if `function` is NULL, bare numbers such as 850, X850 or "850 nm".  The names come from
- * `table`, and are usually its header.  NULL names are passed over.  None may be found; a repeated
- * position or mixed units are an error. */
+/* Picks the names of a function's values: cca_1, CCA.2 or cca3.5 for the function cca; failing
+ * those, or if `function` is NULL, bare positions such as 850, X850, "850 nm", 2024-02-29 or 9:30.
+ * The names come from `table`, and are usually its header.  NULL names are passed over.  None may
+ * be found; a repeated position, mixed units and a name with two readings are errors. */
 FM_MUST bool fm_positions_find(fm_scope *scope, const fm_table *table, const char *const *names,
                                size_t count, const char *function, fm_positions *out);
+
+/* Of ascending positions with so many measurements each (NULL for one), the end that lies so far
+ * from nearly all the rest as to leave them a sliver of the range; or FM_NONE. */
+size_t fm_wild_position(const double *position, const size_t *measurements, size_t count);
 
 #endif

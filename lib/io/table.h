@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     const size_t *text, *number;
     size_t texts, numbers;
+    const bool *position; /* NULL, or whether each number column may hold dates or clock times */
 } fm_selection;
 
 typedef struct {
@@ -34,14 +35,15 @@ typedef struct {
  * `headerless`, where the first row may turn out to be data. */
 FM_MUST bool fm_table_open(fm_scope *scope, fm_source *source, bool headerless, fm_table *out);
 
-/* The column's number, or FM_NONE. */
+/* The column of that name, or else the only one that differs from it in case; or FM_NONE. */
 size_t fm_table_find(const fm_table *table, const char *name);
 
 /* The same, but a missing column is an error, which names a lookalike if there is one. */
 FM_MUST bool fm_table_column(fm_scope *scope, const fm_table *table, const char *name,
                              size_t *column);
 
-/* Reads all the rows, once.  A word in a number column is an error that names its cell. */
+/* Reads all the rows, once, but for units, repeated headers and totals.  A word in a number column
+ * is an error that names its cell. */
 FM_MUST bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_selection *selection,
                            fm_cells *out);
 
@@ -49,7 +51,7 @@ FM_MUST bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_sele
  * *value is NaN). */
 bool fm_table_number(const fm_table *table, const char *text, double *value);
 
-/* True for a cell such as 1,234, which is a number but has two readings, and so is no label. */
+/* True for a cell such as 1,234 or 10%, which is a number of two readings, and so is no label. */
 bool fm_table_ambiguous(const fm_table *table, const char *text);
 
 /* fm_table_number for a cell that was read as text, but a word is an error, as in fm_table_read. */

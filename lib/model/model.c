@@ -29,6 +29,10 @@ bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_
     for (size_t c = 0; c < data->records.ids; c++)
         if (!fm_labels_add(scope, &out->ids, data->records.id[c].name, NULL))
             return false;
+    if (!(out->point_names = FM_NEW(scope, fm_labels, data->formula->functions)))
+        return false;
+    for (size_t f = 0; data->formula->responses.count && f < data->formula->functions; f++)
+        out->point_names[f] = data->function[f].names;
     const char *groups = data->records.group.name;
     return out->kind->fit(scope, request, data, out, trace) &&
            (!groups || fm_model_add_word(scope, out, "grouping", groups));
@@ -69,6 +73,10 @@ bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
     fm_store_texts(archive, "keys", keys, model->facts);
     fm_store_numbers(archive, "values", values, model->facts);
     fm_store_texts(archive, "words", words, model->facts);
+    for (size_t f = 0; f < model->formula->functions; f++)
+        if (model->point_names[f].count)
+            fm_store_texts(fm_archive_within(archive, "points%zu", f), "names",
+                           model->point_names[f].name, model->point_names[f].count);
     fm_design_store(fm_archive_within(archive, "design"), &model->design);
     model->kind->store(archive, model);
     return fm_archive_write(scratch, archive, sink);
@@ -91,6 +99,18 @@ static bool fetch_facts(fm_scope *scope, fm_archive archive, fm_model *model)
     return true;
 }
 
+static bool fetch_point_names(fm_scope *scope, fm_archive archive, fm_model *model)
+{
+    model->point_names = FM_NEW(scope, fm_labels, model->formula->functions);
+    for (size_t f = 0; model->point_names && f < model->formula->functions; f++) {
+        const fm_archive folder = fm_archive_within(archive, "points%zu", f);
+        if (fm_archive_has(folder, "names") &&
+            !fm_fetch_labels(scope, folder, "names", &model->point_names[f]))
+            return false;
+    }
+    return model->point_names != NULL;
+}
+
 bool fm_model_fetch(fm_scope *scope, fm_archive archive, fm_model *out)
 {
     fm_formula *formula = FM_NEW(scope, fm_formula, 1);
@@ -101,6 +121,7 @@ bool fm_model_fetch(fm_scope *scope, fm_archive archive, fm_model *out)
         return scope->error->status == FMTR_BAD_USAGE && fm_damaged(scope, archive, "formula");
     *out = (fm_model){.kind = fm_model_kind_of(formula), .formula = formula};
     return fm_fetch_labels(scope, archive, "ids", &out->ids) && fetch_facts(scope, archive, out) &&
+           fetch_point_names(scope, archive, out) &&
            fm_design_fetch(scope, fm_archive_within(archive, "design"), formula, &out->design) &&
            out->kind->fetch(scope, archive, out);
 }

@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     const struct fm_model_kind *kind;
     const fm_formula *formula;
-    fm_labels ids; /* the id columns of the data */
+    fm_labels ids;          /* the id columns of the data */
+    fm_labels *point_names; /* for each function, the names in its matrix; most have none */
     fm_design design;
     fm_fact *fact; /* rows, dropped, tasks, each parameter, rank, edf, score, objective... */
     size_t facts, fact_capacity;

@@ -37,7 +37,9 @@ static bool default_basis(fm_scope *scope, const fm_sample *sample, size_t size,
         fm_note(scope,
                 "%s gives no positions, so %s() is a curve on 0 to %zu; a surface needs -b BASIS",
                 sample->source, sample->name, sample->points - 1);
-    return fm_basis_default(scope, sample->positions, size, out) || fm_blame(scope, sample->source);
+    return fm_sample_check_range(scope, sample) &&
+           (fm_basis_default(scope, sample->positions, size, out) ||
+            fm_blame(scope, sample->source));
 }
 
 static int largest_first(const void *a, const void *b)

@@ -32,11 +32,12 @@ static bool learn_number(fm_scope *scope, const fm_column *column, const double 
                    column->name);
 }
 
-/* The shortest spelling of a label that is a number, or NULL. */
+/* The shortest spelling of a label that is a number, or NULL.  No two labels are one number, for
+ * that is refused when they are read. */
 static const char *plain_number(const char *label, char text[FM_NUMBER_SIZE])
 {
     double value;
-    return fm_parse_number(label, &value) && fm_print_number(text, value) ? text : NULL;
+    return fm_label_number(label, &value) && fm_print_number(text, value) ? text : NULL;
 }
 
 static bool learn_factor(fm_scope *scope, const fm_column *column, const double *weight,
@@ -61,7 +62,7 @@ static bool learn_factor(fm_scope *scope, const fm_column *column, const double 
             continue;
         if (!fm_labels_add(scope, &out->levels, number ? number : all->name[l], &level))
             return false;
-        out->share[level] += sum[l] / total;
+        out->share[level] = sum[l] / total;
     }
     return out->levels.count > 1 ||
            fm_fail(scope, "column \"%s\" is \"%s\" in all the rows that are fitted; leave it out",

@@ -171,7 +171,7 @@ lengthen() {
 
 @test "NA and 007 are ids, and tasks if the graph names them" {
     sample
-    sed 's/^s1,/NA,/; s/^s2,/007,/; s/^s3,/7,/; s/^s4,/null,/' wide.csv > odd.csv
+    sed 's/^s1,/NA,/; s/^s2,/007,/; s/^s3,/8,/; s/^s4,/null,/' wide.csv > odd.csv
     lengthen odd.csv | FORMULA='x(t) ~ age + sex' agrees -
     cut -d, -f1-4 odd.csv | agrees -m x=odd.csv -
     fmtr-fit 'y ~ x()' odd.csv | fmtr-predict - odd.csv | cut -d, -f1 | cmp - <(cut -d, -f1 odd.csv)
@@ -208,4 +208,66 @@ lengthen() {
     sed '1s/,850,/,about 850,/' "$DATA/tecator.csv" > garbled.csv
     fmtr-fit -o model.npz 'fat ~ nir()' garbled.csv 2> notes
     grep -F '"about 850" is not read as a position' notes
+}
+
+@test "a matrix's named columns are found by name in predicting" {
+    sample
+    cut -d, -f1,5- wide.csv | sed '1s/.*/id,Fz,Cz,Pz,Oz,T7,T8/' > named.csv
+    fmtr-fit -m x=named.csv 'y ~ x()' people.csv > model.npz
+    fmtr-fit 'y ~ x()' wide.csv | fmtr-predict - wide.csv > expected.csv
+    awk -F, -v OFS=, '{ print $1, $4, $7, $2, $3, $6, $5 }' named.csv |
+        fmtr-predict -m x=- model.npz people.csv > found.csv
+    same_table 1e-9 found.csv expected.csv
+    sed 1s/Oz/O1/ named.csv | refused 1 'no point "Oz"' fmtr-predict -m x=- model.npz people.csv
+}
+
+@test "long curves join a table of people, in both models and in predicting" {
+    sample
+    { lengthen wide.csv; echo stranger,0,0,0,99,1; } | cut -d, -f1,5,6 | reversed > long.csv
+    FORMULA='x(t) ~ age + sex' agrees -m x=long.csv people.csv
+    for task in '' '| sex'; do
+        fmtr-fit "y ~ x() $task" wide.csv | fmtr-predict - wide.csv > expected.csv
+        fmtr-fit -m x=long.csv "y ~ x(t) $task" people.csv |
+            fmtr-predict -m x=long.csv - people.csv > found.csv
+        same_table 1e-6 found.csv expected.csv
+    done
+    sed /^s3,/d long.csv | fmtr-fit -m x=- 'x(t) ~ age' people.csv > model.npz
+    [ "$(fact dropped model.npz)" = 1 ]
+    sed s/^s/p/ long.csv | refused 1 'shares no id' fmtr-fit -m x=- 'x(t) ~ age' people.csv
+    sed s/^s3/s4/ people.csv | refused 1 '"s4" is on line' fmtr-fit -m x=long.csv 'x(t) ~ age'
+}
+
+@test "files joined by cat are one table, and a file given twice is refused" {
+    sample
+    { head -n 5 wide.csv; sed 2,5d wide.csv; } | agrees -
+    cp wide.csv copy.csv
+    refused 1 'copy.csv: has the same rows as wide.csv' fmtr-fit 'x() ~ age' wide.csv copy.csv
+    cat wide.csv copy.csv | refused 1 ':13: from here on' fmtr-fit 'x() ~ age'
+}
+
+@test "dates are days, in the data, for a basis and for -a" {
+    sample
+    lengthen wide.csv | awk -F, -v OFS=, 'NR > 1 { $5 = "1970-01-0" $5 + 1 } 1' > dates.csv
+    FORMULA='x(t) ~ age + sex' agrees dates.csv
+    fmtr-basis -t bspline -x t dates.csv > basis.npz
+    fmtr-fit -b basis.npz 'x(t) ~ age' dates.csv > model.npz
+    fmtr-coef -a 1,2,3 model.npz > expected.csv
+    fmtr-coef -a 1970-01-02:1970-01-04:3 model.npz | cmp - expected.csv
+    printf '%s\n' day 1970-01-0{2,3,4} > days.csv
+    fmtr-coef -a days.csv model.npz | cmp - expected.csv
+}
+
+@test "points are told from edges, and coordinates from other columns" {
+    printf '%s\n' from,to 0,1 1,2 2,3 3,0 > ring.csv
+    fmtr-laplacian ring.csv > expected.csv
+    sed 1s/.*/Node_1,Node_2/ ring.csv | fmtr-laplacian | cmp - expected.csv
+    sed 1s/.*/u,v/ ring.csv | refused 1 'edges or coordinates' fmtr-laplacian
+    sed 1d ring.csv | refused 1 'edges or coordinates' fmtr-laplacian
+    sed s/^3,/3.0,/ ring.csv | refused 1 '"3" and "3.0"' fmtr-laplacian
+
+    printf '%s\n' site,x,y,elevation a,0,0,900 b,1,0,0 c,5,0,901 d,6,1,1 > sites.csv
+    fmtr-laplacian -p k=1 -x x,y sites.csv > expected.csv
+    fmtr-laplacian -p k=1 sites.csv | cmp - expected.csv
+    sed '1s/x,y/X (km),Y (km)/' sites.csv | fmtr-laplacian -p k=1 | cmp - expected.csv
+    sed 1s/x,y/east,north/ sites.csv | refused 1 '"elevation" is a coordinate' fmtr-laplacian
 }

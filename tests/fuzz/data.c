@@ -8,9 +8,12 @@
 
 static bool read_matrix(fm_scope *scope, const char *text, const fm_records *records)
 {
+    const fm_function long_data = {.name = "w", .dims = 1, .axis = {"t"}};
     fm_source *source = fm_source_memory(scope, "matrix", text, strlen(text));
     fm_sample sample = {.name = "w", .source = "matrix", .records = records->count};
-    return source && fm_attach_table(scope, source, records, &sample);
+    return source &&
+           (strstr(text, "t,w\n") ? fm_attach_long(scope, source, &long_data, records, &sample)
+                                  : fm_attach_table(scope, source, records, NULL, &sample));
 }
 
 bool fuzz(fm_scope *scope, fm_source *source)

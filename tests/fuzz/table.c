@@ -14,7 +14,8 @@ static bool read_table(fm_scope *scope, fm_source *source)
     if (!fm_table_open(scope, source, false, &table))
         return false;
     const size_t last = table.columns - 1, text[] = {0, last / 2, 0}, number[] = {last, last};
-    const fm_selection selection = {text, number, FM_COUNT(text), last ? FM_COUNT(number) : 0};
+    const fm_selection selection = {text, number, FM_COUNT(text), last ? FM_COUNT(number) : 0,
+                                    (bool[FM_COUNT(number)]){true}};
     REQUIRE(fm_table_find(&table, table.header[last]) <= last);
     if (!fm_table_read(scope, &table, &selection, &cells))
         return false;

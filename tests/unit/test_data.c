@@ -7,6 +7,7 @@
 #include "countdown.h"
 #include "data/attach.h"
 #include "data/groups.h"
+#include "io/position.h"
 #include "model/request.h"
 
 static bool read_text(fm_scope *scope, const char *formula_text, const char *text, fm_data *out)
@@ -46,6 +47,21 @@ TEST(headers_give_positions_however_they_are_spelt)
         {"y,x_1,w_1,x_2,w_2,x_3\n0,1,9,2,9,3\n0,4,9,5,9,6\n", 1, 1},
         {"y,x1,1,2,3\n0,9,1,2,3\n0,9,4,5,6\n", 1, 1},
         {"y,2020 income,1,2,3\n0,9,1,2,3\n0,9,4,5,6\n", 1, 1},
+        {"y,x_0,x_.5,x_1\n0,1,2,3\n0,4,5,6\n", 0, 0.5},
+        {"y,x0,x.5,x1\n0,1,2,3\n0,4,5,6\n", 0, 0.5},
+        {"y,X.25,X.625,X1\n0,1,2,3\n0,4,5,6\n", 0.25, 0.375},
+        {"y,x.3,x.1,x.2\n0,3,1,2\n0,6,4,5\n", 1, 1},
+        {"y,x-1,x0,x1\n0,1,2,3\n0,4,5,6\n", -1, 1},
+        {"y,x-1,x-2,x-3\n0,1,2,3\n0,4,5,6\n", 1, 1},
+        {"y,x[1],x[2],x[3]\n0,1,2,3\n0,4,5,6\n", 1, 1},
+        {"Y,X_1,x_2,X_3\n0,1,2,3\n0,4,5,6\n", 1, 1},
+        {"y,X_1,X_4,x_1,x_2,x_3\n0,9,9,1,2,3\n0,9,9,4,5,6\n", 1, 1},
+        {"y,9:00,9:30,10:00\n0,1,2,3\n0,4,5,6\n", 9, 0.5},
+        {"y,x_11:00 AM,x_12:00 PM,x_1:00 PM\n0,1,2,3\n0,4,5,6\n", 11, 1},
+        {"y,2024-02-28,2024-02-29,2024-03-01\n0,1,2,3\n0,4,5,6\n", 19781, 1},
+        {"y,X1969.12.31,X1970.01.01,X1970.01.02\n0,1,2,3\n0,4,5,6\n", -1, 1},
+        {"y,1970-01-01T06:00Z,1970-01-01 13:30:00+01:30,1970-01-01T18:00\n0,1,2,3\n0,4,5,6\n", 0.25,
+         0.25},
         {"y;0,5;1;1,5\n0,1;1;2;3\n0,2;4;5;6\n", 0.5, 0.5},
     };
     for (size_t c = 0; c < FM_COUNT(cases); c++) {
@@ -67,6 +83,34 @@ TEST(long_rows_in_any_order_make_curves)
     assert_string_equal(fm_label_of(data.records.covariate, 0), "u");
 }
 
+TEST(times_are_positions_and_a_repeat_is_averaged)
+{
+    fm_data data;
+    must(read_text(scope, "y ~ x(t)",
+                   "id,y,t,x\nb,0,,9\na,0,0:30,0\na,0,1:00,2\na,0,1:30,3\nb,0,0:30,4\n"
+                   "b,0,1:00,5\nb,0,01:30:00,6\na,0,0:30,2\n",
+                   &data));
+    double values[] = {4, 5, 6, 1, 2, 3};
+    assert_matrix_near(fm_view(data.function->value, 6, 1), fm_view(values, 6, 1), 0);
+    assert_matrix_near(data.function->positions, fm_view((double[]){0.5, 1, 1.5}, 1, 3), 0);
+}
+
+TEST(a_wild_position_is_told_from_a_long_tail)
+{
+    double even[20], doubling[20];
+    for (size_t j = 0; j < 20; j++) {
+        even[j] = (double)j;
+        doubling[j] = exp2((double)j);
+    }
+    assert_int_equal(fm_wild_position(even, NULL, 20), FM_NONE);
+    assert_int_equal(fm_wild_position(doubling, NULL, 20), FM_NONE);
+    even[0] = -999;
+    assert_int_equal(fm_wild_position(even, NULL, 20), 0);
+    const double visits[] = {0, 1, 2, 999};
+    assert_int_equal(fm_wild_position(visits, (size_t[]){50, 50, 49, 1}, 4), 3);
+    assert_int_equal(fm_wild_position(visits, (size_t[]){50, 50, 50, 50}, 4), FM_NONE);
+}
+
 TEST(ambiguous_tables_are_refused_with_their_place)
 {
     static const char *const faults[][3] = {
@@ -80,7 +124,28 @@ TEST(ambiguous_tables_are_refused_with_their_place)
         {"y ~ x() + a", "y,a,1,2\n0,1,1,2\n0,12kg,1,2\n0,3,1,2\n",
          "t.csv:3: column \"a\": \"12kg\""},
         {"y ~ x() + a", "y,a,1,2\n0,1,1,2\n0,Inf,1,2\n", "\"Inf\" is not a number"},
-        {"y ~ x(t)", "id,y,t,x\na,0,1,2\nb,0,1,2\na,0,1,3\n", "t.csv:4: this id has x at this"},
+        {"y ~ x(t)", "id,y,t,x\na,0,1,2\nb,0,1,2\na,0,1,3\nb,0,1,4\n",
+         "t.csv:4: this id has x at this"},
+        {"y ~ x(t)", "id,y,t,x\na,0,2023-02-28,2\na,0,2023-02-29,2\n",
+         "t.csv:3: column \"t\": \"2023-02-29\" is not a date"},
+        {"y ~ x(t)", "id,y,t,x\na,0,9:30,2\na,0,10,2\n", "\"10\" is not a time"},
+        {"y ~ x(t)", "id,y,t,x\na,9:30,1,2\n", "\"9:30\" is not a number"},
+        {"y ~ x(t)", "id,y,t,x\n1,0,1,2\n1.0,0,2,2\n", "t.csv:3: column \"id\": \"1\" and \"1.0\""},
+        {"y ~ x() + factor(a)", "y,a,1,2\n0,1.10,1,2\n0,1.1,1,2\n", "\"1.1\" and \"1.10\" are one"},
+        {"y ~ x() + a", "y,a,1,2\n0,10%,1,2\n0,20%,1,2\n", "per cent"},
+        {"y ~ x() + a", "y,a,1,2\n0,$10,1,2\n0,$20,1,2\n", "currency"},
+        {"y ~ x() + ab", "y,Ab,AB,1,2\n0,1,1,1,2\n", "did you mean"},
+        {"y ~ x()", "y,x_.3,x_.2,x_.1\n0,1,2,3\n", "\"x_.3\" may be at -3 or at 0.3"},
+        {"y ~ x()", "y,x_0,x_0_5,x_1\n0,1,2,3\n", "\"x_0_5\" is headed like"},
+        {"y ~ x()", "y,X00.00,X00.30,X01.00\n0,1,2,3\n", "\"X00.30\" may be a clock time"},
+        {"y ~ x()", "y,9.30,10.00,10.30\n0,1,2,3\n", "may be a clock time"},
+        {"y ~ x()", "y,22:00,23:00,00:00\n0,1,2,3\n", "\"00:00\" seems to be past midnight"},
+        {"y ~ x()",
+         "y,1,2,3,4,5\nNA,900,800,750,720,700\n0,1,2,1,2,1\n1,2,1,2,1,2\n2,1,1,2,2,1\n3,2,2,1,1,"
+         "2\n",
+         "t.csv:2: the row looks like a second header"},
+        {"y ~ x()", "y,1,2\n0,1,2\n1,3,4\n2,5,6\n3,7,8\ny,1,2\n0,1,2\n1,3,4\n2,5,6\n3,7,8\n",
+         "t.csv:7: from here on"},
         {"y ~ x(t)", "id,y,t,x\na,0,1,2\na,1,2,2\n", "t.csv:3: column \"y\" varies"},
         {"y ~ x(t)", "y,t,x\n0,1,2\n", "need a column \"id\""},
         {"y ~ x() + log(a)", "y,a,1,2\n0,1,1,2\n", "computes nothing"},
@@ -97,7 +162,7 @@ static bool attach(fm_scope *scope, const char *table, const char *matrix, fm_sa
     fm_source *source = fm_source_memory(scope, "m.csv", matrix, strlen(matrix));
     *out = (fm_sample){.name = "w", .source = "m.csv", .records = 2};
     return source && read_text(scope, "y ~ x()", table, &data) &&
-           fm_attach_table(scope, source, &data.records, out);
+           fm_attach_table(scope, source, &data.records, NULL, out);
 }
 
 static const char named[] = "id,y,1,2\na,0,0,0\nb,0,0,0\n";
@@ -149,6 +214,9 @@ TEST(matrices_that_do_not_fit_the_table_are_refused)
     refuses(attach(scope, named, "2,4,6,8,10\n3,1,4,1,5\n", &sample), "has 1 rows");
     refuses(attach(scope, numbered, ",1,2\n1,1,2\n2,3,4\n", &sample), "unclear");
     refuses(attach(scope, numbered, ",5,6\n0,1,2\n1,3,4\n", &sample), "unclear");
+    refuses(attach(scope, numbered, ",5,6\n1,1,2\n2,3,4\n", &sample), "ids or row numbers");
+    refuses(attach(scope, numbered, "X,V1,V2\n1,1,2\n2,3,4\n", &sample), "ids or row numbers");
+    refuses(attach(scope, named, "id,V1,V10,V2\na,1,2,3\nb,4,5,6\n", &sample), "out of order");
     must(attach(scope, named, "id,1,2\nb,1,2\n", &sample));
     assert_true(isnan(FM_AT(sample.values, 0, 0)) && FM_AT(sample.values, 0, 1) == 1);
 }
@@ -215,6 +283,8 @@ TEST(want_of_memory_is_an_error)
 
 RUN_TESTS(CASE(headers_give_positions_however_they_are_spelt),
           CASE(long_rows_in_any_order_make_curves),
+          CASE(times_are_positions_and_a_repeat_is_averaged),
+          CASE(a_wild_position_is_told_from_a_long_tail),
           CASE(ambiguous_tables_are_refused_with_their_place),
           CASE(matrices_join_on_ids_along_either_edge_or_pair_by_row),
           CASE(matrices_that_do_not_fit_the_table_are_refused),

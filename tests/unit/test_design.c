@@ -19,7 +19,7 @@ static const char *table_text(fm_scope *scope, double origin, double unit, const
         const double x = origin + unit * fm_normal(&random), z = fm_normal(&random);
         must(text =
                  fm_format(scope, "%s%.17g,%.17g,%s,%s,%s,1,2\n", text, x, z, levels[i % 7 % 3],
-                           i % 2 ? "male" : "female", (const char *[]){"10", "9", "9.0"}[i % 3]));
+                           i % 2 ? "male" : "female", (const char *[]){"10", "9.0", "9.0"}[i % 3]));
     }
     return text;
 }

@@ -78,6 +78,10 @@ TEST(spellings_give_the_clean_table)
         "2024\nid,x,y\na,1.5,-2\nb,,3000\n",
         "# a \"note\n# one, two, three\nid,x,y\na,1.5,-2\nb,,3000\n",
         "# id,x,y\na,1.5,-2\nb,,3000\n",
+        "id,x,y\n-,mm,1/cm\na,1.5,-2\nb,,3000\n",
+        "id,x,y\n,(kg),\na,1.5,-2\nb,,3000\n",
+        "id,x,y\na,1.5,-2\n\xef\xbb\xbfid,x,y\nb,,3000\n",
+        "id,x,y\na,1.5,-2\nb,,3000\nAverage,1.5,1499\nSD,,2122.7\n",
         "id,x,y\na,1.5,-2\nb,,3000\nTotal,1.5,2998\n"};
     for (size_t i = 0; i < FM_COUNT(spellings); i++)
         if (strcmp(rewritten(scope, spellings[i]), spellings[0]) != 0)
@@ -95,14 +99,24 @@ TEST(look_alike_layouts_are_told_apart)
         {"Title\n\nx\n1\n2\n", "x\n1\n2\n"},
         {"x\r\n\r\n1\r\n\r\n2\r\n\"\"\r\n\r\n", "x\nNA\n1\nNA\n2\nNA\n"},
         {"name\nSite 1\nSite 2\n", "name\nSite 1\nSite 2\n"},
-        {"site name\nNew York\nLos Angeles\n", "site name\nNew York\nLos Angeles\n"},
+        {"site name\nNew York\nBoston\nSan Jose\n", "site name\nNew York\nBoston\nSan Jose\n"},
+        {"sep=,\nsite name\nNew York\nSan Jose\n", "site name\nNew York\nSan Jose\n"},
+        {"fsid sex\ns1 F\ns2 M\n", "fsid,sex\ns1,F\ns2,M\n"},
         {"Edges\nfrom,to\na,b\nb,c\n", "from,to\na,b\nb,c\n"},
         {"from,to\nSite 1,Site 2\nSite 2,Site 3\n", "from,to\nSite 1,Site 2\nSite 2,Site 3\n"},
         {"a,x\np;q;r,1\ns;t;u,2\n", "a,x\n\"p;q;r\",1\n\"s;t;u\",2\n"},
         {"a,x\n#1,1\n#2,2\n", "a,x\n\"#1\",1\n\"#2\",2\n"},
         {"#,x\n1,5\n2,6\n", "\"#\",x\n1,5\n2,6\n"},
         {"a,x,,,\np,1,,,\nq,2,,,a note\n", "a,x,,,\np,,,,1\nq,,,a note,2\n"},
-        {"a,x\np,1\nq,2\nTotal,7\n", "a,x\np,1\nq,2\nTotal,7\n"},
+        {"a,x\np,1\nq,2\nSumner,3\n", "a,x\np,1\nq,2\nSumner,3\n"},
+        {"a,x\np,1\nq,2\nMax,2\n", "a,x\np,1\nq,2\nMax,2\n"},
+        {"a,x\nMax,6\np,1\nq,2\nMean,3\n", "a,x\nMax,6\np,1\nq,2\n"},
+        {"a,x\naverage,5\npoor,1\ngood,2\naverage,7\n",
+         "a,x\naverage,5\npoor,1\ngood,2\naverage,7\n"},
+        {"a,x\np,1\nq,2\nSubtotal,3\nr,4\ns,5\nSubtotal,9\nTotal,12\n",
+         "a,x\np,1\nq,2\nr,4\ns,5\n"},
+        {"a,x\nMean,2.3\np,1\nq,2\nr,4\n", "a,x\np,1\nq,2\nr,4\n"},
+        {"a,x\np,1\nq,2\nr,9\nN,3\nMedian:,2\nSD,4.4\n", "a,x\np,1\nq,2\nr,9\n"},
         {"a,x\n5'11\",1\n", "a,x\n\"5'11\"\"\",1\n"},
         {"'=a,b\n''+c,'d\n'-1,-2\n", "'=a,b\n''+c,'d\n'-1,-2\n"},
         {"a,x\n", "a,x\n"}};
@@ -120,6 +134,12 @@ TEST(faults_are_named_with_their_line)
         {"PK\3\4", "workbook"},
         {"a,x,a\n", "in:1: columns 1 and 3 are both named \"a\""},
         {"T\r\n\r\na,x\r\n\"p\r\nq\",1\r\nr,12kg\r\n", "in:6: column \"x\": \"12kg\" is not a"},
+        {"a,x\np,1\nq,2\nTotal,7\n", "in:4: the row is labelled \"total\""},
+        {"a,x\np,oops\nq,2\n", "in:2: column \"x\": \"oops\""},
+        {"x,y\n5kg,2m\n6,2\n", "in:2: column \"x\": \"5kg\""},
+        {"a,x\np,10%\n", "a share or in per cent"},
+        {"x1,x2,x3,x4,x5,x6,x7,x8\n1,2,3,4,5,6,7,8\n3,0,1,0,1,0,1,0\n2,1,2,2,3,3,4,4\n",
+         "in:4: the last row is the mean"},
         {"a,x\np,-Inf\n", "\"-Inf\" is infinite"},
         {"a,x\np,1e999\n", "is not a number"},
         {"a\tx\np\t1,234\n", "in:2: column \"x\": \"1,234\" may have a decimal mark or"},
@@ -153,11 +173,12 @@ TEST(columns_are_found_by_name_and_headers_keep_their_points)
     double value;
     must(
         fm_table_open(scope, source_of_text(scope, "Fat;0.5;1.125\n1,5;2,125;3\n"), false, &table));
-    refuses(fm_table_column(scope, &table, "fat", &column), "did you mean \"Fat\"");
+    assert_int_equal(fm_table_find(&table, "fat"), 0);
+    refuses(fm_table_column(scope, &table, "f at", &column), "did you mean \"Fat\"");
     refuses(fm_table_column(scope, &table, "z", &column), "\"z\" among \"Fat\", \"0.5\"");
     assert_true(fm_table_number(&table, table.header[2], &value) && value == 1.125);
     const size_t twice[] = {1, 1};
-    must(fm_table_read(scope, &table, &(fm_selection){twice, twice, 2, 2}, &cells));
+    must(fm_table_read(scope, &table, &(fm_selection){twice, twice, 2, 2, NULL}, &cells));
     assert_string_equal(cells.text[1], "2,125");
     assert_true(cells.numbers.v[0] == 2.125 && cells.numbers.v[1] == 2.125);
 }

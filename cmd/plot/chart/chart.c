@@ -32,7 +32,7 @@ bool fm_read_columns(fm_scope *scope, const fm_table *table, const char *const *
         return false;
     const fm_selection found = {
         column, column + text_count, find_columns(table, texts, text_count, column, place),
-        find_columns(table, numbers, number_count, column + text_count, place + text_count)};
+        find_columns(table, numbers, number_count, column + text_count, place + text_count), NULL};
     fm_cells cells;
     if (!fm_table_read(scope, table, &found, &cells))
         return false;

@@ -83,7 +83,7 @@ static bool read_rows(fm_scope *scope, const fm_table *table, size_t labels, fm_
         return false;
     for (size_t j = 0; j < table->columns; j++)
         column[j] = j;
-    const fm_selection all = {column, column + labels, labels, table->columns - labels};
+    const fm_selection all = {column, column + labels, labels, table->columns - labels, NULL};
     return fm_table_read(scope, table, &all, cells);
 }
 

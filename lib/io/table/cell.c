@@ -154,6 +154,19 @@ static bool is_infinity(fm_span cell)
     return (size == 3 || size == 8) && strncasecmp(cell.begin, "infinity", size) == 0;
 }
 
+bool fm_cell_is_formatted(fm_dialect dialect, fm_span cell)
+{
+    static const char *const signs[] = {"%", "$", "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5"};
+    double value;
+    (void)take(&cell, "-");
+    for (size_t s = 0; s < FM_COUNT(signs); s++)
+        if (take_last(&cell, signs[s]) || take(&cell, signs[s])) {
+            const fm_cell_kind kind = classify(dialect, fm_trim(cell), &value);
+            return kind == FM_CELL_NUMBER || kind == FM_CELL_AMBIGUOUS;
+        }
+    return false;
+}
+
 const char *fm_cell_complaint(fm_dialect dialect, fm_span cell)
 {
     double value;
@@ -162,6 +175,9 @@ const char *fm_cell_complaint(fm_dialect dialect, fm_span cell)
                "points and no separators, between commas";
     if (fm_cell_vote(cell) < 0)
         return "has a decimal comma, unlike the file's other numbers; use a point";
+    if (fm_cell_is_formatted(dialect, cell))
+        return cell.end[-1] == '%' ? "may be meant as a share or in per cent; save plain numbers"
+                                   : "has a currency's sign; save plain numbers";
     if (is_infinity(cell))
         return "is infinite; write NA for a missing value";
     return "is not a number; correct it, or write NA for a missing value";

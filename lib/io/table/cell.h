@@ -40,6 +40,9 @@ fm_cell_kind fm_cell_read(fm_dialect dialect, fm_span cell, double *value);
 /* +1 for a number that can only have a decimal point, -1 for a decimal comma, and otherwise 0. */
 int fm_cell_vote(fm_span cell);
 
+/* True for a number with a sign of per cent or of a currency. */
+bool fm_cell_is_formatted(fm_dialect dialect, fm_span cell);
+
 /* For a cell that is not a number: the cause and the cure, to follow the cell in a message. */
 const char *fm_cell_complaint(fm_dialect dialect, fm_span cell);
 

@@ -1,5 +1,6 @@
 /* Opening a table, and finding its columns by name. */
 #include <string.h>
+#include <strings.h>
 
 #include "io/table/reader.h"
 #include "io/table/record.h"
@@ -58,6 +59,23 @@ static bool name_column(fm_scope *scope, fm_table *table, size_t column, const c
            fm_table_refuse_cell(scope, table, table->header_line, column, fm_span_of(name));
 }
 
+/* Files that were joined by cat repeat their header.  A first line that may be data may recur. */
+static bool remember_heading(fm_scope *scope, const fm_table *table, size_t size)
+{
+    struct fm_table_reader *reader = table->reader;
+    size_t words = 0;
+    double value;
+    for (size_t j = 0; j < table->columns; j++)
+        words += !*table->header[j] || !fm_table_number(table, table->header[j], &value);
+    if (table->columns == 1 ||
+        (reader->headerless ? words < table->columns : !words && table->columns < 5))
+        return true;
+    const char *text = FM_COPY(scope, char, reader->lines.text, size);
+    if (text)
+        reader->heading = (fm_span){text, text + size};
+    return text != NULL;
+}
+
 static bool read_header(fm_scope *scope, fm_table *table)
 {
     FM_SCRATCH(scratch, scope);
@@ -79,7 +97,14 @@ static bool read_header(fm_scope *scope, fm_table *table)
         if (!name_column(scope, table, j, name))
             return false;
     }
+    if (!remember_heading(scope, table, size))
+        return false;
     fm_lines_drop(lines, size, table->header_line + record.lines);
+    while (lines->first_line <= layout->units) {
+        if (!fm_csv_record_split(&record, lines->text, lines->text + lines->whole))
+            return false;
+        fm_lines_drop(lines, (size_t)(record.next - lines->text), lines->first_line + record.lines);
+    }
     return true;
 }
 
@@ -100,17 +125,34 @@ bool fm_table_open(fm_scope *scope, fm_source *source, bool headerless, fm_table
 size_t fm_table_find(const fm_table *table, const char *name)
 {
     const size_t number = fm_labels_find(&table->reader->names, name);
-    return number == FM_NONE ? FM_NONE : table->reader->column[number];
+    if (number != FM_NONE)
+        return table->reader->column[number];
+    size_t found = FM_NONE, matches = 0;
+    for (size_t j = 0; j < table->columns; j++)
+        if (strcasecmp(table->header[j], name) == 0) {
+            found = j;
+            matches++;
+        }
+    return matches == 1 ? found : FM_NONE;
 }
 
 bool fm_table_column(fm_scope *scope, const fm_table *table, const char *name, size_t *column)
 {
-    if ((*column = fm_table_find(table, name)) != FM_NONE)
+    if ((*column = fm_table_find(table, name)) != FM_NONE) {
+        if (strcmp(table->header[*column], name) != 0)
+            fm_note(scope, "%s: column \"%s\" is taken for \"%s\"", table->name,
+                    table->header[*column], name);
         return true;
+    }
     const char *lookalike = fm_labels_lookalike(&table->reader->names, name);
     if (lookalike)
         return fm_fail(scope, "%s:%zu: there is no column \"%s\"; did you mean \"%s\"?",
                        table->name, table->header_line, name, lookalike);
+    if (table->reader->layout.dialect.delimiter == ' ' && strchr(name, ' '))
+        return fm_fail(scope,
+                       "%s:%zu: there is no column \"%s\", as spaces part the columns; if they "
+                       "should not, begin the file with the line sep=,",
+                       table->name, table->header_line, name);
     const size_t listed = fm_min(table->columns, 6);
     (void)fm_fail(scope, "%s:%zu: there is no column \"%s\" among", table->name, table->header_line,
                   name);
@@ -126,16 +168,17 @@ bool fm_table_number(const fm_table *table, const char *text, double *value)
 {
     const fm_span cell = fm_span_of(text);
     const fm_cell_kind kind = fm_cell_read(table->reader->layout.dialect, cell, value);
-    if (kind == FM_CELL_AMBIGUOUS && fm_table_find(table, text) != FM_NONE)
+    if (kind == FM_CELL_AMBIGUOUS && fm_labels_find(&table->reader->names, text) != FM_NONE)
         return fm_cell_read(header_dialect(table), cell, value) == FM_CELL_NUMBER;
     return kind <= FM_CELL_NUMBER;
 }
 
 bool fm_table_ambiguous(const fm_table *table, const char *text)
 {
+    const fm_dialect dialect = table->reader->layout.dialect;
     double value;
-    return fm_cell_read(table->reader->layout.dialect, fm_span_of(text), &value) ==
-           FM_CELL_AMBIGUOUS;
+    return fm_cell_read(dialect, fm_span_of(text), &value) == FM_CELL_AMBIGUOUS ||
+           fm_cell_is_formatted(dialect, fm_span_of(text));
 }
 
 bool fm_table_cell_number(fm_scope *scope, const fm_table *table, size_t line, size_t column,

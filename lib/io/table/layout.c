@@ -43,15 +43,18 @@ static bool one_column_of_numbers(const fm_preview *whole, const fm_preview *spl
     return commas;
 }
 
-/* Spaces are common within labels, so they part cells only where they give a table of numbers, or
- * stand between quoted names. */
-static bool parted_by_spaces(const fm_preview *preview, const fm_lines *lines)
+/* Spaces are common within labels, so they part cells only where they give a table of numbers,
+ * stand between quoted names, or give every row as many words and nothing else parts them. */
+static bool parted_by_spaces(const fm_preview *preview, const fm_preview *rival,
+                             const fm_lines *lines)
 {
     if (preview->width == 1)
         return false;
     const fm_outline *first = &preview->row[preview->row[0].comment];
     const bool quoted = lines->text[first->offset] == '"';
-    return quoted || preview->numbers > preview->regular ||
+    const bool even =
+        preview->regular > 2 && preview->regular + preview->row[0].comment == preview->rows;
+    return quoted || preview->numbers > preview->regular || (even && rival->width == 1) ||
            (preview->numbers && first->width == preview->width);
 }
 
@@ -81,7 +84,7 @@ static bool choose_delimiter(fm_scope *scope, fm_scope *owner, fm_lines *lines, 
         return true;
     if (!fm_preview_take(scope, owner, lines, ' ', &other))
         return false;
-    if (more_regular(&other, best) && parted_by_spaces(&other, lines))
+    if (more_regular(&other, best) && parted_by_spaces(&other, best, lines))
         *best = other;
     return true;
 }
@@ -177,6 +180,23 @@ static size_t find_header(const fm_preview *preview, bool headerless, fm_table_l
     return i;
 }
 
+/* A row of units has no number, and has words over columns that hold nothing else but numbers.  One
+ * such word beside a label is as likely a slip in the first record. */
+static bool is_units(const fm_preview *preview, size_t i)
+{
+    if (!is_regular(preview, i) || preview->row[i].numbers || preview->row[i].digits)
+        return false;
+    size_t units = 0;
+    for (size_t j = 0; j < preview->width; j++) {
+        unsigned kinds = 0;
+        for (size_t below = i + 1; below < preview->rows; below++)
+            kinds |= is_regular(preview, below) ? 1U << preview->row[below].kind[j] : 0;
+        units += preview->row[i].kind[j] == FM_CELL_TEXT && (kinds & 1U << FM_CELL_NUMBER) &&
+                 !(kinds & 1U << FM_CELL_TEXT);
+    }
+    return units > 1 || (units == 1 && preview->row[i].filled == 1 && preview->width > 1);
+}
+
 static char elect(long votes, char if_tied)
 {
     return (char)(votes > 0 ? '.' : votes < 0 ? ',' : if_tied);
@@ -197,6 +217,7 @@ bool fm_table_layout_find(fm_scope *scope, fm_lines *lines, bool headerless, fm_
 
     const fm_outline *header = &preview.row[first];
     long votes = 0;
+    out->units = is_units(&preview, first + 1) ? header[1].line : 0;
     out->columns = header->extent + out->row_names;
     for (size_t i = first + 1; i < preview.rows; i++) {
         votes += preview.row[i].votes;

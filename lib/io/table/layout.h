@@ -11,6 +11,7 @@ typedef struct {
     size_t columns;
     size_t widest;  /* a row may have empty cells after its columns, up to this many in all */
     size_t titles;  /* the rows above the header, other than comments and empty ones */
+    size_t units;   /* the line of a row of units under the header, or 0 */
     bool row_names; /* the header has no cell for the first column, as R writes it */
     bool commented; /* the header begins with '#', as NumPy writes it */
 } fm_table_layout;

@@ -36,21 +36,56 @@ static bool take_text(fm_piece *piece, size_t slot, fm_span cell)
     return true;
 }
 
+static bool take_number(fm_piece *piece, size_t column, fm_span cell)
+{
+    const fm_table *table = piece->table;
+    const fm_slots slots = piece->slots[column];
+    double *value = &FM_AT(piece->cells.numbers, slots.number, piece->cells.rows);
+    if (slots.times && fm_parse_time(cell.begin, cell.end, value) == slots.times)
+        return true;
+    const fm_cell_kind kind = fm_cell_read(table->reader->layout.dialect, cell, value);
+    if (slots.times && kind > FM_CELL_MISSING)
+        return fm_fail(
+            &piece->store, "%s:%zu: column \"%s\": \"%.*s\" is not %s", table->name, piece->line,
+            table->header[column], (int)fm_min(fm_span_size(cell), 60), cell.begin,
+            slots.times == FM_DATE ? "a date such as 2024-12-31" : "a time such as 23:59");
+    return kind <= FM_CELL_NUMBER ||
+           fm_table_refuse_cell(&piece->store, table, piece->line, column, cell);
+}
+
 static bool take_cell(fm_piece *piece, size_t column, fm_span cell)
 {
     const fm_slots slots = piece->slots[column];
-    if (slots.number != FM_NONE && fm_cell_read(piece->table->reader->layout.dialect, cell,
-                                                &FM_AT(piece->cells.numbers, slots.number,
-                                                       piece->cells.rows)) > FM_CELL_NUMBER)
-        return fm_table_refuse_cell(&piece->store, piece->table, piece->line, column, cell);
-    return slots.text == FM_NONE || take_text(piece, slots.text, cell);
+    return (slots.number == FM_NONE || take_number(piece, column, cell)) &&
+           (slots.text == FM_NONE || take_text(piece, slots.text, cell));
 }
 
-static void finish_row(fm_piece *piece, bool blank)
+static bool finish_row(fm_piece *piece, bool blank)
 {
+    const struct fm_statistic *named =
+        fm_statistic_named(piece->at, piece->table->reader->layout.dialect.delimiter);
+    if (named) {
+        if (!FM_GROW(&piece->store, piece->summary, piece->summary_capacity, piece->summaries + 1))
+            return false;
+        piece->summary[piece->summaries++] = (fm_summary_row){piece->line, named};
+    }
     piece->cells.line[piece->cells.rows++] = piece->line;
-    piece->last_row = piece->at;
     piece->blanks = blank ? piece->blanks + 1 : 0;
+    return true;
+}
+
+/* Passes over the next line if it is the header again, perhaps behind its byte-order mark. */
+static bool skip_header(fm_piece *piece)
+{
+    const fm_span heading = piece->table->reader->heading;
+    const size_t size = fm_span_size(heading);
+    const char *at = piece->at + (*piece->at == '\xef' && piece->at[1] == '\xbb' ? 3 : 0);
+    if (!size || piece->end - at < (ptrdiff_t)size || memcmp(at, heading.begin, size) != 0)
+        return false;
+    piece->at = at + size;
+    piece->line += fm_count_lines(heading.begin, heading.end);
+    piece->headers++;
+    return true;
 }
 
 /* A plain cell has no quote, or just the two round it.  Returns what follows it. */
@@ -81,7 +116,8 @@ static bool read_plain_line(fm_piece *piece)
         const fm_slots slots = piece->slots[j];
         const char ending = (char)(j + 1 < columns ? dialect.delimiter : '\n');
         const char *next = NULL;
-        if (slots.number != FM_NONE && slots.text == FM_NONE && dialect.point != dialect.delimiter)
+        if (slots.number != FM_NONE && slots.text == FM_NONE && !slots.times &&
+            dialect.point != dialect.delimiter)
             next = fm_scan_number(at, piece->end, dialect.point, &numbers[slots.number]);
         if (next && *next == ending && next - at <= FM_MAX_CELL) {
             filled = true;
@@ -94,12 +130,11 @@ static bool read_plain_line(fm_piece *piece)
         }
         at = next + 1;
     }
-    if (filled) {
-        finish_row(piece, false);
-        piece->at = at;
-        piece->line++;
-    }
-    return filled;
+    if (!filled || !finish_row(piece, false))
+        return false;
+    piece->at = at;
+    piece->line++;
+    return true;
 }
 
 static bool refuse_width(fm_piece *piece, const fm_csv_record *record, size_t extent)
@@ -134,8 +169,7 @@ static bool take_record(fm_piece *piece, const fm_csv_record *record)
     for (size_t j = 0; j < columns; j++)
         if (!take_cell(piece, j, extent ? fm_csv_record_cell(record, j) : fm_span_of("")))
             return false;
-    finish_row(piece, !extent && *piece->at != '"');
-    return true;
+    return finish_row(piece, !extent && *piece->at != '"');
 }
 
 void fm_piece_read(fm_piece *piece)
@@ -145,7 +179,7 @@ void fm_piece_read(fm_piece *piece)
     if (!fm_csv_record_start(scratch, piece->table->reader->layout.dialect.delimiter, &record))
         return;
     while (piece->at < piece->end) {
-        if (read_plain_line(piece))
+        if (skip_header(piece) || read_plain_line(piece))
             continue;
         if (piece->error.status == FMTR_NO_MEMORY)
             return;

@@ -3,10 +3,13 @@
 #define FM_IO_TABLE_PIECE_H
 
 #include "io/table/reader.h"
+#include "io/table/totals.h"
+#include "io/times.h"
 
 /* Where a column's cells go within a row, or FM_NONE. */
 typedef struct {
     size_t text, number;
+    fm_time_kind times; /* what the numbers are spelt as */
 } fm_slots;
 
 typedef struct {
@@ -16,11 +19,13 @@ typedef struct {
     size_t line;           /* the number of the line at `at` */
     bool final;            /* the file ends with this piece */
     fm_cells cells;        /* a view of the room for the rows, and how many there are so far */
-    const char *last_row;  /* where the last of them begins */
     size_t blanks;         /* how many of the last rows were empty lines of a one-column table */
     size_t hollow;         /* how many rows of nothing but delimiters were passed over */
-    fm_scope store;        /* holds the texts */
-    char *spare;           /* room there for more */
+    size_t headers;        /* and how many copies of the header */
+    fm_summary_row *summary;
+    size_t summaries, summary_capacity;
+    fm_scope store; /* holds those, and the texts */
+    char *spare;    /* room there for more */
     size_t spare_size;
     fmtr_error error;
 } fm_piece;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "io/table/record.h"
 
@@ -31,6 +32,8 @@ static bool outline(fm_scope *scope, const fm_csv_record *record, fm_outline *ro
         row->kind[j] = (unsigned char)kind;
         row->filled += kind != FM_CELL_EMPTY;
         row->extent = kind != FM_CELL_EMPTY ? j + 1 : row->extent;
+        row->digits |= kind == FM_CELL_TEXT && *cell.begin >= '0' && *cell.begin <= '9' &&
+                       !memchr(cell.begin, '/', fm_span_size(cell)); /* but 1/cm is a unit */
         row->numbers += kind == FM_CELL_NUMBER;
         if (kind == FM_CELL_NUMBER && labs(row->votes) < ENOUGH_VOTES)
             row->votes += fm_cell_vote(cell);

@@ -13,6 +13,7 @@ typedef struct {
     size_t filled, numbers;
     unsigned char *kind; /* each cell's fm_cell_kind, by either decimal mark */
     long votes;          /* for a decimal point, less those for a comma */
+    bool digits;         /* a word of it begins with a digit, as a mistyped number would */
     bool ordered;        /* its numbers only rise or only fall, as positions do */
     bool comment, after_gap;
 } fm_outline;

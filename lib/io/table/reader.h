@@ -8,6 +8,7 @@
 struct fm_table_reader {
     fm_table_layout layout;
     bool headerless;
+    fm_span heading; /* the header's line, to know it again; empty if it could be data */
     fm_lines lines;  /* at the first row */
     fm_labels names; /* the header's, each once */
     size_t *column;  /* the first that has each name */

@@ -3,12 +3,11 @@
  * A block is cut at line ends into pieces, which the threads read straight into the result.  That
  * presumes that no quoted cell spans a cut.  If one does, its piece stops short, the later pieces
  * are thrown away, and the next block begins there, uncut. */
-#include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/parallel.h"
 #include "io/table/piece.h"
+#include "io/table/record.h"
 
 enum { PIECE_SIZE = 1 << 17, BLOCK_PIECES = 32 };
 
@@ -18,12 +17,39 @@ typedef struct {
     fm_lines lines;
     fm_cells cells;
     size_t line_capacity, text_capacity, number_capacity;
-    size_t blanks;   /* how many of the last rows were empty lines */
-    size_t hollow;   /* how many rows of nothing but delimiters were passed over */
-    bool says_total; /* the last row begins as a spreadsheet's totals do */
+    size_t blanks;  /* how many of the last rows were empty lines */
+    size_t hollow;  /* how many rows of nothing but delimiters were passed over */
+    size_t headers; /* and how many copies of the header */
+    fm_summary_row *summary;
+    size_t summaries, summary_capacity;
     fm_piece *piece;
     size_t pieces;
 } reading;
+
+/* A column of positions holds times if its first cell that is not missing does. */
+static bool find_times(fm_scope *scope, const fm_table *table, size_t column, fm_time_kind *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_dialect dialect = table->reader->layout.dialect;
+    const char *at = table->reader->lines.text, *const end = at + table->reader->lines.whole;
+    fm_csv_record record;
+    double value;
+    if (!fm_csv_record_start(scratch, dialect.delimiter, &record))
+        return false;
+    for (; at < end; at = record.next) {
+        if (!fm_csv_record_split(&record, at, end))
+            return false;
+        if (record.outcome != FM_SPLIT)
+            break;
+        const fm_span cell =
+            column < record.count ? fm_csv_record_cell(&record, column) : fm_span_of("");
+        if (fm_cell_read(dialect, cell, &value) > FM_CELL_MISSING) {
+            *out = fm_parse_time(cell.begin, cell.end, &value);
+            break;
+        }
+    }
+    return true;
+}
 
 /* A column that is asked for twice is read into its first slot, and copied later. */
 static fm_slots *assign_slots(fm_scope *scope, const fm_table *table, const fm_selection *selection)
@@ -32,11 +58,16 @@ static fm_slots *assign_slots(fm_scope *scope, const fm_table *table, const fm_s
     if (!slots)
         return NULL;
     for (size_t j = 0; j < table->columns; j++)
-        slots[j] = (fm_slots){FM_NONE, FM_NONE};
+        slots[j] = (fm_slots){FM_NONE, FM_NONE, FM_NO_TIME};
     for (size_t k = selection->texts; k--;)
         slots[selection->text[k]].text = k;
-    for (size_t k = selection->numbers; k--;)
-        slots[selection->number[k]].number = k;
+    for (size_t k = selection->numbers; k--;) {
+        const size_t j = selection->number[k];
+        slots[j].number = k;
+        if (selection->position && selection->position[k] &&
+            !find_times(scope, table, j, &slots[j].times))
+            return NULL;
+    }
     return slots;
 }
 
@@ -107,34 +138,8 @@ static bool read_pieces(__attribute__((unused)) fm_scope *scratch, void *pieces,
     return true;
 }
 
-static bool says_total(const char *row)
-{
-    static const char *const words[] = {"total", "grand total", "sum"};
-    while (strchr("\",;\t| ", *row))
-        row++;
-    for (size_t i = 0; i < FM_COUNT(words); i++)
-        if (strncasecmp(row, words[i], strlen(words[i])) == 0)
-            return true;
-    return false;
-}
-
-/* True if at least half of the last row's numbers, zeros aside, are the sums of those above. */
-static bool ends_in_sums(fm_matrix numbers)
-{
-    size_t given = 0, sums = 0;
-    for (size_t k = 0; k < numbers.rows && numbers.cols > 2; k++) {
-        const double last = FM_AT(numbers, k, numbers.cols - 1);
-        double sum = 0;
-        for (size_t i = 0; i + 1 < numbers.cols; i++)
-            sum += isnan(FM_AT(numbers, k, i)) ? 0 : FM_AT(numbers, k, i);
-        given += fabs(last) > 0;
-        sums += fabs(sum - last) < 1e-3 * fabs(last);
-    }
-    return sums && 2 * sums >= given;
-}
-
 /* Closes the gap that empty lines have left before the piece's rows. */
-static void append(fm_scope *scope, reading *state, fm_piece *piece)
+static bool append(fm_scope *scope, reading *state, fm_piece *piece)
 {
     const fm_cells from = piece->cells, to = room_at(&state->cells, state->cells.rows);
     if (to.line != from.line) {
@@ -145,9 +150,14 @@ static void append(fm_scope *scope, reading *state, fm_piece *piece)
     state->cells.rows += from.rows;
     state->hollow += piece->hollow;
     state->blanks = piece->blanks + (piece->blanks == from.rows ? state->blanks : 0);
-    if (from.rows)
-        state->says_total = says_total(piece->last_row);
+    state->headers += piece->headers;
+    if (!FM_GROW(scope, state->summary, state->summary_capacity,
+                 state->summaries + piece->summaries))
+        return false;
+    for (size_t r = 0; r < piece->summaries; r++)
+        state->summary[state->summaries++] = piece->summary[r];
     fm_adopt(scope, &piece->store);
+    return true;
 }
 
 /* *whole is false if a piece stopped short. */
@@ -157,15 +167,17 @@ static bool read_block(fm_scope *scope, reading *state, bool *whole)
         !fm_parallel(scope, state->pieces, 1, read_pieces, state->piece))
         return false;
     const fm_piece *last = NULL;
-    *whole = true;
+    bool ok = *whole = true;
     for (size_t p = 0; p < state->pieces; p++) {
         if (*whole) {
-            append(scope, state, &state->piece[p]);
+            ok = append(scope, state, &state->piece[p]);
             last = &state->piece[p];
-            *whole = last->at == last->end;
+            *whole = ok && last->at == last->end;
         }
         fm_scope_release(&state->piece[p].store);
     }
+    if (!ok)
+        return false;
     if (last && last->error.status != FMTR_OK) {
         *scope->error = last->error;
         return false;
@@ -189,6 +201,15 @@ static void tell_guesses(const fm_scope *scope, const reading *state)
     if (state->hollow)
         fm_note(scope, "%s: passed over %zu row%s of empty cells", table->name, state->hollow,
                 state->hollow == 1 ? "" : "s");
+    if (layout->units)
+        fm_note(scope, "%s:%zu: passed over a row of units", table->name, layout->units);
+    if (state->headers)
+        fm_note(scope, "%s: passed over %zu more cop%s of the header", table->name, state->headers,
+                state->headers == 1 ? "y" : "ies");
+    for (size_t j = 0; j < table->columns; j++)
+        if (state->slots[j].times)
+            fm_note(scope, "%s: column \"%s\" holds %s", table->name, table->header[j],
+                    fm_time_scale(state->slots[j].times));
     const fm_slots last = state->slots[table->columns - 1];
     if (state->lines.unterminated && state->cells.rows &&
         (last.number != FM_NONE || last.text != FM_NONE))
@@ -217,11 +238,8 @@ bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_selection *s
 
     state.cells.numbers.cols = state.cells.rows -= state.blanks;
     copy_repeats(state.slots, selection, state.cells);
-    if (state.says_total && ends_in_sums(state.cells.numbers)) {
-        state.cells.numbers.cols = --state.cells.rows;
-        fm_note(scope, "%s:%zu: passed over the row of totals", table->name,
-                state.cells.line[state.cells.rows]);
-    }
+    if (!fm_summary_rows_drop(scope, table, state.summary, state.summaries, &state.cells))
+        return false;
     tell_guesses(scope, &state);
     *out = state.cells;
     return true;
