@@ -8,10 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "allowance.h"
 #include "base/parallel.h"
 
 #define BLAS_BUFFER ((size_t)136 << 20) /* for each thread that is inside OpenBLAS */
@@ -22,30 +24,12 @@ enum { USUAL_THREADS = 4 };
 void *blas_memory_alloc(int position) __attribute__((weak));
 void blas_memory_free(void *buffer) __attribute__((weak));
 
-int omp_get_max_threads(void);
+/* NULL unless the BLAS uses OpenMP. */
+int omp_get_max_threads(void) __attribute__((weak));
 
-static char *true_getenv(const char *name)
-{
-    const size_t length = strlen(name);
-    for (char **entry = environ; entry && *entry; entry++)
-        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
-            return *entry + length + 1;
-    return NULL;
-}
-
-/* A library reads its thread count while it loads, too early for setenv, and executing the program
- * again would double its start-up time.  So these two definitions take the place of the C and
- * OpenMP libraries' own, and tell every vendor that there is one thread. */
-char *getenv(const char *name)
-{
-    const char *suffix = strstr(name, "_NUM_THREADS");
-    return suffix && strcmp(suffix, "_NUM_THREADS") == 0 ? "1" : true_getenv(name);
-}
-
-int omp_get_max_threads(void)
-{
-    return 1;
-}
+/* As they were before the libraries were given one processor and one thread. */
+static cpu_set_t processors;
+static size_t omp_num_threads;
 
 static bool memory_is_limited(void)
 {
@@ -70,11 +54,52 @@ static void need_a_buffer(const char *program)
     _exit(1);
 }
 
-/* OpenBLAS's OpenMP build maps a buffer while it loads, and only .preinit_array runs earlier. */
+/* Sets every NAME_NUM_THREADS to 1 where it lies.  Nothing can be added to the environment yet. */
+static void overwrite_thread_counts(char **environment)
+{
+    static const char suffix[] = "_NUM_THREADS=";
+    for (char **entry = environment; *entry; entry++) {
+        char *found = strstr(*entry, suffix), *value = strchr(*entry, '=');
+        if (!found || found + strlen(suffix) != ++value || !*value)
+            continue;
+        if (!omp_num_threads && strncmp(*entry, "OMP_NUM_THREADS=", (size_t)(value - *entry)) == 0)
+            omp_num_threads = allowance_count(value);
+        memcpy(value, "1", sizeof "1");
+    }
+}
+
+/* Returns only if the program cannot be run again. */
+static void restart_with_one_thread(char **argv, char **environment)
+{
+    size_t count = 0;
+    while (environment[count])
+        count++;
+    char **longer = calloc(count + 2, sizeof *longer);
+    if (longer) {
+        longer[0] = (char[]){"OMP_NUM_THREADS=1"};
+        memcpy(longer + 1, environment, count * sizeof *longer);
+        execve((const char *)getauxval(AT_EXECFN), argv, longer); /* NOLINT(*-int-to-ptr) */
+    }
+    free(longer);
+}
+
+/* A library counts its threads while it loads, and only .preinit_array runs earlier.  It is shown
+ * one processor, which costs less than a restart.  OpenBLAS's OpenMP build does not look, and
+ * without OMP_NUM_THREADS maps a buffer for each core, which matters under a memory limit. */
 static void before_libraries(int argc, char **argv, char **environment)
 {
-    (void)environment;
     need_a_buffer(argc ? argv[0] : "fmtr");
+    overwrite_thread_counts(environment);
+    if (blas_memory_alloc && omp_get_max_threads && !omp_num_threads && memory_is_limited())
+        restart_with_one_thread(argv, environment);
+
+    const int here = sched_getcpu();
+    if (here >= 0 && sched_getaffinity(0, sizeof processors, &processors) == 0) {
+        cpu_set_t one;
+        CPU_ZERO(&one);
+        CPU_SET((size_t)here, &one);
+        (void)sched_setaffinity(0, sizeof one, &one);
+    }
 }
 
 __attribute__((section(".preinit_array"),
@@ -97,31 +122,17 @@ static size_t reserve_buffers(size_t wanted)
     return threads;
 }
 
-/* The least that a scheduler or the user has allowed, or 0. */
-static size_t allowance(void)
-{
-    static const char *const variables[] = {"OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK",
-                                            "NSLOTS",          "PBS_NUM_PPN",
-                                            "NCPUS",           "LSB_DJOB_NUMPROC"};
-    size_t least = 0;
-    for (size_t i = 0; i < FM_COUNT(variables); i++) {
-        const char *text = true_getenv(variables[i]);
-        const long count = text ? strtol(text, NULL, 10) : 0;
-        if (count > 0 && (!least || (size_t)count < least))
-            least = (size_t)count;
-    }
-    return least;
-}
-
-static size_t processors(void)
-{
-    cpu_set_t mask;
-    return sched_getaffinity(0, sizeof mask, &mask) == 0 ? (size_t)CPU_COUNT(&mask) : SIZE_MAX;
-}
-
 size_t machine_threads(size_t asked)
 {
-    const size_t allowed = allowance();
-    const size_t wanted = asked ? asked : fm_min(allowed ? allowed : USUAL_THREADS, processors());
+    const size_t cores = (size_t)CPU_COUNT(&processors);
+    if (cores)
+        (void)sched_setaffinity(0, sizeof processors, &processors);
+    (void)setenv("OMP_NUM_THREADS", "1", true); /* for MKL and BLIS, which look when first called */
+
+    size_t wanted = asked;
+    if (!asked) {
+        const size_t allowed = allowance(omp_num_threads);
+        wanted = fm_min(allowed ? allowed : USUAL_THREADS, cores ? cores : SIZE_MAX);
+    }
     return reserve_buffers(fm_min(wanted, FM_MAX_THREADS));
 }

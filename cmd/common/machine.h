@@ -4,8 +4,8 @@
 
 #include <stddef.h>
 
-/* The threads to use, given -j's number or 0.  Under a memory limit it reserves BLAS's buffers, so
- * it must be called before any data are read. */
+/* The threads to use, given -j's number or 0.  Until this is called the process has one processor.
+ * Under a memory limit it reserves BLAS's buffers, so it must come before any data are read. */
 size_t machine_threads(size_t asked);
 
 #endif

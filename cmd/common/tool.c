@@ -164,6 +164,8 @@ static bool run(fm_scope *scope, invocation *call, int argc, char **argv)
         return fm_params_all_taken(scope, &line->params, "none");
     scope->threads = machine_threads(call->threads);
     fm_detail(scope, "threads: %zu", scope->threads);
+    if (scope->threads > 1 && !fm_blas_takes_threads())
+        fm_detail(scope, "this OpenBLAS is serial, so the threads' work is done in turn");
     return choose_format(scope, self, line) && self->run(scope, call->settings, line);
 }
 

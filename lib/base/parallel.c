@@ -3,6 +3,18 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* Each is NULL unless OpenBLAS has it.  A static link leaves the first out. */
+int openblas_get_parallel(void) __attribute__((weak));
+void *blas_memory_alloc(int position) __attribute__((weak));
+int blas_thread_init(void) __attribute__((weak));
+
+bool fm_blas_takes_threads(void)
+{
+    if (openblas_get_parallel)
+        return openblas_get_parallel() != 0;
+    return !blas_memory_alloc || blas_thread_init;
+}
+
 typedef struct {
     fm_job *job;
     void *context;
@@ -46,7 +58,8 @@ bool fm_parallel(fm_scope *scope, size_t count, size_t grain, fm_job *job, void 
                     .lock = PTHREAD_MUTEX_INITIALIZER,
                     .failed_at = FM_NONE};
     const size_t runs = (count + shared.grain - 1) / shared.grain;
-    const size_t wanted = fm_min(fm_min(runs, scope->threads), FM_MAX_THREADS);
+    const size_t most = fm_blas_takes_threads() ? FM_MAX_THREADS : 1;
+    const size_t wanted = fm_min(fm_min(runs, scope->threads), most);
     if (runs > 1)
         shared.pattern.threads = 1;
 

@@ -16,6 +16,10 @@ FM_MUST bool fm_parallel(fm_scope *scope, size_t count, size_t grain, fm_job *jo
 /* The grain that gives each thread one run, but no run fewer than `least` items. */
 size_t fm_share(const fm_scope *scope, size_t count, size_t least);
 
+/* False on a serial OpenBLAS, which hands out its buffers without a lock, so that two threads
+ * would spoil each other's products.  fm_parallel then does its runs in turn. */
+bool fm_blas_takes_threads(void);
+
 enum { FM_MAX_THREADS = 256 };
 
 #endif

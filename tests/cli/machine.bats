@@ -10,7 +10,7 @@ many_cores() {
 }
 
 threads() {
-    env -u OMP_NUM_THREADS -u SLURM_CPUS_PER_TASK -u NCPUS "$@" -v "$DATA/stations.csv" 2>&1 > /dev/null |
+    env -u OMP_NUM_THREADS -u SLURM_CPUS_PER_TASK -u SLURM_CPUS_ON_NODE -u NCPUS "$@" -v "$DATA/stations.csv" 2>&1 > /dev/null |
         sed -n 's/.*threads: //p'
 }
 
@@ -21,8 +21,48 @@ threads() {
     [ "$(threads "$big" fmtr-laplacian)" = 4 ]
     [ "$(threads "$big" SLURM_CPUS_PER_TASK=24 fmtr-laplacian)" = 24 ]
     [ "$(threads "$big" SLURM_CPUS_PER_TASK=24 OMP_NUM_THREADS=6 fmtr-laplacian)" = 6 ]
+    [ "$(threads "$big" SLURM_CPUS_ON_NODE=1 fmtr-laplacian)" = 1 ]
+    [ "$(threads "$big" SLURM_CPUS_ON_NODE=24 SLURM_STEP_TASKS_PER_NODE='4(x2)' fmtr-laplacian)" = 6 ]
     [ "$(threads "$big" OMP_NUM_THREADS=6 fmtr-laplacian -j 3)" = 3 ]
     [ "$(threads SLURM_CPUS_PER_TASK=24 taskset -c "$(taskset -pc $$ | sed 's/.*[ ,-]//')" fmtr-laplacian)" = 1 ]
+}
+
+@test "threads follow the least quota of the cgroups above the process" {
+    skip_if_sanitized
+    many_cores
+    mkdir -p proc/self sys/fs/cgroup/{pod/job,cpu}
+    in_cgroup() {
+        printf '%s\n' "$@" > proc/self/cgroup
+        threads LD_PRELOAD="$PWD/many_cores.so" FAKE_ROOT=. fmtr-laplacian
+    }
+    echo 'max 100000' > sys/fs/cgroup/pod/job/cpu.max
+    [ "$(in_cgroup 0::/pod/job)" = 4 ]
+    echo '250000 100000' > sys/fs/cgroup/pod/cpu.max
+    [ "$(in_cgroup 0::/pod/job)" = 3 ]
+    echo 300000 > sys/fs/cgroup/cpu/cpu.cfs_quota_us
+    echo 50000 > sys/fs/cgroup/cpu/cpu.cfs_period_us
+    [ "$(in_cgroup 3:cpuset:/pod 2:cpu,cpuacct:/docker/1234 0::/)" = 6 ]
+    [ "$(in_cgroup 3:cpuset:/pod)" = 4 ]
+}
+
+@test "BLAS starts no thread, and a serial OpenBLAS is never entered by two" {
+    skip_if_sanitized
+    cc -shared -fPIC -o serial_blas.so "$BATS_TEST_DIRNAME/serial_blas.c"
+    local fit=(fmtr-fit -j 2 -c cv "$FORMULA" "$DATA/tecator.csv")
+    "${fit[@]}" > expected.npz
+    OPENBLAS_NUM_THREADS=8 OMP_NUM_THREADS=8 LD_PRELOAD=./serial_blas.so "${fit[@]}" | cmp - expected.npz
+    env -u OPENBLAS_NUM_THREADS -u OMP_NUM_THREADS LD_PRELOAD=./serial_blas.so "${fit[@]}" | cmp - expected.npz
+}
+
+@test "a tool gets its processors back once the libraries have loaded" {
+    mkfifo slow
+    fmtr-laplacian -o graph.csv slow &
+    local tool=$!
+    exec 7> slow
+    diff <(grep Cpus_allowed: "/proc/$tool/status") <(grep Cpus_allowed: /proc/self/status)
+    cat "$DATA/stations.csv" >&7
+    exec 7>&-
+    wait "$tool"
 }
 
 @test "on a login node with 128 cores, each tool works or refuses for want of memory" {
