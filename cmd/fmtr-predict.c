@@ -3,6 +3,7 @@
 #include "common/maps.h"
 #include "common/predictions.h"
 #include "model/scalar/scalar.h"
+#include "term/compute.h"
 
 typedef struct {
     prediction job;
@@ -40,7 +41,8 @@ static bool read_reference(fm_scope *scope, const char *path, prediction *job)
     fm_source *source = open_input(scope, path);
     fm_inputs inputs = {.table = &source, .tables = 1};
     expect_fitted(&job->model, &inputs);
-    if (!source || !fm_data_read(scope, job->model.formula, &inputs, &job->reference))
+    if (!source || !fm_data_read(scope, job->model.formula, &inputs, &job->reference) ||
+        !fm_compute_apply(scope, job->model.learnt, &job->reference))
         return false;
     const fm_records *records = &job->reference.records;
     if (records->count != 1)
@@ -61,6 +63,7 @@ static bool run(fm_scope *scope, void *settings, command *line)
     expect_fitted(&job->model, &given->inputs);
     return open_tables(scope, line, &given->inputs) &&
            fm_data_read(scope, job->model.formula, &given->inputs, &job->data) &&
+           fm_compute_apply(scope, job->model.learnt, &job->data) &&
            (!given->reference || read_reference(scope, given->reference, job)) &&
            (job->model.formula->responses.count ? predict_scalars : predict_functions)(scope, line,
                                                                                        job);

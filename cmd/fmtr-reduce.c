@@ -52,5 +52,5 @@ static const tool self = {
 
 int main(int argc, char **argv)
 {
-    return tool_main(&self, &(fitting){0}, argc, argv);
+    return tool_main(&self, &(fitting){.shard = true}, argc, argv);
 }

@@ -5,6 +5,7 @@
 #include "domain/domain.h"
 #include "io/labelled.h"
 #include "model/function/function.h"
+#include "term/compute.h"
 
 enum { MAX_FOLDS = 1000000 };
 
@@ -170,18 +171,62 @@ static bool read_request(fm_scope *scope, fitting *self, const command *line)
     return !self->graph || read_graph(scope, self->graph, &r->graph);
 }
 
+typedef struct {
+    fitting *self;
+    const command *line;
+} reading;
+
+/* Summaries hold only responses, and only of those is this asked. */
+static bool has_data(fm_scope *scope, void *context, const char *name, bool *out)
+{
+    const reading *r = context;
+    fm_inputs *inputs = &r->self->inputs;
+    if (!inputs->table && !open_tables(scope, r->line, inputs))
+        return false;
+    *out = !inputs->opened && fm_is_archive(inputs->table[0]);
+    return *out || fm_inputs_have(scope, inputs, name, out);
+}
+
+/* The vertices of each function's first basis, which align() takes as its target. */
+static fm_matrix *find_patterns(fm_scope *scope, const fitting *self)
+{
+    fm_matrix *pattern = FM_NEW(scope, fm_matrix, self->formula.functions);
+    for (size_t f = 0; pattern && f < self->formula.functions; f++) {
+        const fm_basis_offer *chosen = NULL;
+        for (size_t b = self->request.bases; b--;) {
+            const fm_basis_offer *offer = &self->request.basis[b];
+            if (offer->function ? offer->function == self->formula.function[f].name
+                                : !chosen || !chosen->function)
+                chosen = offer;
+        }
+        if (chosen && chosen->basis.mesh.vertices.rows > 1)
+            pattern[f] = chosen->basis.mesh.vertices;
+    }
+    return pattern;
+}
+
 bool fitting_read(fm_scope *scope, fitting *self, const command *line)
 {
-    if (!fm_formula_parse(scope, line->operand[0], &self->formula))
+    const fm_data_names names = {has_data, &(reading){self, line}};
+    if (!fm_formula_parse_for(scope, line->operand[0], names, &self->formula))
         return false;
     const bool scalar = self->formula.responses.count > 0;
     if (self->scalar_option && !scalar)
         return fm_misuse(scope, "-%c is for scalar responses", self->scalar_option);
-    if (!read_request(scope, self, line) || !open_tables(scope, line, &self->inputs))
+    if (self->formula.randoms && scalar)
+        return fm_misuse(scope, "a scalar response cannot have random terms");
+    if (self->formula.randoms && !scalar)
+        return fm_misuse(scope, "a function response cannot have random terms");
+    if (!read_request(scope, self, line) ||
+        (!self->inputs.table && !open_tables(scope, line, &self->inputs)))
         return false;
     self->inputs.fitted_once = true;
     self->inputs.tasks = &self->request.graph.names;
-    if (!scalar && fm_is_archive(self->inputs.table[0]))
-        return fm_summaries_read(scope, &self->formula, &self->inputs, &self->request, &self->data);
-    return fm_data_read(scope, &self->formula, &self->inputs, &self->data);
+    const fm_matrix *pattern = find_patterns(scope, self);
+    return pattern &&
+           (!scalar && !self->inputs.opened && fm_is_archive(self->inputs.table[0])
+                ? fm_summaries_read(scope, &self->formula, &self->inputs, &self->request,
+                                    &self->data)
+                : fm_data_read(scope, &self->formula, &self->inputs, &self->data)) &&
+           fm_compute_learn(scope, pattern, self->shard, &self->data);
 }

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     word_list bases, penalties, losses;
     const char *graph;
+    bool shard;        /* the data are some of a study's rows */
     int scalar_option; /* one that was given and needs a scalar response, or 0 */
 
     fm_formula formula;

@@ -10,6 +10,7 @@
 typedef struct {
     const fm_formula *formula;
     const fm_inputs *inputs;
+    const fm_table *first;
     fm_labels ids;
     fm_labels keys;       /* that make a record of long data; none if the data are wide */
     fm_labels varying;    /* the long functions' values and positions */
@@ -33,7 +34,7 @@ static bool check_attachments(fm_scope *scope, const plan *p)
     for (size_t m = 0; m < p->inputs->matrices; m++) {
         const char *name = p->inputs->matrix[m].function;
         size_t f = 0;
-        while (f < p->functions && strcmp(p->formula->function[f].name, name) != 0)
+        while (f < p->functions && strcmp(p->formula->source[f].name, name) != 0)
             f++;
         if (f == p->functions)
             return fm_misuse(scope, "-m %s=: there is no %s() to read", name, name);
@@ -65,9 +66,8 @@ static bool plan_ids(fm_scope *scope, const fm_table *table, plan *p)
             return false;
     }
     bool is_long = false;
-    for (size_t f = 0; f < p->formula->functions; f++)
-        is_long |=
-            p->formula->function[f].dims && !attachment(p->inputs, p->formula->function[f].name);
+    for (size_t f = 0; f < p->formula->sources; f++)
+        is_long |= p->formula->source[f].dims && !attachment(p->inputs, p->formula->source[f].name);
     if (!is_long || (!p->ids.count && !p->functions))
         return true;
     if (!p->ids.count)
@@ -85,8 +85,8 @@ static bool plan_function(fm_scope *scope, const fm_table *table, const fm_funct
                fm_misuse(scope, "-m %s=%s: long data come in one file", f->name, path);
     if (f->dims && fm_table_find(table, f->name) == FM_NONE)
         return fm_fail(scope,
-                       "%s:%zu: no column \"%s\"; in a formula, %s(%s) means long data, and "
-                       "computes nothing",
+                       "%s:%zu: no column \"%s\"; %s(%s) is not a term that a formula "
+                       "computes, so it means long data",
                        table->name, table->header_line, f->name, f->name, f->axis[0]);
     if (f->dims)
         return want(scope, &p->varying, f->name) &&
@@ -97,6 +97,25 @@ static bool plan_function(fm_scope *scope, const fm_table *table, const fm_funct
     return !path || *path != '@' || want(scope, &p->frame.texts, path + 1);
 }
 
+/* A covariate that can be measured, or that a prediction can do without, need not be there. */
+static bool is_read(const plan *p, const fm_covariate *c)
+{
+    return !(c->measure || (c->random_only && p->inputs->fitted)) ||
+           fm_table_find(p->first, c->name) != FM_NONE;
+}
+
+/* Functions that are to be predicted are read only if a covariate must be measured on them. */
+static size_t sources_needed(const plan *p)
+{
+    const fm_formula *f = p->formula;
+    if (!p->inputs->fitted || f->responses.count)
+        return f->sources;
+    for (const fm_covariate *c = f->covariate; c < f->covariate + f->covariates; c++)
+        if (c->measure && !is_read(p, c))
+            return f->measured;
+    return 0;
+}
+
 static bool plan_columns(fm_scope *scope, const fm_table *table, plan *p)
 {
     const fm_formula *f = p->formula;
@@ -105,18 +124,18 @@ static bool plan_columns(fm_scope *scope, const fm_table *table, plan *p)
     if (!(p->frame.wide = FM_NEW(scope, fm_wide, p->functions)))
         return false;
     for (size_t k = 0; k < p->functions; k++)
-        if (!plan_function(scope, table, &f->function[k], p))
+        if (!plan_function(scope, table, &f->source[k], p))
             return false;
-    for (size_t v = 0; v < f->variables; v++)
-        if (!want(scope, texts, f->variable[v].column))
+    for (const fm_covariate *c = f->covariate; c < f->covariate + f->covariates; c++)
+        if (is_read(p, c) && !want(scope, texts, c->name))
             return false;
 
     const char *roles[] = {f->task, in->group, in->fold};
     return plan_ids(scope, table, p) && want_all(scope, texts, p->ids.name, p->ids.count) &&
            want_all(scope, texts, roles, FM_COUNT(roles)) &&
-           want_all(scope, in->labelled_response ? texts : numbers, f->responses.name,
+           want_all(scope, in->labelled_response ? texts : numbers, f->response_columns.name,
                     p->responses) &&
-           want_all(scope, numbers, f->offsets.name, f->offsets.count) &&
+           want_all(scope, numbers, f->offset_columns.name, f->offset_columns.count) &&
            want(scope, numbers, in->weight) &&
            want_all(scope, numbers, p->varying.name, p->varying.count);
 }
@@ -126,7 +145,7 @@ static bool plan_candidates(fm_scope *scope, const fm_table *tables, plan *p)
 {
     const fm_inputs *in = p->inputs;
     p->frame.required = p->frame.texts.count;
-    return in->fitted || in->group || in->independent ||
+    return in->fitted || in->group || in->independent || p->formula->randoms ||
            (fm_group_candidates(scope, tables, in->tables, p->formula->task, &p->candidates) &&
             want_all(scope, &p->frame.texts, p->candidates.name, p->candidates.count));
 }
@@ -142,7 +161,7 @@ static bool read_subject(fm_scope *scope, const plan *p, const fm_data_frame *fr
         const char *name = p->candidates.name[k];
         fm_column column;
         if ((frame->varies && frame->varies[fm_labels_find(&frame->texts, name)]) ||
-            fm_labels_find(&p->formula->responses, name) != FM_NONE)
+            fm_labels_find(&p->formula->response_columns, name) != FM_NONE)
             continue;
         if (!fm_data_frame_labels(scratch, frame, name, NULL, &column) ||
             !fm_could_group(scope, r, &column, &could))
@@ -162,11 +181,11 @@ static bool check_weights(fm_scope *scope, const fm_records *r)
     return true;
 }
 
-static fm_column_kind kind_of(const plan *p, size_t variable)
+static fm_column_kind kind_of(const plan *p, size_t c)
 {
-    if (p->inputs->fitted)
-        return p->inputs->fitted[variable] ? FM_AS_LABELS : FM_AS_NUMBERS;
-    return p->formula->variable[variable].as_factor ? FM_AS_LABELS : FM_AS_FOUND;
+    if (p->inputs->fitted && !p->formula->covariate[c].random_only)
+        return p->inputs->fitted[c] ? FM_AS_LABELS : FM_AS_NUMBERS;
+    return p->formula->covariate[c].as_labels ? FM_AS_LABELS : FM_AS_FOUND;
 }
 
 static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *frame, fm_records *r)
@@ -177,7 +196,7 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *fr
                       .origin = frame->origin,
                       .ids = p->ids.count,
                       .responses = p->responses,
-                      .covariates = f->variables,
+                      .covariates = f->covariates,
                       .independent = in->independent};
     if (!fm_records_make_room(scope, r))
         return false;
@@ -186,19 +205,23 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *fr
             return false;
     for (size_t k = 0; k < r->responses; k++)
         if (!(in->labelled_response
-                  ? fm_data_frame_covariate(scope, frame, f->responses.name[k], FM_AS_FOUND,
+                  ? fm_data_frame_covariate(scope, frame, f->response_columns.name[k], FM_AS_FOUND,
                                             &r->response[k])
-                  : fm_data_frame_sum(scope, frame, &f->responses.name[k], 1, &r->response[k])))
+                  : fm_data_frame_sum(scope, frame, &f->response_columns.name[k], 1,
+                                      &r->response[k])))
             return false;
     for (size_t v = 0; v < r->covariates; v++)
-        if (!fm_data_frame_covariate(scope, frame, f->variable[v].column, kind_of(p, v),
+        if (is_read(p, &f->covariate[v]) &&
+            !fm_data_frame_covariate(scope, frame, f->covariate[v].name, kind_of(p, v),
                                      &r->covariate[v]))
             return false;
     return fm_data_frame_factor(scope, frame, f->task, in->tasks, &r->task) &&
            fm_data_frame_factor(scope, frame, in->group, NULL, &r->group) &&
+           (in->fitted || in->group || in->independent || fm_group_by_random_terms(scope, f, r)) &&
            fm_data_frame_factor(scope, frame, in->fold, NULL, &r->fold) &&
            read_subject(scope, p, frame, r) &&
-           fm_data_frame_sum(scope, frame, f->offsets.name, f->offsets.count, &r->offset) &&
+           fm_data_frame_sum(scope, frame, f->offset_columns.name, f->offset_columns.count,
+                             &r->offset) &&
            fm_data_frame_sum(scope, frame, &in->weight, in->weight != NULL, &r->weight) &&
            check_weights(scope, r);
 }
@@ -207,7 +230,7 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *fr
 static bool read_sample(fm_scope *scope, const plan *p, const fm_data_frame *frame, size_t k,
                         const fm_records *records, fm_sample *out)
 {
-    const fm_function *function = &p->formula->function[k];
+    const fm_function *function = &p->formula->source[k];
     const char *name = function->name;
     *out = (fm_sample){.name = name, .source = frame->origin->file, .records = frame->rows};
     const char *path = attachment(p->inputs, name);
@@ -258,7 +281,7 @@ static bool check_magnitudes(fm_scope *scope, const fm_data *data)
                                                   fm_view(column->number, r->count, 1)))
             return false;
     }
-    for (const fm_sample *s = data->function; s < data->function + data->formula->functions; s++)
+    for (const fm_sample *s = data->function; s < data->function + data->sources; s++)
         if (!fm_check_magnitude(scope, s->source, s->name,
                                 s->start ? fm_view(s->value, s->start[s->records], 1) : s->values))
             return false;
@@ -277,7 +300,7 @@ static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
         (p->functions && !(out->function = FM_NEW(scope, fm_sample, p->functions))))
         return false;
     for (size_t k = 0; k < p->functions; k++) {
-        const fm_function *f = &p->formula->function[k];
+        const fm_function *f = &p->formula->source[k];
         if (!(f->dims && !attachment(p->inputs, f->name)
                   ? fm_data_frame_gather(scope, &p->frame, f, record, frame.rows, &out->function[k])
                   : read_sample(scope, p, &frame, k, &out->records, &out->function[k])))
@@ -290,20 +313,37 @@ static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
     return p->inputs->fitted || fm_recognise_groups(scope, false, &out->records);
 }
 
+static bool open_tables(fm_scope *scope, const fm_inputs *inputs, fm_table **out)
+{
+    if ((*out = inputs->opened))
+        return true;
+    bool ok = (*out = FM_NEW(scope, fm_table, inputs->tables));
+    for (size_t t = 0; ok && t < inputs->tables; t++)
+        ok = fm_table_open(scope, inputs->table[t], false, &(*out)[t]);
+    return ok;
+}
+
+bool fm_inputs_have(fm_scope *scope, fm_inputs *inputs, const char *name, bool *out)
+{
+    if (!open_tables(scope, inputs, &inputs->opened))
+        return false;
+    *out = attachment(inputs, name) || fm_table_find(inputs->opened, name) != FM_NONE;
+    return true;
+}
+
 bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs, fm_data *out)
 {
+    fm_table *tables;
+    if (!open_tables(scope, inputs, &tables))
+        return false;
     plan p = {.formula = formula,
               .inputs = inputs,
-              .responses = inputs->fitted ? 0 : formula->responses.count,
-              .functions = inputs->fitted && !formula->responses.count ? 0 : formula->functions};
-    fm_table *tables = FM_NEW(scope, fm_table, inputs->tables);
-    *out = (fm_data){.formula = formula};
-    if (!tables || !check_attachments(scope, &p))
-        return false;
-    for (size_t t = 0; t < inputs->tables; t++)
-        if (!fm_table_open(scope, inputs->table[t], false, &tables[t]))
-            return false;
-    if (!plan_columns(scope, tables, &p) || !plan_candidates(scope, tables, &p) ||
+              .first = tables,
+              .responses = inputs->fitted ? 0 : formula->response_columns.count};
+    p.functions = sources_needed(&p);
+    *out = (fm_data){.formula = formula, .sources = p.functions};
+    if (!check_attachments(scope, &p) || !plan_columns(scope, tables, &p) ||
+        !plan_candidates(scope, tables, &p) ||
         !fm_data_frame_read(scope, tables, inputs->tables, &p.frame))
         return false;
     const bool identified =

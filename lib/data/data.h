@@ -4,6 +4,7 @@
 
 #include "data/records.h"
 #include "data/sample.h"
+#include "io/table.h"
 
 /* NAME=FILE, or NAME=@COLUMN. */
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
 
 typedef struct {
     fm_source **table;
+    fm_table *opened; /* their headers, once those have been read */
     fm_attachment *matrix;
     size_t tables, matrices, matrix_capacity;
     fm_labels ids;                     /* empty for the default, `id` if it is there */
@@ -22,23 +24,32 @@ typedef struct {
     bool fitted_once;       /* a fit may give back the memory of the functions' values */
     size_t part, parts;     /* keep only this part, from 1, of the records; or 0 */
 
-    /* To predict: whether each variable was fitted as a factor.  Responses are then not read. */
+    /* To predict: whether each covariate was fitted as a factor.  Responses are then not read. */
     const bool *fitted;
     const fm_labels *point_names; /* and for each function, the names that its matrix had */
 } fm_inputs;
 
-typedef struct {
+typedef struct fm_data {
     const fm_formula *formula;
     fm_records records;
-    fm_sample *function;       /* the formula's; NULL where they are responses to be predicted */
+    size_t sources;            /* how many of the formula's were read */
+    fm_sample *function;       /* those, or after term/compute.h the formula's functions */
     struct fm_curves *summary; /* for each function, if summaries were read in its place */
     size_t whole;              /* the records of all the parts, if these are one part */
+
+    /* From term/compute.h. */
+    void **learnt;
+    const fm_matrix *pattern;
+    const struct fm_data *as_read; /* NULL unless something was learnt from the records */
 
     /* The numbers of the tables, which wide functions are views of, and who owns them; NULL unless
      * they may be dropped. */
     double *cells;
     fm_scope *owner;
 } fm_data;
+
+/* Whether -m, or a column of the first table, has that name. */
+FM_MUST bool fm_inputs_have(fm_scope *scope, fm_inputs *inputs, const char *name, bool *out);
 
 /* No record is dropped here.  Groups are recognised, unless these are one part of the records. */
 FM_MUST bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,

@@ -115,3 +115,32 @@ bool fm_recognise_groups(fm_scope *scope, bool independent, fm_records *r)
            (r->ids < 2 || r->group.name ||
             (fm_records_key(scratch, r, &key) && try_groups(scope, r, &key)));
 }
+
+bool fm_random_groups(fm_scope *scope, const fm_random_term *term, const fm_records *records,
+                      fm_column *out)
+{
+    fm_column by[FM_MAX_ORDER];
+    *out = (fm_column){0};
+    for (size_t k = 0; k < term->depth; k++)
+        if (!(by[k] = records->covariate[term->by[k]]).level)
+            return true;
+    if (!fm_records_key(scope, &(fm_records){.count = records->count, .ids = term->depth, .id = by},
+                        out))
+        return false;
+    out->name = term->name;
+    return true;
+}
+
+bool fm_group_by_random_terms(fm_scope *scope, const fm_formula *formula, fm_records *r)
+{
+    for (size_t k = 0; k < formula->randoms; k++) {
+        fm_column groups;
+        bool crossed = false;
+        if (!fm_random_groups(scope, &formula->random[k], r, &groups) ||
+            (k && !spans(scope, &r->group, &groups, r->count, &crossed)))
+            return false;
+        if (!k || (!crossed && groups.levels.count < r->group.levels.count))
+            r->group = groups;
+    }
+    return true;
+}

@@ -20,4 +20,13 @@ FM_MUST bool fm_could_group(fm_scope *scope, const fm_records *records, const fm
  * whole id.  A note says so. */
 FM_MUST bool fm_recognise_groups(fm_scope *scope, bool independent, fm_records *records);
 
+/* A random term's groups, as one column.  It has no name if the records lack one of its own. */
+FM_MUST bool fm_random_groups(fm_scope *scope, const fm_random_term *term,
+                              const fm_records *records, fm_column *out);
+
+/* Makes the outermost of the random terms' groups the records' own: the first, unless it lies
+ * within a later one. */
+FM_MUST bool fm_group_by_random_terms(fm_scope *scope, const fm_formula *formula,
+                                      fm_records *records);
+
 #endif

@@ -117,10 +117,14 @@ bool fm_archive_create(fm_scope *scope, const char *kind, fm_archive *out)
     return true;
 }
 
+bool fm_archive_stored(fm_scope *scope, fm_archive archive)
+{
+    return archive.zip->failure.status == FMTR_OK || fm_zip_failed(scope, archive.zip);
+}
+
 bool fm_archive_write(fm_scope *scope, fm_archive archive, fm_sink *sink)
 {
-    return archive.zip->failure.status == FMTR_OK ? fm_zip_write(scope, archive.zip, sink)
-                                                  : fm_zip_failed(scope, archive.zip);
+    return fm_archive_stored(scope, archive) && fm_zip_write(scope, archive.zip, sink);
 }
 
 bool fm_is_archive(const fm_source *source)

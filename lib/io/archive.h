@@ -33,6 +33,7 @@ void fm_store_texts(fm_archive archive, const char *name, const char *const *tex
 void fm_store_number(fm_archive archive, const char *name, double value);
 void fm_store_count(fm_archive archive, const char *name, size_t value);
 void fm_store_text(fm_archive archive, const char *name, const char *text);
+FM_MUST bool fm_archive_stored(fm_scope *scope, fm_archive archive); /* reports it, too */
 FM_MUST bool fm_archive_write(fm_scope *scope, fm_archive archive, fm_sink *sink);
 
 /* Reading.  `kind` is the one required, or NULL for any; a newer version is refused. */

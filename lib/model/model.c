@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "model/function/function.h"
+#include "model/migrate.h"
 #include "model/scalar/scalar.h"
+#include "term/compute.h"
 
 const fm_model_kind *fm_model_kind_of(const fm_formula *formula)
 {
@@ -24,7 +26,8 @@ void fm_effect_bound(const fm_effect *effect, double multiple, const double *rem
 bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *out,
                   fm_search_trace *trace)
 {
-    *out = (fm_model){.kind = fm_model_kind_of(data->formula), .formula = data->formula};
+    *out = (fm_model){
+        .kind = fm_model_kind_of(data->formula), .formula = data->formula, .learnt = data->learnt};
     *trace = (fm_search_trace){0};
     for (size_t c = 0; c < data->records.ids; c++)
         if (!fm_labels_add(scope, &out->ids, data->records.id[c].name, NULL))
@@ -68,7 +71,9 @@ bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
         values[i] = model->fact[i].value;
         words[i] = model->fact[i].word ? model->fact[i].word : "";
     }
-    fm_store_text(archive, "formula", model->formula->text);
+    if (!fm_formula_store(scope, archive, model->formula))
+        return false;
+    fm_compute_store(archive, model->formula, model->learnt);
     fm_store_texts(archive, "ids", model->ids.name, model->ids.count);
     fm_store_texts(archive, "keys", keys, model->facts);
     fm_store_numbers(archive, "values", values, model->facts);
@@ -85,16 +90,15 @@ bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
 static bool fetch_facts(fm_scope *scope, fm_archive archive, fm_model *model)
 {
     size_t count = FM_ANY;
-    const char **keys, **words = NULL;
+    const char **keys, **words;
     double *values;
     if (!fm_fetch_texts(scope, archive, "keys", &count, &keys) ||
         !fm_fetch_numbers(scope, archive, "values", count, &values) ||
-        (fm_archive_has(archive, "words") &&
-         !fm_fetch_texts(scope, archive, "words", &count, &words)))
+        !fm_fetch_texts(scope, archive, "words", &count, &words))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (words && *words[i] ? !fm_model_add_word(scope, model, keys[i], words[i])
-                               : !fm_model_add_fact(scope, model, keys[i], values[i]))
+        if (*words[i] ? !fm_model_add_word(scope, model, keys[i], words[i])
+                      : !fm_model_add_fact(scope, model, keys[i], values[i]))
             return false;
     return true;
 }
@@ -114,14 +118,12 @@ static bool fetch_point_names(fm_scope *scope, fm_archive archive, fm_model *mod
 bool fm_model_fetch(fm_scope *scope, fm_archive archive, fm_model *out)
 {
     fm_formula *formula = FM_NEW(scope, fm_formula, 1);
-    const char *text;
-    if (!formula || !fm_fetch_text(scope, archive, "formula", &text))
+    if (!formula || !fm_migrate(scope, archive) || !fm_formula_fetch(scope, archive, formula))
         return false;
-    if (!fm_formula_parse(scope, text, formula))
-        return scope->error->status == FMTR_BAD_USAGE && fm_damaged(scope, archive, "formula");
     *out = (fm_model){.kind = fm_model_kind_of(formula), .formula = formula};
     return fm_fetch_labels(scope, archive, "ids", &out->ids) && fetch_facts(scope, archive, out) &&
            fetch_point_names(scope, archive, out) &&
+           fm_compute_fetch(scope, archive, formula, &out->learnt) &&
            fm_design_fetch(scope, fm_archive_within(archive, "design"), formula, &out->design) &&
            out->kind->fetch(scope, archive, out);
 }

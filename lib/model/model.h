@@ -19,6 +19,7 @@ typedef struct {
     fm_labels ids;          /* the id columns of the data */
     fm_labels *point_names; /* for each function, the names in its matrix; most have none */
     fm_design design;
+    void **learnt; /* by term/compute.h */
     fm_fact *fact; /* rows, dropped, tasks, each parameter, rank, edf, score, objective... */
     size_t facts, fact_capacity;
     void *fit; /* the kind's own */

@@ -8,6 +8,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "term/coding.h"
+#include "term/term.h"
 
 /* A column is collinear if less than this share of its length is its own, as in R. */
 #define COLLINEAR 1e-7
@@ -18,11 +19,25 @@ typedef struct {
     bool centred;
 } role;
 
+/* A factor, a number, or several numbers such as poly(age, 2). */
+typedef struct {
+    size_t first, count; /* among the values that are read for a record */
+    fm_coding *coding;   /* of each */
+    const char **name;   /* of each, as its coefficient has it */
+} variable;
+
 struct fm_layout {
     bool as_written;
-    fm_coding *coding;          /* for each variable */
+    void **learnt; /* by each of the formula's calls */
+    variable *variable;
+    size_t values;
     role (*role)[FM_MAX_ORDER]; /* for each of the formula's terms */
 };
+
+static bool is_factor(const fm_design *d, size_t v)
+{
+    return d->layout->variable[v].coding->levels.count > 0;
+}
 
 /* The term without the variables in whose places `mask` has a bit. */
 static fm_term without(const fm_term *term, unsigned mask)
@@ -43,7 +58,7 @@ static bool spanned(const fm_design *d, const fm_term *margin, size_t count, boo
         for (; s < term->order; s++)
             if (shared < margin->order && term->variable[s] == margin->variable[shared])
                 shared++;
-            else if (!loosely || !d->is_factor[term->variable[s]])
+            else if (!loosely || !is_factor(d, term->variable[s]))
                 break;
         if (s == term->order && shared == margin->order)
             return true;
@@ -62,7 +77,7 @@ static void assign_roles(const fm_design *d, size_t t, role *roles)
     for (unsigned s = 0; s < term->order; s++) {
         fm_term rest = without(term, 1U << s);
         roles[s].contrasts = (!rest.order && f->intercept) || spanned(d, &rest, t, true);
-        roles[s].centred = roles[s].contrasts || !d->is_factor[term->variable[s]];
+        roles[s].centred = roles[s].contrasts || !is_factor(d, term->variable[s]);
         for (unsigned others = 0; roles[s].centred && others <= centred; others++) {
             rest = without(term, (others & centred) | 1U << s);
             roles[s].centred = rest.order ? spanned(d, &rest, t, false) : has_constant;
@@ -71,9 +86,9 @@ static void assign_roles(const fm_design *d, size_t t, role *roles)
     }
 }
 
-static size_t width(const fm_coding *coding, role r)
+static size_t width(const variable *v, role r)
 {
-    return coding->levels.count ? coding->levels.count - r.contrasts : 1;
+    return v->coding->levels.count ? v->coding->levels.count - r.contrasts : v->count;
 }
 
 /* R's name for a column of term t, or with FM_NONE for the term. */
@@ -82,15 +97,17 @@ static const char *name_of(fm_scope *scope, const fm_design *d, size_t t, size_t
     const fm_term *term = &d->formula->term[t];
     const char *name = "";
     for (size_t s = 0; name && s < term->order; s++) {
-        const fm_coding *coding = &d->layout->coding[term->variable[s]];
+        const variable *v = &d->layout->variable[term->variable[s]];
         const role r = d->layout->role[t][s];
-        const char *level = "";
-        if (coding->levels.count && column != FM_NONE) {
-            level = coding->levels.name[column % width(coding, r) + r.contrasts];
-            column /= width(coding, r);
+        const char *own = d->formula->variable[term->variable[s]]->label, *level = "";
+        if (column != FM_NONE) {
+            if (v->coding->levels.count)
+                level = v->coding->levels.name[column % width(v, r) + r.contrasts];
+            else
+                own = v->name[column % width(v, r)];
+            column /= width(v, r);
         }
-        name = fm_format(scope, "%s%s%s%s", name, s ? ":" : "",
-                         d->formula->variable[term->variable[s]].label, level);
+        name = fm_format(scope, "%s%s%s%s", name, s ? ":" : "", own, level);
     }
     return name;
 }
@@ -102,11 +119,16 @@ static bool lay_out(fm_scope *scope, fm_design *d)
     d->terms = f->terms + f->intercept;
     d->term = FM_NEW(scope, fm_design_term, d->terms);
     layout->role = fm_alloc(scope, f->terms, FM_MAX_ORDER, sizeof(role));
-    d->is_factor = FM_NEW(scope, bool, f->variables);
+    d->is_factor = FM_NEW(scope, bool, f->covariates);
     if (!d->term || !layout->role || !d->is_factor)
         return false;
-    for (size_t v = 0; v < f->variables; v++)
-        d->is_factor[v] = layout->coding[v].levels.count > 0;
+    for (size_t c = 0; c < f->covariates; c++)
+        d->is_factor[c] = f->covariate[c].as_labels;
+    for (size_t v = 0; v < f->variables; layout->values += layout->variable[v++].count) {
+        layout->variable[v].first = layout->values;
+        if (f->variable[v]->origin == FM_COVARIATE)
+            d->is_factor[f->variable[v]->index] = is_factor(d, v);
+    }
     if (f->intercept)
         d->term[d->columns++] = (fm_design_term){"(Intercept)", 0, 1};
 
@@ -117,7 +139,7 @@ static bool lay_out(fm_scope *scope, fm_design *d)
         if (!term->name)
             return false;
         for (size_t s = 0; s < f->term[t].order && term->columns <= FM_MAX_DESIGN; s++)
-            term->columns *= width(&layout->coding[f->term[t].variable[s]], layout->role[t][s]);
+            term->columns *= width(&layout->variable[f->term[t].variable[s]], layout->role[t][s]);
         if ((d->columns += term->columns) > FM_MAX_DESIGN)
             return fm_fail(scope, "the term %s takes the design past %d columns", term->name,
                            FM_MAX_DESIGN);
@@ -140,28 +162,48 @@ static void expand(const fm_design *d, size_t t, const double *values, bool as_w
     size_t filled = 1;
     x[0] = 1;
     for (size_t s = 0; s < term->order; s++) {
-        const fm_coding *coding = &d->layout->coding[term->variable[s]];
+        const variable *v = &d->layout->variable[term->variable[s]];
         const role r = d->layout->role[t][s];
         const fm_style style = as_written ? FM_AS_IN_R : r.centred ? FM_CENTRED : FM_SCALED;
-        for (size_t j = width(coding, r); j--;) {
-            const double code = fm_code(coding, style, r.contrasts, values[term->variable[s]], j);
+        for (size_t j = width(v, r); j--;) {
+            const size_t k = v->count > 1 ? j : 0;
+            const double code = fm_code(&v->coding[k], style, r.contrasts, values[v->first + k], j);
             for (size_t i = 0; i < filled; i++)
                 x[j * filled + i] = code * x[i];
         }
-        filled *= width(coding, r);
+        filled *= width(v, r);
     }
 }
 
-/* Each variable's number or level's number, with a column for each row. */
+static fm_evaluation on_rows(const fm_design *d, const fm_records *records, const size_t *rows,
+                             size_t count)
+{
+    return (fm_evaluation){d->formula, records, .row = rows, .rows = count,
+                           .learnt = d->layout->learnt};
+}
+
+/* Each variable's numbers or level's number, with a column for each row. */
 static bool read_values(fm_scope *scope, const fm_design *d, const fm_records *records,
                         const size_t *rows, size_t count, bool lenient, fm_matrix *out)
 {
-    if (!fm_zeros(scope, d->formula->variables, count, out))
+    FM_SCRATCH(scratch, scope);
+    const fm_evaluation on = on_rows(d, records, rows, count);
+    const fm_origin *origin = fm_origins(scratch, &on);
+    if (!origin || !fm_zeros(scope, d->layout->values, count, out))
         return false;
-    for (size_t v = 0; v < out->rows; v++)
-        if (!fm_coding_values(scope, &d->layout->coding[v], &records->covariate[v], records->origin,
-                              rows, lenient, fm_rows(*out, v, 1)))
+    for (size_t k = 0; k < d->formula->variables; k++) {
+        const variable *v = &d->layout->variable[k];
+        fm_value value;
+        if (!fm_evaluate(scratch, scratch, &on, d->formula->variable[k], &value))
             return false;
+        if (value.width != v->count || (value.column->level != NULL) != is_factor(d, k))
+            return fm_fail(scope, "%s: %s is not of the kind that was fitted",
+                           records->origin->file, d->formula->variable[k]->label);
+        for (size_t j = 0; j < v->count; j++)
+            if (!fm_coding_values(scope, &v->coding[j], &value.column[j], origin, NULL, lenient,
+                                  fm_rows(*out, v->first + j, 1)))
+                return false;
+    }
     return true;
 }
 
@@ -245,7 +287,37 @@ static bool begin(fm_scope *scope, const fm_formula *formula, bool as_written, f
     if (!out->layout)
         return false;
     out->layout->as_written = as_written;
-    return (out->layout->coding = FM_NEW(scope, fm_coding, formula->variables));
+    return (out->layout->variable = FM_NEW(scope, variable, formula->variables)) &&
+           (out->layout->learnt = FM_NEW(scope, void *, formula->calls));
+}
+
+static bool learn_variables(fm_scope *scope, const fm_design *d, const fm_records *records,
+                            const size_t *rows, size_t count)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_evaluation on = on_rows(d, records, rows, count);
+    bool *all = FM_NEW(scratch, bool, count);
+    double *weight = FM_NEW(scratch, double, count);
+    if (!(on.training = all) || !weight)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        all[i] = true;
+        weight[i] = records->weight.number ? records->weight.number[rows ? rows[i] : i] : 1;
+    }
+    for (size_t k = 0; k < d->formula->variables; k++) {
+        variable *v = &d->layout->variable[k];
+        fm_value value;
+        if (!fm_evaluate(scope, scratch, &on, d->formula->variable[k], &value) ||
+            !(v->coding = FM_NEW(scope, fm_coding, value.width)) ||
+            !(v->name = FM_NEW(scope, const char *, value.width)))
+            return false;
+        for (; v->count < value.width; v->count++)
+            if (!(v->name[v->count] = fm_format(scope, "%s", value.column[v->count].name)) ||
+                !fm_coding_learn(scope, &value.column[v->count], weight, NULL, count,
+                                 &v->coding[v->count]))
+                return fm_blame(scope, records->origin[rows ? rows[0] : 0].file);
+    }
+    return true;
 }
 
 bool fm_design_learn(fm_scope *scope, const fm_formula *formula, const fm_records *records,
@@ -255,12 +327,9 @@ bool fm_design_learn(fm_scope *scope, const fm_formula *formula, const fm_record
     if (!count)
         return fm_fail(scope, "no row has all that the formula needs");
     const char *file = records->origin[rows ? rows[0] : 0].file;
-    if (!begin(scope, formula, as_written, out))
+    if (!begin(scope, formula, as_written, out) ||
+        !learn_variables(scope, out, records, rows, count))
         return false;
-    for (size_t v = 0; v < formula->variables; v++)
-        if (!fm_coding_learn(scope, &records->covariate[v], records->weight.number, rows, count,
-                             &out->layout->coding[v]))
-            return fm_blame(scope, file);
     if (!lay_out(scope, out))
         return fm_blame(scope, file);
     if (count < out->columns)
@@ -281,8 +350,34 @@ void fm_design_store(fm_archive archive, const fm_design *design)
     fm_store_texts(archive, "columns", design->name, design->columns);
     fm_store_matrix(archive, "to_user", design->to_user);
     fm_store_matrix(archive, "mean", design->mean);
-    for (size_t v = 0; v < design->formula->variables; v++)
-        fm_coding_store(fm_archive_within(archive, "covariate%zu", v), &design->layout->coding[v]);
+    for (size_t k = 0; k < design->formula->variables; k++) {
+        const fm_expression *e = design->formula->variable[k];
+        const variable *v = &design->layout->variable[k];
+        const fm_archive folder = fm_archive_within(archive, "covariate%zu", k);
+        fm_learnt_store(archive, e, design->layout->learnt);
+        if (e->type == FM_OF_COLUMNS)
+            fm_store_texts(folder, "names", v->name, v->count);
+        for (size_t j = 0; j < v->count; j++)
+            fm_coding_store(j ? fm_archive_within(folder, "%zu", j) : folder, &v->coding[j]);
+    }
+}
+
+static bool fetch_variable(fm_scope *scope, fm_archive folder, const fm_expression *e, variable *v)
+{
+    v->count = e->type == FM_OF_COLUMNS ? FM_ANY : 1;
+    if (e->type == FM_OF_COLUMNS ? !fm_fetch_texts(scope, folder, "names", &v->count, &v->name)
+                                 : !(v->name = FM_COPY(scope, const char *, &e->label, 1)))
+        return false;
+    if (!v->count || v->count > FM_MAX_DESIGN)
+        return fm_damaged(scope, folder, "names");
+    if (!(v->coding = FM_NEW(scope, fm_coding, v->count)))
+        return false;
+    for (size_t j = 0; j < v->count; j++)
+        if (!fm_coding_fetch(scope, j ? fm_archive_within(folder, "%zu", j) : folder,
+                             &v->coding[j]) ||
+            (v->count > 1 && v->coding[j].levels.count && !fm_damaged(scope, folder, "names")))
+            return false;
+    return true;
 }
 
 bool fm_design_fetch(fm_scope *scope, fm_archive archive, const fm_formula *formula, fm_design *out)
@@ -292,8 +387,9 @@ bool fm_design_fetch(fm_scope *scope, fm_archive archive, const fm_formula *form
         !begin(scope, formula, as_written, out))
         return false;
     for (size_t v = 0; v < formula->variables; v++)
-        if (!fm_coding_fetch(scope, fm_archive_within(archive, "covariate%zu", v),
-                             &out->layout->coding[v]))
+        if (!fm_learnt_fetch(scope, archive, formula->variable[v], out->layout->learnt) ||
+            !fetch_variable(scope, fm_archive_within(archive, "covariate%zu", v),
+                            formula->variable[v], &out->layout->variable[v]))
             return false;
     return (lay_out(scope, out) || fm_blame(scope, fm_archive_name(archive))) &&
            fm_fetch_matrix(scope, archive, "mean", out->columns, 1, &out->mean) &&

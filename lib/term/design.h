@@ -7,6 +7,7 @@
 #define FM_TERM_DESIGN_H
 
 #include "data/records.h"
+#include "term/parse.h"
 
 enum { FM_MAX_DESIGN = 4096 }; /* columns */
 
@@ -22,12 +23,13 @@ typedef struct fm_design {
     fm_design_term *term; /* the intercept first, if there is one */
     fm_matrix to_user;    /* coefficients of R's columns = to_user * those of the fitted ones */
     fm_matrix mean;       /* of the fitted columns, as one column: a typical record */
-    bool *is_factor;      /* for each of the formula's variables */
+    bool *is_factor;      /* for each of the formula's covariates: it holds labels */
     struct fm_layout *layout;
 } fm_design;
 
-/* Learns levels, centres and scales from the complete records rows[0] to rows[count - 1], and
- * refuses constant or collinear columns by name.  With `as_written` the fitted columns are R's. */
+/* Learns levels, centres, scales and what its calls need from the complete records rows[0] to
+ * rows[count - 1], and refuses constant or collinear columns by name.  With `as_written` the fitted
+ * columns are R's. */
 FM_MUST bool fm_design_learn(fm_scope *scope, const fm_formula *formula, const fm_records *records,
                              const size_t *rows, size_t count, bool as_written, fm_design *out);
 

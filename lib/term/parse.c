@@ -1,338 +1,151 @@
-/* A recursive descent through
- *
- *     formula     = response {"+" response} "~" sum ["|" name]
- *     sum         = ["-"] crossing {("+" | "-") crossing}
- *     crossing    = interaction {"*" interaction}
- *     interaction = power {":" power}
- *     power       = atom ["^" digit]
- *     atom        = "0" | "1" | name | name "(" [name {"," name}] ")" | "(" sum ")"
- *
- * in which each rule yields a set of terms. */
-#include "data/formula.h"
+/* Sorts a formula's tree into responses, functions, offsets, terms and random terms. */
+#include "term/parse.h"
 
 #include <string.h>
 
 #include "base/sort.h"
+#include "term/bind.h"
+#include "term/set.h"
 
-/* Each term that arises is looked up in its set, so their number bounds the time. */
-enum { MAX_LENGTH = 1 << 16, MAX_DEPTH = 32, MAX_ARISING = 16 * FM_MAX_TERMS };
-
-typedef struct {
-    fm_term *term;
-    size_t count, capacity;
-    /* A function, offset, 0 or 1, which can only be added: it has no terms. */
-    enum { TERMS, ZERO, ONE, LONER } kind;
-} term_set;
+enum { MAX_RANDOM = 64 };
 
 typedef struct {
-    fm_scope *scope, *scratch;
-    fm_formula *out;
-    const char *at;
-    size_t depth, arisen, function_capacity, variable_capacity;
+    fm_binder binder;
+    fm_expansion expansion;
+    fm_scope *scope;
+    fm_formula *whole;
+    fm_formula *part; /* that takes variables and terms: the whole, or a random term's effects */
 } parser;
 
-static bool fault(parser *p, const char *what)
+static bool add_variable(parser *p, const fm_expression *e, fm_term_set *set)
 {
-    if (*p->at)
-        return fm_misuse(p->scope, "formula, at \"%.30s\": %s", p->at, what);
-    return fm_misuse(p->scope, "formula, at its end: %s", what);
-}
-
-static char peek(parser *p)
-{
-    p->at += strspn(p->at, " \t\r\n");
-    return *p->at;
-}
-
-static bool accept(parser *p, char symbol)
-{
-    const bool there = peek(p) == symbol;
-    p->at += there;
-    return there;
-}
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static bool in_name(char c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' ||
-           c == '.' || (unsigned char)c >= 0x80;
-}
-
-static bool parse_name(parser *p, const char **name)
-{
-    const bool quoted = peek(p) == '`';
-    const char *begin = p->at + quoted, *end = begin;
-    while (quoted ? *end && *end != '`' : in_name(*end))
-        end++;
-    if (quoted && !*end)
-        return fault(p, "the backtick is not closed");
-    if (end == begin || (!quoted && is_digit(*begin)))
-        return fault(p, "expected a name; an odd one goes between backticks");
-    if (!quoted && end == begin + 1 && *begin == '.')
-        return fault(p, "a dot does not stand for the other columns; name them");
-    p->at = end + quoted;
-    return (*name = fm_format(p->scope, "%.*s", (int)(end - begin), begin));
-}
-
-/* The names between the brackets after `call->name`. */
-static bool parse_arguments(parser *p, fm_function *call)
-{
-    if (accept(p, ')'))
-        return true;
-    do {
-        if (call->dims == FM_MAX_DIMS)
-            return fault(p, "a position has too many coordinates");
-        if (!parse_name(p, &call->axis[call->dims++]))
-            return false;
-    } while (accept(p, ','));
-    return accept(p, ')') ||
-           fault(p, "expected \")\"; a formula does not compute, so add a column to the table");
-}
-
-static bool add_function(parser *p, const fm_function *function)
-{
-    fm_formula *f = p->out;
-    for (size_t i = 0; i < f->functions; i++)
-        if (strcmp(f->function[i].name, function->name) == 0)
-            return fm_misuse(p->scope, "formula: %s() is there twice", function->name);
-    if (f->functions == FM_MAX_VARIABLES)
-        return fault(p, "too many functions");
-    if (!FM_GROW(p->scope, f->function, p->function_capacity, f->functions + 1))
-        return false;
-    f->function[f->functions++] = *function;
-    return true;
-}
-
-static size_t find_term(const term_set *set, const fm_term *term)
-{
-    for (size_t i = 0; i < set->count; i++)
-        if (memcmp(&set->term[i], term, sizeof *term) == 0)
-            return i;
-    return FM_NONE;
-}
-
-static bool too_many_terms(parser *p)
-{
-    return fm_misuse(p->scope, "formula: more than %d terms", FM_MAX_TERMS);
-}
-
-static bool add_term(parser *p, term_set *set, const fm_term *term)
-{
-    if (++p->arisen > MAX_ARISING)
-        return fm_misuse(p->scope, "formula: its products take too long to expand");
-    if (find_term(set, term) != FM_NONE)
-        return true;
-    if (set->count == FM_MAX_TERMS)
-        return too_many_terms(p);
-    if (!FM_GROW(p->scratch, set->term, set->capacity, set->count + 1))
-        return false;
-    set->term[set->count++] = *term;
-    return true;
-}
-
-static bool add_terms(parser *p, term_set *set, const term_set *more)
-{
-    for (size_t i = 0; i < more->count; i++)
-        if (!add_term(p, set, &more->term[i]))
-            return false;
-    return true;
-}
-
-static void remove_terms(term_set *set, const term_set *unwanted)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < set->count; i++)
-        if (find_term(unwanted, &set->term[i]) == FM_NONE)
-            set->term[kept++] = set->term[i];
-    set->count = kept;
-}
-
-static bool add_variable(parser *p, const char *column, bool as_factor, term_set *set)
-{
-    fm_formula *f = p->out;
+    fm_formula *f = p->part;
     size_t v = 0;
     while (v < f->variables &&
-           (f->variable[v].as_factor != as_factor || strcmp(f->variable[v].column, column) != 0))
+           (f->variable[v]->origin != e->origin || strcmp(f->variable[v]->label, e->label) != 0))
         v++;
     if (v == FM_MAX_VARIABLES)
         return fm_misuse(p->scope, "formula: more than %d covariates", FM_MAX_VARIABLES);
-    if (v == f->variables) {
-        const char *label = as_factor ? fm_format(p->scope, "factor(%s)", column) : column;
-        if (!label || !FM_GROW(p->scope, f->variable, p->variable_capacity, v + 1))
-            return false;
-        f->variable[f->variables++] = (fm_variable){column, label, as_factor};
-    }
-    return add_term(p, set, &(fm_term){1, {v}});
+    if (v == f->variables)
+        f->variable[f->variables++] = e;
+    return fm_terms_add(&p->expansion, set, &(fm_term_set){&(fm_term){1, {v}}, 1, 1});
 }
 
-static bool merge(parser *p, const fm_term *a, const fm_term *b, fm_term *both)
+static bool raise_terms(parser *p, fm_term_set *set, const fm_syntax *power)
 {
-    *both = (fm_term){0};
-    for (size_t i = 0, j = 0; i < a->order || j < b->order;) {
-        const size_t from_a = i < a->order ? a->variable[i] : FM_NONE;
-        const size_t from_b = j < b->order ? b->variable[j] : FM_NONE;
-        if (both->order == FM_MAX_ORDER)
-            return fm_misuse(p->scope, "formula: a product of more than %d covariates",
-                             FM_MAX_ORDER);
-        both->variable[both->order++] = fm_min(from_a, from_b);
-        i += from_a <= from_b;
-        j += from_b <= from_a;
-    }
-    return true;
-}
-
-/* a becomes a:b, or with `margins` a + b + a:b. */
-static bool multiply(parser *p, term_set *a, const term_set *b, bool margins)
-{
-    if (a->kind != TERMS || b->kind != TERMS)
-        return fm_misuse(p->scope, "formula: a function, an offset, 0 or 1 is in a product; for a "
-                                   "slope in each group, write \"| group\"");
-    if (a->count * b->count > (size_t)2 * FM_MAX_TERMS)
-        return too_many_terms(p);
-    term_set product = {0};
-    if (margins && (!add_terms(p, &product, a) || !add_terms(p, &product, b)))
-        return false;
-    for (size_t k = 0; k < a->count * b->count; k++) {
-        fm_term both;
-        if (!merge(p, &a->term[k / b->count], &b->term[k % b->count], &both) ||
-            !add_term(p, &product, &both))
-            return false;
-    }
-    *a = product;
-    return true;
-}
-
-static bool parse_call(parser *p, const char *name, term_set *set)
-{
-    fm_function call = {.name = name};
-    if (!parse_arguments(p, &call))
-        return false;
-    const bool factor = strcmp(name, "factor") == 0 || strcmp(name, "as.factor") == 0;
-    const bool offset = strcmp(name, "offset") == 0;
-    if ((factor || offset) && call.dims != 1)
-        return fm_misuse(p->scope, "formula: %s() takes one column", name);
-    if (factor)
-        return add_variable(p, call.axis[0], true, set);
-    set->kind = LONER;
-    if (offset)
-        return fm_labels_add(p->scope, &p->out->offsets, call.axis[0], NULL);
-    if (!p->out->responses.count)
-        return fm_misuse(p->scope,
-                         "formula: %s() puts functions on both sides; a formula does not compute, "
-                         "so give a transformed covariate a column of its own",
-                         name);
-    return add_function(p, &call);
-}
-
-static bool parse_sum(parser *p, term_set *set);
-
-static bool parse_atom(parser *p, term_set *set)
-{
-    const char *name;
-    const char first = peek(p);
-    if ((first == '0' || first == '1') && !in_name(p->at[1])) {
-        set->kind = *p->at++ == '0' ? ZERO : ONE;
-        return true;
-    }
-    if (!accept(p, '('))
-        return parse_name(p, &name) &&
-               (accept(p, '(') ? parse_call(p, name, set) : add_variable(p, name, false, set));
-    if (++p->depth > MAX_DEPTH)
-        return fault(p, "the brackets are too deep");
-    if (!parse_sum(p, set))
-        return false;
-    p->depth--;
-    return accept(p, ')') || fault(p, "expected \")\"");
-}
-
-static bool parse_power(parser *p, term_set *set)
-{
-    if (!parse_atom(p, set))
-        return false;
-    if (!accept(p, '^'))
-        return true;
     if (set->count < 2)
-        return fault(p, "^ crosses terms, as in (a + b)^2; give a square a column of its own");
-    if (peek(p) < '1' || *p->at > '0' + FM_MAX_ORDER)
-        return fault(p, "expected a small power");
-    const term_set base = *set;
-    for (char power = *p->at++; power > '1'; power--)
-        if (!multiply(p, set, &base, true))
+        return fm_misuse(p->scope, "formula: ^ crosses terms, as in (a + b)^2; a square is I(a^2)");
+    if (power->form != FM_NUMBER || strlen(power->text) != 1 || *power->text < '1' ||
+        *power->text > '0' + FM_MAX_ORDER)
+        return fm_misuse(p->scope, "formula: ^ takes a power from 1 to %d", FM_MAX_ORDER);
+    const fm_term_set base = *set;
+    for (char left = *power->text; left > '1'; left--)
+        if (!fm_terms_multiply(&p->expansion, set, &base, true))
             return false;
     return true;
 }
 
-/* A crossing, with `symbol` '*', or an interaction, with ':'. */
-static bool parse_product(parser *p, char symbol, term_set *set)
+static bool is_offset(const fm_syntax *node)
 {
-    size_t factors = 0;
-    do {
-        term_set next = {0};
-        if (!(symbol == '*' ? parse_product(p, ':', &next) : parse_power(p, &next)))
-            return false;
-        if (!factors++)
-            *set = next;
-        else if (!multiply(p, set, &next, symbol == '*'))
-            return false;
-    } while (accept(p, symbol));
-    return true;
+    return node->form == FM_CALL && strcmp(node->text, "offset") == 0;
 }
 
-static bool parse_sum(parser *p, term_set *set)
+static bool is_random(const fm_syntax *node)
 {
-    bool minus = accept(p, '-');
-    do {
-        term_set next = {0};
-        if (!parse_product(p, '*', &next))
+    return fm_is_operator(node, "(") &&
+           (fm_is_operator(node->operand, "|") || fm_is_operator(node->operand, "||"));
+}
+
+static bool is_intercept(const fm_syntax *node)
+{
+    return node->form == FM_NUMBER &&
+           (strcmp(node->text, "0") == 0 || strcmp(node->text, "1") == 0);
+}
+
+static bool only_added(parser *p)
+{
+    return fm_misuse(p->scope,
+                     "formula: a function, an offset, a random term, 0 or 1 is in a product, in "
+                     "brackets or subtracted; for a slope in each group, write \"| group\"");
+}
+
+static bool expand(parser *p, fm_syntax *node, fm_term_set *set)
+{
+    if (is_offset(node) || is_random(node) || is_intercept(node))
+        return only_added(p);
+    if (fm_is_operator(node, "("))
+        return expand(p, node->operand, set);
+    if (fm_is_operator(node, "^"))
+        return expand(p, node->operand, set) && raise_terms(p, set, &node->operand[1]);
+    if (fm_is_operator(node, "-"))
+        return expand(p, node->operand, &(fm_term_set){0});
+    if (node->form != FM_OPERATOR) {
+        const fm_expression *e = fm_bind(&p->binder, node, FM_OF_EITHER);
+        return e && (e->type == FM_OF_CURVES ? only_added(p) : add_variable(p, e, set));
+    }
+    const char symbol = *node->text;
+    if (!strchr("+*:/", symbol))
+        return fm_misuse(p->scope, "formula: %s is out of place%s", node->text,
+                         symbol == '|' ? "" : "; a comparison goes within I()");
+    bool ok = expand(p, node->operand, set);
+    for (fm_syntax *operand = node->operand + 1; ok && operand < node->operand + node->count;
+         operand++) {
+        const bool minus = symbol == '+' && fm_is_operator(operand, "-");
+        fm_term_set next = {0};
+        if (!expand(p, minus ? operand->operand : operand, &next))
             return false;
-        if (next.kind != TERMS && p->depth)
-            return fault(p, "a function, an offset, 0 or 1 cannot be in brackets");
-        if (next.kind == LONER && minus)
-            return fault(p, "a function or an offset cannot be subtracted");
-        if (next.kind == ZERO || next.kind == ONE)
-            p->out->intercept = (next.kind == ONE) != minus;
         if (minus)
-            remove_terms(set, &next);
-        else if (!add_terms(p, set, &next))
-            return false;
-    } while ((minus = accept(p, '-')) || accept(p, '+'));
+            fm_terms_remove(set, &next);
+        else
+            ok = symbol == '+'   ? fm_terms_add(&p->expansion, set, &next)
+                 : symbol == '/' ? fm_terms_nest(&p->expansion, set, &next)
+                                 : fm_terms_multiply(&p->expansion, set, &next, symbol == '*');
+    }
+    return ok;
+}
+
+static size_t find_function(const fm_formula *f, const char *label)
+{
+    for (size_t k = 0; k < f->functions; k++)
+        if (strcmp(f->function[k].value->label, label) == 0)
+            return k;
+    return FM_NONE;
+}
+
+/* A function goes by its source's name, unless two have the same source. */
+static bool add_function(parser *p, const fm_expression *e)
+{
+    fm_formula *f = p->whole;
+    fm_function function = *fm_source_of(f, e);
+    if (find_function(f, e->label) != FM_NONE)
+        return fm_misuse(p->scope, "formula: %s is there twice", e->label);
+    if (f->functions == FM_MAX_VARIABLES)
+        return fm_misuse(p->scope, "formula: too many functions");
+    function.value = e;
+    for (fm_function *other = f->function; other < f->function + f->functions; other++)
+        if (fm_source_of(f, other->value) == fm_source_of(f, e)) {
+            other->name = other->value->kind ? other->value->label : other->name;
+            function.name = e->kind ? e->label : function.name;
+        }
+    f->function[f->functions++] = function;
     return true;
 }
 
-static bool parse_responses(parser *p)
+static bool add_offset(parser *p, fm_syntax *node)
 {
-    fm_formula *f = p->out;
-    do {
-        fm_function response = {0};
-        if (!parse_name(p, &response.name))
-            return false;
-        if (fm_labels_find(&f->responses, response.name) != FM_NONE)
-            return fm_misuse(p->scope, "formula: the response %s is there twice", response.name);
-        if (!(accept(p, '(') ? parse_arguments(p, &response) && add_function(p, &response)
-                             : fm_labels_add(p->scope, &f->responses, response.name, NULL)))
-            return false;
-    } while (accept(p, '+'));
-    if (f->functions && f->responses.count)
-        return fault(p, "the responses must be all scalars or all functions");
-    return accept(p, '~') || fault(p, "expected \"~\"");
+    fm_formula *f = p->whole;
+    if (node->count != 1 || p->part != f)
+        return fm_misuse(p->scope, "formula: offset() takes one column, outside any brackets");
+    if (node->operand->form == FM_NAME)
+        return fm_labels_add(p->scope, &f->offset_columns, node->operand->text, NULL);
+    return (f->offset[f->offsets++] = fm_bind(&p->binder, node->operand, FM_OF_NUMBERS));
 }
 
-static bool check_roles(fm_scope *scope, const fm_formula *f)
+/* The operands of a sum; anything else is its own. */
+static size_t summands(fm_syntax *node, fm_syntax **first)
 {
-    if (!f->functions)
-        return fm_misuse(scope, "formula: no function; write one as x(), or x(t) for long data");
-    if (f->task && !f->responses.count)
-        return fm_misuse(scope, "formula: \"| %s\" is for scalar responses", f->task);
-    if (!f->responses.count && !f->intercept && !f->terms)
-        return fm_misuse(scope, "formula: nothing is on the right side");
-    for (size_t v = 0; v < f->variables; v++)
-        if (fm_labels_find(&f->responses, f->variable[v].column) != FM_NONE)
-            return fm_misuse(scope, "formula: %s is on both sides", f->variable[v].column);
-    return true;
+    *first = fm_is_operator(node, "+") ? node->operand : node;
+    return fm_is_operator(node, "+") ? node->count : 1;
 }
 
 static int by_order(const void *context, size_t a, size_t b)
@@ -341,24 +154,230 @@ static int by_order(const void *context, size_t a, size_t b)
     return (int)term[a].order - (int)term[b].order;
 }
 
-bool fm_formula_parse(fm_scope *scope, const char *text, fm_formula *out)
+/* A function among the terms: the model's own, or one that a random term's groups depart from. */
+static bool add_curve_term(parser *p, const fm_expression *e, bool *varies)
+{
+    if (!p->whole->responses.count)
+        return fm_misuse(p->scope, "formula: %s puts functions on both sides", e->label);
+    if (!varies)
+        return add_function(p, e);
+    const size_t k = find_function(p->whole, e->label);
+    if (k == FM_NONE)
+        return fm_misuse(p->scope,
+                         "formula: groups depart from a shared slope, so add %s outside "
+                         "the brackets too",
+                         e->label);
+    return varies[k] = true;
+}
+
+/* Fills `part` from a sum, but for its random terms.  `varies` is NULL for the fixed part. */
+static bool read_terms(parser *p, fm_syntax *sum, fm_formula *part, bool *varies)
+{
+    fm_term_set set = {0};
+    fm_syntax *first;
+    const size_t count = summands(sum, &first);
+    p->part = part;
+    part->intercept = true;
+    if (!(part->variable = FM_NEW(p->scope, const fm_expression *, FM_MAX_VARIABLES)))
+        return false;
+    for (size_t k = 0; k < count; k++) {
+        const bool minus = fm_is_operator(&first[k], "-");
+        fm_syntax *node = minus ? first[k].operand : &first[k];
+        fm_term_set next = {0};
+        const fm_expression *e;
+        bool ok = true;
+        if (is_intercept(node))
+            part->intercept = (*node->text == '1') != minus;
+        else if (!minus && is_offset(node))
+            ok = add_offset(p, node);
+        else if (!minus && node->form != FM_OPERATOR)
+            ok = (e = fm_bind(&p->binder, node, FM_OF_EITHER)) &&
+                 (e->type == FM_OF_CURVES ? add_curve_term(p, e, varies)
+                                          : add_variable(p, e, &next));
+        else if (minus || varies || !is_random(node))
+            ok = expand(p, node, &next);
+        if (!ok || (!minus && !fm_terms_add(&p->expansion, &set, &next)))
+            return false;
+        if (minus)
+            fm_terms_remove(&set, &next);
+    }
+    const size_t *order = fm_order(p->expansion.scope, set.count, by_order, set.term);
+    if (!order || !(part->term = FM_NEW(p->scope, fm_term, set.count)))
+        return false;
+    for (; part->terms < set.count; part->terms++)
+        part->term[part->terms] = set.term[order[part->terms]];
+    return true;
+}
+
+/* Adds the columns of a or a:b to a random term's grouping. */
+static bool add_grouping(parser *p, fm_syntax *node, fm_random_term *term)
+{
+    if (fm_is_operator(node, ":"))
+        return add_grouping(p, node->operand, term) && add_grouping(p, node->operand + 1, term);
+    if (node->form != FM_NAME || term->depth == FM_MAX_ORDER)
+        return fm_misuse(p->scope, "formula: groups are a column, or up to %d as a:b or a/b",
+                         FM_MAX_ORDER);
+    const fm_expression *e = fm_bind(&p->binder, node, FM_OF_LABELS);
+    if (!e)
+        return false;
+    term->by[term->depth++] = e->index;
+    return (term->name =
+                term->name ? fm_format(p->scope, "%s:%s", term->name, e->label) : e->label);
+}
+
+/* With groups a/b, the term is added for a and for a:b. */
+static bool add_random(parser *p, fm_syntax *groups, fm_random_term *term)
+{
+    fm_formula *f = p->whole;
+    const bool nested = fm_is_operator(groups, "/");
+    if ((nested && !add_random(p, groups->operand, term)) ||
+        !add_grouping(p, nested ? groups->operand + 1 : groups, term))
+        return false;
+    if (f->randoms == MAX_RANDOM)
+        return fm_misuse(p->scope, "formula: more than %d random terms", MAX_RANDOM);
+    f->random[f->randoms++] = *term;
+    return true;
+}
+
+static bool read_random(parser *p, fm_syntax *bar)
+{
+    fm_random_term term = {.effects = FM_NEW(p->scope, fm_formula, 1),
+                           .varies = FM_NEW(p->scope, bool, p->whole->functions)};
+    if (fm_is_operator(bar, "||"))
+        return fm_misuse(p->scope, "formula: || is not known; write |");
+    if (!term.effects || !term.varies || !read_terms(p, bar->operand, term.effects, term.varies))
+        return false;
+    bool any = term.effects->intercept || term.effects->terms;
+    for (size_t k = 0; k < p->whole->functions; k++)
+        any |= term.varies[k];
+    return any ? add_random(p, bar->operand + 1, &term)
+               : fm_misuse(p->scope, "formula: a random term has nothing before its bar");
+}
+
+static bool read_responses(parser *p, fm_syntax *sum)
+{
+    fm_formula *f = p->whole;
+    fm_syntax *first;
+    const size_t count = summands(sum, &first);
+    if (!(f->response = FM_NEW(p->scope, const fm_expression *, count)))
+        return false;
+    for (size_t k = 0; k < count; k++) {
+        const fm_expression *e = f->response[k] = fm_bind(&p->binder, &first[k], FM_OF_EITHER);
+        if (!e)
+            return false;
+        if (e->type == FM_OF_COLUMNS)
+            return fm_misuse(p->scope, "formula: %s cannot be a response", e->label);
+        if (fm_labels_find(&f->responses, e->label) != FM_NONE)
+            return fm_misuse(p->scope, "formula: the response %s is there twice", e->label);
+        if (!(e->type == FM_OF_CURVES ? add_function(p, e)
+                                      : fm_labels_add(p->scope, &f->responses, e->label, NULL)))
+            return false;
+    }
+    return !f->functions || !f->responses.count ||
+           fm_misuse(p->scope, "formula: the responses must be all scalars or all functions");
+}
+
+static bool check_roles(fm_scope *scope, const fm_formula *f)
+{
+    if (!f->functions)
+        return fm_misuse(scope, "formula: no function; write one as x(), or x(t) for long data");
+    if (f->task && !f->responses.count)
+        return fm_misuse(scope,
+                         "formula: \"| %s\" is for scalar responses; a random curve for each "
+                         "is (1 | %s)",
+                         f->task, f->task);
+    if (!f->responses.count && !f->intercept && !f->terms)
+        return fm_misuse(scope, "formula: nothing is on the right side");
+    for (size_t r = 0; r < f->responses.count; r++) {
+        const fm_expression *e = f->response[r]; /* I(y - x) ~ x is in order, log(y) ~ y is not */
+        while (e->kind && !e->argument[1])
+            e = e->argument[0];
+        for (size_t c = 0; e->origin == FM_RESPONSE && c < f->covariates; c++)
+            if (strcmp(f->covariate[c].name, e->label) == 0)
+                return fm_misuse(scope, "formula: %s is on both sides", e->label);
+    }
+    return true;
+}
+
+/* Fills a formula that has its text and syntax. */
+static bool interpret(fm_scope *scope, fm_data_names names, fm_formula *f)
 {
     FM_SCRATCH(scratch, scope);
-    if (strlen(text) > MAX_LENGTH)
-        return fm_misuse(scope, "formula: longer than %d bytes", MAX_LENGTH);
-    *out = (fm_formula){.text = fm_format(scope, "%s", text), .intercept = true};
-    parser p = {.scope = scope, .scratch = scratch, .out = out, .at = text};
-    term_set set = {0};
-    if (!out->text || !parse_responses(&p) || !parse_sum(&p, &set) ||
-        (accept(&p, '|') && !parse_name(&p, &out->task)))
+    parser p = {{scope, f, names, .place = FM_IN_RESPONSE}, {.scope = scratch}, scope, .whole = f};
+    fm_syntax *left = f->syntax.operand, *right = left + 1, *first;
+    if (fm_is_operator(right, "|")) {
+        if (right->operand[1].form != FM_NAME)
+            return fm_misuse(scope, "formula: one column names the tasks, after the last term");
+        f->task = right->operand[1].text;
+        right = right->operand;
+    }
+    const size_t all = summands(left, &first) + summands(right, &first);
+    f->function = FM_NEW(scope, fm_function, all);
+    f->offset = FM_NEW(scope, const fm_expression *, all);
+    f->random = FM_NEW(scope, fm_random_term, MAX_RANDOM);
+    if (!f->function || !f->offset || !f->random || !read_responses(&p, left))
         return false;
-    if (peek(&p))
-        return fault(&p, "expected \"+\" or the end; an odd name goes between backticks");
+    p.binder.place = FM_IN_FIXED;
+    if (!read_terms(&p, right, f, NULL))
+        return false;
+    p.binder.place = FM_IN_RANDOM;
+    for (size_t k = 0, count = summands(right, &first); k < count; k++)
+        if (is_random(&first[k]) && !read_random(&p, first[k].operand))
+            return false;
+    for (size_t r = 0; r < f->randoms; r++) {
+        fm_formula *effects = f->random[r].effects;
+        effects->text = f->text;
+        effects->covariate = f->covariate;
+        effects->covariates = f->covariates;
+        effects->calls = f->calls;
+    }
+    return check_roles(scope, f);
+}
 
-    const size_t *order = fm_order(scratch, set.count, by_order, set.term);
-    if (!order || !(out->term = FM_NEW(scope, fm_term, set.count)))
-        return false;
-    for (; out->terms < set.count; out->terms++)
-        out->term[out->terms] = set.term[order[out->terms]];
-    return check_roles(scope, out);
+bool fm_formula_parse_for(fm_scope *scope, const char *text, fm_data_names names, fm_formula *out)
+{
+    *out = (fm_formula){.text = fm_format(scope, "%s", text)};
+    return out->text && fm_syntax_parse(scope, text, &out->syntax) && interpret(scope, names, out);
+}
+
+bool fm_formula_parse(fm_scope *scope, const char *text, fm_formula *out)
+{
+    return fm_formula_parse_for(scope, text, (fm_data_names){0}, out);
+}
+
+bool fm_formula_store(fm_scope *scope, fm_archive archive, const fm_formula *formula)
+{
+    fm_store_text(archive, "formula", formula->text);
+    return fm_syntax_store(scope, fm_archive_within(archive, "terms"), &formula->syntax);
+}
+
+bool fm_formula_fetch(fm_scope *scope, fm_archive archive, fm_formula *out)
+{
+    const fm_archive terms = fm_archive_within(archive, "terms");
+    *out = (fm_formula){0};
+    return fm_fetch_text(scope, archive, "formula", &out->text) &&
+           fm_syntax_fetch(scope, terms, &out->syntax) &&
+           (interpret(scope, (fm_data_names){0}, out) ||
+            (scope->error->status == FMTR_BAD_USAGE && fm_damaged(scope, terms, "texts")));
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+bool fm_formulas_read_alike(const fm_formula *a, const fm_formula *b)
+{
+    bool same = a->functions == b->functions && a->covariates == b->covariates &&
+                a->offsets == b->offsets && a->offset_columns.count == b->offset_columns.count;
+    for (size_t k = 0; same && k < a->offset_columns.count; k++)
+        same = same_text(a->offset_columns.name[k], b->offset_columns.name[k]);
+    for (size_t k = 0; same && k < a->offsets; k++)
+        same = same_text(a->offset[k]->label, b->offset[k]->label);
+    for (size_t k = 0; same && k < a->functions; k++)
+        same = same_text(a->function[k].value->label, b->function[k].value->label);
+    for (size_t k = 0; same && k < a->covariates; k++)
+        same = same_text(a->covariate[k].name, b->covariate[k].name) &&
+               a->covariate[k].as_labels == b->covariate[k].as_labels;
+    return same;
 }

@@ -1,6 +1,6 @@
 /* Formulas. */
-#include "data/formula.h"
 #include "harness.h"
+#include "term/parse.h"
 
 bool fuzz(fm_scope *scope, fm_source *source)
 {

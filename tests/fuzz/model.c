@@ -4,6 +4,7 @@
 #include "harness.h"
 #include "model/function/function.h"
 #include "model/scalar/scalar.h"
+#include "term/compute.h"
 
 static const char rows[] = "id,task,g,a,x_0,x_1,x_2,x_3,x_4,x_5\n"
                            "p,s1,u,0.5,1,2,4,3,1,0\n"
@@ -17,7 +18,8 @@ static bool predict(fm_scope *scope, const fm_model *model)
     fm_predictions numbers;
     fm_effects curves;
     fm_matrix x;
-    if (!table || !fm_data_read(scope, model->formula, &inputs, &data))
+    if (!table || !fm_data_read(scope, model->formula, &inputs, &data) ||
+        !fm_compute_apply(scope, model->learnt, &data))
         return false;
     if (model->kind == &fm_scalar_model)
         return fm_scalar_predict(scope, model, &data, false, 0.9, &numbers);

@@ -9,6 +9,7 @@
 #include "data/groups.h"
 #include "io/position.h"
 #include "model/request.h"
+#include "term/parse.h"
 
 static bool read_text(fm_scope *scope, const char *formula_text, const char *text, fm_data *out)
 {
@@ -148,7 +149,7 @@ TEST(ambiguous_tables_are_refused_with_their_place)
          "t.csv:7: from here on"},
         {"y ~ x(t)", "id,y,t,x\na,0,1,2\na,1,2,2\n", "t.csv:3: column \"y\" varies"},
         {"y ~ x(t)", "y,t,x\n0,1,2\n", "need a column \"id\""},
-        {"y ~ x() + log(a)", "y,a,1,2\n0,1,1,2\n", "computes nothing"},
+        {"y ~ x() + sin(a)", "y,a,1,2\n0,1,1,2\n", "so it means long data"},
     };
     for (size_t k = 0; k < FM_COUNT(faults); k++) {
         fm_data data;

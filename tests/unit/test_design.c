@@ -118,7 +118,7 @@ TEST(faulty_formulas_are_usage_errors)
     static const char *const faults[][2] = {
         {"y() ~", "at its end"},
         {"y ~ age", "no function"},
-        {"y() ~ log(age)", "both sides"},
+        {"y() ~ x(age)", "both sides"},
         {"y ~ x():sex", "in a product"},
         {"y() + w ~ 1", "all scalars"},
         {"y() ~ a | b", "for scalar responses"},
@@ -128,7 +128,7 @@ TEST(faulty_formulas_are_usage_errors)
         {"y() ~ .", "dot"},
         {"y() ~ `a", "not closed"},
         {"y() ~ body mass", "at \"mass\""},
-        {"y() ~ I(a*b)", "does not compute"},
+        {"y() ~ sin(a*b)", "cannot compute"},
         {"y() ~ 0", "nothing"},
         {"y() ~ ((((a+b+c+d+e+f)^8)^8)^8)^8", "too long to expand"},
         {"y() ~ a:b:c:d:e:f:g:h:i", "more than 8"},

@@ -9,6 +9,7 @@
 #include "model/function/cohort.h"
 #include "model/function/function.h"
 #include "model/function/gather.h"
+#include "model/migrate.h"
 
 enum { MOST_PARTS = 1 << 26 };
 
@@ -94,7 +95,8 @@ bool fm_summary_write(fm_scope *scope, const fm_request *request, const fm_input
         return false;
     for (size_t i = 0; i < records->count; i++)
         weight[i] = fm_record_weight(records, i);
-    fm_store_text(archive, "formula", data->formula->text);
+    if (!fm_formula_store(scope, archive, data->formula))
+        return false;
     fm_store_count(archive, "part", inputs->part);
     fm_store_count(archive, "parts", inputs->parts);
     fm_store_count(archive, "whole", data->whole);
@@ -210,21 +212,6 @@ static bool fetch_function(fm_scope *scope, fm_archive folder, const fm_request 
     return true;
 }
 
-/* The terms may differ, since the covariates are kept raw. */
-static bool same_variables(const fm_formula *a, const fm_formula *b)
-{
-    bool same = a->functions == b->functions && a->variables == b->variables &&
-                a->offsets.count == b->offsets.count;
-    for (size_t o = 0; same && o < a->offsets.count; o++)
-        same = strcmp(a->offsets.name[o], b->offsets.name[o]) == 0;
-    for (size_t f = 0; same && f < a->functions; f++)
-        same = strcmp(a->function[f].name, b->function[f].name) == 0 &&
-               a->function[f].dims == b->function[f].dims;
-    for (size_t v = 0; same && v < a->variables; v++)
-        same = strcmp(a->variable[v].label, b->variable[v].label) == 0;
-    return same;
-}
-
 static uint64_t hash_matrix(uint64_t seed, fm_matrix a)
 {
     return fm_hash(seed, a.v, a.rows * a.cols * sizeof *a.v);
@@ -255,12 +242,10 @@ bool fm_summary_read(fm_scope *scope, fm_scope *bulk, fm_source *source, const f
     fm_archive archive;
     fm_formula own;
     const char *text;
-    if (!fm_archive_open(scratch, source, "summary", &archive) ||
-        !fetch_head(scope, archive, &text, out))
+    if (!fm_archive_open(scratch, source, "summary", &archive) || !fm_migrate(scratch, archive) ||
+        !fetch_head(scope, archive, &text, out) || !fm_formula_fetch(scratch, archive, &own))
         return false;
-    if (!fm_formula_parse(scratch, text, &own))
-        return scope->error->status == FMTR_BAD_USAGE && fm_damaged(scope, archive, "formula");
-    if (!same_variables(&own, formula) || out->records.covariates != formula->variables)
+    if (!fm_formulas_read_alike(&own, formula) || out->records.covariates != formula->covariates)
         return fm_fail(
             scope,
             "%s was made for \"%s\"; the formula must have the same variables, in that order",
