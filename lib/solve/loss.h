@@ -37,7 +37,7 @@ typedef struct {
     double (*guess)(double y);                  /* a finite u near the link of y; NULL for y */
 
     /* The response after `share` / 2 events of each kind are added; NULL if no fit can diverge. */
-    double (*temper)(double y, double share);
+    double (*firth)(double y, double share);
 } fm_loss_type;
 
 typedef struct {

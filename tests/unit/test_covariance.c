@@ -5,6 +5,7 @@
 
 #include "base/blas.h"
 #include "dense.h"
+#include "infer/tasks.h"
 #include "solve/manifold.h"
 
 static const fm_weight graph[SAMPLE_TERMS] = {{1e-3, NULL}, {0.2, NULL}, {2e-4, NULL}};

@@ -7,6 +7,7 @@
 #include "base/factor.h"
 #include "countdown.h"
 #include "dense.h"
+#include "infer/tasks.h"
 #include "solve/manifold.h"
 #include "solve/pencil.h"
 #include "solve/tasks/solver.h"
@@ -112,7 +113,7 @@ TEST(confined_preconditioner_is_definite)
     (void)fit_of(scope, &data->problem, graph, &solver);
     fm_system *system = &solver->system;
     const fm_matrix inverse = zeros(scope, COUNT, COUNT), unit = zeros(scope, SIZE, TASKS);
-    system->confined = true;
+    system->riemannian = true;
     must(fm_system_prepare(scope, system, FM_BY_BOTH));
     system->tangent = NULL;
     for (size_t j = 0; j < COUNT; j++) {
@@ -300,13 +301,13 @@ TEST(separation_is_refused_by_name)
 }
 
 /* With a graph only the intercept is free, so a task without events is fitted half of one. */
-TEST(separated_tasks_are_tempered_among_others)
+TEST(separated_tasks_are_corrected_among_others)
 {
     sample *data = make_sample(scope, (sample_plan){3, 60, 8, "poisson", .plain = true});
     overwrite(data, 0, 0);
-    data->problem.temper = true;
+    data->problem.firth = true;
     const fm_multitask_fit fit = fit_of(scope, &data->problem, graph, NULL);
-    assert_true(!fit.tempered[0] && fit.tempered[1] && !fit.tempered[2]);
+    assert_true(!fit.corrected[0] && fit.corrected[1] && !fit.corrected[2]);
     double events = 0;
     for (size_t n = 0; n < data->problem.scores.cols; n++)
         if (data->problem.task[n] == 1)
@@ -398,6 +399,6 @@ RUN_TESTS(CASE(pencil_diagonalises_singular_matrices), CASE(large_problems_match
           CASE(order_of_tasks_and_threads_do_not_matter), CASE(far_origins_cost_no_accuracy),
           CASE(unidentified_tasks_are_refused_by_name), CASE(centred_curves_leave_out_the_constant),
           CASE(separation_is_refused_by_name), CASE(separation_outlasts_a_search),
-          CASE(separated_tasks_are_tempered_among_others),
+          CASE(separated_tasks_are_corrected_among_others),
           CASE(ties_and_constant_responses_are_fitted), CASE(running_out_of_memory_is_an_error),
           CASE(losses_are_parsed))

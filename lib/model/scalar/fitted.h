@@ -2,6 +2,7 @@
 #ifndef FM_MODEL_SCALAR_FITTED_H
 #define FM_MODEL_SCALAR_FITTED_H
 
+#include "infer/tasks.h"
 #include "model/model.h"
 #include "model/scalar/tune.h"
 

@@ -107,7 +107,7 @@ bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *ba
                                       .task = study->task,
                                       .task_name = study->tasks.name,
                                       .lenient = wanted != NULL,
-                                      .temper = !study->request->as_written}};
+                                      .firth = !study->request->as_written}};
     return score_curves(scope, out, bases, used) && choose_rows(scope, out, used) &&
            take_responses(scope, out) &&
            fm_curves_gram(scope, out->curve, study->formula->functions, &out->gram) &&

@@ -55,12 +55,12 @@ static bool keep(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
     return fm_fitted_learn_errors(scope, c, fitted);
 }
 
-static void note_tempered(const fm_scope *scope, const fm_candidate *c)
+static void note_corrected(const fm_scope *scope, const fm_candidate *c)
 {
     const fm_labels *tasks = &c->problem.study->tasks;
     size_t count = 0, first = FM_NONE;
-    for (size_t m = 0; c->fit.tempered && m < tasks->count; m++)
-        if (c->fit.tempered[m]) {
+    for (size_t m = 0; c->fit.corrected && m < tasks->count; m++)
+        if (c->fit.corrected[m]) {
             count++;
             first = fm_min(first, m);
         }
@@ -157,7 +157,7 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     if (!fm_study_open(scope, request, data, false, &study) ||
         !fm_tune(scope, &study, NULL, trace, &best) || !add_facts(scope, best, model))
         return false;
-    note_tempered(scope, best);
+    note_corrected(scope, best);
     note_doubts(scope, best);
     model->design = best->problem.design;
     model->fit = FM_NEW(scope, fm_fitted, 1);

@@ -28,7 +28,7 @@ static double guess(double y)
     return 4 * y - 2;
 }
 
-static double temper(double y, double share)
+static double firth(double y, double share)
 {
     return (y + share / 2) / (1 + share);
 }
@@ -43,5 +43,5 @@ const fm_loss_type fm_binomial = {
     .deviance = deviance,
     .mean = mean,
     .guess = guess,
-    .temper = temper,
+    .firth = firth,
 };

@@ -19,7 +19,7 @@ static double guess(double y)
     return log(y + 0.5);
 }
 
-static double temper(double y, double share)
+static double firth(double y, double share)
 {
     return y + share / 2;
 }
@@ -34,5 +34,5 @@ const fm_loss_type fm_poisson = {
     .deviance = deviance,
     .mean = exp,
     .guess = guess,
-    .temper = temper,
+    .firth = firth,
 };

@@ -9,7 +9,7 @@ enum { PATIENCE = 30, LONG_PATIENCE = 500, MOST_ITERATIONS = 2000 };
 typedef struct {
     size_t after;
     fm_preconditioner kind;
-    bool confined;
+    bool riemannian;
 } fallback;
 
 /* `after` is 0 if there is none. */
@@ -18,12 +18,12 @@ static fallback stronger(const fm_system *system)
     const size_t unknowns = system->work.rows;
     if (system->kind == FM_BY_INVERSE)
         return (fallback){0};
-    if (system->kind == FM_BY_DIAGONAL || system->kind == FM_BY_LAYERS)
-        return (fallback){PATIENCE, system->kind == FM_BY_LAYERS ? FM_BY_BOTH : FM_BY_BLOCKS,
+    if (system->kind == FM_BY_DIAGONAL || system->kind == FM_BY_DIRECTION)
+        return (fallback){PATIENCE, system->kind == FM_BY_DIRECTION ? FM_BY_BOTH : FM_BY_TASK,
                           false};
     if (unknowns <= FM_DENSE_UNKNOWNS)
         return (fallback){PATIENCE, FM_BY_INVERSE, false};
-    if (system->tangent && !system->confined)
+    if (system->tangent && !system->riemannian)
         return (fallback){PATIENCE, system->kind, true};
     return (fallback){unknowns <= FM_MOST_DENSE_UNKNOWNS ? LONG_PATIENCE : 0, FM_BY_INVERSE, false};
 }
@@ -94,7 +94,7 @@ bool fm_system_solve(fm_scope *scope, fm_system *system, fm_matrix rhs, fm_goal 
             return false;
         if (out->reached || !next.after)
             return true;
-        system->confined = next.confined;
+        system->riemannian = next.riemannian;
         if (!fm_system_prepare(scope, system, next.kind))
             return false;
     }

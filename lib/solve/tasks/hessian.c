@@ -14,7 +14,7 @@ static bool multiply(fm_scope *scratch, void *context, size_t begin, size_t end)
     const fm_matrix y = fm_cols(job->y, begin, end - begin);
     if (job->which & FM_DATA)
         for (size_t m = begin; m < end; m++)
-            fm_packed_apply(y.rows, fm_gram_of(job->hessian->misfit, m), fm_col(job->x, m),
+            fm_packed_apply(y.rows, fm_gram_of(job->hessian->working, m), fm_col(job->x, m),
                             fm_col(job->y, m));
     else
         fm_fill(y, 0);
@@ -38,7 +38,7 @@ bool fm_hessian_dense(fm_scope *scope, const fm_hessian *hessian, fm_matrix *out
         return false;
     for (size_t m = 0; m < hessian->tasks; m++) {
         const fm_matrix own = fm_block(*out, m * size, m * size, size, size);
-        fm_unpack(fm_gram_of(hessian->misfit, m), own);
+        fm_unpack(fm_gram_of(hessian->working, m), own);
         for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts;
              part++) {
             const fm_matrix left = fm_block(part->left, 0, 0, size, size);

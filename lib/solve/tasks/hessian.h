@@ -3,12 +3,12 @@
 #ifndef FM_SOLVE_TASKS_HESSIAN_H
 #define FM_SOLVE_TASKS_HESSIAN_H
 
-#include "solve/tasks/bundle.h"
-#include "solve/tasks/misfit.h"
+#include "solve/tasks/batched_ldl.h"
 #include "solve/tasks/penalty.h"
+#include "solve/tasks/working.h"
 
 typedef struct {
-    const fm_misfit *misfit;
+    const fm_working *working;
     const fm_penalty *penalty;
     size_t size, tasks; /* only the leading `size` directions take part: whole lanes */
 } fm_hessian;
@@ -28,10 +28,10 @@ FM_MUST bool fm_hessian_dense(fm_scope *scope, const fm_hessian *hessian, fm_mat
 
 static inline double fm_gram_diagonal(const fm_hessian *hessian, size_t direction, size_t task)
 {
-    return FM_AT(hessian->misfit->diagonal, direction, hessian->misfit->block[task]);
+    return FM_AT(hessian->working->diagonal, direction, hessian->working->block[task]);
 }
 
-/* Task by task (blocks.c).  Inverts G_m + S_m, where S_m is the diagonal matrix in column m of
+/* Task by task (by_task.c).  Inverts G_m + S_m, where S_m is the diagonal matrix in column m of
  * `prior` or, without one, the penalty with each right side replaced by its bound.  The results,
  * a packed inverse and the diagonal of inverse times G_m, are each optional. */
 typedef struct {
@@ -43,27 +43,30 @@ FM_MUST bool fm_blocks_apply(fm_scope *scope, fm_matrix inverse, fm_matrix x, fm
 /* The block of a task that is inverted when there is no prior. */
 void fm_block_of(const fm_hessian *hessian, size_t task, fm_matrix out);
 
-/* Direction by direction (layers.c).  The frame nearly diagonalises every G_m and left side, so H
- * nearly falls apart into a sparse M by M layer for each direction. */
+/* Direction by direction (by_direction.c).  The basis nearly diagonalises every G_m and left side,
+ * so H nearly falls apart into a sparse M by M layer for each direction. */
 typedef struct {
     fm_scope *owner;
     fm_fill_in fill;
-    size_t own;        /* the layers from here on are multiples of the one before, near enough */
-    double *scale;     /* of each layer's inverse: 1, or the reciprocal of that multiple */
-    fm_bundle *bundle; /* for each FM_LANES of the others, made when first needed */
+    size_t own;          /* the layers from here on are multiples of the one before, near enough */
+    double *scale;       /* of each layer's inverse: 1, or the reciprocal of that multiple */
+    fm_batched_ldl *ldl; /* for each FM_SIMD_WIDTH of the others, made when first needed */
     fm_matrix row_sum;
     fm_matrix data; /* what stands for the diagonals of the G_m; the caller fills it */
-} fm_layers;
-FM_MUST bool fm_layers_factor(fm_scope *scope, const fm_hessian *hessian, fm_layers *layers);
-FM_MUST bool fm_layers_solve(fm_scope *scope, const fm_layers *layers, fm_matrix x, fm_matrix y);
+} fm_by_direction;
+FM_MUST bool fm_by_direction_factor(fm_scope *scope, const fm_hessian *hessian,
+                                    fm_by_direction *by_direction);
+FM_MUST bool fm_by_direction_solve(fm_scope *scope, const fm_by_direction *by_direction,
+                                   fm_matrix x, fm_matrix y);
 
 /* The precision that the penalty and all the other tasks lend to each task in each layer. */
-FM_MUST bool fm_layers_cavity(fm_scope *scope, const fm_layers *layers, fm_matrix out);
+FM_MUST bool fm_lent_precision(fm_scope *scope, const fm_by_direction *by_direction, fm_matrix out);
 
-/* The part of that `cavity` which is the other tasks' noise, and not the penalty's bias, with each
- * task's counted `variance` times, as a new matrix.  The layers must be factored from the diagonals
- * of the G_m, and are left nearly so. */
-FM_MUST bool fm_layers_echo(fm_scope *scope, const fm_hessian *hessian, const fm_layers *layers,
-                            fm_matrix cavity, const double *variance, fm_matrix *out);
+/* The part of that `lent_precision` which is the other tasks' noise, and not the penalty's bias,
+ * with each task's counted `variance` times, as a new matrix.  The layers must be factored from the
+ * diagonals of the G_m, and are left nearly so. */
+FM_MUST bool fm_lent_noise(fm_scope *scope, const fm_hessian *hessian,
+                           const fm_by_direction *by_direction, fm_matrix lent_precision,
+                           const double *variance, fm_matrix *out);
 
 #endif

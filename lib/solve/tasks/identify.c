@@ -8,10 +8,10 @@
 
 #include "base/sort.h"
 
-static size_t loose_directions(const fm_solver *solver)
+static size_t unpenalised_directions(const fm_solver *solver)
 {
     for (size_t k = solver->directions; k > 0; k--)
-        for (size_t m = 0; m < solver->panel.tasks; m++)
+        for (size_t m = 0; m < solver->designs.tasks; m++)
             if (!(fm_penalty_alone(&solver->penalty, k - 1, m) > 0))
                 return k;
     return 0;
@@ -34,17 +34,17 @@ static bool connected_sets(fm_scope *scope, const fm_penalty *penalty, fm_bucket
 }
 
 /* The Gram matrix of the rows that have a response, with the scalars swept out of it. */
-static void task_gram(const fm_panel *panel, size_t m, fm_matrix gram, double *work)
+static void task_gram(const fm_designs *designs, size_t m, fm_matrix gram, double *work)
 {
-    const fm_task task = fm_task_of(panel, m);
+    const fm_task task = fm_task_of(designs, m);
     fm_fill(gram, 0);
     for (size_t i = 0; i < task.count; i++) {
         const double *row = fm_col(task.design, i);
         for (size_t q = 0; q < gram.cols && !isnan(task.response[i]); q++)
             for (size_t p = 0; p < gram.rows; p++)
-                FM_AT(gram, p, q) += panel->scale * row[p] * row[q];
+                FM_AT(gram, p, q) += designs->scale * row[p] * row[q];
     }
-    fm_sweep(gram, panel->scalars, 1e-12, work);
+    fm_sweep(gram, designs->scalars, 1e-12, work);
 }
 
 /* Whether gram, which is used up, is definite with the parts that hold these tasks, alone or
@@ -72,7 +72,7 @@ static bool pin_down(fm_scope *scope, fm_solver *solver, const size_t *tasks, si
 {
     size_t rows = 0;
     for (size_t i = 0; i < count; i++)
-        rows += solver->panel.task_rows[tasks[i]];
+        rows += solver->designs.task_rows[tasks[i]];
     if (rows && !solver->problem.lenient)
         return fm_fail(
             scope,
@@ -81,14 +81,14 @@ static bool pin_down(fm_scope *scope, fm_solver *solver, const size_t *tasks, si
             fm_task_name(scope, &solver->problem, tasks[0]),
             count > 1 ? " and those joined to it" : "", rows, rows == 1 ? "" : "s");
     for (size_t i = 0; i < count; i++)
-        solver->penalty.ridge[tasks[i]] = solver->misfit.stiffness * (rows ? 1e-6 : 1);
+        solver->penalty.ridge[tasks[i]] = solver->working.curvature * (rows ? 1e-6 : 1);
     return true;
 }
 
 static bool identify_set(fm_scope *scope, fm_solver *solver, const size_t *tasks, size_t count)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t scalars = solver->panel.scalars, size = solver->penalty.loose;
+    const size_t scalars = solver->designs.scalars, size = solver->penalty.unpenalised;
     double *work = FM_NEW(scratch, double, scalars + size);
     fm_matrix whole, pooled;
     if (!work || !fm_zeros(scratch, scalars + size, scalars + size, &whole) ||
@@ -96,7 +96,7 @@ static bool identify_set(fm_scope *scope, fm_solver *solver, const size_t *tasks
         return false;
     const fm_matrix own = fm_block(whole, scalars, scalars, size, size);
     for (size_t i = 0; i < count; i++) {
-        task_gram(&solver->panel, tasks[i], whole, work);
+        task_gram(&solver->designs, tasks[i], whole, work);
         fm_add(pooled, 1, own);
         if (!definite(solver, tasks + i, 1, own, work) && !pin_down(scope, solver, tasks + i, 1))
             return false;
@@ -112,8 +112,8 @@ bool fm_solver_identify(fm_scope *scope, fm_solver *solver)
     fm_buckets sets;
     size_t count;
     fm_fill(fm_view(penalty->ridge, penalty->tasks, 1), 0);
-    penalty->loose = loose_directions(solver);
-    if (!penalty->loose)
+    penalty->unpenalised = unpenalised_directions(solver);
+    if (!penalty->unpenalised)
         return true;
     if (!connected_sets(scratch, penalty, &sets, &count))
         return false;

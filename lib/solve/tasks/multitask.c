@@ -22,19 +22,19 @@ size_t *fm_ranks(fm_scope *scope, const double *key, size_t count)
 }
 
 /* Orders the tasks by how their residuals go with one of the scores. */
-static bool place_tasks(fm_scope *scope, fm_solver *solver)
+static bool order_tasks(fm_scope *scope, fm_solver *solver)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_panel *panel = &solver->panel;
-    const size_t score = panel->scalars + panel->covariance.rows / 2;
-    double *key = FM_NEW(scratch, double, panel->tasks);
-    for (size_t m = 0; key && m < panel->tasks; m++) {
-        const fm_task task = fm_task_of(panel, m);
+    const fm_designs *designs = &solver->designs;
+    const size_t score = designs->scalars + designs->covariance.rows / 2;
+    double *key = FM_NEW(scratch, double, designs->tasks);
+    for (size_t m = 0; key && m < designs->tasks; m++) {
+        const fm_task task = fm_task_of(designs, m);
         for (size_t i = 0; i < task.count; i++)
-            key[m] += solver->misfit.slope[task.cell + i] * FM_AT(task.design, score, i);
+            key[m] += solver->working.gradient[task.cell + i] * FM_AT(task.design, score, i);
     }
-    solver->system.place = key ? fm_ranks(scope, key, panel->tasks) : NULL;
-    return solver->system.place != NULL;
+    solver->system.task_order = key ? fm_ranks(scope, key, designs->tasks) : NULL;
+    return solver->system.task_order != NULL;
 }
 
 static void release(void *thing)
@@ -46,7 +46,7 @@ static void release(void *thing)
 
 bool fm_multitask_prepare(fm_scope *scope, const fm_multitask *problem, fm_solver **out)
 {
-    const size_t size = fm_whole_lanes(problem->scores.rows), tasks = problem->tasks;
+    const size_t size = fm_simd_padded(problem->scores.rows), tasks = problem->tasks;
     const size_t scalars = problem->scalars.rows;
     fm_solver *solver = *out = FM_NEW(scope, fm_solver, 1);
     if (!solver)
@@ -60,14 +60,14 @@ bool fm_multitask_prepare(fm_scope *scope, const fm_multitask *problem, fm_solve
                           .last = fm_scope_within(scope)};
     return solver->variance && solver->scale && solver->blend && solver->active &&
            fm_defer(scope, release, solver) &&
-           fm_panel_from(scope, &solver->problem, &solver->panel) &&
-           (fm_finite(solver->panel.covariance) ||
+           fm_designs_from(scope, &solver->problem, &solver->designs) &&
+           (fm_finite(solver->designs.covariance) ||
             fm_fail(scope, "the curves are too large to fit")) &&
-           fm_misfit_from(scope, &solver->panel, &solver->misfit) &&
+           fm_working_from(scope, &solver->designs, &solver->working) &&
            fm_penalty_from(scope, problem, size, &solver->penalty) &&
-           fm_system_from(&solver->own, &solver->misfit, &solver->penalty, &solver->system) &&
-           place_tasks(scope, solver) &&
-           fm_zeros(scope, problem->scores.rows, size, &solver->frame) &&
+           fm_system_from(&solver->own, &solver->working, &solver->penalty, &solver->system) &&
+           order_tasks(scope, solver) &&
+           fm_zeros(scope, problem->scores.rows, size, &solver->basis) &&
            fm_zeros(scope, scalars, tasks, &solver->point.a) &&
            fm_zeros(scope, scalars, tasks, &solver->trial.a) &&
            fm_zeros(scope, size, tasks, &solver->point.c) &&
@@ -90,17 +90,17 @@ static bool is_final(double tolerance)
 
 /* Over all tasks: the mean of what they are penalised by alone, and a bound on its least ratio to
  * their rows.  Both are added up for each direction. */
-static void add_own_penalty(const fm_panel *panel, const fm_penalty_part *part, double *mean,
+static void add_own_penalty(const fm_designs *designs, const fm_penalty_part *part, double *mean,
                             double *least)
 {
     double sum = 0, ratio = INFINITY;
-    for (size_t m = 0; m < panel->tasks; m++) {
+    for (size_t m = 0; m < designs->tasks; m++) {
         sum += part->right.diagonal[m];
-        if (panel->task_rows[m])
-            ratio = fmin(ratio, part->right.diagonal[m] / (double)panel->task_rows[m]);
+        if (designs->task_rows[m])
+            ratio = fmin(ratio, part->right.diagonal[m] / (double)designs->task_rows[m]);
     }
     for (size_t k = 0; k < part->left.rows; k++) {
-        mean[k] += FM_AT(part->left, k, k) * sum / (double)panel->tasks;
+        mean[k] += FM_AT(part->left, k, k) * sum / (double)designs->tasks;
         least[k] += FM_AT(part->left, k, k) * ratio;
     }
 }
@@ -111,26 +111,26 @@ bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort,
 {
     FM_SCRATCH(scratch, scope);
     const fm_penalty *penalty = &solver->penalty;
-    const fm_panel *panel = &solver->panel;
+    const fm_designs *designs = &solver->designs;
     const fmtr_manifold *manifold = solver->problem.manifold;
     const bool all = effort.for_covariance || is_final(effort.tolerance) ||
-                     (manifold && (!manifold->any_frame || panel->tasks <= solver->directions));
-    const double cut = (solver->misfit.quadratic ? 3 : 1) * effort.tolerance;
-    double *mean = FM_NEW(scratch, double, solver->frame.cols);
-    double *least = FM_NEW(scratch, double, solver->frame.cols);
+                     (manifold && (!manifold->any_frame || designs->tasks <= solver->directions));
+    const double cut = (solver->working.quadratic ? 3 : 1) * effort.tolerance;
+    double *mean = FM_NEW(scratch, double, solver->basis.cols);
+    double *least = FM_NEW(scratch, double, solver->basis.cols);
     if (!mean || !least)
         return false;
     for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
         if (!part->right.value)
-            add_own_penalty(panel, part, mean, least);
+            add_own_penalty(designs, part, mean, least);
     size_t size = 1;
-    for (size_t k = 0; k < solver->frame.cols; k++) {
-        const double data = solver->misfit.stiffness * solver->variance[k];
-        if (k < solver->directions && (all || data * panel->scale >= cut * least[k]))
+    for (size_t k = 0; k < solver->basis.cols; k++) {
+        const double data = solver->working.curvature * solver->variance[k];
+        if (k < solver->directions && (all || data * designs->scale >= cut * least[k]))
             size = k + 1;
         solver->scale[k] = data + mean[k] > 0 ? sqrt(data + mean[k]) : 1;
     }
-    *out = fm_whole_lanes(size);
+    *out = fm_simd_padded(size);
     return true;
 }
 
@@ -141,7 +141,7 @@ void fm_solver_resize(fm_solver *solver, size_t size)
     fm_fill(fresh, 0);
     fm_assign(fm_rows(fresh, 0, kept), fm_rows(old, 0, kept));
     if (!solver->warm)
-        fm_assign(solver->point.a, solver->misfit.start);
+        fm_assign(solver->point.a, solver->working.start);
     solver->trial.c = old;
     solver->point.c = fresh;
     solver->system.hessian.size = size;
@@ -180,7 +180,7 @@ static bool compare_starts(fm_scope *scope, fm_solver *solver)
         copy_point(solver->point, free);
         for (size_t k = 0; start && k < free.c.rows; k++)
             fm_scale(fm_rows(solver->point.c, k, 1), fm_normal(&random));
-        if (!retract_and_descend(scope, solver, solver->misfit.has_barrier ? FM_LOOSE : 1e-5,
+        if (!retract_and_descend(scope, solver, solver->working.has_barrier ? FM_LOOSE : 1e-5,
                                  &rough))
             return false;
         if (!start || rough.objective < least - 1e-8 * fabs(least)) {
@@ -201,7 +201,7 @@ static bool starts_afresh(const fm_solver *solver, double tolerance)
 {
     if (solver->problem.manifold)
         return is_final(tolerance) || solver->system.kind == FM_BY_DIAGONAL;
-    return is_final(tolerance) && !solver->misfit.quadratic;
+    return is_final(tolerance) && !solver->working.quadratic;
 }
 
 /* Without a last fit, starts from the free one. */
@@ -209,9 +209,9 @@ static bool descend_on_manifold(fm_scope *scope, fm_solver *solver, double toler
                                 fm_descent *out)
 {
     fm_system *system = &solver->system;
-    const fm_matrix frame = fm_cols(solver->frame, 0, system->hessian.size);
-    if (!fm_tangent_from(&solver->last, solver->problem.manifold, frame, solver->scale,
-                         solver->panel.tasks, &solver->tangent) ||
+    const fm_matrix basis = fm_cols(solver->basis, 0, system->hessian.size);
+    if (!fm_tangent_from(&solver->last, solver->problem.manifold, basis, solver->scale,
+                         solver->designs.tasks, &solver->tangent) ||
         (!solver->warm && !fm_solver_descend(scope, solver, FM_LOOSE, out)))
         return false;
     system->tangent = &solver->tangent;
@@ -223,24 +223,25 @@ static bool descend_on_manifold(fm_scope *scope, fm_solver *solver, double toler
 /* theta and B, and the deviances. */
 static bool report(fm_scope *scope, const fm_solver *solver, fm_multitask_fit *out)
 {
-    const fm_panel *panel = &solver->panel;
+    const fm_designs *designs = &solver->designs;
     const fm_matrix c = solver->point.c;
-    out->task_deviance = FM_NEW(scope, double, panel->tasks);
-    out->task_edf = FM_NEW(scope, double, panel->tasks);
+    out->task_deviance = FM_NEW(scope, double, designs->tasks);
+    out->task_edf = FM_NEW(scope, double, designs->tasks);
     if (!out->task_deviance || !out->task_edf ||
-        !fm_product(scope, "NN", fm_cols(solver->frame, 0, c.rows), c, &out->slopes) ||
+        !fm_product(scope, "NN", fm_cols(solver->basis, 0, c.rows), c, &out->slopes) ||
         !fm_clone(scope, solver->point.a, &out->scalars))
         return false;
-    for (size_t m = 0; m < panel->tasks; m++) {
-        const fm_matrix mix = fm_task_of(panel, m).mix;
+    for (size_t m = 0; m < designs->tasks; m++) {
+        const fm_matrix r_factor = fm_task_of(designs, m).r_factor;
         double *theta = fm_col(out->scalars, m);
-        for (size_t p = 0; panel->task_rows[m] && p < mix.cols; p++)
-            theta[p] -= fm_dot(out->slopes.rows, fm_col(mix, p) + mix.cols, fm_col(out->slopes, m));
-        fm_unmix(mix, theta);
-        out->task_deviance[m] = fm_misfit_deviance(&solver->misfit, m);
+        for (size_t p = 0; designs->task_rows[m] && p < r_factor.cols; p++)
+            theta[p] -= fm_dot(out->slopes.rows, fm_col(r_factor, p) + r_factor.cols,
+                               fm_col(out->slopes, m));
+        fm_back_substitute(r_factor, theta);
+        out->task_deviance[m] = fm_working_deviance(&solver->working, m);
     }
-    fm_unwinsorise(panel, solver->misfit.u, out);
-    out->deviance = fm_sum(panel->tasks, out->task_deviance);
+    fm_unwinsorise(designs, solver->working.u, out);
+    out->deviance = fm_sum(designs->tasks, out->task_deviance);
     return true;
 }
 
@@ -253,18 +254,18 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
     fm_solver_enter(solver, scope);
     system->tangent = NULL;
     system->iterations = 0;
-    if (!fm_solver_weigh(scope, solver, weights) || !fm_solver_temper(scope, solver))
+    if (!fm_solver_weigh(scope, solver, weights) || !fm_solver_firth(scope, solver))
         return false;
     solver->warm &= !starts_afresh(solver, effort.tolerance);
-    bool moved = solver->panel.widened; /* the responses are not those of the last start */
-    if (moved && !fm_winsorise(scope, &solver->panel))
+    bool moved = solver->designs.widened; /* the responses are not those of the last start */
+    if (moved && !fm_winsorise(scope, &solver->designs))
         return false;
     do {
         size_t size;
         fm_scope_release(&solver->last);
         system->tangent = NULL;
         solver->warm &= !moved;
-        if ((moved && !fm_misfit_start(scope, &solver->misfit)) ||
+        if ((moved && !fm_working_null_fit(scope, &solver->working)) ||
             !fm_solver_choose_size(scope, solver, effort, &size))
             return false;
         fm_solver_resize(solver, size);
@@ -273,24 +274,24 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
         solver->warm = done && descent.converged;
         if (!done)
             return false;
-        moved = fm_widen_fences(&solver->panel, solver->misfit.u);
+        moved = fm_widen_fences(&solver->designs, solver->working.u);
     } while (moved);
 
-    *out = (fm_multitask_fit){.task_rows = solver->panel.task_rows,
-                              .rows = solver->panel.rows,
+    *out = (fm_multitask_fit){.task_rows = solver->designs.task_rows,
+                              .rows = solver->designs.rows,
                               .objective = descent.objective,
                               .gradient = descent.gradient,
                               .steps = descent.steps,
                               .iterations = system->iterations,
                               .converged = descent.converged,
-                              .separated = fm_misfit_separated(&solver->misfit),
-                              .tempered = solver->tempered,
-                              .undetermined = solver->frame.rows - solver->directions};
+                              .separated = fm_working_separated(&solver->working),
+                              .corrected = solver->corrected,
+                              .undetermined = solver->basis.rows - solver->directions};
     if (!report(scope, solver, out) ||
-        (effort.edf && (!fm_misfit_smooth(scope, &solver->misfit, system->hessian.size) ||
-                        !fm_solver_freedom(scope, solver, effort.for_covariance, out->task_edf))))
+        (effort.edf && (!fm_working_expected(scope, &solver->working, system->hessian.size) ||
+                        !fm_solver_edf(scope, solver, effort.for_covariance, out->task_edf))))
         return false;
-    for (size_t m = 0; m < solver->panel.tasks; m++)
+    for (size_t m = 0; m < solver->designs.tasks; m++)
         out->edf += out->task_edf[m];
     return true;
 }

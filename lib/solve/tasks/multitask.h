@@ -46,7 +46,7 @@ typedef struct {
     bool lenient;
 
     /* A task that has no finite fit is given one, by tempering its responses, if others have. */
-    bool temper;
+    bool firth;
 } fm_multitask;
 
 /* Bounds on the error of B, relative and in the objective's own norm.  Both leave an error in the
@@ -75,9 +75,9 @@ typedef struct {
     double gradient;          /* the Riemannian gradient's norm, relative as the tolerance is */
     size_t steps, iterations; /* of Newton, and of conjugate gradients */
     bool converged;
-    size_t separated;     /* a task whose loss falls for ever in some direction, or FM_NONE */
-    const bool *tempered; /* for each task; may be NULL if none is */
-    size_t undetermined;  /* directions of b that no row and no penalty sees; b has none of them */
+    size_t separated;      /* a task whose loss falls for ever in some direction, or FM_NONE */
+    const bool *corrected; /* for each task; may be NULL if none is */
+    size_t undetermined;   /* directions of b that no row and no penalty sees; b has none of them */
 } fm_multitask_fit;
 
 typedef struct fm_solver fm_solver;
@@ -113,44 +113,5 @@ FM_MUST bool fm_multitask_range(fm_scope *scope, const fm_solver *solver, size_t
  * more degree of freedom, or half of those that are left. */
 FM_MUST bool fm_multitask_lighten(fm_scope *scope, const fm_solver *solver, size_t term,
                                   fm_weight *weight);
-
-/* The covariance of each task's (theta, b), in a form that stays small with many tasks.  With
- * b = basis c and theta = a - centre_m c, the vector (a, c) has a dense covariance in its first
- * P + lead entries, and its other entries are independent.  With few tasks, lead is all of c. */
-typedef struct {
-    size_t scalars;   /* P */
-    fm_matrix basis;  /* K by C */
-    fm_matrix centre; /* P C by M: for each task a P by C matrix */
-    fm_matrix dense;  /* (P + lead)(P + lead + 1) / 2 by M: lower triangles, row by row */
-    fm_matrix tail;   /* C - lead by M: variances */
-} fm_covariance;
-
-/* What is known of the errors.  Their variance is read off the residuals, as in a sandwich, if
- * there are groups or the loss is no likelihood. */
-typedef struct {
-    const double *dispersion; /* each task's at weight 1; 1 if its loss is no likelihood */
-    const double *leverage;   /* the mean one of each task's groups or rows, below 1 */
-    const size_t *group;      /* for each of the n rows, a number below `groups`; or NULL */
-    size_t groups;
-} fm_noise;
-
-/* The Bayesian covariance of the last fit, conditional on the tangent space.  Tasks that share a
- * prior pool their dispersions for the part that stands for bias.  A task without rows has
- * variance 0 in theta. */
-FM_MUST bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, fm_noise noise,
-                                     fm_covariance *out);
-
-/* The slopes that `share` of the last fit's penalty would give, in that fit's quadratic model and
- * tangent space, and their mean squared error if the whole penalty is the prior.  That is a
- * covariance with P = 0.  The solver has no last fit afterwards. */
-FM_MUST bool fm_multitask_undersmooth(fm_scope *scope, fm_solver *solver, double share,
-                                      fm_noise noise, fm_matrix *slopes, fm_covariance *out);
-
-/* Whether matrices read from a file have shapes that fit together. */
-bool fm_covariance_valid(const fm_covariance *covariance, size_t size, size_t tasks);
-
-/* The covariance of the task's (theta, b), as a new matrix. */
-FM_MUST bool fm_covariance_block(fm_scope *scope, const fm_covariance *covariance, size_t task,
-                                 fm_matrix *out);
 
 #endif

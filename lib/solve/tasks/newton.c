@@ -17,31 +17,31 @@ typedef struct {
 
 static bool is_linear(const fm_solver *solver)
 {
-    return solver->misfit.quadratic && !solver->system.tangent;
+    return solver->working.quadratic && !solver->system.tangent;
 }
 
 /* What errors are measured against: the penalised deviance, unless that has all but vanished. */
 static double least_scale(const descent *state)
 {
-    return 1e-8 * state->solver->misfit.null;
+    return 1e-8 * state->solver->working.null;
 }
 
 static double scale_of(const descent *state)
 {
-    return fmax(state->value - state->solver->misfit.saturated, least_scale(state));
+    return fmax(state->value - state->solver->working.saturated, least_scale(state));
 }
 
 /* The least change in the objective that is not lost in rounding. */
 static double noise_of(const descent *state)
 {
-    const fm_misfit *misfit = &state->solver->misfit;
-    return 1e-14 * (fabs(state->value) + fabs(misfit->saturated) + misfit->null);
+    const fm_working *working = &state->solver->working;
+    return 1e-14 * (fabs(state->value) + fabs(working->saturated) + working->null);
 }
 
 static bool evaluate(fm_scope *scope, fm_solver *solver, fm_point at, double *value)
 {
     const fm_matrix penalised = fm_solver_vector(solver, solver->penalised);
-    if (!fm_misfit_evaluate(scope, &solver->misfit, at, value) ||
+    if (!fm_working_evaluate(scope, &solver->working, at, value) ||
         !fm_hessian_apply(scope, &solver->system.hessian, FM_PENALTY, at.c, penalised))
         return false;
     *value += fm_inner(at.c, penalised);
@@ -53,7 +53,7 @@ static double forcing(const descent *state)
 {
     if (is_linear(state->solver))
         return 0;
-    if (state->solver->misfit.has_barrier)
+    if (state->solver->working.has_barrier)
         return 1e-3;
     return fmax(fmin(1e-2, state->decrement / scale_of(state)), 1e-8);
 }
@@ -61,23 +61,24 @@ static double forcing(const descent *state)
 static bool find_step(fm_scope *scope, descent *state, bool first, fm_outcome *outcome)
 {
     fm_solver *solver = state->solver;
-    fm_misfit *misfit = &solver->misfit;
+    fm_working *working = &solver->working;
     fm_system *system = &solver->system;
     const fm_matrix downhill = fm_solver_vector(solver, solver->gradient);
-    if (!fm_misfit_expand(scope, misfit, downhill.rows, state->length))
+    if (!fm_working_expand(scope, working, downhill.rows, state->length))
         return false;
     fm_assign(downhill, fm_solver_vector(solver, solver->penalised));
-    fm_add(downhill, 1, fm_rows(misfit->pull, 0, downhill.rows));
+    fm_add(downhill, 1, fm_rows(working->score, 0, downhill.rows));
     if (system->tangent && !fm_tangent_place(scope, system->tangent, solver->point.c, downhill))
         return false;
     fm_scale(downhill, -1);
 
-    system->confined &= !first;
+    system->riemannian &= !first;
     const bool stale =
-        first || !misfit->quadratic || system->confined || system->kind == FM_BY_INVERSE;
+        first || !working->quadratic || system->riemannian || system->kind == FM_BY_INVERSE;
     const fm_goal goal = {.objective = scale_of(state),
                           .floor = least_scale(state),
-                          .absolute = misfit->has_barrier ? 0 : state->tolerance * state->tolerance,
+                          .absolute =
+                              working->has_barrier ? 0 : state->tolerance * state->tolerance,
                           .relative = forcing(state),
                           .curved = true};
     if ((stale &&
@@ -87,7 +88,7 @@ static bool find_step(fm_scope *scope, descent *state, bool first, fm_outcome *o
         return false;
     state->decrement = outcome->gain;
     for (size_t m = 0; m < downhill.cols; m++)
-        state->decrement += misfit->gain[m];
+        state->decrement += working->gain[m];
     return true;
 }
 
@@ -100,11 +101,11 @@ static bool advance(fm_scope *scope, fm_solver *solver, double length, fm_point 
     fm_add(trial.c, length, fm_solver_vector(solver, solver->step));
     if (solver->system.tangent && !fm_tangent_retract(scope, solver->system.tangent, trial.c))
         return false;
-    for (size_t m = 0; !solver->misfit.quadratic && m < point.c.cols; m++)
+    for (size_t m = 0; !solver->working.quadratic && m < point.c.cols; m++)
         for (size_t p = 0; p < scalars; p++) {
-            const double *tilt = fm_col(fm_swept_of(&solver->misfit, m), p) + scalars;
+            const double *tilt = fm_col(fm_swept_of(&solver->working, m), p) + scalars;
             FM_AT(trial.a, p, m) =
-                FM_AT(point.a, p, m) + length * FM_AT(solver->misfit.shift, p, m) -
+                FM_AT(point.a, p, m) + length * FM_AT(solver->working.shift, p, m) -
                 (fm_dot(size, tilt, fm_col(trial.c, m)) - fm_dot(size, tilt, fm_col(point.c, m)));
         }
     return true;
@@ -133,18 +134,18 @@ static bool search_line(fm_scope *scope, descent *state)
     return evaluate(scope, solver, solver->point, &state->value);
 }
 
-/* The barrier adds at most about `barrier` times the null misfit to the objective.  On a manifold
+/* The barrier adds at most about `barrier` times the null working to the objective.  On a manifold
  * the path must be kept close, or the steps curve into the loss's corners. */
 static bool follow_path(fm_scope *scope, descent *state, bool *done)
 {
-    fm_misfit *misfit = &state->solver->misfit;
-    const double null = misfit->null, gap = misfit->barrier * null;
+    fm_working *working = &state->solver->working;
+    const double null = working->null, gap = working->barrier * null;
     const double end = 10 * state->tolerance * fm_clamp(scale_of(state) / null, 1e-3, 1);
-    const bool arrived = misfit->barrier <= 1.5 * end;
+    const bool arrived = working->barrier <= 1.5 * end;
     *done = arrived && state->decrement <= fmax(1e-2 * gap, 100 * noise_of(state));
     if (arrived || state->decrement > (state->solver->system.tangent ? 0.01 : 0.5) * gap)
         return true;
-    misfit->barrier = fmax(0.2 * misfit->barrier, end);
+    working->barrier = fmax(0.2 * working->barrier, end);
     return evaluate(scope, state->solver, state->solver->point, &state->value);
 }
 
@@ -155,20 +156,20 @@ static bool follow_path(fm_scope *scope, descent *state, bool *done)
 static bool settled(const descent *state, double before)
 {
     const double size = sqrt(state->decrement / scale_of(state));
-    const fm_misfit *misfit = &state->solver->misfit;
-    const double enough = (misfit->likelihood ? 10 : 1) * state->tolerance;
-    return size <= (fm_misfit_separated(misfit) != FM_NONE ? 3e-6 : enough) ||
+    const fm_working *working = &state->solver->working;
+    const double enough = (working->likelihood ? 10 : 1) * state->tolerance;
+    return size <= (fm_working_separated(working) != FM_NONE ? 3e-6 : enough) ||
            (state->decrement <= 10 * noise_of(state) && state->decrement > before / 4);
 }
 
 /* The objective without the barrier. */
 static bool true_value(fm_scope *scope, descent *state)
 {
-    fm_misfit *misfit = &state->solver->misfit;
-    const double barrier = misfit->barrier;
-    misfit->barrier = 0;
+    fm_working *working = &state->solver->working;
+    const double barrier = working->barrier;
+    working->barrier = 0;
     const bool done = evaluate(scope, state->solver, state->solver->point, &state->value);
-    misfit->barrier = barrier;
+    working->barrier = barrier;
     return done;
 }
 
@@ -176,14 +177,14 @@ static bool true_value(fm_scope *scope, descent *state)
 static bool begin(fm_scope *scope, descent *state)
 {
     fm_solver *solver = state->solver;
-    fm_misfit *misfit = &solver->misfit;
-    misfit->barrier = !misfit->has_barrier ? 0 : solver->warm ? 0.03 : 0.3;
+    fm_working *working = &solver->working;
+    working->barrier = !working->has_barrier ? 0 : solver->warm ? 0.03 : 0.3;
     if (!evaluate(scope, solver, solver->point, &state->value))
         return false;
-    if (solver->system.tangent || scale_of(state) <= 2 * misfit->null || !solver->warm)
+    if (solver->system.tangent || scale_of(state) <= 2 * working->null || !solver->warm)
         return isfinite(state->value) || fm_no_fit(scope, "the loss overflows at the first guess");
     solver->warm = false;
-    fm_assign(solver->point.a, misfit->start);
+    fm_assign(solver->point.a, working->start);
     fm_fill(solver->point.c, 0);
     return begin(scope, state);
 }
@@ -191,7 +192,7 @@ static bool begin(fm_scope *scope, descent *state)
 bool fm_solver_descend(fm_scope *scope, fm_solver *solver, double tolerance, fm_descent *out)
 {
     descent state = {.solver = solver, .tolerance = tolerance, .decrement = INFINITY};
-    const bool interior = solver->misfit.has_barrier;
+    const bool interior = solver->working.has_barrier;
     fm_outcome outcome;
     *out = (fm_descent){0};
     if (!begin(scope, &state))

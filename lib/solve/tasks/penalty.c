@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/blas.h"
-#include "solve/tasks/lanes.h"
+#include "solve/tasks/packed.h"
 
 /* The first term with the same right side as term j. */
 static size_t twin(const fm_multitask *problem, size_t j)
@@ -86,12 +86,12 @@ bool fm_penalty_from(fm_scope *scope, const fm_multitask *problem, size_t size, 
     return true;
 }
 
-/* A direction that a term touches only by rounding is freed of it, or a heavy weight would bend
+/* A direction that a term touches only by rounding is freed of it, or a heavy weight would weight
  * the term's null space. */
-static void clear_rounding(fm_matrix original, fm_matrix frame, fm_matrix rotated)
+static void clear_rounding(fm_matrix original, fm_matrix basis, fm_matrix rotated)
 {
-    for (size_t k = 0; k < frame.cols; k++) {
-        const double *v = fm_col(frame, k);
+    for (size_t k = 0; k < basis.cols; k++) {
+        const double *v = fm_col(basis, k);
         double gross = 0;
         for (size_t j = 0; j < original.cols; j++)
             for (size_t i = 0; i < original.rows; i++)
@@ -104,15 +104,15 @@ static void clear_rounding(fm_matrix original, fm_matrix frame, fm_matrix rotate
 }
 
 bool fm_penalty_rotate(fm_scope *scope, fm_penalty *penalty, const fm_multitask *problem,
-                       fm_matrix frame, size_t directions)
+                       fm_matrix basis, size_t directions)
 {
     FM_SCRATCH(scratch, scope);
     penalty->directions = directions;
     for (size_t j = 0; j < penalty->terms; j++) {
         fm_matrix rotated;
-        if (!fm_congruence(scratch, frame, problem->term[j].left, &rotated))
+        if (!fm_congruence(scratch, basis, problem->term[j].left, &rotated))
             return false;
-        clear_rounding(problem->term[j].left, frame, rotated);
+        clear_rounding(problem->term[j].left, basis, rotated);
         fm_assign(penalty->left[j], rotated);
     }
     return true;
@@ -166,7 +166,7 @@ void fm_penalty_add_ridge(fm_penalty *penalty)
     if (fm_dot(penalty->tasks, penalty->ridge, penalty->ridge) == 0)
         return;
     const fm_matrix left = new_part(penalty, diagonal_right(penalty->ridge));
-    for (size_t k = 0; k < penalty->loose; k++)
+    for (size_t k = 0; k < penalty->unpenalised; k++)
         FM_AT(left, k, k) = 1;
 }
 
@@ -177,12 +177,12 @@ FM_VECTORISED static void apply_right(const fm_sparse *pattern, fm_right right, 
     for (size_t m = begin; m < begin + y.cols; m++) {
         const double own = right.row_sum[m] - (remainder ? right.bound[m] : 0);
         const size_t first = pattern->start[m], end = right.value ? pattern->start[m + 1] : first;
-        for (size_t k = 0; k < x.rows; k += FM_LANES) {
-            const fm_lanes here = *(const fm_lanes *)&FM_AT(x, k, m);
-            fm_lanes sum = own * here;
+        for (size_t k = 0; k < x.rows; k += FM_SIMD_WIDTH) {
+            const fm_simd here = *(const fm_simd *)&FM_AT(x, k, m);
+            fm_simd sum = own * here;
             for (size_t p = first; p < end; p++)
-                sum += right.value[p] * (*(const fm_lanes *)&FM_AT(x, k, pattern->row[p]) - here);
-            *(fm_lanes *)&FM_AT(y, k, m - begin) = sum;
+                sum += right.value[p] * (*(const fm_simd *)&FM_AT(x, k, pattern->row[p]) - here);
+            *(fm_simd *)&FM_AT(y, k, m - begin) = sum;
         }
     }
 }

@@ -1,4 +1,4 @@
-/* The penalty at given weights, in the solver's frame: a sum of parts, left c right. */
+/* The penalty at given weights, in the solver's basis: a sum of parts, left c right. */
 #ifndef FM_SOLVE_TASKS_PENALTY_H
 #define FM_SOLVE_TASKS_PENALTY_H
 
@@ -21,7 +21,7 @@ typedef struct {
     size_t tasks, terms;
     fm_sparse pattern; /* of all the right sides together */
     fm_right identity, *right;
-    fm_matrix *left; /* each term's, in the frame */
+    fm_matrix *left; /* each term's, in the basis */
 
     /* The first part's right side is the identity, and the last part is the ridge.  Parts of
      * weight 0 are left out. */
@@ -32,19 +32,19 @@ typedef struct {
 
     fm_matrix store;   /* room for the parts' left sides */
     fm_matrix each;    /* and for each term's weights by task */
-    size_t directions; /* those of the frame that are not padding */
+    size_t directions; /* those of the basis that are not padding */
 
-    /* Pins down the first `loose` directions of tasks whose rows cannot. */
+    /* Pins down the first `unpenalised` directions of tasks whose rows cannot. */
     double *ridge;
-    size_t loose;
+    size_t unpenalised;
 } fm_penalty;
 
 FM_MUST bool fm_penalty_from(fm_scope *scope, const fm_multitask *problem, size_t size,
                              fm_penalty *out);
 
-/* Takes the terms into a frame whose first `directions` columns are not 0. */
+/* Takes the terms into a basis whose first `directions` columns are not 0. */
 FM_MUST bool fm_penalty_rotate(fm_scope *scope, fm_penalty *penalty, const fm_multitask *problem,
-                               fm_matrix frame, size_t directions);
+                               fm_matrix basis, size_t directions);
 
 /* Gathers the terms into parts, without the ridge; the second call adds that, if it is not 0. */
 void fm_penalty_weigh(fm_penalty *penalty, const fm_weight *weights);

@@ -1,6 +1,6 @@
 /* What a solver keeps between fits, and the stages of a fit.
  *
- * The solver works on c, with B = frame c.  The frame diagonalises the scores' pooled covariance
+ * The solver works on c, with B = basis c.  The basis diagonalises the scores' pooled covariance
  * and the penalty on single tasks, and its directions come in order of rising penalty, so that a
  * loose fit can ignore the last of them. */
 #ifndef FM_SOLVE_TASKS_SOLVER_H
@@ -12,19 +12,19 @@ struct fm_solver {
     fm_scope own;  /* what is made when first needed */
     fm_scope last; /* the last fit's tangent space */
     fm_multitask problem;
-    fm_panel panel;
-    fm_misfit misfit;
+    fm_designs designs;
+    fm_working working;
     fm_penalty penalty;
     fm_system system;
 
-    fm_matrix frame;   /* K by whole lanes, padded with zeros */
+    fm_matrix basis;   /* K by whole lanes, padded with zeros */
     size_t directions; /* without the padding */
     double *variance;  /* of the scores along each */
-    double *blend;     /* each term's share in the penalty that the frame diagonalises */
+    double *blend;     /* each term's share in the penalty that the basis diagonalises */
     double *scale;     /* the root of the Hessian's typical diagonal, apart from the coupling */
-    bool framed, identified;
-    bool *active;   /* the terms of positive weight when the rows were last found enough */
-    bool *tempered; /* for each task; NULL until that has been looked into */
+    bool has_basis, identified;
+    bool *active;    /* the terms of positive weight when the rows were last found enough */
+    bool *corrected; /* for each task; NULL until that has been looked into */
 
     fm_point point; /* c has the rows that took part in the last fit */
     bool warm;      /* the point is a fit */
@@ -41,16 +41,16 @@ static inline void fm_solver_enter(fm_solver *solver, const fm_scope *scope)
     solver->own.threads = solver->last.threads = scope->threads;
 }
 
-/* Takes the weights: renews the frame if they call for another, and checks that the model is
- * identified (frame.c). */
+/* Takes the weights: renews the basis if they call for another, and checks that the model is
+ * identified (demmler_reinsch.c). */
 FM_MUST bool fm_solver_weigh(fm_scope *scope, fm_solver *solver, const fm_weight *weights);
 
 /* Refuses tasks whose rows cannot fix what the penalty leaves free, or gives them a ridge if they
  * have no rows or the problem is lenient (identify.c). */
 FM_MUST bool fm_solver_identify(fm_scope *scope, fm_solver *solver);
 
-/* Before the first fit: finds the separated tasks, and gives them a finite one (temper.c). */
-FM_MUST bool fm_solver_temper(fm_scope *scope, fm_solver *solver);
+/* Before the first fit: finds the separated tasks, and gives them a finite one (firth.c). */
+FM_MUST bool fm_solver_firth(fm_scope *scope, fm_solver *solver);
 
 /* Sets the scales for the penalty as it stands, and counts the directions that matter. */
 FM_MUST bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort,
@@ -69,13 +69,13 @@ typedef struct {
 FM_MUST bool fm_solver_descend(fm_scope *scope, fm_solver *solver, double tolerance,
                                fm_descent *out);
 
-/* Each task's share of the trace of the hat matrix, at the last fit (freedom.c).  Where
+/* Each task's share of the trace of the hat matrix, at the last fit (edf.c).  Where
  * that must be estimated, `steady` asks for shares that vary little, rather than unbiased ones. */
-FM_MUST bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, bool steady, double *edf);
+FM_MUST bool fm_solver_edf(fm_scope *scope, fm_solver *solver, bool steady, double *edf);
 
 /* The diagonal blocks of the Hessian's inverse without the constraint, packed; their leverages go
  * to the system's.  Exact for independent tasks.  `inverses` is optional.  Coupled tasks
- * leave their fm_layers_cavity in the system's vector 0. */
+ * leave their fm_lent_precision in the system's vector 0. */
 FM_MUST bool fm_solver_marginals(fm_scope *scope, fm_solver *solver, fm_matrix inverses);
 
 /* Whether traces and covariances come from the dense inverse. */
@@ -88,7 +88,7 @@ static inline bool fm_solver_is_dense(const fm_solver *solver)
 /* One of the solver's own vectors, in the size of the present fit. */
 static inline fm_matrix fm_solver_vector(const fm_solver *solver, fm_matrix room)
 {
-    return fm_view(room.v, solver->system.hessian.size, solver->panel.tasks);
+    return fm_view(room.v, solver->system.hessian.size, solver->designs.tasks);
 }
 
 /* The rank of each of `count` keys, from 0. */

@@ -5,13 +5,13 @@
 
 #include "base/blas.h"
 
-bool fm_system_from(fm_scope *scope, const fm_misfit *misfit, const fm_penalty *penalty,
+bool fm_system_from(fm_scope *scope, const fm_working *working, const fm_penalty *penalty,
                     fm_system *out)
 {
-    const size_t size = misfit->pull.rows, tasks = penalty->tasks;
-    *out = (fm_system){.owner = scope, .hessian = {misfit, penalty, size, tasks}};
-    out->layers.owner = scope;
-    return fm_zeros(scope, size, tasks, &out->layers.data) &&
+    const size_t size = working->score.rows, tasks = penalty->tasks;
+    *out = (fm_system){.owner = scope, .hessian = {working, penalty, size, tasks}};
+    out->by_direction.owner = scope;
+    return fm_zeros(scope, size, tasks, &out->by_direction.data) &&
            fm_zeros(scope, size, tasks, &out->leverage) &&
            fm_zeros(scope, size * tasks, FM_SYSTEM_VECTORS, &out->work);
 }
@@ -19,25 +19,25 @@ bool fm_system_from(fm_scope *scope, const fm_misfit *misfit, const fm_penalty *
 /* Whether tasks lean so little on the penalty that their few rows make their blocks lopsided. */
 static bool nearly_saturated(const fm_hessian *hessian)
 {
-    const fm_panel *panel = hessian->misfit->panel;
-    double freedom = 0;
+    const fm_designs *designs = hessian->working->designs;
+    double edf = 0;
     for (size_t m = 0; m < hessian->tasks; m++)
         for (size_t k = 0; k < hessian->size; k++) {
             const double own = fm_gram_diagonal(hessian, k, m);
-            freedom += own > 0 ? own / (own + fm_penalty_bound(hessian->penalty, k, m)) : 0;
+            edf += own > 0 ? own / (own + fm_penalty_bound(hessian->penalty, k, m)) : 0;
         }
-    return freedom > 0.25 * (double)panel->rows;
+    return edf > 0.25 * (double)designs->rows;
 }
 
 fm_preconditioner fm_system_choose(const fm_system *system)
 {
-    const fm_misfit *misfit = system->hessian.misfit;
+    const fm_working *working = system->hessian.working;
     const fm_penalty *penalty = system->hessian.penalty;
     if (penalty->coupled)
-        return misfit->has_barrier || nearly_saturated(&system->hessian) ? FM_BY_BOTH
-                                                                         : FM_BY_LAYERS;
+        return working->has_barrier || nearly_saturated(&system->hessian) ? FM_BY_BOTH
+                                                                          : FM_BY_DIRECTION;
     const bool one_left = penalty->parts == 1 || penalty->terms == 1;
-    return misfit->quadratic && misfit->blocks == 1 && one_left ? FM_BY_DIAGONAL : FM_BY_BLOCKS;
+    return working->quadratic && working->blocks == 1 && one_left ? FM_BY_DIAGONAL : FM_BY_TASK;
 }
 
 static bool prepare_diagonal(fm_system *system)
@@ -47,7 +47,7 @@ static bool prepare_diagonal(fm_system *system)
         for (size_t k = 0; k < hessian->size; k++) {
             const double own = fm_gram_diagonal(hessian, k, m);
             const double whole = own + fm_penalty_bound(hessian->penalty, k, m) + 1e-200;
-            FM_AT(system->layers.data, k, m) = whole;
+            FM_AT(system->by_direction.data, k, m) = whole;
             FM_AT(system->leverage, k, m) = own / whole;
         }
     return true;
@@ -63,12 +63,12 @@ static bool prepare_blocks(fm_scope *scope, fm_system *system)
     return fm_blocks_invert(
                scope, &system->hessian,
                (fm_blocks){.inverse = system->inverses, .leverage = system->leverage}) &&
-           (!system->confined || fm_system_confine(scope, system));
+           (!system->riemannian || fm_riemannian_blocks(scope, system));
 }
 
 /* Seen from its neighbours, a task is no stiffer than its ties to them.  So beside the task
  * blocks, the layers take G_m in series with the penalty. */
-static bool prepare_layers(fm_scope *scope, fm_system *system, bool in_series)
+static bool prepare_by_direction(fm_scope *scope, fm_system *system, bool in_series)
 {
     const fm_hessian *hessian = &system->hessian;
     for (size_t m = 0; m < hessian->tasks; m++)
@@ -78,9 +78,9 @@ static bool prepare_layers(fm_scope *scope, fm_system *system, bool in_series)
                 const double share = fabs(FM_AT(system->leverage, k, m));
                 own = fmin(own, share * fm_penalty_bound(hessian->penalty, k, m));
             }
-            FM_AT(system->layers.data, k, m) = own > 0 ? own : 0;
+            FM_AT(system->by_direction.data, k, m) = own > 0 ? own : 0;
         }
-    return fm_layers_factor(scope, hessian, &system->layers);
+    return fm_by_direction_factor(scope, hessian, &system->by_direction);
 }
 
 static bool prepare_inverse(fm_scope *scope, fm_system *system)
@@ -101,12 +101,12 @@ bool fm_system_prepare(fm_scope *scope, fm_system *system, fm_preconditioner kin
     switch (system->kind = kind) {
     case FM_BY_DIAGONAL:
         return prepare_diagonal(system);
-    case FM_BY_BLOCKS:
+    case FM_BY_TASK:
         return prepare_blocks(scope, system);
-    case FM_BY_LAYERS:
-        return prepare_layers(scope, system, false);
+    case FM_BY_DIRECTION:
+        return prepare_by_direction(scope, system, false);
     case FM_BY_BOTH:
-        return prepare_blocks(scope, system) && prepare_layers(scope, system, true);
+        return prepare_blocks(scope, system) && prepare_by_direction(scope, system, true);
     default:
         return prepare_inverse(scope, system);
     }
@@ -122,9 +122,9 @@ static bool apply_both(fm_scope *scope, const fm_system *system, fm_matrix x, fm
     const fm_matrix spread = fm_system_vector(system, 4), far = fm_system_vector(system, 5);
     if (!fm_blocks_apply(scope, system->inverses, x, y) ||
         !fm_hessian_apply(scope, hessian, FM_REMAINDER, y, spread) ||
-        !fm_layers_solve(scope, &system->layers, spread, far))
+        !fm_by_direction_solve(scope, &system->by_direction, spread, far))
         return false;
-    fm_add(far, system->confined ? 0 : 1, y);
+    fm_add(far, system->riemannian ? 0 : 1, y);
     if (!fm_hessian_apply(scope, hessian, FM_REMAINDER, far, spread))
         return false;
     fm_add(spread, 1, x);
@@ -138,12 +138,12 @@ static bool apply_free(fm_scope *scope, const fm_system *system, fm_matrix x, fm
     case FM_BY_DIAGONAL:
         for (size_t m = 0; m < x.cols; m++)
             for (size_t k = 0; k < x.rows; k++)
-                FM_AT(y, k, m) = FM_AT(x, k, m) / FM_AT(system->layers.data, k, m);
+                FM_AT(y, k, m) = FM_AT(x, k, m) / FM_AT(system->by_direction.data, k, m);
         return true;
-    case FM_BY_BLOCKS:
+    case FM_BY_TASK:
         return fm_blocks_apply(scope, system->inverses, x, y);
-    case FM_BY_LAYERS:
-        return fm_layers_solve(scope, &system->layers, x, y);
+    case FM_BY_DIRECTION:
+        return fm_by_direction_solve(scope, &system->by_direction, x, y);
     case FM_BY_BOTH:
         return apply_both(scope, system, x, y);
     default:

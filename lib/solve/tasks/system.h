@@ -10,11 +10,11 @@
 enum { FM_DENSE_UNKNOWNS = 400, FM_MOST_DENSE_UNKNOWNS = 1024 };
 
 typedef enum {
-    FM_BY_DIAGONAL, /* exact for independent tasks with one design and squared loss */
-    FM_BY_BLOCKS,   /* exact for independent tasks */
-    FM_BY_LAYERS,   /* for coupled tasks whose Gram blocks are alike but for their scale */
-    FM_BY_BOTH,     /* for any coupled tasks, at about three times the cost */
-    FM_BY_INVERSE   /* dense: the last resort of a small problem */
+    FM_BY_DIAGONAL,  /* exact for independent tasks with one design and squared loss */
+    FM_BY_TASK,      /* exact for independent tasks */
+    FM_BY_DIRECTION, /* for coupled tasks whose Gram blocks are alike but for their scale */
+    FM_BY_BOTH,      /* for any coupled tasks, at about three times the cost */
+    FM_BY_INVERSE    /* dense: the last resort of a small problem */
 } fm_preconditioner;
 
 typedef struct {
@@ -23,9 +23,9 @@ typedef struct {
     const fm_tangent *tangent; /* or NULL */
 
     fm_preconditioner kind;
-    bool confined;       /* the task blocks are those of the Riemannian Hessian */
-    const size_t *place; /* each task's rank in an order that depends on its data alone */
-    fm_layers layers;
+    bool riemannian;          /* the task blocks are those of the Riemannian Hessian */
+    const size_t *task_order; /* each task's rank in an order that depends on its data alone */
+    fm_by_direction by_direction;
     fm_matrix inverses; /* of the task blocks, made when first needed */
     fm_matrix dense;    /* likewise */
     fm_matrix leverage; /* of the task blocks */
@@ -34,7 +34,7 @@ typedef struct {
 } fm_system;
 
 /* The system allocates from `scope` later too. */
-FM_MUST bool fm_system_from(fm_scope *scope, const fm_misfit *misfit, const fm_penalty *penalty,
+FM_MUST bool fm_system_from(fm_scope *scope, const fm_working *working, const fm_penalty *penalty,
                             fm_system *out);
 
 /* The cheapest preconditioner that suits the Hessian. */
@@ -43,13 +43,13 @@ fm_preconditioner fm_system_choose(const fm_system *system);
 /* Builds the preconditioner, after any change to the Hessian or the tangent space. */
 FM_MUST bool fm_system_prepare(fm_scope *scope, fm_system *system, fm_preconditioner kind);
 
-/* Part of that, in confined.c: replaces the inverse task blocks. */
-FM_MUST bool fm_system_confine(fm_scope *scope, const fm_system *system);
+/* Part of that, in riemannian_blocks.c: replaces the inverse task blocks. */
+FM_MUST bool fm_riemannian_blocks(fm_scope *scope, const fm_system *system);
 
 /* Random numbers that follow a task wherever it stands in the input. */
 static inline fm_random fm_task_random(const fm_system *system, size_t draw, size_t task)
 {
-    return fm_random_start(draw, system->place[task]);
+    return fm_random_start(draw, system->task_order[task]);
 }
 
 /* y is about H^-1 x. */

@@ -4,9 +4,9 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
-#include "solve/tasks/lanes.h"
+#include "solve/tasks/packed.h"
 
-bool fm_frame_inverse(fm_scope *scope, fm_matrix frame, fm_matrix *out)
+bool fm_left_inverse(fm_scope *scope, fm_matrix frame, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
     size_t count = 0;
@@ -40,7 +40,7 @@ bool fm_tangent_from(fm_scope *scope, const fmtr_manifold *manifold, fm_matrix f
 {
     *out = (fm_tangent){.manifold = manifold, .to = frame};
     return (manifold->any_frame ? round_coordinates(scope, frame, scale, out)
-                                : fm_frame_inverse(scope, frame, &out->from)) &&
+                                : fm_left_inverse(scope, frame, &out->from)) &&
            fm_zeros(scope, out->to.rows, tasks, &out->point) &&
            fm_zeros(scope, out->to.rows, tasks, &out->normal) &&
            fm_zeros(scope, out->to.rows, tasks, &out->work) &&
@@ -49,12 +49,12 @@ bool fm_tangent_from(fm_scope *scope, const fmtr_manifold *manifold, fm_matrix f
 
 FM_VECTORISED static void scale_rows(fm_matrix diagonal, fm_matrix x, fm_matrix y)
 {
-    for (size_t first = 0; first < x.rows; first += FM_LANES) {
-        fm_lanes factor = {0};
-        for (size_t lane = 0; lane < FM_LANES; lane++)
+    for (size_t first = 0; first < x.rows; first += FM_SIMD_WIDTH) {
+        fm_simd factor = {0};
+        for (size_t lane = 0; lane < FM_SIMD_WIDTH; lane++)
             factor[lane] = FM_AT(diagonal, first + lane, first + lane);
         for (size_t m = 0; m < x.cols; m++)
-            *(fm_lanes *)&FM_AT(y, first, m) = factor * *(const fm_lanes *)&FM_AT(x, first, m);
+            *(fm_simd *)&FM_AT(y, first, m) = factor * *(const fm_simd *)&FM_AT(x, first, m);
     }
 }
 

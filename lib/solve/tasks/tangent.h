@@ -33,6 +33,6 @@ FM_MUST bool fm_tangent_curve(fm_scope *scope, const fm_tangent *tangent, fm_mat
                               fm_matrix product);
 
 /* A left inverse of a frame whose columns are independent, or 0 from some column on. */
-FM_MUST bool fm_frame_inverse(fm_scope *scope, fm_matrix frame, fm_matrix *out);
+FM_MUST bool fm_left_inverse(fm_scope *scope, fm_matrix frame, fm_matrix *out);
 
 #endif

@@ -1,8 +1,9 @@
 /* The stages of the covariance.  Until the last of them a task's coefficients are its scalars' at
  * c = 0 in the quadratic model, which the Bayesian covariance makes independent of c, and c. */
-#ifndef FM_SOLVE_TASKS_COVARIANCE_H
-#define FM_SOLVE_TASKS_COVARIANCE_H
+#ifndef FM_INFER_TASKS_COVARIANCE_H
+#define FM_INFER_TASKS_COVARIANCE_H
 
+#include "infer/tasks.h"
 #include "solve/tasks/solver.h"
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
     const double *unseen;   /* the share of a known variance that the task's residuals lack */
     size_t lead;            /* of the result */
     fm_matrix inverses;     /* the packed marginals, unless the dense inverse is used */
-    fm_matrix echo;         /* with them, fm_layers_echo's result, or nothing if it would cancel */
+    fm_matrix lent_noise;   /* with them, fm_lent_noise's result, or nothing if it would cancel */
     bool joint;             /* with them, the noise is left to fm_add_joint_noise */
     fm_covariance *out;
 } fm_inference;
@@ -35,7 +36,7 @@ static inline bool fm_needs_sandwich(const fm_inference *inference, size_t task)
     return inference->share < 1 || fm_needs_residuals(inference, task);
 }
 
-/* Fills the result, whose number of scalars is the panel's or 0, at the solver's point. */
+/* Fills the result, whose number of scalars is the designs's or 0, at the solver's point. */
 FM_MUST bool fm_infer(fm_scope *scope, fm_inference inference);
 
 /* `bread` is the inverse Hessian of `count` tasks from `first` on.  Gives each of them that needs

@@ -1,7 +1,7 @@
 /* The expected curvature of a loss with corners, for degrees of freedom and sandwiches: the
  * difference of its slope across a bandwidth, as in Powell, "Estimation of Monotonic Regression
  * Models under Quantile Restrictions". */
-#include "solve/tasks/misfit.h"
+#include "solve/tasks/working.h"
 
 #include <math.h>
 
@@ -34,12 +34,13 @@ static bool bandwidth(fm_scope *scope, const fm_task *task, const double *u, dou
 
 /* Rows that the fit passes through say nothing of the density.  A row's own difference is noisy,
  * so it is blended with its task's mean until the rows far outnumber the coefficients. */
-static bool smooth_task(fm_scope *scope, fm_misfit *misfit, size_t m)
+static bool smooth_task(fm_scope *scope, fm_working *working, size_t m)
 {
-    const fm_task task = fm_task_of(misfit->panel, m);
-    const double *u = misfit->u + task.cell, rows = (double)misfit->panel->task_rows[m];
-    const double zero = task.loss.type->has_barrier ? 5 * misfit->barrier * misfit->spread[m] : 0;
-    double *bend = misfit->bend + task.cell, width, mean = 0;
+    const fm_task task = fm_task_of(working->designs, m);
+    const double *u = working->u + task.cell, rows = (double)working->designs->task_rows[m];
+    const double zero =
+        task.loss.type->has_barrier ? 5 * working->barrier * working->null_deviance[m] : 0;
+    double *weight = working->weight + task.cell, width, mean = 0;
     if (!bandwidth(scope, &task, u, zero, &width))
         return false;
     if (width == 0)
@@ -47,22 +48,22 @@ static bool smooth_task(fm_scope *scope, fm_misfit *misfit, size_t m)
     for (size_t i = 0; i < task.count; i++) {
         const double r = task.response[i] - u[i];
         const double rise = slope_at(task.loss, r - width) - slope_at(task.loss, r + width);
-        bend[i] = fabs(r) >= zero ? rise / (2 * width) : 0;
-        mean += bend[i] / rows;
+        weight[i] = fabs(r) >= zero ? rise / (2 * width) : 0;
+        mean += weight[i] / rows;
     }
     const double own = rows / (rows + 20 * (double)task.design.rows);
     for (size_t i = 0; i < task.count; i++)
         if (!isnan(task.response[i]))
-            bend[i] = own * bend[i] + (1 - own) * mean;
+            weight[i] = own * weight[i] + (1 - own) * mean;
     return true;
 }
 
-bool fm_misfit_smooth(fm_scope *scope, fm_misfit *misfit, size_t size)
+bool fm_working_expected(fm_scope *scope, fm_working *working, size_t size)
 {
-    if (misfit->quadratic)
+    if (working->quadratic)
         return true;
-    for (size_t m = 0; m < misfit->panel->tasks; m++)
-        if (!misfit->panel->problem->loss[m].type->likelihood && !smooth_task(scope, misfit, m))
+    for (size_t m = 0; m < working->designs->tasks; m++)
+        if (!working->designs->problem->loss[m].type->likelihood && !smooth_task(scope, working, m))
             return false;
-    return fm_misfit_assemble(scope, misfit, size);
+    return fm_working_assemble(scope, working, size);
 }

@@ -1,21 +1,21 @@
 /* Small symmetric matrices, in layouts that suit vector instructions. */
-#ifndef FM_SOLVE_TASKS_LANES_H
-#define FM_SOLVE_TASKS_LANES_H
+#ifndef FM_SOLVE_TASKS_PACKED_H
+#define FM_SOLVE_TASKS_PACKED_H
 
 #include "base/matrix.h"
 
-enum { FM_LANES = 4 };
+enum { FM_SIMD_WIDTH = 4 };
 
 /* Numbers that are worked on together.  Any run of doubles may be read as these. */
-typedef double fm_lanes
-    __attribute__((vector_size(FM_LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
+typedef double fm_simd __attribute__((vector_size(FM_SIMD_WIDTH * sizeof(double)),
+                                      aligned(sizeof(double)), may_alias));
 
 /* Zeroed, and aligned so that none straddles two cache lines. */
-FM_MUST fm_lanes *fm_new_lanes(fm_scope *scope, size_t count);
+FM_MUST fm_simd *fm_new_simd(fm_scope *scope, size_t count);
 
-static inline size_t fm_whole_lanes(size_t count)
+static inline size_t fm_simd_padded(size_t count)
 {
-    return (count + FM_LANES - 1) / FM_LANES * FM_LANES;
+    return (count + FM_SIMD_WIDTH - 1) / FM_SIMD_WIDTH * FM_SIMD_WIDTH;
 }
 
 /* A packed matrix has whole lanes of rows.  Each row runs to the end of the lanes that hold its
@@ -23,8 +23,8 @@ static inline size_t fm_whole_lanes(size_t count)
  * matrix with that many rows. */
 static inline size_t fm_packed_row(size_t row)
 {
-    const size_t band = row / FM_LANES;
-    return FM_LANES * (band + 1) * (band * FM_LANES / 2 + row % FM_LANES);
+    const size_t band = row / FM_SIMD_WIDTH;
+    return FM_SIMD_WIDTH * (band + 1) * (band * FM_SIMD_WIDTH / 2 + row % FM_SIMD_WIDTH);
 }
 
 void fm_pack(fm_matrix a, double *packed);
@@ -35,7 +35,7 @@ void fm_packed_apply(size_t size, const double *packed, const double *x, double 
 
 /* Inverts a positive definite matrix in each lane of the packed `a`.  A pivot that rounding has
  * destroyed is raised, so the result is always positive definite. */
-void fm_packed_invert(size_t size, fm_lanes *a);
+void fm_packed_invert(size_t size, fm_simd *a);
 
 /* Sweeps a symmetric matrix, given in both triangles, on its first `count` pivots:
  *

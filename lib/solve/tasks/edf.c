@@ -6,20 +6,20 @@
  * in Multivariate Regression". */
 #include "solve/tasks/solver.h"
 
-/* The rest of the graph acts on a task as a prior, whose precision is taken from the layers; the
- * task's own block then enters in full.  This is exact when the Gram blocks are diagonal in the
- * frame and when the coupling vanishes, within a percent for tasks drawn alike, and a few percent
+/* The rest of the graph acts on a task as a prior, whose precision is taken from the by_direction;
+ * the task's own block then enters in full.  This is exact when the Gram blocks are diagonal in the
+ * basis and when the coupling vanishes, within a percent for tasks drawn alike, and a few percent
  * low for very unlike ones. */
 bool fm_solver_marginals(fm_scope *scope, fm_solver *solver, fm_matrix inverses)
 {
     fm_system *system = &solver->system;
     fm_blocks blocks = {.inverse = inverses, .leverage = system->leverage};
-    const bool fresh = solver->misfit.quadratic;
+    const bool fresh = solver->working.quadratic;
     if (solver->penalty.coupled) {
         blocks.prior = fm_system_vector(system, 0);
-        if ((!(fresh && system->kind == FM_BY_LAYERS) &&
-             !fm_system_prepare(scope, system, FM_BY_LAYERS)) ||
-            !fm_layers_cavity(scope, &system->layers, blocks.prior))
+        if ((!(fresh && system->kind == FM_BY_DIRECTION) &&
+             !fm_system_prepare(scope, system, FM_BY_DIRECTION)) ||
+            !fm_lent_precision(scope, &system->by_direction, blocks.prior))
             return false;
     } else if (fresh && !inverses.v && system->kind != FM_BY_INVERSE) {
         return true;
@@ -31,7 +31,7 @@ static bool by_marginals(fm_scope *scope, fm_solver *solver, double *edf)
 {
     if (!fm_solver_marginals(scope, solver, (fm_matrix){0}))
         return false;
-    for (size_t m = 0; m < solver->panel.tasks; m++)
+    for (size_t m = 0; m < solver->designs.tasks; m++)
         for (size_t k = 0; k < solver->system.hessian.size; k++)
             edf[m] += FM_AT(solver->system.leverage, k, m);
     return true;
@@ -45,8 +45,8 @@ static bool by_inverse(fm_scope *scope, fm_solver *solver, double *edf)
     if (!fm_system_curved_inverse(scratch, &solver->system, &inverse) ||
         !fm_zeros(scratch, size, size, &gram))
         return false;
-    for (size_t m = 0; m < solver->panel.tasks; m++) {
-        fm_unpack(fm_gram_of(&solver->misfit, m), gram);
+    for (size_t m = 0; m < solver->designs.tasks; m++) {
+        fm_unpack(fm_gram_of(&solver->working, m), gram);
         edf[m] += fm_inner(gram, fm_block(inverse, m * size, m * size, size, size));
     }
     return true;
@@ -59,7 +59,7 @@ static void draw_probe(const fm_solver *solver, size_t number, fm_matrix probe)
         fm_random random = fm_task_random(&solver->system, number, m);
         for (size_t k = 0; k < probe.rows; k++)
             FM_AT(probe, k, m) =
-                solver->panel.task_rows[m] ? fm_sign(&random) * solver->scale[k] : 0;
+                solver->designs.task_rows[m] ? fm_sign(&random) * solver->scale[k] : 0;
     }
 }
 
@@ -67,13 +67,13 @@ static void draw_probe(const fm_solver *solver, size_t number, fm_matrix probe)
 static bool by_probes(fm_scope *scope, fm_solver *solver, double *edf)
 {
     fm_system *system = &solver->system;
-    const size_t probes = fm_min(fm_max(40000 / solver->panel.rows, 2), 16);
+    const size_t probes = fm_min(fm_max(40000 / solver->designs.rows, 2), 16);
     const fm_matrix probe = fm_solver_vector(solver, solver->gradient);
     const fm_matrix answer = fm_solver_vector(solver, solver->step);
     const fm_matrix fitted = fm_solver_vector(solver, solver->penalised);
     const fm_goal goal = {.relative = 1e-4, .curved = true};
     fm_outcome outcome;
-    if (!solver->misfit.quadratic && !fm_system_prepare(scope, system, system->kind))
+    if (!solver->working.quadratic && !fm_system_prepare(scope, system, system->kind))
         return false;
     for (size_t number = 0; number < probes; number++) {
         draw_probe(solver, number, probe);
@@ -95,7 +95,7 @@ static bool by_probes(fm_scope *scope, fm_solver *solver, double *edf)
 static bool by_probes_and_marginals(fm_scope *scope, fm_solver *solver, double *edf)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t tasks = solver->panel.tasks;
+    const size_t tasks = solver->designs.tasks;
     double *probed = FM_NEW(scratch, double, tasks), *free = FM_NEW(scratch, double, tasks);
     if (!probed || !free || !by_probes(scope, solver, probed) || !by_marginals(scope, solver, free))
         return false;
@@ -104,10 +104,10 @@ static bool by_probes_and_marginals(fm_scope *scope, fm_solver *solver, double *
     return true;
 }
 
-bool fm_solver_freedom(fm_scope *scope, fm_solver *solver, bool steady, double *edf)
+bool fm_solver_edf(fm_scope *scope, fm_solver *solver, bool steady, double *edf)
 {
-    for (size_t m = 0; m < solver->panel.tasks; m++) {
-        const fm_matrix swept = fm_swept_of(&solver->misfit, m);
+    for (size_t m = 0; m < solver->designs.tasks; m++) {
+        const fm_matrix swept = fm_swept_of(&solver->working, m);
         edf[m] = 0;
         for (size_t p = 0; p < swept.cols; p++)
             edf[m] += FM_AT(swept, p, p) > 0;

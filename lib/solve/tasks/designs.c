@@ -1,11 +1,11 @@
-#include "solve/tasks/panel.h"
+#include "solve/tasks/designs.h"
 
 #include <math.h>
 
 #include "base/blas.h"
 #include "base/parallel.h"
 #include "base/sort.h"
-#include "solve/tasks/lanes.h"
+#include "solve/tasks/packed.h"
 
 /* The shares of a sum of squares below which a scalar is collinear, and scores are constant. */
 #define COLLINEAR 1e-18
@@ -13,7 +13,7 @@
 
 size_t fm_task_grain(size_t work)
 {
-    return fm_whole_lanes(1000000 / (work + 100) + 1);
+    return fm_simd_padded(1000000 / (work + 100) + 1);
 }
 
 const char *fm_task_name(fm_scope *scope, const fm_multitask *problem, size_t task)
@@ -23,47 +23,47 @@ const char *fm_task_name(fm_scope *scope, const fm_multitask *problem, size_t ta
     return name ? name : "?";
 }
 
-static fm_matrix design_of(const fm_panel *panel, size_t d)
+static fm_matrix design_of(const fm_designs *designs, size_t d)
 {
-    return fm_cols(panel->design, panel->first[d], panel->first[d + 1] - panel->first[d]);
+    return fm_cols(designs->design, designs->first[d], designs->first[d + 1] - designs->first[d]);
 }
 
-static fm_matrix mix_of(const fm_panel *panel, size_t d)
+static fm_matrix r_factor_of(const fm_designs *designs, size_t d)
 {
-    const size_t height = panel->scalars + panel->problem->scores.rows;
-    return fm_view(fm_col(panel->mix, d), height, panel->scalars);
+    const size_t height = designs->scalars + designs->problem->scores.rows;
+    return fm_view(fm_col(designs->r_factor, d), height, designs->scalars);
 }
 
-fm_task fm_task_of(const fm_panel *panel, size_t task)
+fm_task fm_task_of(const fm_designs *designs, size_t task)
 {
-    const size_t d = panel->problem->task ? task : 0, first = panel->first[d];
-    const fm_matrix design = design_of(panel, d);
-    const size_t cell = panel->problem->task ? first : task * design.cols;
+    const size_t d = designs->problem->task ? task : 0, first = designs->first[d];
+    const fm_matrix design = design_of(designs, d);
+    const size_t cell = designs->problem->task ? first : task * design.cols;
     return (fm_task){.count = design.cols,
                      .cell = cell,
                      .design = design,
-                     .mix = mix_of(panel, d),
-                     .source = panel->source + first,
-                     .root = panel->root + first,
-                     .response = panel->response + cell,
-                     .offset = panel->offset + cell,
-                     .loss = panel->problem->loss[task]};
+                     .r_factor = r_factor_of(designs, d),
+                     .source = designs->source + first,
+                     .root = designs->root + first,
+                     .response = designs->response + cell,
+                     .offset = designs->offset + cell,
+                     .loss = designs->problem->loss[task]};
 }
 
-void fm_unmix(fm_matrix mix, double *coefficients)
+void fm_back_substitute(fm_matrix r_factor, double *coefficients)
 {
-    for (size_t p = mix.cols; p--;) {
-        const double *column = fm_col(mix, p);
-        const double known = fm_dot(mix.cols - p - 1, column + p + 1, coefficients + p + 1);
+    for (size_t p = r_factor.cols; p--;) {
+        const double *column = fm_col(r_factor, p);
+        const double known = fm_dot(r_factor.cols - p - 1, column + p + 1, coefficients + p + 1);
         coefficients[p] = column[p] > 0 ? (coefficients[p] - known) / column[p] : 0;
     }
 }
 
 /* Sorts the rows that count into designs. */
-static bool sort_rows(fm_scope *scope, fm_panel *panel)
+static bool sort_rows(fm_scope *scope, fm_designs *designs)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_multitask *problem = panel->problem;
+    const fm_multitask *problem = designs->problem;
     const size_t n = problem->scores.cols;
     size_t *key = FM_NEW(scratch, size_t, n);
     fm_buckets sorted;
@@ -77,17 +77,17 @@ static bool sort_rows(fm_scope *scope, fm_panel *panel)
             m < problem->response.cols && (!problem->weight || problem->weight[i] > 0);
         key[i] = !counts ? FM_NONE : problem->task ? problem->task[i] : 0;
     }
-    if (!fm_bucket(scope, key, n, panel->designs, &sorted))
+    if (!fm_bucket(scope, key, n, designs->count, &sorted))
         return false;
-    panel->first = sorted.start;
-    panel->source = sorted.item;
+    designs->first = sorted.start;
+    designs->source = sorted.item;
     return true;
 }
 
-static bool fill_cells(fm_scope *scope, fm_panel *panel, size_t m)
+static bool fill_cells(fm_scope *scope, fm_designs *designs, size_t m)
 {
-    const fm_multitask *problem = panel->problem;
-    const fm_task task = fm_task_of(panel, m);
+    const fm_multitask *problem = designs->problem;
+    const fm_task task = fm_task_of(designs, m);
     const fm_loss_type *loss = task.loss.type;
     const size_t column = problem->task ? 0 : m;
     for (size_t i = 0; i < task.count; i++) {
@@ -95,12 +95,12 @@ static bool fill_cells(fm_scope *scope, fm_panel *panel, size_t m)
         if (y < loss->least || y > loss->most)
             return fm_fail(scope, "task %s: the %s loss needs responses %s, not %g",
                            fm_task_name(scope, problem, m), loss->name, loss->responses, y);
-        panel->response[task.cell + i] = y;
+        designs->response[task.cell + i] = y;
         if (problem->offset.v)
-            panel->offset[task.cell + i] = FM_AT(problem->offset, task.source[i], column);
-        panel->task_rows[m] += isnan(y) ? 0 : 1;
+            designs->offset[task.cell + i] = FM_AT(problem->offset, task.source[i], column);
+        designs->task_rows[m] += isnan(y) ? 0 : 1;
     }
-    panel->rows += panel->task_rows[m];
+    designs->rows += designs->task_rows[m];
     return true;
 }
 
@@ -129,21 +129,21 @@ FM_VECTORISED static void remove_first(fm_matrix rows, double *restrict held)
 
 /* Modified Gram-Schmidt on the design's rows.  A collinear scalar becomes 0, and so do scores that
  * the scalars explain to within rounding. */
-static void orthogonalise(fm_matrix design, fm_matrix mix)
+static void orthogonalise(fm_matrix design, fm_matrix r_factor)
 {
-    const size_t scalars = mix.cols, size = mix.rows - scalars;
-    fm_fill(mix, 0);
+    const size_t scalars = r_factor.cols, size = r_factor.rows - scalars;
+    fm_fill(r_factor, 0);
     for (size_t p = 0; p < scalars; p++)
-        FM_AT(mix, p, p) = row_square(design, p);
+        FM_AT(r_factor, p, p) = row_square(design, p);
     for (size_t p = 0; p < scalars; p++) {
         const double square = row_square(design, p);
-        double *norm = &FM_AT(mix, p, p);
+        double *norm = &FM_AT(r_factor, p, p);
         *norm = square > COLLINEAR * *norm ? sqrt(square) : 0;
         fm_scale(fm_rows(design, p, 1), *norm > 0 ? 1 / *norm : 0);
-        remove_first(fm_rows(design, p, mix.rows - p), norm);
+        remove_first(fm_rows(design, p, r_factor.rows - p), norm);
     }
     const fm_matrix scores = fm_rows(design, scalars, size),
-                    explained = fm_rows(mix, scalars, size);
+                    explained = fm_rows(r_factor, scalars, size);
     const double rounding = CONSTANT * fm_inner(explained, explained);
     double square = 0;
     for (size_t i = 0; i < scores.cols && square <= rounding; i++)
@@ -155,26 +155,26 @@ static void orthogonalise(fm_matrix design, fm_matrix mix)
 static bool load(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     (void)scratch;
-    const fm_panel *panel = context;
-    const fm_matrix z = panel->problem->scalars, x = panel->problem->scores;
+    const fm_designs *designs = context;
+    const fm_matrix z = designs->problem->scalars, x = designs->problem->scores;
     for (size_t d = begin; d < end; d++) {
-        for (size_t i = panel->first[d]; i < panel->first[d + 1]; i++) {
-            double *column = fm_col(panel->design, i);
-            const double *scores = fm_col(x, panel->source[i]), root = panel->root[i];
+        for (size_t i = designs->first[d]; i < designs->first[d + 1]; i++) {
+            double *column = fm_col(designs->design, i);
+            const double *scores = fm_col(x, designs->source[i]), root = designs->root[i];
             for (size_t p = 0; p < z.rows; p++)
-                column[p] = root * FM_AT(z, p, panel->source[i]);
+                column[p] = root * FM_AT(z, p, designs->source[i]);
             for (size_t k = 0; k < x.rows; k++)
                 column[z.rows + k] = root * scores[k];
         }
-        orthogonalise(design_of(panel, d), mix_of(panel, d));
+        orthogonalise(design_of(designs, d), r_factor_of(designs, d));
     }
     return true;
 }
 
-static bool load_all(fm_scope *scope, fm_panel *panel)
+static bool load_all(fm_scope *scope, fm_designs *designs)
 {
-    const size_t work = 8 * panel->design.rows * (panel->design.cols / panel->designs);
-    return fm_parallel(scope, panel->designs, fm_task_grain(work), load, panel);
+    const size_t work = 8 * designs->design.rows * (designs->design.cols / designs->count);
+    return fm_parallel(scope, designs->count, fm_task_grain(work), load, designs);
 }
 
 typedef struct {
@@ -192,30 +192,30 @@ static bool sum_squares(fm_scope *scratch, void *context, size_t begin, size_t e
 }
 
 /* In a shared design a row counts once, however many tasks have its response. */
-static bool pool_covariance(fm_scope *scope, fm_panel *panel)
+static bool pool_covariance(fm_scope *scope, fm_designs *designs)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t size = panel->covariance.rows, count = panel->design.cols;
-    pooling job = {fm_rows(panel->design, panel->scalars, size),
+    const size_t size = designs->covariance.rows, count = designs->design.cols;
+    pooling job = {fm_rows(designs->design, designs->scalars, size),
                    .grain = fm_share(scope, count, 4096)};
     if (!fm_zeros(scratch, size, size * ((count - 1) / job.grain + 1), &job.sums) ||
         !fm_parallel(scope, count, job.grain, sum_squares, &job))
         return false;
     for (size_t first = 0; first < job.sums.cols; first += size)
-        fm_add(panel->covariance, 1 / (double)count, fm_cols(job.sums, first, size));
+        fm_add(designs->covariance, 1 / (double)count, fm_cols(job.sums, first, size));
     return true;
 }
 
-bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
+bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *out)
 {
     const size_t size = problem->scores.rows, scalars = problem->scalars.rows;
-    *out = (fm_panel){.problem = problem,
-                      .tasks = problem->tasks,
-                      .scalars = scalars,
-                      .designs = problem->task ? problem->tasks : 1};
+    *out = (fm_designs){.problem = problem,
+                        .tasks = problem->tasks,
+                        .scalars = scalars,
+                        .count = problem->task ? problem->tasks : 1};
     if (!sort_rows(scope, out))
         return false;
-    const size_t columns = out->first[out->designs];
+    const size_t columns = out->first[out->count];
     if (!columns)
         return fm_fail(scope, "no row has a response");
     out->cells = columns * problem->response.cols;
@@ -225,8 +225,8 @@ bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
     out->task_rows = FM_NEW(scope, size_t, out->tasks);
     out->margin = FM_NEW(scope, double, out->tasks);
     if (!out->margin || !out->root || !out->response || !out->offset || !out->task_rows ||
-        !fm_zeros(scope, scalars + fm_whole_lanes(size), columns, &out->design) ||
-        !fm_zeros(scope, (scalars + size) * scalars, out->designs, &out->mix) ||
+        !fm_zeros(scope, scalars + fm_simd_padded(size), columns, &out->design) ||
+        !fm_zeros(scope, (scalars + size) * scalars, out->count, &out->r_factor) ||
         !fm_zeros(scope, size, size, &out->covariance))
         return false;
     for (size_t i = 0; i < columns; i++)
@@ -239,7 +239,7 @@ bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out)
 }
 
 typedef struct {
-    fm_matrix scores, frame;
+    fm_matrix scores, basis;
 } rotation;
 
 static bool rotate(fm_scope *scratch, void *context, size_t begin, size_t end)
@@ -247,16 +247,16 @@ static bool rotate(fm_scope *scratch, void *context, size_t begin, size_t end)
     const rotation *job = context;
     const fm_matrix scores = fm_cols(job->scores, begin, end - begin);
     fm_matrix rotated;
-    if (!fm_product(scratch, "TN", job->frame, fm_rows(scores, 0, job->frame.rows), &rotated))
+    if (!fm_product(scratch, "TN", job->basis, fm_rows(scores, 0, job->basis.rows), &rotated))
         return false;
     fm_assign(scores, rotated);
     return true;
 }
 
-bool fm_panel_rotate(fm_scope *scope, fm_panel *panel, fm_matrix frame, bool again)
+bool fm_designs_rotate(fm_scope *scope, fm_designs *designs, fm_matrix basis, bool again)
 {
-    rotation job = {fm_rows(panel->design, panel->scalars, frame.cols), frame};
-    return (!again || load_all(scope, panel)) &&
-           fm_parallel(scope, job.scores.cols, fm_task_grain(frame.rows * frame.cols), rotate,
+    rotation job = {fm_rows(designs->design, designs->scalars, basis.cols), basis};
+    return (!again || load_all(scope, designs)) &&
+           fm_parallel(scope, job.scores.cols, fm_task_grain(basis.rows * basis.cols), rotate,
                        &job);
 }

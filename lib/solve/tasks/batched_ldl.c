@@ -2,12 +2,12 @@
  * and Steady State Distributions for Markov Chains": for a Laplacian plus a diagonal nothing then
  * cancels, however heavy the Laplacian.  The inverse's entries on the pattern of L come from
  * Erisman and Tinney, "On Computing Certain Elements of the Inverse of a Sparse Matrix". */
-#include "solve/tasks/bundle.h"
+#include "solve/tasks/batched_ldl.h"
 
 #include <math.h>
 #include <string.h>
 
-#define LANES_AT(a, j) (*(fm_lanes *)fm_col(a, j))
+#define SIMD_AT(a, j) (*(fm_simd *)fm_col(a, j))
 
 /* Columns of a panel that are worked on together. */
 enum { STRIP = 4 };
@@ -30,18 +30,18 @@ static void find_rows(const fm_fill_in *fill, size_t t, const uint32_t *wanted, 
             at++;
 }
 
-static bool list_meetings(fm_scope *scope, fm_fill_in *fill)
+static bool list_relative_indices(fm_scope *scope, fm_fill_in *fill)
 {
     const fm_ldl_plan *plan = &fill->plan;
     size_t total = plan->size;
-    fill->first_meeting = FM_NEW(scope, size_t, plan->size);
-    for (size_t j = 0; fill->first_meeting && j < plan->size; j = plan->end[j]) {
+    fill->first_relative = FM_NEW(scope, size_t, plan->size);
+    for (size_t j = 0; fill->first_relative && j < plan->size; j = plan->end[j]) {
         const size_t last = plan->end[j] - 1, below = length_of(plan, last);
-        fill->first_meeting[last] = total;
+        fill->first_relative[last] = total;
         total += (below * below - below) / 2;
     }
-    uint32_t *next = fill->meeting = FM_NEW(scope, uint32_t, total);
-    if (!fill->first_meeting || !next)
+    uint32_t *next = fill->relative = FM_NEW(scope, uint32_t, total);
+    if (!fill->first_relative || !next)
         return false;
     for (uint32_t i = 0; i < plan->size; i++)
         *next++ = i;
@@ -83,26 +83,26 @@ bool fm_fill_in_from(fm_scope *scope, const fm_sparse *pattern, fm_fill_in *out)
     for (size_t j = 0; j < plan->size; j++)
         for (size_t i = 0; i < length_of(plan, j); i++)
             out->row[plan->start[j] + i] = (uint32_t)plan->row[plan->first_row[j] + i];
-    return list_slots(scope, pattern, out) && list_meetings(scope, out);
+    return list_slots(scope, pattern, out) && list_relative_indices(scope, out);
 }
 
-bool fm_bundle_room(fm_scope *scope, const fm_fill_in *fill, fm_bundle *out)
+bool fm_batched_ldl_room(fm_scope *scope, const fm_fill_in *fill, fm_batched_ldl *out)
 {
     const size_t n = fill->plan.size, entries = fill->plan.start[n];
-    fm_lanes *room = fm_new_lanes(scope, n + 2 * entries);
+    fm_simd *room = fm_new_simd(scope, n + 2 * entries);
     if (room)
-        *out = (fm_bundle){.pivot = room, .value = room + n, .inverse = room + n + entries};
+        *out = (fm_batched_ldl){.pivot = room, .value = room + n, .inverse = room + n + entries};
     return room != NULL;
 }
 
 /* The places, in the column of the a-th row of column j, of the rows that follow that one. */
-INLINED const uint32_t *meetings(const fm_fill_in *fill, size_t j, size_t a)
+INLINED const uint32_t *relative_indices(const fm_fill_in *fill, size_t j, size_t a)
 {
     const size_t last = fill->plan.end[j] - 1;
     if (a < last - j)
-        return fill->meeting;
+        return fill->relative;
     const size_t outer = a - (last - j), below = length_of(&fill->plan, last);
-    return fill->meeting + fill->first_meeting[last] + outer * below - outer * (outer + 1) / 2;
+    return fill->relative + fill->first_relative[last] + outer * below - outer * (outer + 1) / 2;
 }
 
 /* Where column c of a strip that ends at column j reaches the rows below the strip. */
@@ -113,21 +113,22 @@ INLINED size_t below_strip(const fm_fill_in *fill, size_t j, size_t c)
 
 /* Subtracts l d l' of the strip that ends at column j from the first `count` columns that it meets.
  */
-INLINED void update(const fm_fill_in *fill, fm_bundle bundle, size_t j, size_t width, size_t count)
+INLINED void update(const fm_fill_in *fill, fm_batched_ldl ldl, size_t j, size_t width,
+                    size_t count)
 {
     const size_t length = length_of(&fill->plan, j);
     const uint32_t *row = fill->row + fill->plan.start[j];
     for (size_t a = 0; a < count; a++) {
-        const fm_lanes *l[STRIP];
-        fm_lanes factor[STRIP], *target = bundle.value + fill->plan.start[row[a]];
-        const uint32_t *place = meetings(fill, j, a);
+        const fm_simd *l[STRIP];
+        fm_simd factor[STRIP], *target = ldl.value + fill->plan.start[row[a]];
+        const uint32_t *place = relative_indices(fill, j, a);
 #pragma GCC unroll 4
         for (size_t c = 0; c < width; c++) {
-            l[c] = bundle.value + below_strip(fill, j, c);
-            factor[c] = l[c][a] * bundle.pivot[j - c];
+            l[c] = ldl.value + below_strip(fill, j, c);
+            factor[c] = l[c][a] * ldl.pivot[j - c];
         }
         for (size_t b = a + 1; b < length; b++) {
-            fm_lanes sum = l[0][b] * factor[0];
+            fm_simd sum = l[0][b] * factor[0];
 #pragma GCC unroll 4
             for (size_t c = 1; c < width; c++)
                 sum += l[c][b] * factor[c];
@@ -137,110 +138,110 @@ INLINED void update(const fm_fill_in *fill, fm_bundle bundle, size_t j, size_t w
 }
 
 /* Until a column's turn comes, its pivot holds the sum of its row. */
-INLINED void divide(const fm_fill_in *fill, fm_bundle bundle, size_t j)
+INLINED void divide(const fm_fill_in *fill, fm_batched_ldl ldl, size_t j)
 {
     const size_t first = fill->plan.start[j], end = fill->plan.start[j + 1];
-    const fm_lanes sum = bundle.pivot[j];
-    fm_lanes pivot = sum;
+    const fm_simd sum = ldl.pivot[j];
+    fm_simd pivot = sum;
     for (size_t p = first; p < end; p++)
-        pivot -= bundle.value[p];
-    for (size_t lane = 0; lane < FM_LANES; lane++)
+        pivot -= ldl.value[p];
+    for (size_t lane = 0; lane < FM_SIMD_WIDTH; lane++)
         pivot[lane] = fabs(pivot[lane]) + 1e-200;
-    bundle.pivot[j] = pivot;
-    const fm_lanes inverse = 1 / pivot;
+    ldl.pivot[j] = pivot;
+    const fm_simd inverse = 1 / pivot;
     for (size_t p = first; p < end; p++) {
-        bundle.value[p] *= inverse;
-        bundle.pivot[fill->row[p]] -= bundle.value[p] * sum;
+        ldl.value[p] *= inverse;
+        ldl.pivot[fill->row[p]] -= ldl.value[p] * sum;
     }
 }
 
-FM_VECTORISED static void eliminate(const fm_fill_in *fill, fm_bundle bundle)
+FM_VECTORISED static void eliminate(const fm_fill_in *fill, fm_batched_ldl ldl)
 {
     for (size_t j = 0; j < fill->plan.size; j++) {
         const bool strip = j + STRIP <= fill->plan.end[j];
         for (size_t left = strip ? STRIP - 1 : 0; left; left--, j++) {
-            divide(fill, bundle, j);
-            update(fill, bundle, j, 1, left);
+            divide(fill, ldl, j);
+            update(fill, ldl, j, 1, left);
         }
-        divide(fill, bundle, j);
+        divide(fill, ldl, j);
         if (strip)
-            update(fill, bundle, j, STRIP, length_of(&fill->plan, j));
+            update(fill, ldl, j, STRIP, length_of(&fill->plan, j));
         else
-            update(fill, bundle, j, 1, length_of(&fill->plan, j));
+            update(fill, ldl, j, 1, length_of(&fill->plan, j));
     }
 }
 
-void fm_bundle_factor(const fm_fill_in *fill, const fm_summand *summands, size_t count,
-                      fm_matrix row_sum, fm_bundle bundle)
+void fm_batched_ldl_factor(const fm_fill_in *fill, const fm_summand *summands, size_t count,
+                           fm_matrix row_sum, fm_batched_ldl ldl)
 {
-    memset(bundle.value, 0, fill->plan.start[fill->plan.size] * sizeof(fm_lanes));
+    memset(ldl.value, 0, fill->plan.start[fill->plan.size] * sizeof(fm_simd));
     for (size_t e = 0; e < fill->entries; e++)
         for (size_t s = 0; s < count; s++)
-            bundle.value[fill->slot[e]] += summands[s].weight * summands[s].value[fill->source[e]];
+            ldl.value[fill->slot[e]] += summands[s].weight * summands[s].value[fill->source[e]];
     for (size_t m = 0; m < row_sum.cols; m++)
-        bundle.pivot[fill->plan.place[m]] = LANES_AT(row_sum, m);
-    eliminate(fill, bundle);
+        ldl.pivot[fill->plan.place[m]] = SIMD_AT(row_sum, m);
+    eliminate(fill, ldl);
 }
 
 /* Each lane of x by its own factor, or all by the last. */
-#define FACTOR(lanes, x) (last_lane ? (lanes)[FM_LANES - 1] * (x) : (lanes) * (x))
+#define FACTOR(lanes, x) (last_lane ? (lanes)[FM_SIMD_WIDTH - 1] * (x) : (lanes) * (x))
 
-FM_VECTORISED static void substitute(const fm_fill_in *fill, fm_bundle bundle, bool last_lane,
-                                     fm_lanes *x)
+FM_VECTORISED static void substitute(const fm_fill_in *fill, fm_batched_ldl ldl, bool last_lane,
+                                     fm_simd *x)
 {
     const size_t *start = fill->plan.start;
     const uint32_t *row = fill->row;
     for (size_t k = 0; k < fill->plan.size; k++) {
-        const fm_lanes known = x[k];
+        const fm_simd known = x[k];
         for (size_t p = start[k], end = start[k + 1]; p < end; p++)
-            x[row[p]] -= FACTOR(bundle.value[p], known);
+            x[row[p]] -= FACTOR(ldl.value[p], known);
     }
     for (size_t k = fill->plan.size; k--;) {
-        const fm_lanes inverse = 1 / bundle.pivot[k];
-        fm_lanes unknown = FACTOR(inverse, x[k]);
+        const fm_simd inverse = 1 / ldl.pivot[k];
+        fm_simd unknown = FACTOR(inverse, x[k]);
         for (size_t p = start[k + 1], first = start[k]; p-- > first;)
-            unknown -= FACTOR(bundle.value[p], x[row[p]]);
+            unknown -= FACTOR(ldl.value[p], x[row[p]]);
         x[k] = unknown;
     }
 }
 
-bool fm_bundle_solve(fm_scope *scope, const fm_fill_in *fill, fm_bundle bundle, bool last_lane,
-                     const double *scale, fm_matrix x, fm_matrix y)
+bool fm_batched_ldl_solve(fm_scope *scope, const fm_fill_in *fill, fm_batched_ldl ldl,
+                          bool last_lane, const double *scale, fm_matrix x, fm_matrix y)
 {
     FM_SCRATCH(scratch, scope);
     const size_t *place = fill->plan.place;
-    const fm_lanes factor = *(const fm_lanes *)scale;
-    fm_lanes *ordered = fm_new_lanes(scratch, x.cols);
+    const fm_simd factor = *(const fm_simd *)scale;
+    fm_simd *ordered = fm_new_simd(scratch, x.cols);
     if (!ordered)
         return false;
     for (size_t m = 0; m < x.cols; m++)
-        ordered[place[m]] = LANES_AT(x, m);
-    substitute(fill, bundle, last_lane, ordered);
+        ordered[place[m]] = SIMD_AT(x, m);
+    substitute(fill, ldl, last_lane, ordered);
     for (size_t m = 0; m < x.cols; m++)
-        LANES_AT(y, m) = factor * ordered[place[m]];
+        SIMD_AT(y, m) = factor * ordered[place[m]];
     return true;
 }
 
 /* Subtracts Z l from the strip's columns of Z, for the first `count` columns of Z that it meets and
  * their mirror images. */
-INLINED void pull_back(const fm_fill_in *fill, fm_bundle bundle, const fm_lanes *diagonal, size_t j,
-                       size_t width, size_t count)
+INLINED void invert_strip(const fm_fill_in *fill, fm_batched_ldl ldl, const fm_simd *diagonal,
+                          size_t j, size_t width, size_t count)
 {
     const size_t length = length_of(&fill->plan, j);
     const uint32_t *row = fill->row + fill->plan.start[j];
     for (size_t a = 0; a < count; a++) {
-        const fm_lanes *l[STRIP], *known = bundle.inverse + fill->plan.start[row[a]];
-        fm_lanes *z[STRIP], factor[STRIP], sum[STRIP];
-        const uint32_t *place = meetings(fill, j, a);
+        const fm_simd *l[STRIP], *known = ldl.inverse + fill->plan.start[row[a]];
+        fm_simd *z[STRIP], factor[STRIP], sum[STRIP];
+        const uint32_t *place = relative_indices(fill, j, a);
 #pragma GCC unroll 4
         for (size_t c = 0; c < width; c++) {
-            l[c] = bundle.value + below_strip(fill, j, c);
-            z[c] = bundle.inverse + below_strip(fill, j, c);
+            l[c] = ldl.value + below_strip(fill, j, c);
+            z[c] = ldl.inverse + below_strip(fill, j, c);
             factor[c] = l[c][a];
             sum[c] = diagonal[row[a]] * factor[c];
         }
         for (size_t b = a + 1; b < length; b++) {
-            const fm_lanes entry = known[*place++];
+            const fm_simd entry = known[*place++];
 #pragma GCC unroll 4
             for (size_t c = 0; c < width; c++) {
                 sum[c] += entry * l[c][b];
@@ -254,38 +255,38 @@ INLINED void pull_back(const fm_fill_in *fill, fm_bundle bundle, const fm_lanes 
 }
 
 /* Z = D^-1 L^-1 + (I - L') Z, from the last column to the first. */
-FM_VECTORISED static void select_inverse(const fm_fill_in *fill, fm_bundle bundle,
-                                         fm_lanes *diagonal)
+FM_VECTORISED static void select_inverse(const fm_fill_in *fill, fm_batched_ldl ldl,
+                                         fm_simd *diagonal)
 {
     const fm_ldl_plan *plan = &fill->plan;
     for (size_t end = plan->size, width; end; end -= width) {
         const size_t j = end - 1;
         width = end >= STRIP && plan->end[end - STRIP] >= end ? STRIP : 1;
-        memset(bundle.inverse + plan->start[end - width], 0,
-               (plan->start[end] - plan->start[end - width]) * sizeof(fm_lanes));
+        memset(ldl.inverse + plan->start[end - width], 0,
+               (plan->start[end] - plan->start[end - width]) * sizeof(fm_simd));
         if (width == STRIP)
-            pull_back(fill, bundle, diagonal, j, STRIP, length_of(plan, j));
+            invert_strip(fill, ldl, diagonal, j, STRIP, length_of(plan, j));
         else
-            pull_back(fill, bundle, diagonal, j, 1, length_of(plan, j));
+            invert_strip(fill, ldl, diagonal, j, 1, length_of(plan, j));
         for (size_t c = 0; c < width; c++) {
-            pull_back(fill, bundle, diagonal, j - c, 1, c);
-            fm_lanes sum = 1 / bundle.pivot[j - c];
+            invert_strip(fill, ldl, diagonal, j - c, 1, c);
+            fm_simd sum = 1 / ldl.pivot[j - c];
             for (size_t p = plan->start[j - c]; p < plan->start[j - c + 1]; p++)
-                sum -= bundle.value[p] * bundle.inverse[p];
+                sum -= ldl.value[p] * ldl.inverse[p];
             diagonal[j - c] = sum;
         }
     }
 }
 
-bool fm_bundle_inverse_diagonal(fm_scope *scope, const fm_fill_in *fill, fm_bundle bundle,
-                                fm_matrix out)
+bool fm_batched_ldl_inverse_diagonal(fm_scope *scope, const fm_fill_in *fill, fm_batched_ldl ldl,
+                                     fm_matrix out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_lanes *diagonal = fm_new_lanes(scratch, out.cols);
+    fm_simd *diagonal = fm_new_simd(scratch, out.cols);
     if (!diagonal)
         return false;
-    select_inverse(fill, bundle, diagonal);
+    select_inverse(fill, ldl, diagonal);
     for (size_t m = 0; m < out.cols; m++)
-        LANES_AT(out, m) = diagonal[fill->plan.place[m]];
+        SIMD_AT(out, m) = diagonal[fill->plan.place[m]];
     return true;
 }

@@ -2,7 +2,7 @@
  * are independent with the blocks of the free problem.  Projecting an estimate is no more precise
  * than confining it, so this errs on the wide side.  Each column of the blocks' Cholesky factors is
  * projected in turn, under signs that average away what joins two tasks. */
-#include "solve/tasks/covariance.h"
+#include "infer/tasks/covariance.h"
 
 #include <math.h>
 

@@ -46,8 +46,8 @@ static bool probe(fm_scope *scope, const job *work)
 
 /* Q' (A Q + W) + (I - Q)' D (I - Q), where A is the free block and D its typical diagonal.  A
  * curvature that softens the block is left out. */
-static void confine_block(fm_scope *scope, const job *work, size_t m, fm_matrix block,
-                          fm_matrix room)
+static void riemannian_block(fm_scope *scope, const job *work, size_t m, fm_matrix block,
+                             fm_matrix room)
 {
     const size_t size = block.rows;
     const fm_matrix q = fm_view(fm_col(work->projections, m), size, size);
@@ -68,15 +68,15 @@ static bool invert(fm_scope *scratch, void *context, size_t begin, size_t end)
     const job *work = context;
     const fm_matrix inverses = work->system->inverses;
     const size_t size = work->system->hessian.size;
-    fm_lanes *batch = fm_new_lanes(scratch, inverses.rows);
+    fm_simd *batch = fm_new_simd(scratch, inverses.rows);
     fm_matrix block, room;
     if (!batch || !fm_zeros(scratch, size, size, &block) || !fm_zeros(scratch, size, size, &room))
         return false;
-    for (size_t first = begin; first < end; first += FM_LANES) {
-        const size_t count = fm_min(FM_LANES, end - first);
-        for (size_t lane = 0; lane < FM_LANES; lane++) {
+    for (size_t first = begin; first < end; first += FM_SIMD_WIDTH) {
+        const size_t count = fm_min(FM_SIMD_WIDTH, end - first);
+        for (size_t lane = 0; lane < FM_SIMD_WIDTH; lane++) {
             if (lane < count)
-                confine_block(scratch, work, first + lane, block, room);
+                riemannian_block(scratch, work, first + lane, block, room);
             for (size_t i = 0; i < size; i++)
                 for (size_t j = 0; j <= i; j++)
                     batch[fm_packed_row(i) + j][lane] =
@@ -90,7 +90,7 @@ static bool invert(fm_scope *scratch, void *context, size_t begin, size_t end)
     return true;
 }
 
-bool fm_system_confine(fm_scope *scope, const fm_system *system)
+bool fm_riemannian_blocks(fm_scope *scope, const fm_system *system)
 {
     FM_SCRATCH(scratch, scope);
     const fm_hessian *hessian = &system->hessian;

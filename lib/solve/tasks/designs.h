@@ -1,6 +1,6 @@
 /* The rows of a problem, task by task, in coordinates that keep them well conditioned. */
-#ifndef FM_SOLVE_TASKS_PANEL_H
-#define FM_SOLVE_TASKS_PANEL_H
+#ifndef FM_SOLVE_TASKS_DESIGNS_H
+#define FM_SOLVE_TASKS_DESIGNS_H
 
 #include "solve/tasks/multitask.h"
 
@@ -9,50 +9,51 @@
  * them.  A cell is a row of a task, and holds a response, which may be NaN in a shared design. */
 typedef struct {
     const fm_multitask *problem;
-    size_t tasks, scalars, designs, cells;
+    size_t tasks, scalars, count, cells;
     size_t rows, *task_rows; /* the cells that have a response */
     double scale;            /* M / rows */
 
     size_t *first;  /* each design's first column, and the end of the last */
     size_t *source; /* each column's row in the problem */
     double *root;
-    fm_matrix design; /* scalars, then scores, padded to whole lanes */
-    fm_matrix mix;    /* for each design, P + K by P: (z, x) = mix scalars + (0, scores) */
+    fm_matrix design;   /* scalars, then scores, padded to whole lanes */
+    fm_matrix r_factor; /* for each design, P + K by P: (z, x) = r_factor scalars + (0, scores) */
     double *response, *offset;
     double *margin; /* for each task, about how far its fences lie beyond its tame responses */
     bool widened;   /* some fence has been moved out */
 
     fm_matrix covariance; /* of the scores, within tasks, before any rotation */
-} fm_panel;
+} fm_designs;
 
-/* One task's part of a panel. */
+/* One task's part of a designs. */
 typedef struct {
     size_t count, cell; /* the number of its cells, and the first */
-    fm_matrix design, mix;
+    fm_matrix design, r_factor;
     const size_t *source;
     const double *root, *response, *offset;
     fm_loss loss;
 } fm_task;
 
-FM_MUST bool fm_panel_from(fm_scope *scope, const fm_multitask *problem, fm_panel *out);
+FM_MUST bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *out);
 
-/* Replaces the scores x by frame' x.  `again` if that was done before, with another frame. */
-FM_MUST bool fm_panel_rotate(fm_scope *scope, fm_panel *panel, fm_matrix frame, bool again);
+/* Replaces the scores x by basis' x.  `again` if that was done before, with another basis. */
+FM_MUST bool fm_designs_rotate(fm_scope *scope, fm_designs *designs, fm_matrix basis, bool again);
 
 /* Moves the wild responses of losses that are no likelihoods to their task's fences. */
-FM_MUST bool fm_winsorise(fm_scope *scope, fm_panel *panel);
+FM_MUST bool fm_winsorise(fm_scope *scope, fm_designs *designs);
 
 /* Moves out the fences that the cells' linear predictors come near, and says if there were any. */
-bool fm_widen_fences(fm_panel *panel, const double *u);
+bool fm_widen_fences(fm_designs *designs, const double *u);
 
 /* Brings a fit's objective back to the responses as they were given.  In the tasks' deviances a
  * winsorised response counts as a residual at the loss's corner. */
-void fm_unwinsorise(const fm_panel *panel, const double *u, fm_multitask_fit *fit);
+void fm_unwinsorise(const fm_designs *designs, const double *u, fm_multitask_fit *fit);
 
-fm_task fm_task_of(const fm_panel *panel, size_t task);
+fm_task fm_task_of(const fm_designs *designs, size_t task);
 
-/* Turns the coefficients of a task's orthonormal scalars, less mix' b, into the problem's own. */
-void fm_unmix(fm_matrix mix, double *coefficients);
+/* Turns the coefficients of a task's orthonormal scalars, less r_factor' b, into the problem's own.
+ */
+void fm_back_substitute(fm_matrix r_factor, double *coefficients);
 
 /* The tasks in a run of a parallel loop that costs `work` multiplications a task. */
 size_t fm_task_grain(size_t work);

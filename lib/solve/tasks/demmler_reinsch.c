@@ -1,4 +1,4 @@
-/* The frame, and the natural sizes of the weights, both from the pencil of the scores' covariance
+/* The basis, and the natural sizes of the weights, both from the pencil of the scores' covariance
  * and a penalty: He, Ye and He's Proposition 2. */
 #include "solve/tasks/solver.h"
 
@@ -31,19 +31,20 @@ static void blend_terms(const fm_solver *solver, const fm_weight *weights, doubl
  * direction that is lacking only for want of rows leaves the model unidentified. */
 static bool enough_rows(fm_scope *scope, const fm_solver *solver, const fm_pencil *pencil)
 {
-    const fm_panel *panel = &solver->panel;
+    const fm_designs *designs = &solver->designs;
     const size_t unpenalised = pencil->free + pencil->basis.rows - pencil->basis.cols;
     size_t spare = 0, first = 0;
-    for (size_t d = 0; d < panel->designs; d++)
-        spare += fm_max(panel->first[d + 1] - panel->first[d], panel->scalars) - panel->scalars;
-    while (!panel->task_rows[first])
+    for (size_t d = 0; d < designs->count; d++)
+        spare +=
+            fm_max(designs->first[d + 1] - designs->first[d], designs->scalars) - designs->scalars;
+    while (!designs->task_rows[first])
         first++;
     if (solver->problem.lenient)
         return true;
     if (!spare || (pencil->basis.cols < pencil->basis.rows && spare <= unpenalised))
         return fm_fail(scope, "too few rows to identify a slope: task %s has %zu",
-                       fm_task_name(scope, &solver->problem, first), panel->task_rows[first]);
-    return fm_trace(panel->covariance) > 0 ||
+                       fm_task_name(scope, &solver->problem, first), designs->task_rows[first]);
+    return fm_trace(designs->covariance) > 0 ||
            fm_fail(scope, "the curves do not vary within any task, except with its scalar "
                           "covariates, so no slope can be identified");
 }
@@ -53,42 +54,42 @@ static bool carry_point(fm_scope *scope, fm_solver *solver, fm_matrix slopes)
 {
     FM_SCRATCH(scratch, scope);
     fm_matrix inverse;
-    if (!fm_frame_inverse(scratch, solver->frame, &inverse))
+    if (!fm_left_inverse(scratch, solver->basis, &inverse))
         return false;
     solver->point.c = fm_view(solver->point.c.v, inverse.rows, slopes.cols);
     fm_gemm(scope, "NN", 1, inverse, slopes, 0, solver->point.c);
     return true;
 }
 
-static bool reframe(fm_scope *scope, fm_solver *solver, const double *blend)
+static bool renew_basis(fm_scope *scope, fm_solver *solver, const double *blend)
 {
     FM_SCRATCH(scratch, scope);
     const fm_multitask *problem = &solver->problem;
-    const fm_matrix frame = solver->frame,
+    const fm_matrix basis = solver->basis,
                     c = fm_cols(solver->point.c, 0, solver->warm ? problem->tasks : 0);
     fm_matrix penalty, slopes;
     fm_pencil pencil;
-    if (!fm_zeros(scratch, frame.rows, frame.rows, &penalty) ||
-        !fm_product(scratch, "NN", fm_cols(frame, 0, c.rows), c, &slopes))
+    if (!fm_zeros(scratch, basis.rows, basis.rows, &penalty) ||
+        !fm_product(scratch, "NN", fm_cols(basis, 0, c.rows), c, &slopes))
         return false;
     for (size_t j = 0; j < problem->terms; j++)
         fm_add(penalty, blend[j], problem->term[j].left);
-    if (!fm_pencil_from(scratch, solver->panel.covariance, penalty, &pencil) ||
+    if (!fm_pencil_from(scratch, solver->designs.covariance, penalty, &pencil) ||
         !enough_rows(scope, solver, &pencil))
         return false;
 
-    const bool again = solver->framed;
-    solver->framed = true;
+    const bool again = solver->has_basis;
+    solver->has_basis = true;
     solver->directions = pencil.basis.cols;
-    fm_fill(frame, 0);
-    fm_assign(fm_cols(frame, 0, solver->directions), pencil.basis);
-    for (size_t k = 0; k < frame.cols; k++)
+    fm_fill(basis, 0);
+    fm_assign(fm_cols(basis, 0, solver->directions), pencil.basis);
+    for (size_t k = 0; k < basis.cols; k++)
         solver->variance[k] = k < solver->directions ? pencil.gram[k] : 0;
     for (size_t j = 0; j < problem->terms; j++)
         solver->blend[j] = blend[j];
-    return fm_panel_rotate(scope, &solver->panel, frame, again) &&
-           fm_misfit_reframe(scope, &solver->misfit) &&
-           fm_penalty_rotate(scope, &solver->penalty, problem, frame, solver->directions) &&
+    return fm_designs_rotate(scope, &solver->designs, basis, again) &&
+           fm_working_rotated(scope, &solver->working) &&
+           fm_penalty_rotate(scope, &solver->penalty, problem, basis, solver->directions) &&
            (!solver->warm || carry_point(scope, solver, slopes));
 }
 
@@ -114,20 +115,20 @@ bool fm_solver_weigh(fm_scope *scope, fm_solver *solver, const fm_weight *weight
     bool *active = FM_NEW(scratch, bool, terms);
     if (!blend || !active)
         return false;
-    bool same_frame = solver->framed, same_terms = solver->identified;
+    bool same_basis = solver->has_basis, same_terms = solver->identified;
     blend_terms(solver, weights, blend);
     for (size_t j = 0; j < terms; j++) {
         if (!valid(scope, &solver->problem, j, weights[j], &active[j]))
             return false;
-        same_frame &= fabs(blend[j] - solver->blend[j]) <= 1e-12 * blend[j];
+        same_basis &= fabs(blend[j] - solver->blend[j]) <= 1e-12 * blend[j];
         same_terms &= active[j] == solver->active[j] && (active[j] || !weights[j].each);
     }
-    if (!same_frame && !reframe(scope, solver, blend))
+    if (!same_basis && !renew_basis(scope, solver, blend))
         return false;
     fm_penalty_weigh(&solver->penalty, weights);
     for (size_t j = 0; j < terms; j++)
         solver->active[j] = active[j];
-    solver->identified = (same_frame && same_terms) || fm_solver_identify(scope, solver);
+    solver->identified = (same_basis && same_terms) || fm_solver_identify(scope, solver);
     fm_penalty_add_ridge(&solver->penalty);
     return solver->identified;
 }
@@ -140,7 +141,7 @@ bool fm_multitask_range(fm_scope *scope, const fm_solver *solver, size_t term, f
     const fm_penalty *penalty = &solver->penalty;
     const fm_right right = penalty->right[term];
     fm_pencil pencil;
-    if (!fm_pencil_from(scratch, solver->panel.covariance, solver->problem.term[term].left,
+    if (!fm_pencil_from(scratch, solver->designs.covariance, solver->problem.term[term].left,
                         &pencil))
         return false;
     const double *value = pencil.gram + pencil.free, tasks = (double)penalty->tasks;
@@ -152,7 +153,7 @@ bool fm_multitask_range(fm_scope *scope, const fm_solver *solver, size_t term, f
         *out = (fm_range){1, 1, 1};
         return true;
     }
-    const double unit = solver->misfit.stiffness / degree;
+    const double unit = solver->working.curvature / degree;
     const double first = unit * value[0], last = unit * value[count - 1];
     const double middle = unit * value[fm_min(count / 2, 3)];
     if (right.value)
@@ -162,7 +163,7 @@ bool fm_multitask_range(fm_scope *scope, const fm_solver *solver, size_t term, f
     return true;
 }
 
-static double freedom_at(const fm_pencil *pencil, double weight)
+static double edf_at(const fm_pencil *pencil, double weight)
 {
     double sum = 0;
     for (size_t k = pencil->free; k < pencil->basis.cols; k++)
@@ -176,11 +177,11 @@ static double lighter(const fm_pencil *pencil, double weight)
     if (weight == 0 || pencil->free == pencil->basis.cols || !(pencil->gram[pencil->free] > 0))
         return weight;
     double low = fmin(1e-13 * pencil->gram[pencil->free], weight), high = weight;
-    const double now = freedom_at(pencil, high);
-    const double wanted = fmin(now + 1, (now + freedom_at(pencil, low)) / 2);
+    const double now = edf_at(pencil, high);
+    const double wanted = fmin(now + 1, (now + edf_at(pencil, low)) / 2);
     for (int step = 0; step < 48; step++) {
         const double middle = sqrt(low) * sqrt(high);
-        *(freedom_at(pencil, middle) > wanted ? &low : &high) = middle;
+        *(edf_at(pencil, middle) > wanted ? &low : &high) = middle;
     }
     return high;
 }
@@ -188,12 +189,12 @@ static double lighter(const fm_pencil *pencil, double weight)
 bool fm_multitask_lighten(fm_scope *scope, const fm_solver *solver, size_t term, fm_weight *weight)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t tasks = weight->each ? solver->panel.tasks : 0;
-    const double unit = solver->misfit.stiffness;
+    const size_t tasks = weight->each ? solver->designs.tasks : 0;
+    const double unit = solver->working.curvature;
     double *each = FM_NEW(scope, double, tasks);
     fm_pencil pencil;
-    if (!each || !fm_pencil_from(scratch, solver->panel.covariance, solver->problem.term[term].left,
-                                 &pencil))
+    if (!each || !fm_pencil_from(scratch, solver->designs.covariance,
+                                 solver->problem.term[term].left, &pencil))
         return false;
     for (size_t m = 0; m < tasks; m++)
         each[m] = unit * lighter(&pencil, weight->each[m] / unit);

@@ -1,7 +1,7 @@
 /* The sandwich's noise, B S B, where groups may span tasks that a penalty or a constraint joins,
  * and B is too large to hold.  Each group's score is carried through the whole system.  If there
  * are too many groups for that, a solve takes the sum of several, with random signs. */
-#include "solve/tasks/covariance.h"
+#include "infer/tasks/covariance.h"
 
 #include <math.h>
 
@@ -13,18 +13,19 @@ enum { FEWEST_SOLVES = 64, MOST_SOLVES = 512, ALL_UNKNOWNS = 1 << 20 };
  * by their first score, so that their signs do not depend on their numbers. */
 static size_t *place_groups(fm_scope *scope, const fm_inference *inference)
 {
-    const fm_misfit *misfit = &inference->solver->misfit;
+    const fm_working *working = &inference->solver->working;
     const size_t groups = inference->noise.groups;
     double *key = FM_NEW(scope, double, groups);
     size_t *last = FM_NEW(scope, size_t, groups);
     if (!key || !last)
         return NULL;
-    for (size_t m = 0; m < misfit->panel->tasks; m++) {
-        const fm_task task = fm_task_of(misfit->panel, m);
+    for (size_t m = 0; m < working->designs->tasks; m++) {
+        const fm_task task = fm_task_of(working->designs, m);
         for (size_t i = 0; i < task.count; i++) {
             const size_t g = inference->noise.group[task.source[i]];
-            key[g] += misfit->slope[task.cell + i] * FM_AT(task.design, misfit->panel->scalars, i);
-            last[g] = fm_max(last[g], inference->solver->system.place[m]);
+            key[g] +=
+                working->gradient[task.cell + i] * FM_AT(task.design, working->designs->scalars, i);
+            last[g] = fm_max(last[g], inference->solver->system.task_order[m]);
         }
     }
     for (size_t g = 0; g < groups; g++)
@@ -38,7 +39,7 @@ static void sum_groups(const fm_inference *inference, const size_t *place, size_
 {
     fm_fill(scores, 0);
     for (size_t m = 0; m < scores.cols; m++) {
-        const fm_task task = fm_task_of(&inference->solver->panel, m);
+        const fm_task task = fm_task_of(&inference->solver->designs, m);
         for (size_t i = 0; i < task.count; i++) {
             const size_t number = place[inference->noise.group[task.source[i]]];
             if (number % solves != first)
@@ -52,7 +53,7 @@ static void sum_groups(const fm_inference *inference, const size_t *place, size_
 /* error = B scores. */
 static bool carry(fm_scope *scope, fm_solver *solver, fm_matrix scores, fm_matrix error)
 {
-    const size_t scalars = solver->panel.scalars;
+    const size_t scalars = solver->designs.scalars;
     const fm_matrix rhs = fm_solver_vector(solver, solver->gradient);
     const fm_matrix answer = fm_solver_vector(solver, solver->step);
     fm_system *system = &solver->system;
@@ -65,7 +66,7 @@ static bool carry(fm_scope *scope, fm_solver *solver, fm_matrix scores, fm_matri
     for (size_t m = 0; m < scores.cols; m++)
         for (size_t p = 0; p < scalars; p++)
             FM_AT(error, p, m) =
-                fm_dot(scalars, fm_col(fm_swept_of(&solver->misfit, m), p), fm_col(scores, m));
+                fm_dot(scalars, fm_col(fm_swept_of(&solver->working, m), p), fm_col(scores, m));
     return true;
 }
 
@@ -73,8 +74,8 @@ bool fm_add_joint_noise(fm_scope *scope, const fm_inference *inference)
 {
     FM_SCRATCH(scratch, scope);
     fm_solver *solver = inference->solver;
-    const size_t size = solver->system.hessian.size, tasks = solver->panel.tasks;
-    const size_t height = solver->panel.scalars + size, kept = inference->out->scalars + size;
+    const size_t size = solver->system.hessian.size, tasks = solver->designs.tasks;
+    const size_t height = solver->designs.scalars + size, kept = inference->out->scalars + size;
     const size_t afforded = fm_min(fm_max(ALL_UNKNOWNS / size / tasks, FEWEST_SOLVES), MOST_SOLVES);
     const size_t solves = fm_min(inference->noise.groups, afforded);
     const size_t *place = place_groups(scratch, inference);

@@ -5,8 +5,8 @@
  * Bayesian k B.
  *
  * When B is one task's block, B - B G B also holds the noise B D B that reaches the task from its
- * neighbours.  D is the echo, and is moved to the first term. */
-#include "solve/tasks/covariance.h"
+ * neighbours.  D is the lent_noise, and is moved to the first term. */
+#include "infer/tasks/covariance.h"
 
 #include <math.h>
 
@@ -24,13 +24,13 @@ static double restoration(const fm_inference *inference, size_t m)
 
 void fm_add_score(const fm_inference *inference, size_t m, size_t i, double factor, fm_matrix sum)
 {
-    const fm_misfit *misfit = &inference->solver->misfit;
-    const fm_task task = fm_task_of(misfit->panel, m);
-    const fm_matrix swept = fm_swept_of(misfit, m);
+    const fm_working *working = &inference->solver->working;
+    const fm_task task = fm_task_of(working->designs, m);
+    const fm_matrix swept = fm_swept_of(working, m);
     const double *row = fm_col(task.design, i);
     const size_t scalars = swept.cols;
-    factor *= misfit->panel->scale / 2 * task.root[i] * restoration(inference, m) *
-              misfit->slope[task.cell + i];
+    factor *= working->designs->scale / 2 * task.root[i] * restoration(inference, m) *
+              working->gradient[task.cell + i];
     fm_axpy(sum.rows, factor, row, sum.v);
     for (size_t p = 0; p < scalars; p++)
         fm_axpy(sum.rows - scalars, -factor * row[p], fm_col(swept, p) + scalars, sum.v + scalars);
@@ -45,16 +45,16 @@ typedef struct {
 static bool list_cells(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
                        cells *out)
 {
-    const fm_panel *panel = &inference->solver->panel;
+    const fm_designs *designs = &inference->solver->designs;
     size_t total = 0;
     for (size_t m = first; m < first + count; m++)
-        total += panel->task_rows[m];
+        total += designs->task_rows[m];
     *out = (cells){0, FM_NEW(scope, size_t, total), FM_NEW(scope, size_t, total),
                    FM_NEW(scope, double, total)};
     if (!out->task || !out->row || !out->unit)
         return false;
     for (size_t m = first; m < first + count; m++) {
-        const fm_task task = fm_task_of(panel, m);
+        const fm_task task = fm_task_of(designs, m);
         for (size_t i = 0; i < task.count; i++) {
             if (isnan(task.response[i]))
                 continue;
@@ -103,15 +103,15 @@ static double modelled(const fm_inference *inference, size_t m, bool residuals)
 static void fill_model(const fm_inference *inference, size_t first, size_t count, bool residuals,
                        fm_matrix gram, fm_matrix meat)
 {
-    const size_t scalars = inference->solver->panel.scalars, height = gram.rows / count;
+    const size_t scalars = inference->solver->designs.scalars, height = gram.rows / count;
     const size_t size = height - scalars;
-    const double echoes = (inference->joint ? 0 : 1) - inference->share;
+    const double lent_share = (inference->joint ? 0 : 1) - inference->share;
     for (size_t m = first, at = scalars; m < first + count; m++, at += height) {
         const fm_matrix own = fm_block(gram, at, at, size, size);
-        fm_unpack(fm_gram_of(&inference->solver->misfit, m), own);
+        fm_unpack(fm_gram_of(&inference->solver->working, m), own);
         fm_add(fm_block(meat, at, at, size, size), modelled(inference, m, residuals), own);
-        for (size_t k = 0; k < inference->echo.rows; k++)
-            FM_AT(meat, at + k, at + k) += echoes * FM_AT(inference->echo, k, m);
+        for (size_t k = 0; k < inference->lent_noise.rows; k++)
+            FM_AT(meat, at + k, at + k) += lent_share * FM_AT(inference->lent_noise, k, m);
     }
 }
 
@@ -119,7 +119,7 @@ bool fm_task_sandwiches(fm_scope *scope, const fm_inference *inference, size_t f
                         fm_matrix bread, fm_matrix blocks)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t scalars = inference->solver->panel.scalars, height = bread.rows / count;
+    const size_t scalars = inference->solver->designs.scalars, height = bread.rows / count;
     const size_t size = height - scalars;
     bool residuals = false;
     for (size_t m = first; m < first + count; m++)

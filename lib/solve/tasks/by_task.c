@@ -1,4 +1,4 @@
-/* The Hessian's block for each task, inverted FM_LANES tasks at a time. */
+/* The Hessian's block for each task, inverted FM_SIMD_WIDTH tasks at a time. */
 #include "solve/tasks/hessian.h"
 
 #include "base/parallel.h"
@@ -6,7 +6,7 @@
 void fm_block_of(const fm_hessian *hessian, size_t task, fm_matrix out)
 {
     const fm_penalty *penalty = hessian->penalty;
-    fm_unpack(fm_gram_of(hessian->misfit, task), out);
+    fm_unpack(fm_gram_of(hessian->working, task), out);
     for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
         fm_add(out, part->right.bound[task], fm_block(part->left, 0, 0, out.rows, out.cols));
 }
@@ -18,44 +18,44 @@ typedef struct {
 
 /* The tasks in the lanes.  The last task fills any that are left over. */
 typedef struct {
-    size_t task[FM_LANES];
-    fm_lanes *gram, *sum;
+    size_t task[FM_SIMD_WIDTH];
+    fm_simd *gram, *sum;
 } batch;
 
 FM_VECTORISED static void gather(const inversion *job, const batch *at)
 {
     const size_t size = job->hessian->size, length = fm_packed_row(size);
-    const double *gram[FM_LANES];
-    for (size_t lane = 0; lane < FM_LANES; lane++)
-        gram[lane] = fm_gram_of(job->hessian->misfit, at->task[lane]);
+    const double *gram[FM_SIMD_WIDTH];
+    for (size_t lane = 0; lane < FM_SIMD_WIDTH; lane++)
+        gram[lane] = fm_gram_of(job->hessian->working, at->task[lane]);
     for (size_t e = 0; e < length; e++)
-        at->sum[e] = at->gram[e] = (fm_lanes){gram[0][e], gram[1][e], gram[2][e], gram[3][e]};
+        at->sum[e] = at->gram[e] = (fm_simd){gram[0][e], gram[1][e], gram[2][e], gram[3][e]};
 
     if (job->blocks.prior.v) {
         for (size_t k = 0; k < size; k++)
-            for (size_t lane = 0; lane < FM_LANES; lane++)
+            for (size_t lane = 0; lane < FM_SIMD_WIDTH; lane++)
                 at->sum[fm_packed_row(k) + k][lane] += FM_AT(job->blocks.prior, k, at->task[lane]);
         return;
     }
     const fm_penalty *penalty = job->hessian->penalty;
     for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts;
          part++) {
-        fm_lanes weight = {0};
-        for (size_t lane = 0; lane < FM_LANES; lane++)
+        fm_simd weight = {0};
+        for (size_t lane = 0; lane < FM_SIMD_WIDTH; lane++)
             weight[lane] = part->right.bound[at->task[lane]];
         for (size_t i = 0; i < size; i++) {
-            fm_lanes *row = at->sum + fm_packed_row(i);
+            fm_simd *row = at->sum + fm_packed_row(i);
             for (size_t j = 0; j <= i; j++)
                 row[j] += weight * FM_AT(part->left, j, i);
         }
     }
 }
 
-FM_VECTORISED static void leverages(size_t size, const batch *at, fm_lanes *out)
+FM_VECTORISED static void leverages(size_t size, const batch *at, fm_simd *out)
 {
     for (size_t i = 0; i < size; i++) {
-        const fm_lanes *gram = at->gram + fm_packed_row(i), *inverse = at->sum + fm_packed_row(i);
-        fm_lanes sum = gram[i] * inverse[i];
+        const fm_simd *gram = at->gram + fm_packed_row(i), *inverse = at->sum + fm_packed_row(i);
+        fm_simd sum = gram[i] * inverse[i];
         for (size_t j = 0; j < i; j++) {
             sum += gram[j] * inverse[j];
             out[j] += gram[j] * inverse[j];
@@ -64,9 +64,9 @@ FM_VECTORISED static void leverages(size_t size, const batch *at, fm_lanes *out)
     }
 }
 
-static void scatter(const batch *at, const fm_lanes *from, size_t count, fm_matrix to)
+static void scatter(const batch *at, const fm_simd *from, size_t count, fm_matrix to)
 {
-    for (size_t lane = 0; to.v && lane < FM_LANES; lane++) {
+    for (size_t lane = 0; to.v && lane < FM_SIMD_WIDTH; lane++) {
         double *column = fm_col(to, at->task[lane]);
         for (size_t e = 0; e < count; e++)
             column[e] = from[e][lane];
@@ -77,12 +77,12 @@ static bool invert(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     const inversion *job = context;
     const size_t size = job->hessian->size, length = fm_packed_row(size);
-    batch at = {.gram = fm_new_lanes(scratch, length), .sum = fm_new_lanes(scratch, length)};
-    fm_lanes *leverage = fm_new_lanes(scratch, size);
+    batch at = {.gram = fm_new_simd(scratch, length), .sum = fm_new_simd(scratch, length)};
+    fm_simd *leverage = fm_new_simd(scratch, size);
     if (!at.gram || !at.sum || !leverage)
         return false;
-    for (size_t first = begin; first < end; first += FM_LANES) {
-        for (size_t lane = 0; lane < FM_LANES; lane++)
+    for (size_t first = begin; first < end; first += FM_SIMD_WIDTH) {
+        for (size_t lane = 0; lane < FM_SIMD_WIDTH; lane++)
             at.task[lane] = fm_min(first + lane, end - 1);
         gather(job, &at);
         fm_packed_invert(size, at.sum);

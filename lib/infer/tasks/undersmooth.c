@@ -3,7 +3,7 @@
  * With G the loss's Hessian, the fit c moves by (G + s P)^-1 (1 - s) P c.  The loss is not visited
  * again: a fit so light would pass through a quantile's rows, or all but separate a binomial's, and
  * leave residuals that say little of the errors. */
-#include "solve/tasks/covariance.h"
+#include "infer/tasks/covariance.h"
 
 #include "base/blas.h"
 
@@ -18,7 +18,7 @@ static bool relax(fm_scope *scope, fm_solver *solver, double share, fm_matrix gr
     return fm_solver_choose_size(scope, solver, (fm_effort){.for_covariance = true}, &same) &&
            (!solver->system.tangent ||
             (fm_tangent_from(&solver->last, solver->problem.manifold,
-                             fm_cols(solver->frame, 0, gradient.rows), solver->scale, gradient.cols,
+                             fm_cols(solver->basis, 0, gradient.rows), solver->scale, gradient.cols,
                              &solver->tangent) &&
              fm_tangent_place(scope, &solver->tangent, solver->point.c, gradient)));
 }
@@ -32,8 +32,8 @@ bool fm_multitask_undersmooth(fm_scope *scope, fm_solver *solver, double share, 
     fm_outcome outcome;
     fm_solver_enter(solver, scope);
     *out = (fm_covariance){0};
-    system->confined = false;
-    if (!fm_misfit_smooth(scope, &solver->misfit, step.rows) ||
+    system->riemannian = false;
+    if (!fm_working_expected(scope, &solver->working, step.rows) ||
         !fm_hessian_apply(scope, &system->hessian, FM_PENALTY, solver->point.c, downhill))
         return false;
     fm_scale(downhill, 1 - share);
@@ -42,6 +42,6 @@ bool fm_multitask_undersmooth(fm_scope *scope, fm_solver *solver, double share, 
         !fm_system_solve(scope, system, downhill, (fm_goal){.relative = 1e-6}, step, &outcome))
         return false;
     fm_add(step, 1, solver->point.c);
-    return fm_product(scope, "NN", fm_cols(solver->frame, 0, step.rows), step, slopes) &&
+    return fm_product(scope, "NN", fm_cols(solver->basis, 0, step.rows), step, slopes) &&
            fm_infer(scope, (fm_inference){solver, noise, share, .out = out});
 }

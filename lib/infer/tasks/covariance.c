@@ -1,5 +1,5 @@
 /* Each task's covariance, in a compact form and back. */
-#include "solve/tasks/covariance.h"
+#include "infer/tasks/covariance.h"
 
 #include <math.h>
 
@@ -12,19 +12,19 @@ enum { DENSE_NUMBERS = 1 << 17, LEAST_LEAD = 8 };
 /* A likelihood gives the variance of its score, and any other loss estimates it from the task's
  * rows or, if it has none, from all rows.  A binomial or Poisson task with few events has residuals
  * far below its known variance, and a sandwich must make up what is `unseen`. */
-static void score_variances(const fm_misfit *misfit, const double *dispersion, double *variance,
+static void score_variances(const fm_working *working, const double *dispersion, double *variance,
                             double *unseen)
 {
-    const fm_panel *panel = misfit->panel;
+    const fm_designs *designs = working->designs;
     double all_squares = 0, all_curvature = 0;
-    for (size_t m = 0; m < panel->tasks; m++) {
-        const fm_task task = fm_task_of(panel, m);
+    for (size_t m = 0; m < designs->tasks; m++) {
+        const fm_task task = fm_task_of(designs, m);
         const fm_loss_type *loss = task.loss.type;
         double squares = 0, curvature = 0;
         for (size_t i = 0; !loss->quadratic && i < task.count; i++) {
-            const double slope = task.root[i] * misfit->slope[task.cell + i];
+            const double slope = task.root[i] * working->gradient[task.cell + i];
             squares += slope * slope;
-            curvature += misfit->bend[task.cell + i];
+            curvature += working->weight[task.cell + i];
         }
         if (loss->likelihood) {
             variance[m] = (loss->quadratic ? 2 : 1) * dispersion[m];
@@ -37,22 +37,22 @@ static void score_variances(const fm_misfit *misfit, const double *dispersion, d
         all_curvature += curvature;
     }
     const double usual = all_curvature > 0 ? all_squares / all_curvature : 0;
-    for (size_t m = 0; m < panel->tasks; m++)
-        variance[m] = panel->scale / 2 * (isnan(variance[m]) ? usual : variance[m]);
+    for (size_t m = 0; m < designs->tasks; m++)
+        variance[m] = designs->scale / 2 * (isnan(variance[m]) ? usual : variance[m]);
 }
 
 /* Tasks in one unit under one penalty share a prior, however their noise differs. */
 static void prior_variances(const fm_solver *solver, const double *variance, double *prior)
 {
-    const fm_panel *panel = &solver->panel;
+    const fm_designs *designs = &solver->designs;
     const fm_loss *loss = solver->problem.loss;
     bool shared = (solver->problem.task || solver->penalty.coupled) && !solver->penalty.by_task;
     double mean = 0;
-    for (size_t m = 0; m < panel->tasks; m++) {
+    for (size_t m = 0; m < designs->tasks; m++) {
         shared &= loss[m].type == loss[0].type;
-        mean += variance[m] * (double)panel->task_rows[m] / (double)panel->rows;
+        mean += variance[m] * (double)designs->task_rows[m] / (double)designs->rows;
     }
-    for (size_t m = 0; m < panel->tasks; m++)
+    for (size_t m = 0; m < designs->tasks; m++)
         prior[m] = shared ? mean : variance[m];
 }
 
@@ -61,10 +61,10 @@ static void prior_variances(const fm_solver *solver, const double *variance, dou
 static void scale_block(const fm_inference *inference, size_t m, fm_matrix bread, fm_matrix block,
                         double *root)
 {
-    const size_t scalars = inference->solver->panel.scalars, size = bread.rows - scalars;
+    const size_t scalars = inference->solver->designs.scalars, size = bread.rows - scalars;
     for (size_t p = 0; p < scalars; p++)
         root[p] = sqrt(inference->variance[m]);
-    fm_unpack(fm_gram_of(&inference->solver->misfit, m), fm_block(block, 0, 0, size, size));
+    fm_unpack(fm_gram_of(&inference->solver->working, m), fm_block(block, 0, 0, size, size));
     for (size_t k = 0; k < size; k++) {
         const double leverage =
             fm_dot(size, fm_col(block, k), fm_col(bread, scalars + k) + scalars);
@@ -78,7 +78,7 @@ static void scale_block(const fm_inference *inference, size_t m, fm_matrix bread
 
 static void store(const fm_inference *inference, size_t m, fm_matrix block)
 {
-    const size_t skip = inference->solver->panel.scalars - inference->out->scalars;
+    const size_t skip = inference->solver->designs.scalars - inference->out->scalars;
     const size_t dense = inference->out->scalars + inference->lead;
     double *packed = fm_col(inference->out->dense, m);
     for (size_t i = 0; i < dense; i++)
@@ -95,13 +95,13 @@ static bool settle(fm_scope *scope, const fm_inference *inference, size_t first,
                    fm_matrix bread, fm_matrix blocks)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t scalars = inference->solver->panel.scalars, height = bread.rows / count;
+    const size_t scalars = inference->solver->designs.scalars, height = bread.rows / count;
     double *root = FM_NEW(scratch, double, height);
     if (!root)
         return false;
     bool sandwich = false;
     for (size_t t = 0, at = 0; t < count; t++, at += height) {
-        const fm_matrix swept = fm_swept_of(&inference->solver->misfit, first + t);
+        const fm_matrix swept = fm_swept_of(&inference->solver->working, first + t);
         const fm_matrix block = fm_block(blocks, at, at, height, height);
         fm_assign(fm_block(bread, at, at, scalars, scalars), fm_rows(swept, 0, scalars));
         if (fm_needs_sandwich(inference, first + t))
@@ -120,7 +120,7 @@ static bool all_at_once(fm_scope *scope, const fm_inference *inference)
 {
     FM_SCRATCH(scratch, scope);
     const fm_solver *solver = inference->solver;
-    const size_t scalars = solver->panel.scalars, tasks = solver->panel.tasks;
+    const size_t scalars = solver->designs.scalars, tasks = solver->designs.tasks;
     const size_t size = solver->system.hessian.size, height = scalars + size;
     fm_matrix inverse, bread, blocks;
     if (!fm_system_inverse(scratch, &solver->system, &inverse) ||
@@ -137,7 +137,7 @@ static bool all_at_once(fm_scope *scope, const fm_inference *inference)
 static bool some_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     const fm_inference *inference = context;
-    const size_t scalars = inference->solver->panel.scalars;
+    const size_t scalars = inference->solver->designs.scalars;
     const size_t size = inference->solver->system.hessian.size;
     fm_matrix bread, block;
     if (!fm_zeros(scratch, scalars + size, scalars + size, &bread) ||
@@ -155,61 +155,63 @@ static bool task_by_task(fm_scope *scope, fm_inference *inference)
 {
     FM_SCRATCH(scratch, scope);
     fm_solver *solver = inference->solver;
-    const size_t size = solver->system.hessian.size, tasks = solver->panel.tasks;
+    const size_t size = solver->system.hessian.size, tasks = solver->designs.tasks;
     const fm_system *system = &solver->system;
     inference->joint = inference->noise.group && (solver->penalty.coupled || system->tangent);
-    const bool echoes = solver->penalty.coupled && (inference->joint || inference->share < 1);
+    const bool lent_share = solver->penalty.coupled && (inference->joint || inference->share < 1);
     return fm_zeros(scratch, fm_packed_row(size), tasks, &inference->inverses) &&
            fm_solver_marginals(scratch, solver, inference->inverses) &&
-           (!echoes ||
-            fm_layers_echo(scratch, &system->hessian, &system->layers, fm_system_vector(system, 0),
-                           inference->variance, &inference->echo)) &&
+           (!lent_share || fm_lent_noise(scratch, &system->hessian, &system->by_direction,
+                                         fm_system_vector(system, 0), inference->variance,
+                                         &inference->lent_noise)) &&
            fm_parallel(scope, tasks, fm_task_grain(8 * size * size), some_tasks, inference) &&
            (!system->tangent || fm_project_blocks(scope, inference)) &&
            (!inference->joint || fm_add_joint_noise(scope, inference));
 }
 
-/* Applies fm_unmix on both sides of the packed triangle of the scalars.  `room` is P by 2 P. */
-static void unmix_corner(fm_matrix mix, double *packed, fm_matrix room)
+/* Applies fm_back_substitute on both sides of the packed triangle of the scalars.  `room` is P by 2
+ * P. */
+static void restore_corner(fm_matrix r_factor, double *packed, fm_matrix room)
 {
-    const fm_matrix once = fm_cols(room, 0, mix.cols), twice = fm_cols(room, mix.cols, mix.cols);
-    for (size_t i = 0; i < mix.cols; i++) {
-        for (size_t j = 0; j < mix.cols; j++)
+    const fm_matrix once = fm_cols(room, 0, r_factor.cols),
+                    twice = fm_cols(room, r_factor.cols, r_factor.cols);
+    for (size_t i = 0; i < r_factor.cols; i++) {
+        for (size_t j = 0; j < r_factor.cols; j++)
             FM_AT(once, j, i) = packed[fm_triangle(fm_max(i, j)) + fm_min(i, j)];
-        fm_unmix(mix, fm_col(once, i));
+        fm_back_substitute(r_factor, fm_col(once, i));
     }
     fm_transpose(twice, once);
-    for (size_t i = 0; i < mix.cols; i++) {
-        fm_unmix(mix, fm_col(twice, i));
+    for (size_t i = 0; i < r_factor.cols; i++) {
+        fm_back_substitute(r_factor, fm_col(twice, i));
         for (size_t j = 0; j <= i; j++)
             packed[fm_triangle(i) + j] = FM_AT(twice, j, i);
     }
 }
 
-/* From the panel's scalars to the problem's: theta = unmix(a - (tilt + frame' mix)' c). */
-static bool unmix_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
+/* From the designs's scalars to the problem's: theta = unmix(a - (tilt + basis' r_factor)' c). */
+static bool restore_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     const fm_inference *inference = context;
-    const fm_panel *panel = &inference->solver->panel;
+    const fm_designs *designs = &inference->solver->designs;
     const fm_covariance *out = inference->out;
-    const size_t scalars = panel->scalars;
+    const size_t scalars = designs->scalars;
     fm_matrix room;
     if (!fm_zeros(scratch, scalars, 2 * scalars, &room))
         return false;
     for (size_t m = begin; m < end; m++) {
-        const fm_matrix mix = fm_task_of(panel, m).mix;
-        const fm_matrix swept = fm_swept_of(&inference->solver->misfit, m);
-        for (size_t k = 0; panel->task_rows[m] && k < out->basis.cols; k++) {
+        const fm_matrix r_factor = fm_task_of(designs, m).r_factor;
+        const fm_matrix swept = fm_swept_of(&inference->solver->working, m);
+        for (size_t k = 0; designs->task_rows[m] && k < out->basis.cols; k++) {
             double *centre = fm_col(out->centre, m) + k * scalars;
             for (size_t p = 0; p < scalars; p++)
                 centre[p] =
                     FM_AT(swept, scalars + k, p) +
-                    fm_dot(out->basis.rows, fm_col(out->basis, k), fm_col(mix, p) + scalars);
-            fm_unmix(mix, centre);
+                    fm_dot(out->basis.rows, fm_col(out->basis, k), fm_col(r_factor, p) + scalars);
+            fm_back_substitute(r_factor, centre);
         }
         for (size_t k = 0; k < inference->lead; k++)
-            fm_unmix(mix, fm_col(out->dense, m) + fm_triangle(scalars + k));
-        unmix_corner(mix, fm_col(out->dense, m), room);
+            fm_back_substitute(r_factor, fm_col(out->dense, m) + fm_triangle(scalars + k));
+        restore_corner(r_factor, fm_col(out->dense, m), room);
     }
     return true;
 }
@@ -219,8 +221,8 @@ bool fm_infer(fm_scope *scope, fm_inference inference)
     FM_SCRATCH(scratch, scope);
     fm_solver *solver = inference.solver;
     fm_covariance *out = inference.out;
-    fm_misfit *misfit = &solver->misfit;
-    const size_t scalars = out->scalars, tasks = solver->panel.tasks;
+    fm_working *working = &solver->working;
+    const size_t scalars = out->scalars, tasks = solver->designs.tasks;
     const size_t size = solver->system.hessian.size, kept = fm_min(size, solver->directions);
     size_t lead = kept;
     while (lead > LEAST_LEAD && tasks * fm_triangle(scalars + lead) > DENSE_NUMBERS)
@@ -228,14 +230,14 @@ bool fm_infer(fm_scope *scope, fm_inference inference)
     double *variance = FM_NEW(scratch, double, tasks), *prior = FM_NEW(scratch, double, tasks);
     double *unseen = FM_NEW(scratch, double, tasks);
     if (!variance || !prior || !unseen ||
-        !fm_clone(scope, fm_cols(solver->frame, 0, kept), &out->basis) ||
+        !fm_clone(scope, fm_cols(solver->basis, 0, kept), &out->basis) ||
         !fm_zeros(scope, scalars * kept, tasks, &out->centre) ||
         !fm_zeros(scope, fm_triangle(scalars + lead), tasks, &out->dense) ||
         !fm_zeros(scope, kept - lead, tasks, &out->tail) ||
-        (inference.noise.group && misfit->quadratic &&
-         !fm_misfit_differentiate(scope, misfit, solver->point)))
+        (inference.noise.group && working->quadratic &&
+         !fm_working_differentiate(scope, working, solver->point)))
         return false;
-    score_variances(misfit, inference.noise.dispersion, variance, unseen);
+    score_variances(working, inference.noise.dispersion, variance, unseen);
     prior_variances(solver, variance, prior);
     inference.variance = variance;
     inference.prior = prior;
@@ -243,15 +245,15 @@ bool fm_infer(fm_scope *scope, fm_inference inference)
     inference.lead = lead;
     return (fm_solver_is_dense(solver) ? all_at_once(scope, &inference)
                                        : task_by_task(scope, &inference)) &&
-           (!scalars || fm_parallel(scope, tasks, fm_task_grain(scalars * size * size), unmix_tasks,
-                                    &inference));
+           (!scalars || fm_parallel(scope, tasks, fm_task_grain(scalars * size * size),
+                                    restore_tasks, &inference));
 }
 
 bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, fm_noise noise, fm_covariance *out)
 {
     fm_solver_enter(solver, scope);
-    *out = (fm_covariance){.scalars = solver->panel.scalars};
-    return fm_misfit_smooth(scope, &solver->misfit, solver->system.hessian.size) &&
+    *out = (fm_covariance){.scalars = solver->designs.scalars};
+    return fm_working_expected(scope, &solver->working, solver->system.hessian.size) &&
            fm_infer(scope, (fm_inference){solver, noise, .share = 1, .out = out});
 }
 
