@@ -32,7 +32,7 @@ FM_MUST bool fm_multitask_covariance(fm_scope *scope, fm_solver *solver, fm_nois
 
 /* The slopes that `share` of the last fit's penalty would give, in that fit's quadratic model and
  * tangent space, and their mean squared error if the whole penalty is the prior.  That is a
- * covariance with P = 0.  The solver has no last fit afterwards. */
+ * covariance with P = 0. */
 FM_MUST bool fm_multitask_undersmooth(fm_scope *scope, fm_solver *solver, double share,
                                       fm_noise noise, fm_matrix *slopes, fm_covariance *out);
 

@@ -91,8 +91,8 @@ static void store(const fm_inference *inference, size_t m, fm_matrix block)
 
 /* The blocks of `count` tasks, given the inverse Hessian of their c.  `bread` is zero where it
  * joins scalars to anything else, and `blocks` is room of the same shape. */
-static bool settle(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
-                   fm_matrix bread, fm_matrix blocks)
+static bool fill_blocks(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
+                        fm_matrix bread, fm_matrix blocks)
 {
     FM_SCRATCH(scratch, scope);
     const size_t scalars = inference->solver->designs.scalars, height = bread.rows / count;
@@ -123,7 +123,7 @@ static bool all_at_once(fm_scope *scope, const fm_inference *inference)
     const size_t scalars = solver->designs.scalars, tasks = solver->designs.tasks;
     const size_t size = solver->system.hessian.size, height = scalars + size;
     fm_matrix inverse, bread, blocks;
-    if (!fm_system_inverse(scratch, &solver->system, &inverse) ||
+    if (!fm_system_inverse(scratch, &solver->system, false, &inverse) ||
         !fm_zeros(scratch, height * tasks, height * tasks, &bread) ||
         !fm_clone(scratch, bread, &blocks))
         return false;
@@ -131,7 +131,7 @@ static bool all_at_once(fm_scope *scope, const fm_inference *inference)
         for (size_t m = 0; m < tasks; m++)
             fm_assign(fm_block(bread, m * height + scalars, n * height + scalars, size, size),
                       fm_block(inverse, m * size, n * size, size, size));
-    return settle(scope, inference, 0, tasks, bread, blocks);
+    return fill_blocks(scope, inference, 0, tasks, bread, blocks);
 }
 
 static bool some_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
@@ -145,25 +145,33 @@ static bool some_tasks(fm_scope *scratch, void *context, size_t begin, size_t en
         return false;
     for (size_t m = begin; m < end; m++) {
         fm_unpack(fm_col(inference->inverses, m), fm_block(bread, scalars, scalars, size, size));
-        if (!settle(scratch, inference, m, 1, bread, block))
+        if (!fill_blocks(scratch, inference, m, 1, bread, block))
             return false;
     }
     return true;
 }
 
+/* Each task's block of the inverse comes from its own Gram block, and from the precision that the
+ * other tasks lend to it. */
 static bool task_by_task(fm_scope *scope, fm_inference *inference)
 {
     FM_SCRATCH(scratch, scope);
     fm_solver *solver = inference->solver;
-    const size_t size = solver->system.hessian.size, tasks = solver->designs.tasks;
-    const fm_system *system = &solver->system;
+    fm_system *system = &solver->system;
+    const size_t size = system->hessian.size, tasks = solver->designs.tasks;
+    fm_matrix lent = {0};
     inference->joint = inference->noise.group && (solver->penalty.coupled || system->tangent);
-    const bool lent_share = solver->penalty.coupled && (inference->joint || inference->share < 1);
+    if (solver->penalty.coupled &&
+        (!fm_zeros(scratch, size, tasks, &lent) ||
+         !fm_system_prepare(scope, system, FM_BY_DIRECTION) ||
+         !fm_lent_precision(scope, &system->by_direction, lent) ||
+         ((inference->joint || inference->share < 1) &&
+          !fm_lent_noise(scratch, &system->hessian, &system->by_direction, lent,
+                         inference->variance, &inference->lent_noise))))
+        return false;
     return fm_zeros(scratch, fm_packed_row(size), tasks, &inference->inverses) &&
-           fm_solver_marginals(scratch, solver, inference->inverses) &&
-           (!lent_share || fm_lent_noise(scratch, &system->hessian, &system->by_direction,
-                                         fm_system_vector(system, 0), inference->variance,
-                                         &inference->lent_noise)) &&
+           fm_blocks_invert(scope, &system->hessian,
+                            (fm_blocks){.prior = lent, .inverse = inference->inverses}) &&
            fm_parallel(scope, tasks, fm_task_grain(8 * size * size), some_tasks, inference) &&
            (!system->tangent || fm_project_blocks(scope, inference)) &&
            (!inference->joint || fm_add_joint_noise(scope, inference));
@@ -188,7 +196,8 @@ static void restore_corner(fm_matrix r_factor, double *packed, fm_matrix room)
     }
 }
 
-/* From the designs's scalars to the problem's: theta = unmix(a - (tilt + basis' r_factor)' c). */
+/* From the designs' orthonormal scalars to the problem's: theta = R^-1 (a - (r + basis' Q'x)' c),
+ * with r the working model's regression of the scores on the scalars. */
 static bool restore_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     const fm_inference *inference = context;

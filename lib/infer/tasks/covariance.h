@@ -36,7 +36,7 @@ static inline bool fm_needs_sandwich(const fm_inference *inference, size_t task)
     return inference->share < 1 || fm_needs_residuals(inference, task);
 }
 
-/* Fills the result, whose number of scalars is the designs's or 0, at the solver's point. */
+/* Fills the result, whose number of scalars is the designs' or 0, at the solver's point. */
 FM_MUST bool fm_infer(fm_scope *scope, fm_inference inference);
 
 /* `bread` is the inverse Hessian of `count` tasks from `first` on.  Gives each of them that needs

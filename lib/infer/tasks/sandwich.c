@@ -5,7 +5,7 @@
  * Bayesian k B.
  *
  * When B is one task's block, B - B G B also holds the noise B D B that reaches the task from its
- * neighbours.  D is the lent_noise, and is moved to the first term. */
+ * neighbours.  D is from fm_lent_noise, and is moved to the first term. */
 #include "infer/tasks/covariance.h"
 
 #include <math.h>

@@ -91,7 +91,7 @@ static inline bool fm_sample_is_sparse(const fm_sample *sample)
 /* How many records to take at once: enough for level-3 BLAS, and few enough for the cache. */
 static inline size_t fm_batch(size_t width)
 {
-    return fm_max(65536 / width, 64);
+    return fm_max(65536 / fm_max(width, 1), 64);
 }
 
 #endif

@@ -135,7 +135,7 @@ static void join_values(const fm_filler *f, size_t output)
 static bool factor(fm_scope *scope, fm_filler *f)
 {
     const fm_components *c = f->components;
-    const size_t outputs = f->sample->outputs, rank = f->factor.rows;
+    const size_t outputs = fm_max(f->sample->outputs, 1), rank = f->factor.rows;
     for (size_t cell = 0; f->own && cell < c->basis.cols; cell++)
         f->neighbours[cell] = (neighbours){0};
     for (size_t l = 0; !f->own && l < outputs; l++)

@@ -14,8 +14,9 @@ typedef struct {
     size_t *source; /* where each of those is on the matrix's pattern, */
     size_t *slot;   /* and where in L */
 
-    /* For each pair of rows below a panel, the later one's place in the earlier one's column.  The
-     * list starts with 0, 1, 2 and so on, which serves the rows within any panel. */
+    /* Relative indices, as in a supernodal factorisation: for each pair of rows below a panel, the
+     * later one's place in the earlier one's column.  The list starts with 0, 1, 2 and so on, which
+     * serves the rows within any panel. */
     uint32_t *relative;
     size_t *first_relative; /* by the panel's last column */
 } fm_fill_in;

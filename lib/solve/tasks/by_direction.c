@@ -1,7 +1,6 @@
-/* Layer k of the Hessian is diag_m(G_m[k, k]) + sum of left[k, k] right.  When all tasks are alike
- * this is the Kronecker form of He, Ye and He's Lemma 20; it also follows tasks of unequal size or
- * none, unequal weights, and any further term.  Once the penalty outweighs the data the layers
- * differ in little but scale, and share a factor. */
+/* When all tasks are alike, the H_k are the Kronecker form of He, Ye and He's Lemma 20.  They also
+ * follow tasks of unequal size or none, unequal weights, and any further term.  Once the penalty
+ * outweighs the data they differ in little but scale, and share a factor. */
 #include "solve/tasks/hessian.h"
 
 #include <float.h>
@@ -9,7 +8,7 @@
 
 #include "base/parallel.h"
 
-/* Layers whose terms are all within this ratio, after scaling, are alike. */
+/* Matrices whose terms are all within this ratio, after scaling, are alike. */
 #define ALIKE 1.3
 
 /* The relative step of a finite difference. */
@@ -21,7 +20,7 @@ typedef struct {
     fm_matrix x, y;
 } job;
 
-/* Runs `step` on each ldl of by_direction, on one thread unless they are large. */
+/* Runs `step` on each batch of directions, on one thread unless they are large. */
 static bool over_batches(fm_scope *scope, size_t size, fm_job *step, job work)
 {
     const fm_ldl_plan *plan = &work.by_direction->fill.plan;
@@ -29,9 +28,9 @@ static bool over_batches(fm_scope *scope, size_t size, fm_job *step, job work)
     return fm_parallel(scope, batches, plan->start[plan->size] > 30000 ? 1 : batches, step, &work);
 }
 
-static fm_matrix lanes_of(fm_matrix a, size_t ldl)
+static fm_matrix batch_of(fm_matrix a, size_t batch)
 {
-    return fm_rows(a, ldl * FM_SIMD_WIDTH, FM_SIMD_WIDTH);
+    return fm_rows(a, batch * FM_SIMD_WIDTH, FM_SIMD_WIDTH);
 }
 
 static void sum_rows(const fm_hessian *hessian, const fm_by_direction *by_direction)
@@ -50,8 +49,9 @@ static bool alike(double a, double b)
     return a <= ALIKE * b && b <= ALIKE * a;
 }
 
-/* Whether each layer after `model`, padding apart, is a multiple of it; if so, their scales. */
-static bool follow(const fm_hessian *hessian, const fm_by_direction *by_direction, size_t model)
+/* Whether each H_k after `model`, padding apart, is a multiple of it; if so, their scales. */
+static bool are_multiples(const fm_hessian *hessian, const fm_by_direction *by_direction,
+                          size_t model)
 {
     const fm_penalty *penalty = hessian->penalty;
     const size_t end = fm_min(hessian->size, penalty->directions);
@@ -91,7 +91,7 @@ static bool factor(fm_scope *scratch, void *context, size_t begin, size_t end)
             count += part->right.value != NULL;
         }
         fm_batched_ldl_factor(&by_direction->fill, summand, count,
-                              lanes_of(by_direction->row_sum, b), by_direction->ldl[b]);
+                              batch_of(by_direction->row_sum, b), by_direction->ldl[b]);
     }
     return summand != NULL;
 }
@@ -123,7 +123,7 @@ bool fm_by_direction_factor(fm_scope *scope, const fm_hessian *hessian,
         if (!ldl->pivot && !fm_batched_ldl_room(by_direction->owner, &by_direction->fill, ldl))
             return false;
         by_direction->own += FM_SIMD_WIDTH;
-    } while (!follow(hessian, by_direction, by_direction->own - 1));
+    } while (!are_multiples(hessian, by_direction, by_direction->own - 1));
     fm_fill(fm_view(by_direction->scale, by_direction->own, 1), 1);
     return over_batches(scope, by_direction->own, factor,
                         (job){.hessian = hessian, .by_direction = by_direction});
@@ -137,7 +137,7 @@ static bool solve(fm_scope *scratch, void *context, size_t begin, size_t end)
     for (size_t b = begin; b < end; b++)
         if (!fm_batched_ldl_solve(scratch, &by_direction->fill, by_direction->ldl[fm_min(b, last)],
                                   b > last, by_direction->scale + b * FM_SIMD_WIDTH,
-                                  lanes_of(work->x, b), lanes_of(work->y, b)))
+                                  batch_of(work->x, b), batch_of(work->y, b)))
             return false;
     return true;
 }
@@ -154,12 +154,12 @@ static bool variances(fm_scope *scratch, void *context, size_t begin, size_t end
     const fm_by_direction *by_direction = work->by_direction;
     for (size_t b = begin; b < end; b++)
         if (!fm_batched_ldl_inverse_diagonal(scratch, &by_direction->fill, by_direction->ldl[b],
-                                             lanes_of(work->y, b)))
+                                             batch_of(work->y, b)))
             return false;
     return true;
 }
 
-/* A task's whole precision is the reciprocal of its entry in the layer's inverse.  What exceeds its
+/* A task's whole precision is the reciprocal of its entry in H_k's inverse.  What exceeds its
  * own row's sum comes from the other tasks. */
 bool fm_lent_precision(fm_scope *scope, const fm_by_direction *by_direction, fm_matrix out)
 {
@@ -180,7 +180,7 @@ bool fm_lent_precision(fm_scope *scope, const fm_by_direction *by_direction, fm_
     return true;
 }
 
-/* The data of a layer that shares a factor, as a multiple of those that went into the factor. */
+/* The data of an H_k that shares a factor, as a multiple of those that went into the factor. */
 static double relative_data(const fm_by_direction *by_direction, size_t k)
 {
     double here = 0, model = 0;

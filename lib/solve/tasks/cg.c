@@ -1,4 +1,5 @@
-/* Preconditioned conjugate gradients, cut short at negative curvature. */
+/* Preconditioned conjugate gradients, cut short at negative curvature as in Steihaug, "The
+ * Conjugate Gradient Method and Trust Regions in Large Scale Optimization". */
 #include "solve/tasks/system.h"
 
 #include <math.h>
@@ -6,76 +7,45 @@
 /* Iterations before a stronger preconditioner is tried, or a costly one; and with the strongest. */
 enum { PATIENCE = 30, LONG_PATIENCE = 500, MOST_ITERATIONS = 2000 };
 
-typedef struct {
-    size_t after;
-    fm_preconditioner kind;
-    bool riemannian;
-} fallback;
-
-/* `after` is 0 if there is none. */
-static fallback stronger(const fm_system *system)
-{
-    const size_t unknowns = system->work.rows;
-    if (system->kind == FM_BY_INVERSE)
-        return (fallback){0};
-    if (system->kind == FM_BY_DIAGONAL || system->kind == FM_BY_DIRECTION)
-        return (fallback){PATIENCE, system->kind == FM_BY_DIRECTION ? FM_BY_BOTH : FM_BY_TASK,
-                          false};
-    if (unknowns <= FM_DENSE_UNKNOWNS)
-        return (fallback){PATIENCE, FM_BY_INVERSE, false};
-    if (system->tangent && !system->riemannian)
-        return (fallback){PATIENCE, system->kind, true};
-    return (fallback){unknowns <= FM_MOST_DENSE_UNKNOWNS ? LONG_PATIENCE : 0, FM_BY_INVERSE, false};
-}
-
-/* product = H direction, and direction' H direction without the manifold's curvature. */
-static bool multiply(fm_scope *scope, const fm_system *system, bool curved, fm_matrix direction,
-                     fm_matrix product, double *flat)
-{
-    const fm_tangent *tangent = system->tangent;
-    if (!fm_hessian_apply(scope, &system->hessian, FM_WHOLE, direction, product))
-        return false;
-    *flat = fm_inner(direction, product);
-    return !tangent || ((!curved || fm_tangent_curve(scope, tangent, direction, product)) &&
-                        fm_tangent_gradient(scope, tangent, product));
-}
-
-FM_VECTORISED static void turn(size_t count, const double *downhill, double keep, double *direction)
+FM_VECTORISED static void conjugate(size_t count, const double *z, double beta, double *p)
 {
     for (size_t i = 0; i < count; i++)
-        direction[i] = downhill[i] + keep * direction[i];
+        p[i] = z[i] + beta * p[i];
 }
 
-/* Goes on from x and its residual, which is vector 0.  Leaves `reached` false if it runs out. */
+/* Goes on from x and its residual r.  Leaves `reached` false if the iterations run out. */
 static bool iterate(fm_scope *scope, fm_system *system, fm_goal goal, size_t limit, fm_matrix x,
-                    fm_outcome *out)
+                    fm_matrix r, fm_outcome *out)
 {
-    const fm_matrix residual = fm_system_vector(system, 0), downhill = fm_system_vector(system, 1);
-    const fm_matrix direction = fm_system_vector(system, 2), product = fm_system_vector(system, 3);
+    const fm_tangent *tangent = system->tangent;
+    const fm_matrix z = fm_system_vector(system, FM_CG_Z), p = fm_system_vector(system, FM_CG_P);
+    const fm_matrix hp = z; /* which has been used by then */
     const size_t count = x.rows * x.cols;
-    fm_fill(direction, 0);
+    fm_fill(p, 0);
     for (size_t done = 0; done < limit; done++, system->iterations++) {
-        if (!fm_system_precondition(scope, system, residual, downhill))
+        if (!fm_system_precondition(scope, system, r, z))
             return false;
-        const double last = out->error, error = out->error = fm_inner(residual, downhill);
+        const double last = out->error, error = out->error = fm_inner(r, z);
         const double left = fmax(goal.objective - out->gain, goal.floor);
         out->reached = !(error > 0) || (out->gain > 0 && error <= fmax(goal.absolute * left,
                                                                        goal.relative * out->gain));
-        /* Only rounding makes the error negative.  If that is large, it must not pass for a gain of
-         * 0. */
-        out->gain = fmax(out->gain, -error);
+        out->gain = fmax(out->gain, -error); /* so that large rounding does not pass for no gain */
         if (out->reached)
             break;
-        turn(count, downhill.v, done ? error / last : 0, direction.v);
-        double flat;
-        if (!multiply(scope, system, goal.curved, direction, product, &flat))
+
+        conjugate(count, z.v, done ? error / last : 0, p.v);
+        if (!fm_hessian_apply(scope, &system->hessian, FM_WHOLE, p, hp))
             return false;
-        const double curvature = system->tangent ? fm_inner(direction, product) : flat;
+        const double flat = fm_inner(p, hp); /* without the manifold's curvature */
+        if (tangent && ((goal.curved && !fm_tangent_curve(scope, tangent, p, hp)) ||
+                        !fm_tangent_gradient(scope, tangent, hp)))
+            return false;
+        const double curvature = tangent ? fm_inner(p, hp) : flat;
         out->reached = !(curvature > 1e-6 * flat);
-        const double length = !out->reached ? error / curvature : flat > 0 ? error / flat : 0;
-        fm_axpy(count, length, direction.v, x.v);
-        fm_axpy(count, -length, product.v, residual.v);
-        out->gain += length * error;
+        const double alpha = !out->reached ? error / curvature : flat > 0 ? error / flat : 0;
+        fm_axpy(count, alpha, p.v, x.v);
+        fm_axpy(count, -alpha, hp.v, r.v);
+        out->gain += alpha * error;
         if (out->reached)
             break;
     }
@@ -85,17 +55,31 @@ static bool iterate(fm_scope *scope, fm_system *system, fm_goal goal, size_t lim
 bool fm_system_solve(fm_scope *scope, fm_system *system, fm_matrix rhs, fm_goal goal, fm_matrix x,
                      fm_outcome *out)
 {
+    const fm_matrix r = fm_system_vector(system, FM_CG_R);
     *out = (fm_outcome){0};
     fm_fill(x, 0);
-    fm_assign(fm_system_vector(system, 0), rhs);
+    fm_assign(r, rhs);
     for (;;) {
-        const fallback next = stronger(system);
-        if (!iterate(scope, system, goal, next.after ? next.after : MOST_ITERATIONS, x, out))
+        /* What follows if the present preconditioner proves slow. */
+        const fm_preconditioner kind = system->kind;
+        const bool cheap = kind == FM_BY_DIAGONAL || kind == FM_BY_DIRECTION;
+        const bool small = system->unknowns <= FM_DENSE_UNKNOWNS;
+        const bool riemannian = !cheap && !small && system->tangent && !system->riemannian;
+        const bool last = kind == FM_BY_INVERSE ||
+                          (!cheap && !riemannian && system->unknowns > FM_MOST_DENSE_UNKNOWNS);
+        const size_t limit = last                           ? MOST_ITERATIONS
+                             : cheap || small || riemannian ? PATIENCE
+                                                            : LONG_PATIENCE;
+        if (!iterate(scope, system, goal, limit, x, r, out))
             return false;
-        if (out->reached || !next.after)
+        if (out->reached || last)
             return true;
-        system->riemannian = next.riemannian;
-        if (!fm_system_prepare(scope, system, next.kind))
+        system->riemannian = riemannian;
+        if (!fm_system_prepare(scope, system,
+                               kind == FM_BY_DIAGONAL    ? FM_BY_TASK
+                               : kind == FM_BY_DIRECTION ? FM_BY_BOTH
+                               : riemannian              ? kind
+                                                         : FM_BY_INVERSE))
             return false;
     }
 }

@@ -1,5 +1,5 @@
-/* The basis, and the natural sizes of the weights, both from the pencil of the scores' covariance
- * and a penalty: He, Ye and He's Proposition 2. */
+/* The solver's basis, and the natural sizes of the weights, both from the pencil of the scores'
+ * covariance and a penalty: He, Ye and He's Proposition 2. */
 #include "solve/tasks/solver.h"
 
 #include <math.h>
@@ -133,8 +133,8 @@ bool fm_solver_weigh(fm_scope *scope, fm_solver *solver, const fm_weight *weight
     return solver->identified;
 }
 
-/* A weight matters in a direction when it is near the pencil's eigenvalue there.  A graph's
- * smoothest mode pools all M tasks, and its least eigenvalue is a small share of its mean. */
+/* A direction is shrunk by half where the weight equals the pencil's eigenvalue.  A graph's term
+ * needs far more, as its smoothest mode pools all M tasks and has a small eigenvalue of its own. */
 bool fm_multitask_range(fm_scope *scope, const fm_solver *solver, size_t term, fm_range *out)
 {
     FM_SCRATCH(scratch, scope);

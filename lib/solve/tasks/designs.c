@@ -177,35 +177,6 @@ static bool load_all(fm_scope *scope, fm_designs *designs)
     return fm_parallel(scope, designs->count, fm_task_grain(work), load, designs);
 }
 
-typedef struct {
-    fm_matrix scores, sums; /* a square for each run */
-    size_t grain;
-} pooling;
-
-static bool sum_squares(fm_scope *scratch, void *context, size_t begin, size_t end)
-{
-    const pooling *job = context;
-    const size_t size = job->scores.rows;
-    fm_syrk(scratch, FM_AS_IS, 1, fm_cols(job->scores, begin, end - begin), 0,
-            fm_cols(job->sums, begin / job->grain * size, size));
-    return true;
-}
-
-/* In a shared design a row counts once, however many tasks have its response. */
-static bool pool_covariance(fm_scope *scope, fm_designs *designs)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t size = designs->covariance.rows, count = designs->design.cols;
-    pooling job = {fm_rows(designs->design, designs->scalars, size),
-                   .grain = fm_share(scope, count, 4096)};
-    if (!fm_zeros(scratch, size, size * ((count - 1) / job.grain + 1), &job.sums) ||
-        !fm_parallel(scope, count, job.grain, sum_squares, &job))
-        return false;
-    for (size_t first = 0; first < job.sums.cols; first += size)
-        fm_add(designs->covariance, 1 / (double)count, fm_cols(job.sums, first, size));
-    return true;
-}
-
 bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *out)
 {
     const size_t size = problem->scores.rows, scalars = problem->scalars.rows;
@@ -235,7 +206,12 @@ bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *o
         if (!fill_cells(scope, out, m))
             return false;
     out->scale = (double)out->tasks / (double)out->rows;
-    return fm_winsorise(scope, out) && load_all(scope, out) && pool_covariance(scope, out);
+    if (!fm_winsorise(scope, out) || !load_all(scope, out))
+        return false;
+    /* In a shared design a row counts once, however many tasks have its response. */
+    fm_syrk(scope, FM_AS_IS, 1 / (double)columns, fm_rows(out->design, scalars, size), 0,
+            out->covariance);
+    return true;
 }
 
 typedef struct {

@@ -5,19 +5,21 @@
 #include "solve/tasks/multitask.h"
 
 /* A design is the rows of one task, or the rows that all tasks share.  Each row is scaled by the
- * root of its weight.  Within a design the scalars are orthonormal, and the scores orthogonal to
- * them.  A cell is a row of a task, and holds a response, which may be NaN in a shared design. */
+ * root of its weight.  A design's scalars are replaced by the Q of their QR decomposition, and its
+ * scores by their residuals from Q.  A cell is a row of a task, and holds a response, which may be
+ * NaN in a shared design. */
 typedef struct {
     const fm_multitask *problem;
-    size_t tasks, scalars, count, cells;
+    size_t count; /* of designs: M, or 1 if the tasks share their rows */
+    size_t tasks, scalars, cells;
     size_t rows, *task_rows; /* the cells that have a response */
     double scale;            /* M / rows */
 
-    size_t *first;  /* each design's first column, and the end of the last */
-    size_t *source; /* each column's row in the problem */
-    double *root;
-    fm_matrix design;   /* scalars, then scores, padded to whole lanes */
-    fm_matrix r_factor; /* for each design, P + K by P: (z, x) = r_factor scalars + (0, scores) */
+    size_t *first;      /* each design's first column, and the end of the last */
+    size_t *source;     /* each column's row in the problem */
+    double *root;       /* of each column's weight */
+    fm_matrix design;   /* scalars, then scores, padded to whole SIMD vectors */
+    fm_matrix r_factor; /* for each design, P + K by P: R' over x Q */
     double *response, *offset;
     double *margin; /* for each task, about how far its fences lie beyond its tame responses */
     bool widened;   /* some fence has been moved out */
@@ -25,7 +27,7 @@ typedef struct {
     fm_matrix covariance; /* of the scores, within tasks, before any rotation */
 } fm_designs;
 
-/* One task's part of a designs. */
+/* One task's design and cells. */
 typedef struct {
     size_t count, cell; /* the number of its cells, and the first */
     fm_matrix design, r_factor;
@@ -51,8 +53,7 @@ void fm_unwinsorise(const fm_designs *designs, const double *u, fm_multitask_fit
 
 fm_task fm_task_of(const fm_designs *designs, size_t task);
 
-/* Turns the coefficients of a task's orthonormal scalars, less r_factor' b, into the problem's own.
- */
+/* Multiplies by R^-1, which takes coefficients of Q to those of the problem's scalars. */
 void fm_back_substitute(fm_matrix r_factor, double *coefficients);
 
 /* The tasks in a run of a parallel loop that costs `work` multiplications a task. */

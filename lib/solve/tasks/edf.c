@@ -6,53 +6,32 @@
  * in Multivariate Regression". */
 #include "solve/tasks/solver.h"
 
-/* The rest of the graph acts on a task as a prior, whose precision is taken from the by_direction;
- * the task's own block then enters in full.  This is exact when the Gram blocks are diagonal in the
- * basis and when the coupling vanishes, within a percent for tasks drawn alike, and a few percent
- * low for very unlike ones. */
-bool fm_solver_marginals(fm_scope *scope, fm_solver *solver, fm_matrix inverses)
+/* The diagonal blocks of H^-1 are taken as (G_m + diag(lent precision))^-1.  That is exact when the
+ * Gram blocks are diagonal and when the coupling vanishes, within a percent for tasks drawn alike,
+ * and a few percent low for very unlike ones.  For squared loss the descent's preconditioner is
+ * that of the solution, and already holds the leverages or the factors for them. */
+static bool by_diagonal_blocks(fm_scope *scope, fm_solver *solver, double *edf)
 {
     fm_system *system = &solver->system;
-    fm_blocks blocks = {.inverse = inverses, .leverage = system->leverage};
-    const bool fresh = solver->working.quadratic;
-    if (solver->penalty.coupled) {
-        blocks.prior = fm_system_vector(system, 0);
-        if ((!(fresh && system->kind == FM_BY_DIRECTION) &&
+    const bool current = solver->working.quadratic, coupled = solver->penalty.coupled;
+    fm_blocks blocks = {.leverage = system->leverage};
+    if (coupled) {
+        blocks.prior = fm_solver_vector(solver, solver->step);
+        if ((!(current && system->kind == FM_BY_DIRECTION) &&
              !fm_system_prepare(scope, system, FM_BY_DIRECTION)) ||
             !fm_lent_precision(scope, &system->by_direction, blocks.prior))
             return false;
-    } else if (fresh && !inverses.v && system->kind != FM_BY_INVERSE) {
-        return true;
     }
-    return fm_blocks_invert(scope, &system->hessian, blocks);
-}
-
-static bool by_marginals(fm_scope *scope, fm_solver *solver, double *edf)
-{
-    if (!fm_solver_marginals(scope, solver, (fm_matrix){0}))
+    if ((coupled || !current || system->kind == FM_BY_INVERSE) &&
+        !fm_blocks_invert(scope, &system->hessian, blocks))
         return false;
     for (size_t m = 0; m < solver->designs.tasks; m++)
-        for (size_t k = 0; k < solver->system.hessian.size; k++)
-            edf[m] += FM_AT(solver->system.leverage, k, m);
+        for (size_t k = 0; k < system->hessian.size; k++)
+            edf[m] += FM_AT(system->leverage, k, m);
     return true;
 }
 
-static bool by_inverse(fm_scope *scope, fm_solver *solver, double *edf)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t size = solver->system.hessian.size;
-    fm_matrix inverse, gram;
-    if (!fm_system_curved_inverse(scratch, &solver->system, &inverse) ||
-        !fm_zeros(scratch, size, size, &gram))
-        return false;
-    for (size_t m = 0; m < solver->designs.tasks; m++) {
-        fm_unpack(fm_gram_of(&solver->working, m), gram);
-        edf[m] += fm_inner(gram, fm_block(inverse, m * size, m * size, size, size));
-    }
-    return true;
-}
-
-/* Random signs in the round coordinates. */
+/* Random signs, in the coordinates in which the Hessian's diagonal is about 1. */
 static void draw_probe(const fm_solver *solver, size_t number, fm_matrix probe)
 {
     for (size_t m = 0; m < probe.cols; m++) {
@@ -90,31 +69,39 @@ static bool by_probes(fm_scope *scope, fm_solver *solver, double *edf)
     return true;
 }
 
-/* The probes suffice for the total, but a small task's part of it can pass its rows.  So the total
- * is shared out as the leverages are without the constraint. */
-static bool by_probes_and_marginals(fm_scope *scope, fm_solver *solver, double *edf)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t tasks = solver->designs.tasks;
-    double *probed = FM_NEW(scratch, double, tasks), *free = FM_NEW(scratch, double, tasks);
-    if (!probed || !free || !by_probes(scope, solver, probed) || !by_marginals(scope, solver, free))
-        return false;
-    const double most = fm_sum(tasks, free);
-    fm_axpy(tasks, most > 0 ? fm_clamp(fm_sum(tasks, probed) / most, 0, 1) : 0, free, edf);
-    return true;
-}
-
 bool fm_solver_edf(fm_scope *scope, fm_solver *solver, bool steady, double *edf)
 {
-    for (size_t m = 0; m < solver->designs.tasks; m++) {
+    FM_SCRATCH(scratch, scope);
+    const size_t tasks = solver->designs.tasks, size = solver->system.hessian.size;
+    for (size_t m = 0; m < tasks; m++) {
         const fm_matrix swept = fm_swept_of(&solver->working, m);
         edf[m] = 0;
         for (size_t p = 0; p < swept.cols; p++)
             edf[m] += FM_AT(swept, p, p) > 0;
     }
-    if (fm_solver_is_dense(solver))
-        return by_inverse(scope, solver, edf);
+    if (fm_solver_is_dense(solver)) {
+        fm_matrix inverse, gram;
+        if (!fm_system_inverse(scratch, &solver->system, true, &inverse) ||
+            !fm_zeros(scratch, size, size, &gram))
+            return false;
+        for (size_t m = 0; m < tasks; m++) {
+            fm_unpack(fm_gram_of(&solver->working, m), gram);
+            edf[m] += fm_inner(gram, fm_block(inverse, m * size, m * size, size, size));
+        }
+        return true;
+    }
     if (!solver->system.tangent)
-        return by_marginals(scope, solver, edf);
-    return (steady ? by_probes_and_marginals : by_probes)(scope, solver, edf);
+        return by_diagonal_blocks(scope, solver, edf);
+    if (!steady)
+        return by_probes(scope, solver, edf);
+
+    /* The probes suffice for the total, but a small task's part of it can pass its rows.  So the
+     * total is shared out as the leverages are without the constraint. */
+    double *probed = FM_NEW(scratch, double, tasks), *free = FM_NEW(scratch, double, tasks);
+    if (!probed || !free || !by_probes(scope, solver, probed) ||
+        !by_diagonal_blocks(scope, solver, free))
+        return false;
+    const double most = fm_sum(tasks, free);
+    fm_axpy(tasks, most > 0 ? fm_clamp(fm_sum(tasks, probed) / most, 0, 1) : 0, free, edf);
+    return true;
 }

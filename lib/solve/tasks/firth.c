@@ -20,7 +20,7 @@ static void add_pseudo_events(fm_solver *solver, size_t m)
     solver->corrected[m] = true;
 }
 
-/* Tempers the tasks that the last descent ran away with, unless no others would remain. */
+/* Corrects the tasks that the last descent ran away with, unless no others would remain. */
 static size_t correct_separated(fm_solver *solver)
 {
     size_t separated = 0, sound = 0;

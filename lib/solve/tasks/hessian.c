@@ -4,7 +4,7 @@
 
 typedef struct {
     const fm_hessian *hessian;
-    fm_summands which;
+    fm_hessian_parts which;
     fm_matrix x, y;
 } product;
 
@@ -22,8 +22,8 @@ static bool multiply(fm_scope *scratch, void *context, size_t begin, size_t end)
                                                      job->which == FM_REMAINDER, job->x, begin, y);
 }
 
-bool fm_hessian_apply(fm_scope *scope, const fm_hessian *hessian, fm_summands which, fm_matrix x,
-                      fm_matrix y)
+bool fm_hessian_apply(fm_scope *scope, const fm_hessian *hessian, fm_hessian_parts which,
+                      fm_matrix x, fm_matrix y)
 {
     product job = {hessian, which, x, y};
     return fm_parallel(scope, x.cols, fm_task_grain(x.rows * (x.rows + 32)), multiply, &job);

@@ -10,7 +10,7 @@
 typedef struct {
     const fm_working *working;
     const fm_penalty *penalty;
-    size_t size, tasks; /* only the leading `size` directions take part: whole lanes */
+    size_t size, tasks; /* only the leading `size` directions take part: whole SIMD vectors */
 } fm_hessian;
 
 typedef enum {
@@ -18,9 +18,9 @@ typedef enum {
     FM_PENALTY = 2,
     FM_WHOLE = FM_DATA | FM_PENALTY,
     FM_REMAINDER = 4 /* the task blocks less H */
-} fm_summands;
+} fm_hessian_parts;
 
-FM_MUST bool fm_hessian_apply(fm_scope *scope, const fm_hessian *hessian, fm_summands which,
+FM_MUST bool fm_hessian_apply(fm_scope *scope, const fm_hessian *hessian, fm_hessian_parts which,
                               fm_matrix x, fm_matrix y);
 
 /* H in full, for vectors that are read column after column. */
@@ -43,28 +43,30 @@ FM_MUST bool fm_blocks_apply(fm_scope *scope, fm_matrix inverse, fm_matrix x, fm
 /* The block of a task that is inverted when there is no prior. */
 void fm_block_of(const fm_hessian *hessian, size_t task, fm_matrix out);
 
-/* Direction by direction (by_direction.c).  The basis nearly diagonalises every G_m and left side,
- * so H nearly falls apart into a sparse M by M layer for each direction. */
+/* Direction by direction (by_direction.c).  The basis nearly diagonalises every G_m and left side.
+ * Dropping what is off their diagonals leaves a sparse M by M matrix for each direction k:
+ *
+ *     H_k = diag_m(G_m[k, k]) + sum of left[k, k] right. */
 typedef struct {
     fm_scope *owner;
     fm_fill_in fill;
-    size_t own;          /* the layers from here on are multiples of the one before, near enough */
-    double *scale;       /* of each layer's inverse: 1, or the reciprocal of that multiple */
+    size_t own;          /* the H_k from here on are multiples of the one before, near enough */
+    double *scale;       /* of each inverse: 1, or the reciprocal of that multiple */
     fm_batched_ldl *ldl; /* for each FM_SIMD_WIDTH of the others, made when first needed */
-    fm_matrix row_sum;
-    fm_matrix data; /* what stands for the diagonals of the G_m; the caller fills it */
+    fm_matrix row_sum;   /* of each H_k */
+    fm_matrix data;      /* what stands for the G_m[k, k]; the caller fills it */
 } fm_by_direction;
 FM_MUST bool fm_by_direction_factor(fm_scope *scope, const fm_hessian *hessian,
                                     fm_by_direction *by_direction);
 FM_MUST bool fm_by_direction_solve(fm_scope *scope, const fm_by_direction *by_direction,
                                    fm_matrix x, fm_matrix y);
 
-/* The precision that the penalty and all the other tasks lend to each task in each layer. */
+/* The prior precision that the penalty and all the other tasks lend to task m in direction k:
+ * 1 / H_k^-1[m, m] - G_m[k, k]. */
 FM_MUST bool fm_lent_precision(fm_scope *scope, const fm_by_direction *by_direction, fm_matrix out);
 
-/* The part of that `lent_precision` which is the other tasks' noise, and not the penalty's bias,
- * with each task's counted `variance` times, as a new matrix.  The layers must be factored from the
- * diagonals of the G_m, and are left nearly so. */
+/* The part of that which stands for the other tasks' noise, and not for the penalty's bias, with
+ * each task's noise counted `variance` times, as a new matrix.  It spoils the factors. */
 FM_MUST bool fm_lent_noise(fm_scope *scope, const fm_hessian *hessian,
                            const fm_by_direction *by_direction, fm_matrix lent_precision,
                            const double *variance, fm_matrix *out);

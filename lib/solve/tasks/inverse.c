@@ -51,36 +51,12 @@ static bool tangent_basis(fm_scope *scope, const fm_system *system, const double
     return true;
 }
 
-/* within + basis' W basis, where W is what the manifold's curvature adds to the Hessian. */
-static bool add_curvature(fm_scope *scope, const fm_system *system, fm_matrix basis,
-                          fm_matrix within, fm_matrix *out)
+/* basis (basis' (H + W) basis)^-1 basis', where W is the manifold's curvature. */
+bool fm_system_inverse(fm_scope *scope, const fm_system *system, bool curved, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
     const size_t size = system->hessian.size, tasks = system->hessian.tasks;
-    fm_matrix bent;
-    if (!fm_clone(scope, within, out) || !fm_zeros(scratch, basis.rows, basis.cols, &bent))
-        return false;
-    for (size_t j = 0; j < basis.cols; j++)
-        if (!fm_tangent_curve(scope, system->tangent, fm_view(fm_col(basis, j), size, tasks),
-                              fm_view(fm_col(bent, j), size, tasks)))
-            return false;
-    fm_gemm(scope, "TN", 1, basis, bent, 1, *out);
-    return true;
-}
-
-static bool invert_within(fm_scope *scope, const fm_system *system, bool curved, fm_matrix basis,
-                          fm_matrix within, fm_matrix *out)
-{
-    if (curved && !add_curvature(scope, system, basis, within, out))
-        return false;
-    return curved && fm_cholesky(scope, *out) ? fm_cholesky_invert(scope, *out)
-                                              : invert(scope, within, out);
-}
-
-static bool inverse_of(fm_scope *scope, const fm_system *system, bool curved, fm_matrix *out)
-{
-    FM_SCRATCH(scratch, scope);
-    fm_matrix hessian, basis, within, inverse, across;
+    fm_matrix hessian, basis, within, inverse, bent, across;
     if (!fm_hessian_dense(scratch, &system->hessian, &hessian))
         return false;
     if (!system->tangent)
@@ -90,18 +66,20 @@ static bool inverse_of(fm_scope *scope, const fm_system *system, bool curved, fm
         return false;
     for (size_t i = 0; i < hessian.rows; i++)
         scale[i] = 1 / sqrt(FM_AT(hessian, i, i));
-    return tangent_basis(scratch, system, scale, &basis) &&
-           fm_congruence(scratch, basis, hessian, &within) &&
-           invert_within(scratch, system, curved, basis, within, &inverse) &&
+    if (!tangent_basis(scratch, system, scale, &basis) ||
+        !fm_congruence(scratch, basis, hessian, &within))
+        return false;
+    if (curved) {
+        if (!fm_clone(scratch, within, &inverse) ||
+            !fm_zeros(scratch, basis.rows, basis.cols, &bent))
+            return false;
+        for (size_t j = 0; j < basis.cols; j++)
+            if (!fm_tangent_curve(scope, system->tangent, fm_view(fm_col(basis, j), size, tasks),
+                                  fm_view(fm_col(bent, j), size, tasks)))
+                return false;
+        fm_gemm(scope, "TN", 1, basis, bent, 1, inverse);
+    }
+    return (curved && fm_cholesky(scope, inverse) ? fm_cholesky_invert(scope, inverse)
+                                                  : invert(scratch, within, &inverse)) &&
            fm_transposed(scratch, basis, &across) && fm_congruence(scope, across, inverse, out);
-}
-
-bool fm_system_inverse(fm_scope *scope, const fm_system *system, fm_matrix *out)
-{
-    return inverse_of(scope, system, false, out);
-}
-
-bool fm_system_curved_inverse(fm_scope *scope, const fm_system *system, fm_matrix *out)
-{
-    return inverse_of(scope, system, true, out);
 }

@@ -21,7 +21,8 @@ size_t *fm_ranks(fm_scope *scope, const double *key, size_t count)
     return rank;
 }
 
-/* Orders the tasks by how their residuals go with one of the scores. */
+/* An order that no naming of the tasks changes, to seed their random numbers: by the sum of their
+ * residuals times one of the scores. */
 static bool order_tasks(fm_scope *scope, fm_solver *solver)
 {
     FM_SCRATCH(scratch, scope);
@@ -88,23 +89,6 @@ static bool is_final(double tolerance)
     return tolerance < 1e-6;
 }
 
-/* Over all tasks: the mean of what they are penalised by alone, and a bound on its least ratio to
- * their rows.  Both are added up for each direction. */
-static void add_own_penalty(const fm_designs *designs, const fm_penalty_part *part, double *mean,
-                            double *least)
-{
-    double sum = 0, ratio = INFINITY;
-    for (size_t m = 0; m < designs->tasks; m++) {
-        sum += part->right.diagonal[m];
-        if (designs->task_rows[m])
-            ratio = fmin(ratio, part->right.diagonal[m] / (double)designs->task_rows[m]);
-    }
-    for (size_t k = 0; k < part->left.rows; k++) {
-        mean[k] += FM_AT(part->left, k, k) * sum / (double)designs->tasks;
-        least[k] += FM_AT(part->left, k, k) * ratio;
-    }
-}
-
 /* A loose fit drops the directions that even the largest task would shrink to a share below the
  * tolerance. */
 bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort, size_t *out)
@@ -120,9 +104,23 @@ bool fm_solver_choose_size(fm_scope *scope, fm_solver *solver, fm_effort effort,
     double *least = FM_NEW(scratch, double, solver->basis.cols);
     if (!mean || !least)
         return false;
-    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts; part++)
-        if (!part->right.value)
-            add_own_penalty(designs, part, mean, least);
+    /* In each direction, over the tasks: the mean of the penalty on single tasks, and a bound on
+     * its least ratio to their rows. */
+    for (const fm_penalty_part *part = penalty->part; part < penalty->part + penalty->parts;
+         part++) {
+        if (part->right.value)
+            continue;
+        double sum = 0, ratio = INFINITY;
+        for (size_t m = 0; m < designs->tasks; m++) {
+            sum += part->right.diagonal[m];
+            if (designs->task_rows[m])
+                ratio = fmin(ratio, part->right.diagonal[m] / (double)designs->task_rows[m]);
+        }
+        for (size_t k = 0; k < part->left.rows; k++) {
+            mean[k] += FM_AT(part->left, k, k) * sum / (double)designs->tasks;
+            least[k] += FM_AT(part->left, k, k) * ratio;
+        }
+    }
     size_t size = 1;
     for (size_t k = 0; k < solver->basis.cols; k++) {
         const double data = solver->working.curvature * solver->variance[k];
@@ -153,18 +151,6 @@ static void copy_point(fm_point to, fm_point from)
     fm_assign(to.c, from.c);
 }
 
-static bool clone_point(fm_scope *scope, fm_point point, fm_point *out)
-{
-    return fm_clone(scope, point.a, &out->a) && fm_clone(scope, point.c, &out->c);
-}
-
-static bool retract_and_descend(fm_scope *scope, fm_solver *solver, double tolerance,
-                                fm_descent *out)
-{
-    return fm_tangent_retract(scope, &solver->tangent, solver->point.c) &&
-           fm_solver_descend(scope, solver, tolerance, out);
-}
-
 /* Leaves the point at the best of several rough fits.  The first starts from the free fit, and the
  * others from that with its directions scaled at random, which favours no order of the tasks. */
 static bool compare_starts(fm_scope *scope, fm_solver *solver)
@@ -172,7 +158,8 @@ static bool compare_starts(fm_scope *scope, fm_solver *solver)
     FM_SCRATCH(scratch, scope);
     fm_point free, best;
     double least = INFINITY;
-    if (!clone_point(scratch, solver->point, &free) || !clone_point(scratch, free, &best))
+    if (!fm_clone(scratch, solver->point.a, &free.a) || !fm_clone(scratch, free.a, &best.a) ||
+        !fm_clone(scratch, solver->point.c, &free.c) || !fm_clone(scratch, free.c, &best.c))
         return false;
     for (size_t start = 0; start < STARTS; start++) {
         fm_random random = fm_random_start(0, start);
@@ -180,8 +167,9 @@ static bool compare_starts(fm_scope *scope, fm_solver *solver)
         copy_point(solver->point, free);
         for (size_t k = 0; start && k < free.c.rows; k++)
             fm_scale(fm_rows(solver->point.c, k, 1), fm_normal(&random));
-        if (!retract_and_descend(scope, solver, solver->working.has_barrier ? FM_LOOSE : 1e-5,
-                                 &rough))
+        if (!fm_tangent_retract(scope, &solver->tangent, solver->point.c) ||
+            !fm_solver_descend(scope, solver, solver->working.has_barrier ? FM_LOOSE : 1e-5,
+                               &rough))
             return false;
         if (!start || rough.objective < least - 1e-8 * fabs(least)) {
             least = rough.objective;
@@ -195,15 +183,6 @@ static bool compare_starts(fm_scope *scope, fm_solver *solver)
     return true;
 }
 
-/* A final fit must depend on the weights alone, and not on a local minimum or a separation that the
- * search ran into.  And where a closed form may exist, it is the better start. */
-static bool starts_afresh(const fm_solver *solver, double tolerance)
-{
-    if (solver->problem.manifold)
-        return is_final(tolerance) || solver->system.kind == FM_BY_DIAGONAL;
-    return is_final(tolerance) && !solver->working.quadratic;
-}
-
 /* Without a last fit, starts from the free one. */
 static bool descend_on_manifold(fm_scope *scope, fm_solver *solver, double tolerance,
                                 fm_descent *out)
@@ -215,9 +194,10 @@ static bool descend_on_manifold(fm_scope *scope, fm_solver *solver, double toler
         (!solver->warm && !fm_solver_descend(scope, solver, FM_LOOSE, out)))
         return false;
     system->tangent = &solver->tangent;
-    const bool compare = is_final(tolerance) && system->work.rows <= FEW_UNKNOWNS;
+    const bool compare = is_final(tolerance) && system->unknowns <= FEW_UNKNOWNS;
     return (!compare || compare_starts(scope, solver)) &&
-           retract_and_descend(scope, solver, tolerance, out);
+           fm_tangent_retract(scope, &solver->tangent, solver->point.c) &&
+           fm_solver_descend(scope, solver, tolerance, out);
 }
 
 /* theta and B, and the deviances. */
@@ -256,7 +236,12 @@ bool fm_multitask_solve(fm_scope *scope, fm_solver *solver, const fm_weight *wei
     system->iterations = 0;
     if (!fm_solver_weigh(scope, solver, weights) || !fm_solver_firth(scope, solver))
         return false;
-    solver->warm &= !starts_afresh(solver, effort.tolerance);
+
+    /* A final fit must depend on the weights alone, and not on a local minimum or a separation that
+     * the search ran into.  And where a closed form may exist, it is the better start. */
+    if (constrained ? is_final(effort.tolerance) || system->kind == FM_BY_DIAGONAL
+                    : is_final(effort.tolerance) && !solver->working.quadratic)
+        solver->warm = false;
     bool moved = solver->designs.widened; /* the responses are not those of the last start */
     if (moved && !fm_winsorise(scope, &solver->designs))
         return false;

@@ -78,7 +78,7 @@ static void measure(fm_working *working)
     working->curvature = total > 0 && squares > 0 ? squares / (4 * total) : 1;
 }
 
-/* Where the scalars fit exactly, the null working is still no less than rounding allows, and a
+/* Where the scalars fit exactly, the null loss is still no less than rounding allows, and a
  * barrier still needs a scale. */
 static void floor_scales(fm_working *working)
 {

@@ -6,7 +6,7 @@
 
 enum { FM_SIMD_WIDTH = 4 };
 
-/* Numbers that are worked on together.  Any run of doubles may be read as these. */
+/* A SIMD vector, whose entries are its lanes.  Any run of doubles may be read as these. */
 typedef double fm_simd __attribute__((vector_size(FM_SIMD_WIDTH * sizeof(double)),
                                       aligned(sizeof(double)), may_alias));
 
@@ -18,9 +18,9 @@ static inline size_t fm_simd_padded(size_t count)
     return (count + FM_SIMD_WIDTH - 1) / FM_SIMD_WIDTH * FM_SIMD_WIDTH;
 }
 
-/* A packed matrix has whole lanes of rows.  Each row runs to the end of the lanes that hold its
- * diagonal, so a leading submatrix is a prefix.  This is where a row starts, and so the length of a
- * matrix with that many rows. */
+/* A packed matrix has a multiple of FM_SIMD_WIDTH rows.  Each row runs to the end of the vector
+ * that holds its diagonal, so a leading submatrix is a prefix.  This is where a row starts, and so
+ * the length of a matrix with that many rows. */
 static inline size_t fm_packed_row(size_t row)
 {
     const size_t band = row / FM_SIMD_WIDTH;
@@ -37,7 +37,8 @@ void fm_packed_apply(size_t size, const double *packed, const double *x, double 
  * destroyed is raised, so the result is always positive definite. */
 void fm_packed_invert(size_t size, fm_simd *a);
 
-/* Sweeps a symmetric matrix, given in both triangles, on its first `count` pivots:
+/* Sweeps a symmetric matrix, given in both triangles, on its first `count` pivots (Goodnight, "A
+ * Tutorial on the SWEEP Operator"):
  *
  *     | A  B' |        | A^-1    unused         |
  *     | B  C  |   to   | B A^-1  C - B A^-1 B'  |

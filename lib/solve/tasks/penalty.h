@@ -8,7 +8,7 @@
 typedef struct {
     double *diagonal;
     double *row_sum; /* exactly 0 for a Laplacian */
-    double *bound;   /* a diagonal matrix that is at least half this one */
+    double *bound;   /* a diagonal D with right <= 2 D, by Gershgorin */
     double *value;   /* NULL if it is diagonal; 0 on the diagonal */
 } fm_right;
 

@@ -25,7 +25,8 @@ static bool probe(fm_scope *scope, const job *work)
 {
     FM_SCRATCH(scratch, scope);
     const fm_system *system = work->system;
-    const fm_matrix v = fm_system_vector(system, 4), product = fm_system_vector(system, 5);
+    const fm_matrix v = fm_system_vector(system, FM_WORK_1),
+                    product = fm_system_vector(system, FM_WORK_2);
     double *sign = FM_NEW(scratch, double, v.cols);
     for (size_t m = 0; sign && m < v.cols; m++) {
         fm_random random = fm_task_random(system, 0, m);

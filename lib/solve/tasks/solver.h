@@ -1,8 +1,10 @@
 /* What a solver keeps between fits, and the stages of a fit.
  *
- * The solver works on c, with B = basis c.  The basis diagonalises the scores' pooled covariance
- * and the penalty on single tasks, and its directions come in order of rising penalty, so that a
- * loose fit can ignore the last of them. */
+ * The solver works on c, with B = basis c.  That is Demmler and Reinsch's basis: it diagonalises
+ * the scores' pooled covariance and the penalty on single tasks.  Its columns, the directions, come
+ * in order of rising penalty, so that a loose fit can ignore the last of them.
+ *
+ * What a fit leaves here only speeds up the next one, and serves lib/infer/tasks. */
 #ifndef FM_SOLVE_TASKS_SOLVER_H
 #define FM_SOLVE_TASKS_SOLVER_H
 
@@ -17,7 +19,7 @@ struct fm_solver {
     fm_penalty penalty;
     fm_system system;
 
-    fm_matrix basis;   /* K by whole lanes, padded with zeros */
+    fm_matrix basis;   /* K by whole SIMD vectors, padded with zeros */
     size_t directions; /* without the padding */
     double *variance;  /* of the scores along each */
     double *blend;     /* each term's share in the penalty that the basis diagonalises */
@@ -73,16 +75,11 @@ FM_MUST bool fm_solver_descend(fm_scope *scope, fm_solver *solver, double tolera
  * that must be estimated, `steady` asks for shares that vary little, rather than unbiased ones. */
 FM_MUST bool fm_solver_edf(fm_scope *scope, fm_solver *solver, bool steady, double *edf);
 
-/* The diagonal blocks of the Hessian's inverse without the constraint, packed; their leverages go
- * to the system's.  Exact for independent tasks.  `inverses` is optional.  Coupled tasks
- * leave their fm_lent_precision in the system's vector 0. */
-FM_MUST bool fm_solver_marginals(fm_scope *scope, fm_solver *solver, fm_matrix inverses);
-
 /* Whether traces and covariances come from the dense inverse. */
 static inline bool fm_solver_is_dense(const fm_solver *solver)
 {
     return (solver->penalty.coupled || solver->system.tangent) &&
-           solver->system.work.rows <= FM_DENSE_UNKNOWNS;
+           solver->system.unknowns <= FM_DENSE_UNKNOWNS;
 }
 
 /* One of the solver's own vectors, in the size of the present fit. */

@@ -9,14 +9,16 @@ bool fm_system_from(fm_scope *scope, const fm_working *working, const fm_penalty
                     fm_system *out)
 {
     const size_t size = working->score.rows, tasks = penalty->tasks;
-    *out = (fm_system){.owner = scope, .hessian = {working, penalty, size, tasks}};
+    *out = (fm_system){
+        .owner = scope, .hessian = {working, penalty, size, tasks}, .unknowns = size * tasks};
     out->by_direction.owner = scope;
     return fm_zeros(scope, size, tasks, &out->by_direction.data) &&
            fm_zeros(scope, size, tasks, &out->leverage) &&
            fm_zeros(scope, size * tasks, FM_SYSTEM_VECTORS, &out->work);
 }
 
-/* Whether tasks lean so little on the penalty that their few rows make their blocks lopsided. */
+/* Whether the edf would be over a quarter of the rows.  Gram blocks of so few rows are far from
+ * diagonal. */
 static bool nearly_saturated(const fm_hessian *hessian)
 {
     const fm_designs *designs = hessian->working->designs;
@@ -66,8 +68,8 @@ static bool prepare_blocks(fm_scope *scope, fm_system *system)
            (!system->riemannian || fm_riemannian_blocks(scope, system));
 }
 
-/* Seen from its neighbours, a task is no stiffer than its ties to them.  So beside the task
- * blocks, the layers take G_m in series with the penalty. */
+/* Beside the task blocks, a task counts as G_m in series with its penalty S, G S / (G + S): seen
+ * from its neighbours, it is no stiffer than its ties to them. */
 static bool prepare_by_direction(fm_scope *scope, fm_system *system, bool in_series)
 {
     const fm_hessian *hessian = &system->hessian;
@@ -87,9 +89,9 @@ static bool prepare_inverse(fm_scope *scope, fm_system *system)
 {
     FM_SCRATCH(scratch, scope);
     fm_matrix inverse;
-    if (!fm_system_inverse(scratch, system, &inverse) ||
+    if (!fm_system_inverse(scratch, system, false, &inverse) ||
         (!system->dense.v &&
-         !fm_zeros(system->owner, system->work.rows, system->work.rows, &system->dense)))
+         !fm_zeros(system->owner, system->unknowns, system->unknowns, &system->dense)))
         return false;
     system->dense = fm_view(system->dense.v, inverse.rows, inverse.cols);
     fm_assign(system->dense, inverse);
@@ -113,13 +115,14 @@ bool fm_system_prepare(fm_scope *scope, fm_system *system, fm_preconditioner kin
 }
 
 /* With J the inverse task blocks and N = J^-1 - H, exactly H^-1 = J + J N J + J N H^-1 N J.  The
- * layers stand in for the H^-1 on the right, where J has already dealt with what is stiff. Confined
- * blocks need not bound H, so they go without J N J, which alone could make the sum indefinite and
- * changes it by a factor of 3 at most. */
+ * solves by direction stand in for the H^-1 on the right.  Riemannian blocks need not bound H, so
+ * they go without J N J, which alone could make the sum indefinite, and which changes it by a
+ * factor of 3 at most. */
 static bool apply_both(fm_scope *scope, const fm_system *system, fm_matrix x, fm_matrix y)
 {
     const fm_hessian *hessian = &system->hessian;
-    const fm_matrix spread = fm_system_vector(system, 4), far = fm_system_vector(system, 5);
+    const fm_matrix spread = fm_system_vector(system, FM_WORK_1),
+                    far = fm_system_vector(system, FM_WORK_2);
     if (!fm_blocks_apply(scope, system->inverses, x, y) ||
         !fm_hessian_apply(scope, hessian, FM_REMAINDER, y, spread) ||
         !fm_by_direction_solve(scope, &system->by_direction, spread, far))

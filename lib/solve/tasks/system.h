@@ -11,7 +11,7 @@ enum { FM_DENSE_UNKNOWNS = 400, FM_MOST_DENSE_UNKNOWNS = 1024 };
 
 typedef enum {
     FM_BY_DIAGONAL,  /* exact for independent tasks with one design and squared loss */
-    FM_BY_TASK,      /* exact for independent tasks */
+    FM_BY_TASK,      /* block Jacobi: exact for independent tasks */
     FM_BY_DIRECTION, /* for coupled tasks whose Gram blocks are alike but for their scale */
     FM_BY_BOTH,      /* for any coupled tasks, at about three times the cost */
     FM_BY_INVERSE    /* dense: the last resort of a small problem */
@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
     fm_scope *owner;
     fm_hessian hessian;
+    size_t unknowns;           /* when all directions take part */
     const fm_tangent *tangent; /* or NULL */
 
     fm_preconditioner kind;
@@ -56,17 +57,17 @@ static inline fm_random fm_task_random(const fm_system *system, size_t draw, siz
 FM_MUST bool fm_system_precondition(fm_scope *scope, const fm_system *system, fm_matrix x,
                                     fm_matrix y);
 
-/* The inverse of H on the tangent space, as a new dense matrix (inverse.c). */
-FM_MUST bool fm_system_inverse(fm_scope *scope, const fm_system *system, fm_matrix *out);
+/* The inverse of H on the tangent space, as a new dense matrix (inverse.c).  If `curved`, H has the
+ * manifold's curvature too, unless that makes it indefinite. */
+FM_MUST bool fm_system_inverse(fm_scope *scope, const fm_system *system, bool curved,
+                               fm_matrix *out);
 
-/* The same with the manifold's curvature, unless that makes H indefinite. */
-FM_MUST bool fm_system_curved_inverse(fm_scope *scope, const fm_system *system, fm_matrix *out);
-
-/* Vector `number` of the work space, in the Hessian's present size. */
-enum { FM_SYSTEM_VECTORS = 6 };
-static inline fm_matrix fm_system_vector(const fm_system *system, size_t number)
+/* Room that conjugate gradients and the preconditioners keep, since large allocations are slow.
+ * None of it holds anything from one call to the next. */
+enum { FM_CG_R, FM_CG_Z, FM_CG_P, FM_WORK_1, FM_WORK_2, FM_SYSTEM_VECTORS };
+static inline fm_matrix fm_system_vector(const fm_system *system, size_t which)
 {
-    return fm_view(fm_col(system->work, number), system->hessian.size, system->hessian.tasks);
+    return fm_view(fm_col(system->work, which), system->hessian.size, system->hessian.tasks);
 }
 
 /* Errors are squared, and in H's norm.  A solve stops when its error is below `absolute` times

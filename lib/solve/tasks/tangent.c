@@ -22,8 +22,8 @@ bool fm_left_inverse(fm_scope *scope, fm_matrix frame, fm_matrix *out)
     return true;
 }
 
-static bool round_coordinates(fm_scope *scope, fm_matrix frame, const double *scale,
-                              fm_tangent *out)
+static bool rescaled_coordinates(fm_scope *scope, fm_matrix frame, const double *scale,
+                                 fm_tangent *out)
 {
     if (!fm_zeros(scope, frame.cols, frame.cols, &out->to) ||
         !fm_zeros(scope, frame.cols, frame.cols, &out->from))
@@ -39,7 +39,7 @@ bool fm_tangent_from(fm_scope *scope, const fmtr_manifold *manifold, fm_matrix f
                      const double *scale, size_t tasks, fm_tangent *out)
 {
     *out = (fm_tangent){.manifold = manifold, .to = frame};
-    return (manifold->any_frame ? round_coordinates(scope, frame, scale, out)
+    return (manifold->any_frame ? rescaled_coordinates(scope, frame, scale, out)
                                 : fm_left_inverse(scope, frame, &out->from)) &&
            fm_zeros(scope, out->to.rows, tasks, &out->point) &&
            fm_zeros(scope, out->to.rows, tasks, &out->normal) &&
@@ -58,7 +58,7 @@ FM_VECTORISED static void scale_rows(fm_matrix diagonal, fm_matrix x, fm_matrix 
     }
 }
 
-/* y = op(map) x.  The round coordinates' maps are diagonal. */
+/* y = op(map) x.  For a manifold that takes any frame, the maps only rescale. */
 static void convert(fm_scope *scope, const fm_tangent *tangent, const char *ops, fm_matrix map,
                     fm_matrix x, fm_matrix y)
 {

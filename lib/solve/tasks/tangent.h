@@ -13,7 +13,7 @@ typedef struct {
     fm_matrix work, moved;
 } fm_tangent;
 
-/* For B = frame c.  The objective is about round in the coordinates scale[k] c[k]. */
+/* For B = frame c.  The Hessian's diagonal is about 1 in the coordinates scale[k] c[k]. */
 FM_MUST bool fm_tangent_from(fm_scope *scope, const fmtr_manifold *manifold, fm_matrix frame,
                              const double *scale, size_t tasks, fm_tangent *out);
 

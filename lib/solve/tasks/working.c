@@ -249,7 +249,7 @@ double fm_working_deviance(const fm_working *working, size_t m)
     return fmax(sum, 0);
 }
 
-/* Where the loss falls for ever, a Newton step of no worth still moves u by about 1. */
+/* Under separation the loss falls like e^-|u|, so each Newton step moves u by about 1. */
 bool fm_working_diverges(const fm_working *working, size_t m)
 {
     const fm_task task = fm_task_of(working->designs, m);

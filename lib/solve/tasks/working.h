@@ -1,4 +1,5 @@
-/* The loss's part of the objective, and its quadratic model with the scalars profiled out.
+/* The loss at a point, and its working model there: the quadratic that iteratively reweighted least
+ * squares minimises, with the unpenalised scalars profiled out.
  *
  * Here and in the solver, gradients and Hessians are those of half the objective. */
 #ifndef FM_SOLVE_TASKS_WORKING_H
@@ -6,7 +7,7 @@
 
 #include "solve/tasks/designs.h"
 
-/* The coefficients of a designs's scalars and leading scores, a column for each task. */
+/* The coefficients of the designs' scalars and leading scores, a column for each task. */
 typedef struct {
     fm_matrix a, c;
 } fm_point;
@@ -15,28 +16,29 @@ typedef struct {
     const fm_designs *designs;
     bool quadratic, likelihood; /* of all the losses */
     bool has_barrier;           /* of any */
-    double barrier;             /* in units of each task's spread */
+    double barrier;             /* in units of each task's null deviance */
 
     /* The fit of the scalars alone. */
     fm_matrix start;
     double *null_deviance; /* each task's mean deviance */
-    double saturated;      /* the least that the working could be */
-    double null;           /* how far above that it is */
+    double saturated;      /* the least that the loss could be */
+    double null;           /* how far above that this fit's loss is */
     double curvature;      /* roughly, half the curvature of the loss */
 
-    /* Where the working was last evaluated.  Squared loss does not keep u up to date. */
+    /* Where the loss was last evaluated.  Squared loss does not keep u up to date. */
     double *value; /* for each task */
     double *u;     /* for each cell */
 
-    /* The model, for a step dc with da = shift - tilt' dc.  Tasks may share a block. */
+    /* The model.  A step dc moves the scalars by shift - r' dc, where r is the weighted regression
+     * of the scores on them.  Tasks with the same design and weights share a block. */
     size_t blocks, *block;
     fm_matrix gram;     /* for each block, packed */
     fm_matrix diagonal; /* of each block, which is slow to pick out of that */
-    fm_matrix swept;    /* for each block, P + C by P: the scalars' inverse Gram matrix over tilt */
+    fm_matrix swept;    /* for each block, P + C by P: the scalars' inverse Gram matrix over r */
     fm_matrix score;    /* the gradient in c */
     fm_matrix shift;
     double *gain;                       /* for each task, what the shift alone saves */
-    double *last_u, *gradient, *weight; /* for each cell: u, and the derivatives there */
+    double *last_u, *gradient, *weight; /* for each cell: u, and the loss's two derivatives */
     fm_matrix whole;                    /* the Gram matrix of a shared design */
     fm_matrix null_score;               /* squared loss: the gradient at c = 0 */
 } fm_working;
@@ -50,20 +52,20 @@ FM_MUST bool fm_working_null_fit(fm_scope *scope, fm_working *working);
 /* To be called after each rotation of the designs. */
 FM_MUST bool fm_working_rotated(fm_scope *scope, fm_working *working);
 
-/* The working at a point.  For squared loss this also sets the best `a`, and moves the model. */
+/* The loss at a point.  For squared loss this also sets the best `a`, and moves the model. */
 FM_MUST bool fm_working_evaluate(fm_scope *scope, fm_working *working, fm_point at, double *value);
 
 /* Builds the model in `size` directions at the point last evaluated, which lies `length` of a
  * Newton step from the last model's point; 0 if the last model has no bearing. */
 FM_MUST bool fm_working_expand(fm_scope *scope, fm_working *working, size_t size, double length);
 
-/* Builds it from the cells' slopes and bends as they stand. */
+/* Builds it from the cells' gradients and weights as they stand. */
 FM_MUST bool fm_working_assemble(fm_scope *scope, fm_working *working, size_t size);
 
-/* Rebuilds it for inference, giving each loss that is no likelihood its expected curvature. */
+/* Rebuilds it for inference, with the expected curvature of losses that have corners. */
 FM_MUST bool fm_working_expected(fm_scope *scope, fm_working *working, size_t size);
 
-/* Sets each cell's u, slope and weight, for squared loss too, and leaves the model alone. */
+/* Sets each cell's u, gradient and weight, for squared loss too, and leaves the model alone. */
 FM_MUST bool fm_working_differentiate(fm_scope *scope, fm_working *working, fm_point at);
 
 /* At the point last evaluated: task m's deviance, whether it is separated, and the first task that
