@@ -5,6 +5,9 @@
 #include <string.h>
 
 #include "model/scalar/scalar.h"
+#include "model/scalar/tune.h"
+
+#include "dense.h"
 
 enum { TASKS = 3, ROWS = 36, POINTS = 5 };
 typedef enum { INDEPENDENT, GRAPH, GENERAL } penalty_kind;
@@ -42,7 +45,30 @@ static fm_task_matrix make_path(fm_scope *scope)
     return path;
 }
 
-/* Tunes one weight, and asks for intervals. */
+/* No small move within the constraint lowers the objective, as it is written out densely.  The
+ * moves are short enough for any slope at the fit to outweigh the curvature. */
+static void check_minimum(fm_scope *scope, const fm_candidate *c)
+{
+    const fm_multitask *problem = &c->problem.multitask;
+    const fmtr_manifold *manifold = c->judge.manifold;
+    const fm_weight *weights = fm_weights(scope, c);
+    const double least = dense_at(scope, problem, weights, &c->fit).objective;
+    assert_near(c->fit.objective, least, 1e-9);
+    for (size_t move = 0; move < 12; move++) {
+        fm_random random = fm_random_start(2, move / 2);
+        const double step = move % 2 ? 1e-4 : -1e-4;
+        fm_multitask_fit near = c->fit;
+        must(fm_clone(scope, c->fit.slopes, &near.slopes) &&
+             fm_clone(scope, c->fit.scalars, &near.scalars));
+        fm_add(near.slopes, step, normals(scope, &random, near.slopes.rows, TASKS));
+        fm_add(near.scalars, step, normals(scope, &random, near.scalars.rows, TASKS));
+        fmtr_point point = {near.slopes.rows, TASKS, near.slopes.v, NULL};
+        assert_true(!manifold || manifold->retract(manifold->context, &point) == 0);
+        assert_true(dense_at(scope, problem, weights, &near).objective > least - 1e-10);
+    }
+}
+
+/* Tunes one weight, and checks the minimum or, under one criterion, the intervals. */
 static void check(fm_scope *scope, const char *table, const char *loss, size_t constraint,
                   penalty_kind penalty, fm_criterion criterion)
 {
@@ -69,9 +95,16 @@ static void check(fm_scope *scope, const char *table, const char *loss, size_t c
     must(source &&
          fm_formula_parse(scope, counts ? "event ~ x() | task" : "y ~ x() | task", &formula) &&
          fm_data_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &data));
-    if (!fm_model_fit(scope, &request, &data, &model, &trace))
+    fm_study study;
+    fm_candidate *best;
+    if (!fm_study_open(scope, &request, &data, false, &study) ||
+        !fm_tune(scope, &study, NULL, &trace, &best))
         fail_msg("%s, %s, penalty %d, criterion %d: %s", loss, constraints[constraint], penalty,
                  criterion, scope->error->message);
+    check_minimum(scope, best);
+    if (criterion != FM_GCV)
+        return;
+    must(fm_model_fit(scope, &request, &data, &model, &trace));
     must(fm_scalar_predict(scope, &model, &data, false, 0.9, &out));
     assert_true(fm_finite(out.estimate) && fm_finite(out.lower) && fm_finite(out.upper));
 }
