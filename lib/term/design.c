@@ -112,6 +112,27 @@ static const char *name_of(fm_scope *scope, const fm_design *d, size_t t, size_t
     return name;
 }
 
+static bool contains(const fm_term *term, const fm_term *margin)
+{
+    size_t shared = 0;
+    for (size_t s = 0; s < term->order; s++)
+        shared += shared < margin->order && term->variable[s] == margin->variable[shared];
+    return shared == margin->order;
+}
+
+static bool describe(fm_scope *scope, const fm_design *d, size_t t, fm_design_term *out)
+{
+    const fm_formula *f = d->formula;
+    const fm_term *term = &f->term[t];
+    for (size_t later = t + 1; !d->layout->as_written && later < f->terms; later++)
+        out->interacts |= contains(&f->term[later], term);
+    out->is_factor = term->order == 1 && is_factor(d, term->variable[0]);
+    return !out->is_factor || !d->layout->role[t][0].contrasts ||
+           (out->reference =
+                fm_format(scope, "%s%s", out->name,
+                          d->layout->variable[term->variable[0]].coding->levels.name[0]));
+}
+
 static bool lay_out(fm_scope *scope, fm_design *d)
 {
     const fm_formula *f = d->formula;
@@ -130,13 +151,14 @@ static bool lay_out(fm_scope *scope, fm_design *d)
             d->is_factor[f->variable[v]->index] = is_factor(d, v);
     }
     if (f->intercept)
-        d->term[d->columns++] = (fm_design_term){"(Intercept)", 0, 1};
+        d->term[d->columns++] = (fm_design_term){.name = "(Intercept)", .columns = 1};
 
     for (size_t t = 0; t < f->terms; t++) {
         fm_design_term *term = &d->term[t + f->intercept];
         assign_roles(d, t, layout->role[t]);
-        *term = (fm_design_term){name_of(scope, d, t, FM_NONE), d->columns, 1};
-        if (!term->name)
+        *term = (fm_design_term){
+            .name = name_of(scope, d, t, FM_NONE), .first = d->columns, .columns = 1};
+        if (!term->name || !describe(scope, d, t, term))
             return false;
         for (size_t s = 0; s < f->term[t].order && term->columns <= FM_MAX_DESIGN; s++)
             term->columns *= width(&layout->variable[f->term[t].variable[s]], layout->role[t][s]);

@@ -14,6 +14,10 @@ enum { FM_MAX_DESIGN = 4096 }; /* columns */
 typedef struct {
     const char *name; /* (Intercept), sex, sex:age */
     size_t first, columns;
+    bool is_factor;        /* it is a factor's main effect */
+    const char *reference; /* of such a term with contrasts: the first level's name, as sexfemale */
+    bool interacts; /* a higher term has all its variables, so its fitted columns are at their mean
+                     */
 } fm_design_term;
 
 typedef struct fm_design {
