@@ -7,6 +7,7 @@
 #include "model/migrate.h"
 #include "model/scalar/scalar.h"
 #include "term/compute.h"
+#include "term/term.h"
 
 const fm_model_kind *fm_model_kind_of(const fm_formula *formula)
 {
@@ -32,10 +33,11 @@ bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_
     for (size_t c = 0; c < data->records.ids; c++)
         if (!fm_labels_add(scope, &out->ids, data->records.id[c].name, NULL))
             return false;
-    if (!(out->point_names = FM_NEW(scope, fm_labels, data->formula->functions)))
+    if (!(out->point_names = FM_NEW(scope, fm_labels, data->formula->sources)))
         return false;
     for (size_t f = 0; data->formula->responses.count && f < data->formula->functions; f++)
-        out->point_names[f] = data->function[f].names;
+        out->point_names[fm_source_of(data->formula, data->formula->function[f].value)] =
+            data->function[f].names;
     const char *groups = data->records.group.name;
     return out->kind->fit(scope, request, data, out, trace) &&
            (!groups || fm_model_add_word(scope, out, "grouping", groups));
@@ -78,7 +80,7 @@ bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
     fm_store_texts(archive, "keys", keys, model->facts);
     fm_store_numbers(archive, "values", values, model->facts);
     fm_store_texts(archive, "words", words, model->facts);
-    for (size_t f = 0; f < model->formula->functions; f++)
+    for (size_t f = 0; f < model->formula->sources; f++)
         if (model->point_names[f].count)
             fm_store_texts(fm_archive_within(archive, "points%zu", f), "names",
                            model->point_names[f].name, model->point_names[f].count);
@@ -105,8 +107,8 @@ static bool fetch_facts(fm_scope *scope, fm_archive archive, fm_model *model)
 
 static bool fetch_point_names(fm_scope *scope, fm_archive archive, fm_model *model)
 {
-    model->point_names = FM_NEW(scope, fm_labels, model->formula->functions);
-    for (size_t f = 0; model->point_names && f < model->formula->functions; f++) {
+    model->point_names = FM_NEW(scope, fm_labels, model->formula->sources);
+    for (size_t f = 0; model->point_names && f < model->formula->sources; f++) {
         const fm_archive folder = fm_archive_within(archive, "points%zu", f);
         if (fm_archive_has(folder, "names") &&
             !fm_fetch_labels(scope, folder, "names", &model->point_names[f]))

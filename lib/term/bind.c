@@ -248,13 +248,3 @@ const fm_expression *fm_bind(fm_binder *b, fm_syntax *node, fm_type wanted)
                   wanted == FM_OF_EITHER ? "a name; an odd one goes between backticks"
                                          : expected[wanted]);
 }
-
-const fm_function *fm_source_of(const fm_formula *formula, const fm_expression *e)
-{
-    while (e->kind)
-        e = e->argument[0];
-    const fm_function *source = formula->source;
-    while (strcmp(source->name, e->text) != 0)
-        source++;
-    return source;
-}

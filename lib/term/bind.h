@@ -19,7 +19,4 @@ typedef struct {
  */
 FM_MUST const fm_expression *fm_bind(fm_binder *binder, fm_syntax *node, fm_type wanted);
 
-/* The function that an expression of curves is made from, among the formula's sources. */
-const fm_function *fm_source_of(const fm_formula *formula, const fm_expression *expression);
-
 #endif

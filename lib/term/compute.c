@@ -1,6 +1,6 @@
 #include "term/compute.h"
 
-#include "term/bind.h"
+#include "term/term.h"
 
 /* The first call within an expression that learns, or NULL. */
 static const fm_expression *learner(const fm_expression *e)
@@ -35,10 +35,10 @@ static bool load_sources(fm_scope *scope, const fm_data *data, bool all)
     for (size_t s = 0; s < data->sources; s++) {
         size_t uses = 0;
         for (size_t k = 0; k < f->functions; k++)
-            uses += fm_source_of(f, f->function[k].value) == &f->source[s];
+            uses += fm_source_of(f, f->function[k].value) == s;
         for (size_t c = 0; c < f->covariates; c++)
             uses += !data->records.covariate[c].name && f->covariate[c].measure &&
-                    fm_source_of(f, f->covariate[c].measure) == &f->source[s];
+                    fm_source_of(f, f->covariate[c].measure) == s;
         if ((all || uses > 1) && !fm_sample_load(scope, &data->function[s]))
             return false;
     }

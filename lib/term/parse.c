@@ -116,7 +116,7 @@ static size_t find_function(const fm_formula *f, const char *label)
 static bool add_function(parser *p, const fm_expression *e)
 {
     fm_formula *f = p->whole;
-    fm_function function = *fm_source_of(f, e);
+    fm_function function = f->source[fm_source_of(f, e)];
     if (find_function(f, e->label) != FM_NONE)
         return fm_misuse(p->scope, "formula: %s is there twice", e->label);
     if (f->functions == FM_MAX_VARIABLES)

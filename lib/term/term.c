@@ -30,6 +30,16 @@ const fm_term_kind *fm_term_kind_named(const char *name, const fm_term_kind *pre
     return NULL;
 }
 
+size_t fm_source_of(const fm_formula *formula, const fm_expression *e)
+{
+    size_t s = 0;
+    while (e->kind)
+        e = e->argument[0];
+    while (strcmp(formula->source[s].name, e->text) != 0)
+        s++;
+    return s;
+}
+
 bool fm_new_columns(fm_scope *scope, const fm_call *call, size_t width, fm_value *out)
 {
     *out = (fm_value){.width = width, .column = FM_NEW(scope, fm_column, width)};
@@ -95,10 +105,7 @@ static bool evaluate(fm_scope *scope, fm_scope *temporary, const fm_evaluation *
     if (e->origin == FM_LITERAL)
         return read_literal(temporary, on, e, out);
     if (e->origin == FM_SOURCE) {
-        size_t s = 0;
-        while (strcmp(on->formula->source[s].name, e->text) != 0)
-            s++;
-        *out = (fm_value){.curves = on->source[s]};
+        *out = (fm_value){.curves = on->source[fm_source_of(on->formula, e)]};
         return true;
     }
     if (e->origin != FM_COMPUTED)

@@ -79,6 +79,9 @@ struct fm_expression {
     const fm_expression *argument[FM_MAX_PARAMETERS]; /* NULL where left out */
 };
 
+/* The number of the source that an expression of curves, or a measure of them, is made from. */
+size_t fm_source_of(const fm_formula *formula, const fm_expression *expression);
+
 /* The rows on which expressions are evaluated. */
 typedef struct {
     const fm_formula *formula;
