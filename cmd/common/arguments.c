@@ -1,12 +1,14 @@
 /* The arguments of options, and the operands. */
 #include "tool.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "io/labelled.h"
 #include "io/number.h"
 #include "io/table.h"
 
@@ -105,11 +107,10 @@ static bool read_params(fm_scope *scope, const char *path, fm_params *params)
     size_t *column = FM_NEW(scratch, size_t, table.columns), count = 0;
     if (!column)
         return false;
-    for (size_t j = 0; j < table.columns; j++) {
-        const char *name = table.header[j];
-        if (*name && strcmp(name, "edf") != 0 && strcmp(name, "score") != 0)
+    for (size_t j = 0; j < table.columns; j++)
+        if (!fm_heads_row_numbers(table.header[j]) && j != fm_table_find(&table, "edf") &&
+            j != fm_table_find(&table, "score"))
             column[count++] = j;
-    }
     fm_cells cells;
     if (!fm_table_read(scratch, &table, &(fm_selection){.number = column, .numbers = count},
                        &cells))
@@ -117,8 +118,10 @@ static bool read_params(fm_scope *scope, const char *path, fm_params *params)
     if (!cells.rows)
         return fm_fail(scope, "%s: no row of parameters under the header", table.name);
     for (size_t j = 0; j < count; j++) {
-        const fm_param param = {.name = fm_format(scope, "%s", table.header[column[j]]),
-                                .value = cells.numbers.v[j]};
+        char *name = fm_format(scope, "%s", table.header[column[j]]);
+        for (char *c = name; c && *c && *c != '.'; c++) /* a function's name may follow a dot */
+            *c = (char)tolower((unsigned char)*c);
+        const fm_param param = {.name = name, .value = cells.numbers.v[j]};
         if (!param.name || (!isnan(param.value) && !add_param(scope, params, param)))
             return false;
     }

@@ -85,11 +85,12 @@ const char *fm_labels_lookalike(const fm_labels *labels, const char *name)
     return NULL;
 }
 
-bool fm_labels_note_lookalikes(fm_scope *scope, const fm_labels *labels, const char *what)
+bool fm_labels_find_lookalikes(fm_scope *scope, const fm_labels *labels, size_t pair[2])
 {
     FM_SCRATCH(scratch, scope);
     fm_labels seen = {0};
     char *folded = NULL;
+    pair[0] = pair[1] = FM_NONE;
     for (size_t i = 0, capacity = 0, number; i < labels->count; i++) {
         const char *name = labels->name[i], *rest = name;
         if (!FM_GROW(scratch, folded, capacity, strlen(name) + 1))
@@ -99,11 +100,21 @@ bool fm_labels_note_lookalikes(fm_scope *scope, const fm_labels *labels, const c
         if (!fm_labels_add(scratch, &seen, folded, &number))
             return false;
         if (number != i) {
-            fm_note(scope,
-                    "%s: \"%s\" and \"%s\" differ only in case or spacing, and are kept apart",
-                    what, labels->name[number], name);
+            pair[0] = number;
+            pair[1] = i;
             break;
         }
     }
+    return true;
+}
+
+bool fm_labels_note_lookalikes(fm_scope *scope, const fm_labels *labels, const char *what)
+{
+    size_t pair[2];
+    if (!fm_labels_find_lookalikes(scope, labels, pair))
+        return false;
+    if (pair[0] != FM_NONE)
+        fm_note(scope, "%s: \"%s\" and \"%s\" differ only in case or spacing, and are kept apart",
+                what, labels->name[pair[0]], labels->name[pair[1]]);
     return true;
 }

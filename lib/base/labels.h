@@ -22,7 +22,10 @@ FM_MUST bool fm_labels_add_all(fm_scope *scope, fm_labels *labels, const char *c
 /* A label that differs from `name` only in case or spacing, or NULL.  Takes linear time. */
 const char *fm_labels_lookalike(const fm_labels *labels, const char *name);
 
-/* Notes the first two labels that differ only in case or spacing; `what` says whose they are. */
+/* The first two labels that differ only in case or spacing, or FM_NONE. */
+FM_MUST bool fm_labels_find_lookalikes(fm_scope *scope, const fm_labels *labels, size_t pair[2]);
+
+/* Notes such a pair; `what` says whose they are. */
 FM_MUST bool fm_labels_note_lookalikes(fm_scope *scope, const fm_labels *labels, const char *what);
 
 #endif

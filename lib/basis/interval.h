@@ -33,4 +33,8 @@ FM_MUST bool fm_interval_gram(fm_scope *scope, const fm_basis *basis, fm_matrix 
 FM_MUST bool fm_interval_evaluate(fm_scope *scope, const fm_basis *basis, fm_matrix positions,
                                   fm_matrix *out);
 
+/* Of ascending positions with so many measurements each (NULL for one), the end that lies so far
+ * from nearly all the rest as to leave them a sliver of the range; or FM_NONE. */
+size_t fm_wild_position(const double *position, const size_t *measurements, size_t count);
+
 #endif

@@ -26,20 +26,30 @@ bool fm_data_frame_labels(fm_scope *scope, const fm_data_frame *frame, const cha
     return text && fm_column_of_labels(scope, name, text, frame->rows, out);
 }
 
-/* The fault is on the first row that has the second spelling. */
-static bool refuse_twins(fm_scope *scope, const fm_data_frame *frame, const fm_column *column)
+/* Where a level first appears. */
+static fm_origin origin_of(const fm_data_frame *frame, const fm_column *column, size_t level)
 {
-    size_t pair[2], row[2] = {0, 0};
-    if (fm_labels_spell_numbers_once(scope, &column->levels, pair))
-        return true;
-    if (pair[0] == FM_NONE)
-        return false;
-    for (size_t k = 0; k < 2; k++)
-        while (column->level[row[k]] != pair[k])
-            row[k]++;
-    const fm_origin at = frame->origin[fm_max(row[0], row[1])];
+    size_t row = 0;
+    while (column->level[row] != level)
+        row++;
+    return frame->origin[row];
+}
+
+/* False, with the recorded fault placed where the later of two levels first appears. */
+static bool blame_pair(fm_scope *scope, const fm_data_frame *frame, const fm_column *column,
+                       const size_t pair[2])
+{
+    const fm_origin a = origin_of(frame, column, pair[0]), b = origin_of(frame, column, pair[1]);
+    const fm_origin at = a.line > b.line ? a : b;
     return fm_fail(scope, "%s:%zu: column \"%s\": %s", at.file, at.line, column->name,
                    scope->error->message);
+}
+
+static bool refuse_twins(fm_scope *scope, const fm_data_frame *frame, const fm_column *column)
+{
+    size_t pair[2];
+    return fm_labels_spell_numbers_once(scope, &column->levels, pair) ||
+           (pair[0] != FM_NONE && blame_pair(scope, frame, column, pair));
 }
 
 bool fm_data_frame_factor(fm_scope *scope, const fm_data_frame *frame, const char *name,
@@ -68,18 +78,49 @@ bool fm_data_frame_id(fm_scope *scope, const fm_data_frame *frame, const char *n
            (!is_long || fm_labels_note_lookalikes(scope, &out->levels, name));
 }
 
-/* Dates, and numbers with a unit, are words. */
-static void note_measurements(const fm_scope *scope, const fm_column *factor)
+/* Points out levels that may be none: dates or numbers with a unit, and a slip of the pen. */
+static bool note_odd_levels(fm_scope *scope, const fm_data_frame *frame, const fm_column *factor)
 {
+    FM_SCRATCH(scratch, scope);
     const fm_labels *levels = &factor->levels;
-    for (size_t l = 0; l < levels->count; l++)
-        if (!strspn(levels->name[l] + strspn(levels->name[l], "+-"), "0123456789"))
-            return;
-    if (levels->count > 2)
+    size_t *rows = FM_NEW(scratch, size_t, levels->count), numeric = 0, lone = FM_NONE;
+    if (!rows)
+        return false;
+    for (size_t i = 0; i < frame->rows; i++)
+        if (factor->level[i] != FM_NONE)
+            rows[factor->level[i]]++;
+    for (size_t l = 0; l < levels->count; l++) {
+        numeric += strspn(levels->name[l] + strspn(levels->name[l], "+-"), "0123456789") > 0;
+        lone = rows[l] == 1 ? l : lone;
+    }
+    if (numeric == levels->count && numeric > 2)
         fm_note(scope,
                 "column \"%s\" is a factor of %zu levels, such as \"%s\"; for a slope, give plain "
                 "numbers",
                 factor->name, levels->count, levels->name[0]);
+    else if (lone != FM_NONE && 3 * levels->count <= frame->rows) {
+        const fm_origin at = origin_of(frame, factor, lone);
+        fm_note(scope, "%s:%zu: column \"%s\": no other row has the level \"%s\"; is it misspelt?",
+                at.file, at.line, factor->name, levels->name[lone]);
+    }
+    return true;
+}
+
+/* A column of words that the formula does not declare to be a factor. */
+static bool read_words(fm_scope *scope, const fm_data_frame *frame, const char *name,
+                       fm_column *out)
+{
+    size_t pair[2];
+    if (!fm_data_frame_labels(scope, frame, name, NULL, out) ||
+        !fm_labels_find_lookalikes(scope, &out->levels, pair))
+        return false;
+    if (pair[0] == FM_NONE)
+        return note_odd_levels(scope, frame, out);
+    fm_report(scope, FMTR_BAD_DATA,
+              "\"%s\" and \"%s\" differ only in case or spacing; spell them alike, or if they "
+              "differ use factor()",
+              out->levels.name[pair[0]], out->levels.name[pair[1]]);
+    return blame_pair(scope, frame, out, pair);
 }
 
 bool fm_data_frame_covariate(fm_scope *scope, const fm_data_frame *frame, const char *name,
@@ -112,12 +153,8 @@ bool fm_data_frame_covariate(fm_scope *scope, const fm_data_frame *frame, const 
                       scope->error->message);
         return false;
     }
-    if (!numbers && kind == FM_AS_FOUND) {
-        if (!fm_data_frame_factor(scope, frame, name, NULL, out))
-            return false;
-        note_measurements(scope, out);
-        return true;
-    }
+    if (!numbers && kind == FM_AS_FOUND)
+        return read_words(scope, frame, name, out);
 
     const bool stray_word = words <= numbers || kind == FM_AS_NUMBERS;
     const size_t i = stray_word ? first_word : first_number;

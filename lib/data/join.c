@@ -39,11 +39,15 @@ static bool match_names(fm_scope *scope, const fm_labelled_matrix *m, const fm_l
     if (names->count != m->fitted->count)
         return fm_fail(scope, "%s: has %zu points, but the model was fitted with %zu",
                        m->table.name, names->count, m->fitted->count);
-    for (size_t j = 0; j < names->count; j++)
-        if (((*order)[j] = fm_labels_find(names, m->fitted->name[j])) == FM_NONE)
+    for (size_t j = 0; j < names->count; j++) {
+        const char *name = m->fitted->name[j];
+        if (fm_labels_find(names, name) == FM_NONE && !fm_labels_lookalike(m->fitted, name))
+            name = fm_labels_lookalike(names, name);
+        if (!name || ((*order)[j] = fm_labels_find(names, name)) == FM_NONE)
             return fm_fail(scope,
                            "%s: has no point \"%s\"; name the points as they were in fitting",
                            m->table.name, m->fitted->name[j]);
+    }
     return true;
 }
 
@@ -253,6 +257,12 @@ static double agreement(const fm_labelled_matrix *m, fm_margin e)
 static bool refuse_strangers(fm_scope *scope, const fm_labelled_matrix *m)
 {
     const char *file = m->records->origin->file;
+    if (m->down.count + 1 == m->records->count && fm_header_pattern_of(&m->table, 1).numeric &&
+        !m->named)
+        return fm_fail(scope,
+                       "%s:%zu: column 1: \"%.60s\" is not a number; correct it, or write NA for a "
+                       "missing value",
+                       m->table.name, m->table.header_line, m->table.header[0]);
     if (!m->ids.levels.count)
         return fm_fail(scope, "%s:%zu: \"%s\" labels a row, but %s has no ids; name them with -i",
                        m->table.name, m->cells.line[0], m->down.label[0], file);

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "basis/interval.h"
 #include "data/attach.h"
-#include "io/position.h"
 
 #define MAGNITUDE 1e50
 

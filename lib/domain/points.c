@@ -9,7 +9,7 @@
 #include "io/times.h"
 
 /* pandas heads unnamed columns 0, 1, 2.  Any other first line of numbers is a point. */
-static bool begins_with_point(const fm_sheet *sheet)
+static bool begins_with_point(const fm_scope *scope, const fm_sheet *sheet)
 {
     if (!*sheet->header[0] || fm_column_headed(sheet->table, FM_NAME_HEADERS) != FM_NONE)
         return false;
@@ -22,7 +22,11 @@ static bool begins_with_point(const fm_sheet *sheet)
         else if (fm_sheet_is_numeric(sheet, j))
             return false;
     }
-    return numbers && !(counting && numbers > 1 && numbers == sheet->columns);
+    counting &= numbers > 1 && numbers == sheet->columns;
+    if (counting)
+        fm_note(scope, "%s:%zu: taken as the header that pandas writes, and not as a point",
+                sheet->table->name, sheet->table->header_line);
+    return numbers && !counting;
 }
 
 static bool check_header(fm_scope *scope, const fm_table *table)
@@ -39,18 +43,24 @@ static bool check_header(fm_scope *scope, const fm_table *table)
     return true;
 }
 
+/* True if the column numbers the rows, from 0 or 1. */
+static bool counts_rows(const fm_sheet *sheet, size_t column)
+{
+    double first = 0, value;
+    for (size_t i = 0; i < sheet->rows; i++) {
+        (void)fm_table_number(sheet->table, fm_sheet_text(sheet, i, column), &value);
+        first = !i && value == 1 ? 1 : first;
+        if (value != first + (double)i)
+            return false;
+    }
+    return true;
+}
+
+/* X may be a coordinate, or R's name for its row numbers. */
 static bool is_unnamed(const fm_sheet *sheet, size_t column)
 {
-    if (!sheet->header || !fm_heads_row_numbers(sheet->header[column]))
-        return false;
-    bool counts = true; /* R's X, unlike a coordinate */
-    for (size_t i = 0; *sheet->header[column] == 'X' && counts && i < sheet->rows; i++) {
-        double value;
-        counts = sheet->columns > 2 &&
-                 fm_table_number(sheet->table, fm_sheet_text(sheet, i, column), &value) &&
-                 value == (double)i + 1;
-    }
-    return counts;
+    return sheet->header && fm_heads_row_numbers(sheet->header[column]) &&
+           (*sheet->header[column] != 'X' || (sheet->columns > 2 && counts_rows(sheet, column)));
 }
 
 static bool has_distinct_words(const fm_scope *scope, const fm_sheet *sheet, size_t column,
@@ -160,6 +170,11 @@ static bool find_axes(fm_scope *scope, const fm_sheet *sheet, layout *at)
         return true;
     if (!fm_refuse_possible_edges(scope, sheet))
         return false;
+    if (at->axes > 1 && sheet->rows > 4 && counts_rows(sheet, at->axis[0]))
+        return fm_fail(scope,
+                       "%s:%zu: column %zu may number the points or be a coordinate; head the "
+                       "columns, as in id,x,y",
+                       sheet->table->name, sheet->line[0], at->axis[0] + 1);
     for (size_t a = 1; sheet->header && at->axes > 2 && a < at->axes; a++)
         if (!fm_same_stem(sheet->header[at->axis[0]], sheet->header[at->axis[a]]))
             return fm_fail(scope,
@@ -222,8 +237,8 @@ bool fm_points_parse(fm_scope *scope, fm_sheet sheet, const char *const *axes, s
                      fm_domain *out)
 {
     FM_SCRATCH(scratch, scope);
-    if (!count && begins_with_point(&sheet) ? !fm_sheet_drop_header(scratch, &sheet)
-                                            : !check_header(scratch, sheet.table))
+    if (!count && begins_with_point(scope, &sheet) ? !fm_sheet_drop_header(scratch, &sheet)
+                                                   : !check_header(scratch, sheet.table))
         return false;
     if (!sheet.rows)
         return fm_fail(scope, "%s: there is nothing below the header", sheet.table->name);

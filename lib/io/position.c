@@ -393,27 +393,3 @@ bool fm_positions_find(fm_scope *scope, const fm_table *table, const char *const
     note_neighbours(scope, table, names, count, out);
     return refuse_holes(scope, table, names, out);
 }
-
-size_t fm_wild_position(const double *position, const size_t *measurements, size_t count)
-{
-    enum { STRAYS = 10, REACH = 5 }; /* one measurement in so many, so many ranges away */
-    size_t all = 0, below = 0;
-    for (size_t j = 0; j < count; j++)
-        all += measurements ? measurements[j] : 1;
-    size_t first = 0, last = 0; /* of the bulk, which leaves no more than strays on either side */
-    for (size_t j = 0; j < count; j++) {
-        first = STRAYS * below <= all ? j : first;
-        last = STRAYS * (all - below) > all ? j : last;
-        below += measurements ? measurements[j] : 1;
-    }
-    /* The bulk takes in each neighbour that is within reach of it. */
-    for (bool grew = true; grew && first < last;) {
-        const double reach = REACH * (position[last] - position[first]);
-        const bool down = first && position[first] - position[first - 1] <= reach;
-        const bool up = last + 1 < count && position[last + 1] - position[last] <= reach;
-        first -= down;
-        last += up;
-        grew = down || up;
-    }
-    return first >= last ? FM_NONE : last + 1 < count ? count - 1 : first ? 0 : FM_NONE;
-}

@@ -18,8 +18,4 @@ typedef struct {
 FM_MUST bool fm_positions_find(fm_scope *scope, const fm_table *table, const char *const *names,
                                size_t count, const char *function, fm_positions *out);
 
-/* Of ascending positions with so many measurements each (NULL for one), the end that lies so far
- * from nearly all the rest as to leave them a sliver of the range; or FM_NONE. */
-size_t fm_wild_position(const double *position, const size_t *measurements, size_t count);
-
 #endif

@@ -271,3 +271,32 @@ lengthen() {
     sed '1s/x,y/X (km),Y (km)/' sites.csv | fmtr-laplacian -p k=1 | cmp - expected.csv
     sed 1s/x,y/east,north/ sites.csv | refused 1 '"elevation" is a coordinate' fmtr-laplacian
 }
+
+@test "a level in another case is refused, and one that may be a slip is pointed out" {
+    sample
+    sed 4s/,f,/,F,/ wide.csv > case.csv
+    refused 1 'case.csv:4: column "sex": "F" and "f"' fmtr-fit 'x() ~ sex' case.csv
+    fmtr-fit 'x() ~ factor(sex)' case.csv | fmtr-coef | grep -c '^factor(sex)f,'
+    sed 4s/,f,/,f.,/ wide.csv | fmtr-fit -o model.npz 'x() ~ sex' 2>&1 | grep ':4: .*misspelt'
+}
+
+@test "capitals, a row of units and a row of means change nothing" {
+    sample
+    { sed '1y/abcdefghijklmnopqrstuvwxyz/ABCDEFGHIJKLMNOPQRSTUVWXYZ/; 1a\
+,years,,kg,mm,mm,mm,mm,mm,mm' wide.csv
+        awk -F, 'NR > 1 { for (j = 4; j <= NF; j++) sum[j] += $j }
+            END { printf "Mean,,"; for (j = 4; j <= 10; j++) printf ",%.0f", sum[j] / 10; print "" }' \
+            wide.csv
+    } | agrees -
+    fmtr-gcv 'y ~ x()' wide.csv > table.csv
+    fmtr-fit -p @table.csv 'y ~ x()' wide.csv > model.npz
+    awk 'NR == 1 { $0 = toupper($0) } 1' table.csv | fmtr-fit -p @- 'y ~ x()' wide.csv | cmp - model.npz
+}
+
+@test "a wild position is refused, unless a basis is given for it" {
+    sample
+    lengthen wide.csv | sed '7s/,5,\([0-9]*\)$/,999,\1/' > wild.csv
+    refused 1 'wild.csv:7: the position 999' fmtr-fit 'x(t) ~ age' wild.csv
+    fmtr-basis -t bspline -p from=0,to=999 > basis.npz
+    fmtr-fit -b basis.npz -o model.npz 'x(t) ~ age' wild.csv
+}

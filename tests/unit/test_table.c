@@ -69,6 +69,7 @@ TEST(spellings_give_the_clean_table)
         "id,x,y,,\na,1.5,-2,,\nb,,3000,,\n",
         "id,x,y\na,1.5,-2,\nb,,3000,\n",
         "id,x,y,\na,1.5,-2\nb,,3000\n",
+        "Who,,Values\nid,x,y\na,1.5,-2\nb,,3000\n",
         "Trial 7\nid,x,y\na,1.5,-2\nb,,3000\n",
         "Trial 7, Iowa\nid,x,y\na,1.5,-2\nb,,3000\n",
         "Trial 7, Iowa, May\n\nid,x,y\na,1.5,-2\nb,,3000\n",

@@ -145,15 +145,17 @@ static size_t next_fuller(const fm_preview *preview, size_t i)
 }
 
 /* A title is a lone word, or stops short of the header below it.  One as wide as the table is known
- * only by the empty line and the header that follow it. */
+ * only by the header that follows it, beyond an empty line or with a name where the title has none.
+ */
 static bool is_title(const fm_preview *preview, size_t i, bool headerless)
 {
     const fm_outline *row = &preview->row[i];
     const bool regular = row->width == preview->width;
     if (i + 1 == preview->rows || !row->width || (headerless && regular && row->numbers))
         return false;
+    const bool holes = row->filled + (row->kind[0] == FM_CELL_EMPTY) < row[1].filled;
     if (regular && row->extent >= preview->extent)
-        return row[1].after_gap && !row[1].numbers && looks_like_header(preview, i + 1);
+        return (row[1].after_gap || holes) && !row[1].numbers && looks_like_header(preview, i + 1);
     const size_t next = next_fuller(preview, i);
     if ((row->filled == 1 && row->kind[row->extent - 1] == FM_CELL_TEXT) ||
         looks_like_header(preview, next))

@@ -44,11 +44,14 @@ static bool take_number(fm_piece *piece, size_t column, fm_span cell)
     if (slots.times && fm_parse_time(cell.begin, cell.end, value) == slots.times)
         return true;
     const fm_cell_kind kind = fm_cell_read(table->reader->layout.dialect, cell, value);
-    if (slots.times && kind > FM_CELL_MISSING)
-        return fm_fail(
-            &piece->store, "%s:%zu: column \"%s\": \"%.*s\" is not %s", table->name, piece->line,
-            table->header[column], (int)fm_min(fm_span_size(cell), 60), cell.begin,
-            slots.times == FM_DATE ? "a date such as 2024-12-31" : "a time such as 23:59");
+    static const char *const wanted[] = {
+        [FM_NO_TIME] = "a number, a date such as 2024-12-31 or a time such as 23:59",
+        [FM_DATE] = "a date such as 2024-12-31",
+        [FM_CLOCK] = "a time such as 23:59"};
+    if (slots.times ? kind > FM_CELL_MISSING : slots.position && kind == FM_CELL_TEXT)
+        return fm_fail(&piece->store, "%s:%zu: column \"%s\": \"%.*s\" is not %s", table->name,
+                       piece->line, table->header[column], (int)fm_min(fm_span_size(cell), 60),
+                       cell.begin, wanted[slots.times]);
     return kind <= FM_CELL_NUMBER ||
            fm_table_refuse_cell(&piece->store, table, piece->line, column, cell);
 }

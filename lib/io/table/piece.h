@@ -9,7 +9,8 @@
 /* Where a column's cells go within a row, or FM_NONE. */
 typedef struct {
     size_t text, number;
-    fm_time_kind times; /* what the numbers are spelt as */
+    bool position;
+    fm_time_kind times; /* what such a column is spelt in */
 } fm_slots;
 
 typedef struct {

@@ -58,14 +58,14 @@ static fm_slots *assign_slots(fm_scope *scope, const fm_table *table, const fm_s
     if (!slots)
         return NULL;
     for (size_t j = 0; j < table->columns; j++)
-        slots[j] = (fm_slots){FM_NONE, FM_NONE, FM_NO_TIME};
+        slots[j] = (fm_slots){.text = FM_NONE, .number = FM_NONE};
     for (size_t k = selection->texts; k--;)
         slots[selection->text[k]].text = k;
     for (size_t k = selection->numbers; k--;) {
         const size_t j = selection->number[k];
         slots[j].number = k;
-        if (selection->position && selection->position[k] &&
-            !find_times(scope, table, j, &slots[j].times))
+        slots[j].position |= selection->position && selection->position[k];
+        if (slots[j].position && !find_times(scope, table, j, &slots[j].times))
             return NULL;
     }
     return slots;
