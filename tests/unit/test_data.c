@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "basis/interval.h"
 #include "countdown.h"
 #include "data/attach.h"
 #include "data/groups.h"
-#include "io/position.h"
 #include "model/request.h"
 #include "term/parse.h"
 
