@@ -22,6 +22,7 @@ typedef struct {
     const double *leverage;   /* the mean one of each task's groups or rows, below 1 */
     const size_t *group;      /* for each of the n rows, a number below `groups`; or NULL */
     size_t groups;
+    bool jackknife; /* use each group's own leverage, where that is cheap */
 } fm_noise;
 
 /* The Bayesian covariance of the last fit, conditional on the tangent space.  Tasks that share a

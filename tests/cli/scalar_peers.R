@@ -10,6 +10,9 @@ d$binary <- rbinom(n, 1, plogis(u))
 d$share <- rbinom(n, d$trials, plogis(u + rnorm(n) / 2)) / d$trials
 d$even <- round(d$trials * plogis(u)) / d$trials
 d$count <- rnbinom(n, mu = exp(2 + u), size = 2)
+d$ward <- paste0("w", sample(12, n, TRUE, (1:12)^1.5))
+effect <- function(g) rnorm(n)[factor(g)]
+d$grouped <- u + effect(d$ward) + effect(d$ward) * d$z + rnorm(n)
 write.csv(d, "data.csv", row.names = FALSE)
 
 put <- function(name, estimate, se)
@@ -27,3 +30,6 @@ by_mgcv("binary", binomial)
 by_mgcv("share", quasibinomial, d$trials)
 by_mgcv("even", binomial, d$trials)
 by_mgcv("count", quasipoisson)
+
+fit <- lm(model("grouped"), d)
+put("clusters", coef(fit)[["z"]], sqrt(clubSandwich::vcovCR(fit, d$ward, "CR3")["z", "z"]))

@@ -27,3 +27,7 @@ agrees() {
     agrees count 1e-3 -l poisson 'count ~ x() + z'
     holds "($(fact dispersion model.npz) / $(cat "$BATS_FILE_TMPDIR/count.scale") - 1) ^ 2 < 1e-6"
 }
+
+@test "the sandwich of few unequal groups is clubSandwich's CR3" {
+    agrees clusters 1e-6 -G ward 'grouped ~ x() + z'
+}

@@ -11,80 +11,113 @@
 #include <math.h>
 
 #include "base/blas.h"
+#include "base/factor.h"
 #include "base/sort.h"
 
-/* Residuals are smaller than errors, and most so in the directions that were fitted, so a fit's own
- * sandwich makes up for that twice, as HC3 does.  An undersmoothed one lies mostly in the others.
- */
-static double restoration(const fm_inference *inference, size_t m)
-{
-    const double left = 1 - inference->noise.leverage[m];
-    return 1 / (inference->share < 1 ? sqrt(left) : left);
-}
+/* Multiplications that the exact jackknife may take. */
+static const double AFFORDABLE = 4e9;
 
-void fm_add_score(const fm_inference *inference, size_t m, size_t i, double factor, fm_matrix sum)
+/* Adds `factor` times task m's i-th row in (a, c), with the scalars' part profiled out of c's. */
+static void add_row(const fm_working *working, size_t m, size_t i, double factor, fm_matrix sum)
 {
-    const fm_working *working = &inference->solver->working;
-    const fm_task task = fm_task_of(working->designs, m);
     const fm_matrix swept = fm_swept_of(working, m);
-    const double *row = fm_col(task.design, i);
+    const double *row = fm_col(fm_task_of(working->designs, m).design, i);
     const size_t scalars = swept.cols;
-    factor *= working->designs->scale / 2 * task.root[i] * restoration(inference, m) *
-              working->gradient[task.cell + i];
     fm_axpy(sum.rows, factor, row, sum.v);
     for (size_t p = 0; p < scalars; p++)
         fm_axpy(sum.rows - scalars, -factor * row[p], fm_col(swept, p) + scalars, sum.v + scalars);
 }
 
-/* The cells of some tasks, and the group or else the row of each. */
-typedef struct {
-    size_t count, *task, *row;
-    double *unit;
-} cells;
-
-static bool list_cells(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
-                       cells *out)
+/* Residuals are smaller than errors.  With h the mean leverage, a fit's own sandwich divides them
+ * by 1 - h, as HC3 does.  An undersmoothed one lies mostly in directions that were not fitted, and
+ * divides by the root of that, as HC2 does. */
+void fm_add_score(const fm_inference *inference, size_t m, size_t i, double factor, fm_matrix sum)
 {
-    const fm_designs *designs = &inference->solver->designs;
-    size_t total = 0;
-    for (size_t m = first; m < first + count; m++)
-        total += designs->task_rows[m];
-    *out = (cells){0, FM_NEW(scope, size_t, total), FM_NEW(scope, size_t, total),
-                   FM_NEW(scope, double, total)};
-    if (!out->task || !out->row || !out->unit)
+    const fm_working *working = &inference->solver->working;
+    const fm_task task = fm_task_of(working->designs, m);
+    const double left = 1 - inference->noise.leverage[m];
+    factor *= working->designs->scale / 2 * task.root[i] * working->gradient[task.cell + i];
+    add_row(working, m, i, factor / (inference->share < 1 ? sqrt(left) : left), sum);
+}
+
+typedef struct {
+    size_t task, row;
+} cell;
+
+/* A group's score at the fit without it: D (I - D' B D)^-1 e, with D its weighted rows and e their
+ * residuals.  That is CR3 of Bell and McCaffrey, "Bias Reduction in Standard Errors for Linear
+ * Regression with Multi-Stage Samples".  What the group alone determines has no residual, and is
+ * left out. */
+static bool jackknife_score(fm_scope *scope, fm_matrix d, fm_matrix e, fm_matrix bread,
+                            fm_matrix score)
+{
+    fm_matrix q, r, hat, along;
+    if (d.cols > d.rows && !(fm_transposed(scope, d, &q) && fm_zeros(scope, d.rows, d.rows, &r) &&
+                             fm_qr(scope, q, r) && fm_transposed(scope, r, &d) &&
+                             fm_product(scope, "TN", q, e, &along) && fm_clone(scope, along, &e)))
         return false;
-    for (size_t m = first; m < first + count; m++) {
-        const fm_task task = fm_task_of(designs, m);
-        for (size_t i = 0; i < task.count; i++) {
-            if (isnan(task.response[i]))
-                continue;
-            out->task[out->count] = m;
-            out->row[out->count] = i;
-            out->unit[out->count++] =
-                (double)(inference->noise.group ? inference->noise.group[task.source[i]]
-                                                : task.source[i]);
-        }
-    }
+    double *leverage = FM_NEW(scope, double, d.cols);
+    if (!leverage || !fm_congruence(scope, d, bread, &hat) || !fm_eigen(scope, hat, leverage) ||
+        !fm_product(scope, "TN", hat, e, &along))
+        return false;
+    for (size_t k = 0; k < d.cols; k++)
+        along.v[k] *= leverage[k] < 1 - 1e-3 ? 1 / (1 - leverage[k]) : 0;
+    fm_gemm(scope, "NN", 1, hat, along, 0, e);
+    fm_gemm(scope, "NN", 1, d, e, 0, score);
     return true;
 }
 
+/* Adds the outer products of the scores of the groups, or else the rows, of `count` tasks. */
 static bool sum_scores(fm_scope *scope, const fm_inference *inference, size_t first, size_t count,
-                       fm_matrix meat)
+                       fm_matrix bread, fm_matrix meat)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t height = meat.rows / count;
-    cells all;
+    const fm_working *working = &inference->solver->working;
+    const fm_designs *designs = working->designs;
+    const size_t height = meat.rows / count, *group = inference->noise.group;
+    const bool exact = inference->noise.jackknife && inference->share == 1 &&
+                       (double)designs->rows * (double)(meat.rows * meat.rows) < AFFORDABLE;
+    size_t total = 0;
+    for (size_t m = first; m < first + count; m++)
+        total += designs->task_rows[m];
+    cell *cells = FM_NEW(scratch, cell, total);
+    double *unit = FM_NEW(scratch, double, total);
     fm_matrix batch;
-    if (!list_cells(scratch, inference, first, count, &all) ||
-        !fm_zeros(scratch, meat.rows, fm_min(all.count, 256), &batch))
+    if (!cells || !unit || !fm_zeros(scratch, meat.rows, fm_min(total, 256), &batch))
         return false;
-    const size_t *order = fm_order_numbers(scratch, all.unit, all.count);
-    for (size_t at = 0, filled = 0; order && at < all.count; at++) {
-        const size_t e = order[at];
-        fm_add_score(inference, all.task[e], all.row[e], 1,
-                     fm_block(batch, (all.task[e] - first) * height, filled, height, 1));
-        filled += at + 1 == all.count || all.unit[order[at + 1]] != all.unit[e];
-        if (filled == batch.cols || at + 1 == all.count) {
+    for (size_t m = first, at = 0; m < first + count; m++) {
+        const fm_task task = fm_task_of(designs, m);
+        for (size_t i = 0; i < task.count; i++)
+            if (!isnan(task.response[i])) {
+                unit[at] = (double)(group ? group[task.source[i]] : task.source[i]);
+                cells[at++] = (cell){m, i};
+            }
+    }
+    const size_t *order = fm_order_numbers(scratch, unit, total);
+    for (size_t begin = 0, end = 0, filled = 0; order && begin < total; begin = end) {
+        FM_SCRATCH(own, scope);
+        const fm_matrix score = fm_cols(batch, filled++, 1);
+        fm_matrix d, e;
+        while (end < total && unit[order[end]] == unit[order[begin]])
+            end++;
+        if (exact &&
+            !(fm_zeros(own, meat.rows, end - begin, &d) && fm_zeros(own, end - begin, 1, &e)))
+            return false;
+        for (size_t j = 0; j < end - begin; j++) {
+            const cell c = cells[order[begin + j]];
+            const fm_task task = fm_task_of(designs, c.task);
+            const size_t top = (c.task - first) * height, at = task.cell + c.row;
+            if (!exact) {
+                fm_add_score(inference, c.task, c.row, 1, fm_rows(score, top, height));
+                continue;
+            }
+            const double root = sqrt(designs->scale / 2 * fmax(working->weight[at], 1e-12));
+            add_row(working, c.task, c.row, root, fm_block(d, top, j, height, 1));
+            e.v[j] = designs->scale / 2 * task.root[c.row] * working->gradient[at] / root;
+        }
+        if (exact && !jackknife_score(own, d, e, bread, score))
+            return false;
+        if (filled == batch.cols || end == total) {
             fm_syrk(scope, FM_AS_IS, 1, fm_cols(batch, 0, filled), 1, meat);
             fm_fill(batch, 0);
             filled = 0;
@@ -127,7 +160,8 @@ bool fm_task_sandwiches(fm_scope *scope, const fm_inference *inference, size_t f
     fm_matrix meat, gram, middle, half;
     if (!fm_zeros(scratch, bread.rows, bread.cols, &meat) || !fm_clone(scratch, meat, &gram) ||
         !fm_clone(scratch, meat, &middle) || !fm_zeros(scratch, bread.rows, height, &half) ||
-        (residuals && !inference->joint && !sum_scores(scratch, inference, first, count, meat)))
+        (residuals && !inference->joint &&
+         !sum_scores(scratch, inference, first, count, bread, meat)))
         return false;
     fill_model(inference, first, count, residuals, gram, meat);
     for (size_t m = first, at = 0; m < first + count; m++, at += height) {

@@ -175,6 +175,7 @@ static bool allow_for_groups(fm_scope *scope, const fm_candidate *c, const fm_mu
         group[i] = column->level[i] == FM_NONE ? 0 : column->level[i];
     noise->group = group;
     noise->groups = column->levels.count;
+    noise->jackknife = true;
     for (size_t m = 0; m < tasks; m++) {
         units[m] = (double)task[m].groups;
         dispersion[m] *= effect;

@@ -36,9 +36,10 @@ static fm_matrix r_factor_of(const fm_designs *designs, size_t d)
 
 fm_task fm_task_of(const fm_designs *designs, size_t task)
 {
-    const size_t d = designs->problem->task ? task : 0, first = designs->first[d];
+    const size_t columns = designs->problem->response.cols;
+    const size_t d = task / columns, first = designs->first[d];
     const fm_matrix design = design_of(designs, d);
-    const size_t cell = designs->problem->task ? first : task * design.cols;
+    const size_t cell = first * columns + task % columns * design.cols;
     return (fm_task){.count = design.cols,
                      .cell = cell,
                      .design = design,
@@ -89,7 +90,7 @@ static bool fill_cells(fm_scope *scope, fm_designs *designs, size_t m)
     const fm_multitask *problem = designs->problem;
     const fm_task task = fm_task_of(designs, m);
     const fm_loss_type *loss = task.loss.type;
-    const size_t column = problem->task ? 0 : m;
+    const size_t column = m % problem->response.cols;
     for (size_t i = 0; i < task.count; i++) {
         const double y = FM_AT(problem->response, task.source[i], column);
         if (y < loss->least || y > loss->most)
@@ -183,7 +184,7 @@ bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *o
     *out = (fm_designs){.problem = problem,
                         .tasks = problem->tasks,
                         .scalars = scalars,
-                        .count = problem->task ? problem->tasks : 1};
+                        .count = problem->tasks / problem->response.cols};
     if (!sort_rows(scope, out))
         return false;
     const size_t columns = out->first[out->count];

@@ -4,13 +4,13 @@
 
 #include "solve/tasks/multitask.h"
 
-/* A design is the rows of one task, or the rows that all tasks share.  Each row is scaled by the
+/* A design is the rows of one task, or of several that share them.  Each row is scaled by the
  * root of its weight.  A design's scalars are replaced by the Q of their QR decomposition, and its
  * scores by their residuals from Q.  A cell is a row of a task, and holds a response, which may be
  * NaN in a shared design. */
 typedef struct {
     const fm_multitask *problem;
-    size_t count; /* of designs: M, or 1 if the tasks share their rows */
+    size_t count; /* of designs: M over the number of response columns */
     size_t tasks, scalars, cells;
     size_t rows, *task_rows; /* the cells that have a response */
     double scale;            /* M / rows */

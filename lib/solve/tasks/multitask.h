@@ -28,8 +28,9 @@ typedef struct {
     fm_matrix scalars; /* z: P by n, the intercept's 1 included; P may be 0 */
     size_t tasks;      /* M; a task may have no rows */
 
-    /* Each row's task, in any order, and `response` is n by 1.  Or NULL: all tasks share the rows,
-     * and `response` is n by M.  A NaN response leaves its row out, which is how to make a fold. */
+    /* `response` is n by R, and row i's r-th response belongs to the task R task[i] + r.  `task` is
+     * in any order, or NULL if all are 0.  A NaN response is left out, which is how to make a fold.
+     */
     const size_t *task;
     fm_matrix response;
     fm_matrix offset;     /* shaped like the response; v is NULL for none */

@@ -7,7 +7,7 @@
 
 static double given_response(const fm_designs *designs, const fm_task *task, size_t m, size_t i)
 {
-    return FM_AT(designs->problem->response, task->source[i], designs->problem->task ? 0 : m);
+    return FM_AT(designs->problem->response, task->source[i], m % designs->problem->response.cols);
 }
 
 /* Where the loss turns linear. */

@@ -130,7 +130,7 @@ static bool weighted_gram(fm_scope *scope, const fm_working *working, size_t m, 
         fm_syrk(scope, FM_AS_IS, designs->scale, design, 0, gram);
         return true;
     }
-    const bool subtract = task.loss.type->quadratic && 2 * missing < task.count;
+    const bool subtract = working->whole.v && task.loss.type->quadratic && 2 * missing < task.count;
     fm_matrix rows;
     if (!fm_zeros(scratch, gram.rows, subtract ? missing : task.count, &rows))
         return false;
