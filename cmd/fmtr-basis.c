@@ -8,7 +8,8 @@
 
 typedef struct {
     fm_recipe recipe;
-    const char *mask, *penalty;
+    size_t mask_capacity;
+    const char *penalty;
     bool spectrum;
 } settings;
 
@@ -111,8 +112,9 @@ static bool option(fm_scope *scope, void *context, int letter, const char *argum
         wanted->recipe.type = argument;
         return true;
     case 'X':
-        wanted->mask = argument;
-        return true;
+        return FM_GROW(scope, wanted->recipe.mask, wanted->mask_capacity,
+                       wanted->recipe.masks + 1) &&
+               (wanted->recipe.mask[wanted->recipe.masks++] = open_input(scope, argument));
     case 'P':
         wanted->penalty = argument;
         return true;
@@ -131,8 +133,7 @@ static bool open_inputs(fm_scope *scope, settings *wanted, const command *line)
     if (has_ends && line->operands)
         return fm_misuse(scope, "-p from and to are the whole domain, so %s has no use",
                          line->operand[0]);
-    return (!wanted->mask || (recipe->mask = open_input(scope, wanted->mask))) &&
-           (!wanted->penalty || (recipe->penalty = open_input(scope, wanted->penalty))) &&
+    return (!wanted->penalty || (recipe->penalty = open_input(scope, wanted->penalty))) &&
            (has_ends || (recipe->source = open_operand(scope, line, 0)));
 }
 
@@ -165,7 +166,7 @@ static const tool basis_tool = {
         "decides.\n"
         "  -k size     the number of functions\n"
         "  -x columns  the coordinates, in a table\n"
-        "  -X mask     a 0 or 1 for each point; those with 0 are left out\n"
+        "  -X mask     leave out the points that have 0, or are not in a .label\n"
         "  -P penalty  the penalty matrix of your own functions\n"
         "  -e          write the spectrum as CSV instead\n"
         "  -f format   npz for a basis file; csv or npy for the functions' values\n\n"

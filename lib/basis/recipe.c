@@ -17,19 +17,12 @@ static bool read_domain(fm_scope *scope, fm_recipe *recipe)
                                                    recipe->axes.count, &recipe->domain);
 }
 
-bool fm_recipe_mask(fm_scope *scope, const fm_recipe *recipe, fm_basis *basis)
+static bool apply_mask(fm_scope *scope, fm_source *source, const fm_labels *names, fm_basis *basis)
 {
     FM_SCRATCH(scratch, scope);
-    basis->mass = FM_NEW(scope, double, basis->points);
-    if (!basis->mass)
-        return false;
-    fm_fill(fm_view(basis->mass, 1, basis->points), 1);
-    if (!recipe->mask)
-        return true;
-
-    const char *name = fm_source_name(recipe->mask);
+    const char *name = fm_source_name(source);
     fm_matrix mask;
-    if (!fm_vertex_values_read(scratch, recipe->mask, &mask))
+    if (!fm_mask_read(scratch, source, basis->points, names, &mask))
         return false;
     if (mask.rows != 1)
         return fm_fail(scope, "%s: has %zu columns, but a mask has one", name, mask.rows);
@@ -38,13 +31,27 @@ bool fm_recipe_mask(fm_scope *scope, const fm_recipe *recipe, fm_basis *basis)
                        name, mask.cols, basis->points);
     size_t kept = 0;
     for (size_t j = 0; j < basis->points; j++) {
-        const double value = basis->mass[j] = FM_AT(mask, 0, j);
+        const double value = FM_AT(mask, 0, j);
         if (value != 0 && value != 1)
             return fm_fail(scope, "%s: point %zu (from 0) has %g, but a mask holds only 0 and 1",
                            name, j, value);
-        kept += value == 1;
+        basis->mass[j] *= value;
+        kept += basis->mass[j] == 1;
     }
+    fm_detail(scope, "%s leaves %zu of %zu points", name, kept, basis->points);
     return kept >= 2 || fm_fail(scope, "%s: keeps fewer than two points; 1 keeps a point", name);
+}
+
+bool fm_recipe_mask(fm_scope *scope, const fm_recipe *recipe, fm_basis *basis)
+{
+    basis->mass = FM_NEW(scope, double, basis->points);
+    if (!basis->mass)
+        return false;
+    fm_fill(fm_view(basis->mass, 1, basis->points), 1);
+    for (size_t m = 0; m < recipe->masks; m++)
+        if (!apply_mask(scope, recipe->mask[m], &recipe->domain.names, basis))
+            return false;
+    return true;
 }
 
 bool fm_recipe_points(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)

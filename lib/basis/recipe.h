@@ -9,9 +9,10 @@ typedef struct {
     const char *type; /* NULL to go by the domain */
     size_t size;      /* 0 for the default */
     const fm_params *params;
-    fm_source *source;  /* the domain, or a basis file; NULL if `from` and `to` are parameters */
-    fm_labels axes;     /* the source's columns of coordinates, if the user named them */
-    fm_source *mask;    /* a 0 or 1 for each point, or NULL */
+    fm_source *source; /* the domain, or a basis file; NULL if `from` and `to` are parameters */
+    fm_labels axes;    /* the source's columns of coordinates, if the user named them */
+    fm_source **mask;  /* each has a 0 or 1 for each point; NULL if there is none */
+    size_t masks;
     fm_source *penalty; /* for the user's own functions, or NULL */
     fm_domain domain;   /* zeroed at first, and filled when the source is read */
 } fm_recipe;

@@ -2,9 +2,10 @@
 #include "data/attach.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/parallel.h"
-#include "io/npy.h"
+#include "io/array.h"
 #include "io/surface.h"
 
 enum { MAX_POINTS = 1 << 25, MAX_OUTPUTS = 64 };
@@ -29,8 +30,7 @@ bool fm_sample_number(fm_scope *scope, fm_sample *sample, size_t points, size_t 
 typedef struct {
     struct fm_sample_stream stream;
     const char *name;
-    fm_npy npy;
-    fm_mgh mgh;
+    fm_array array;
     size_t next; /* record */
 } array_stream;
 
@@ -42,31 +42,35 @@ static bool read_array(fm_scope *scope, struct fm_sample_stream *stream, size_t 
     /* Records that come before the wanted ones are read into the same place. */
     while (self->next < first + to.cols) {
         const size_t count = self->next < first ? fm_min(first - self->next, to.cols) : to.cols;
-        if (!(self->npy.reader ? fm_npy_read(scope, &self->npy, to.v, count * to.rows)
-                               : fm_mgh_read(scope, &self->mgh, to.v, count * to.rows)))
+        if (!self->array.read(scope, self->array.reader, to.v, count * to.rows))
             return false;
         self->next += count;
     }
     return true;
 }
 
-static bool open_array(fm_scope *scope, fm_source *source, array_stream *array, fm_npy_shape *shape)
+/* Arrays pair with the records by order, so if they are named by the ids, that must be theirs. */
+static bool check_names(fm_scope *scope, const array_stream *file, const fm_records *records)
 {
-    if (fm_is_mgh(source)) {
-        if (!fm_mgh_open(scope, source, &array->mgh))
-            return false;
-        *shape = (fm_npy_shape){2, {array->mgh.frames, array->mgh.points}};
+    FM_SCRATCH(scratch, scope);
+    fm_column ids;
+    if (!file->array.name)
         return true;
-    }
-    if (!fm_npy_open(scope, source, &array->npy))
+    if (!fm_records_key(scratch, records, &ids))
         return false;
-    *shape = array->npy.shape;
-    if (shape->axes == 1) /* one record */
-        *shape = (fm_npy_shape){2, {1, shape->length[0]}};
-    return shape->axes == 2 || shape->axes == 3 ||
-           fm_fail(scope,
-                   "%s has %zu axes; reshape it to rows by points, or rows by points by outputs",
-                   array->name, shape->axes);
+    for (size_t i = 0; i < records->count; i++)
+        if (fm_labels_find(&ids.levels, file->array.name[i]) == FM_NONE)
+            return true;
+    for (size_t i = 0; i < records->count; i++) {
+        const char *name = file->array.name[i], *id = fm_label_of(&ids, i);
+        if (id && strcmp(name, id) != 0)
+            return fm_fail(scope,
+                           "%s: array %zu is named \"%s\", but its row, %s:%zu, is \"%s\"; put "
+                           "the rows in the arrays' order",
+                           file->name, i + 1, name, records->origin[i].file,
+                           records->origin[i].line, id);
+    }
+    return true;
 }
 
 bool fm_attach_file(fm_scope *scope, const char *path, const fm_records *records,
@@ -76,27 +80,29 @@ bool fm_attach_file(fm_scope *scope, const char *path, const fm_records *records
     if (!source)
         return false;
     sample->source = fm_source_name(source);
-    if (!fm_is_npy(source) && !fm_is_mgh(source))
+    if (!fm_is_array(source))
         return fm_attach_table(scope, source, records, fitted, sample);
 
     array_stream *array = FM_NEW(scope, array_stream, 1);
-    fm_npy_shape shape;
     if (!array)
         return false;
     *array = (array_stream){.stream.read = read_array, .name = sample->source};
-    if (!open_array(scope, source, array, &shape))
+    if (!fm_array_open(scope, source, &array->array))
         return false;
+    const fm_npy_shape shape = array->array.shape;
     if (shape.length[0] != sample->records)
         return fm_fail(scope, "%s has %zu rows, but %s has %zu%s", sample->source, shape.length[0],
                        records->origin->file, sample->records,
                        shape.length[1] == sample->records ? "; transpose the array" : "");
     sample->stream = &array->stream;
-    return fm_sample_number(scope, sample, shape.length[1], shape.axes == 3 ? shape.length[2] : 1);
+    return check_names(scope, array, records) &&
+           fm_sample_number(scope, sample, shape.length[1], shape.axes == 3 ? shape.length[2] : 1);
 }
 
 typedef struct {
     struct fm_sample_stream stream;
     fm_column paths;
+    const char *array; /* the one to read from each file, or NULL */
     const char *model; /* the file that set the shape */
     size_t points, outputs;
 } file_stream;
@@ -107,11 +113,12 @@ typedef struct {
     fm_matrix to;
 } file_batch;
 
-static bool read_values(fm_scope *scope, const char *path, fm_matrix *out)
+static bool read_values(fm_scope *scope, const char *path, const char *array, bool tell,
+                        fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_source *source = fm_source_open(scratch, path);
-    return source && fm_vertex_values_read(scope, source, out);
+    return source && fm_vertex_values_read(scope, source, array, tell, out);
 }
 
 static bool read_one_file(fm_scope *scratch, void *context, size_t begin, size_t end)
@@ -126,7 +133,7 @@ static bool read_one_file(fm_scope *scratch, void *context, size_t begin, size_t
         fm_fill(to, NAN);
         return true;
     }
-    if (!read_values(scratch, path, &values))
+    if (!read_values(scratch, path, files->array, false, &values))
         return false;
     if (values.rows != to.rows || values.cols != to.cols)
         return fm_fail(scratch, "%s has %zu points of %zu values, but %s has %zu of %zu", path,
@@ -141,17 +148,18 @@ static bool read_files(fm_scope *scope, struct fm_sample_stream *stream, size_t 
     return fm_parallel(scope, to.cols, 1, read_one_file, &batch);
 }
 
-bool fm_attach_column(fm_scope *scope, const fm_column *paths, fm_sample *sample)
+bool fm_attach_column(fm_scope *scope, const fm_column *paths, const char *array, fm_sample *sample)
 {
     FM_SCRATCH(scratch, scope);
     if (!paths->levels.count)
         return fm_fail(scope, "%s: column \"%s\" names no file", sample->source, paths->name);
     file_stream *files = FM_NEW(scope, file_stream, 1);
     fm_matrix values;
-    if (!files || !read_values(scratch, paths->levels.name[0], &values))
+    if (!files || !read_values(scratch, paths->levels.name[0], array, true, &values))
         return false;
     sample->source = paths->levels.name[0];
-    *files = (file_stream){{.read = read_files}, *paths, sample->source, values.cols, values.rows};
+    *files = (file_stream){{.read = read_files}, *paths,      array,
+                           sample->source,       values.cols, values.rows};
     sample->stream = &files->stream;
     return fm_sample_number(scope, sample, values.cols, values.rows);
 }

@@ -15,7 +15,7 @@ struct fm_sample_stream {
 /* Each fills a sample that has its name and number of records.  `fitted` is NULL, or to predict,
  * the names that the points had in fitting, if any. */
 
-/* A .npy or MGH array, which pairs with the records by order, or a CSV matrix. */
+/* A .npy, MGH or GIFTI array, which pairs with the records by order, or a CSV matrix. */
 FM_MUST bool fm_attach_file(fm_scope *scope, const char *path, const fm_records *records,
                             const fm_labels *fitted, fm_sample *sample);
 
@@ -35,8 +35,9 @@ FM_MUST bool fm_ids_are_distinct(fm_scope *scope, const fm_records *records, con
 FM_MUST bool fm_ids_compare(fm_scope *scope, const fm_labels *a, const char *file_a,
                             const fm_labels *b, const char *file_b);
 
-/* A mesh or per-vertex file for each record. */
-FM_MUST bool fm_attach_column(fm_scope *scope, const fm_column *paths, fm_sample *sample);
+/* A mesh or per-vertex file for each record.  `array` is as for fm_vertex_values_read. */
+FM_MUST bool fm_attach_column(fm_scope *scope, const fm_column *paths, const char *array,
+                              fm_sample *sample);
 
 /* Gives a sample the positions 0 to points - 1. */
 FM_MUST bool fm_sample_number(fm_scope *scope, fm_sample *sample, size_t points, size_t outputs);

@@ -77,6 +77,13 @@ static bool plan_ids(fm_scope *scope, const fm_table *table, plan *p)
            want(scope, &p->keys, p->formula->task);
 }
 
+/* The column in @COLUMN or @COLUMN:ARRAY.  A column's own name may hold a colon too. */
+static const char *column_of_files(fm_scope *scope, const fm_table *table, const char *path)
+{
+    const bool whole = fm_table_find(table, path + 1) != FM_NONE;
+    return whole ? path + 1 : fm_format(scope, "%.*s", (int)strcspn(path + 1, ":"), path + 1);
+}
+
 static bool plan_function(fm_scope *scope, const fm_table *table, const fm_function *f, plan *p)
 {
     const char *path = attachment(p->inputs, f->name);
@@ -94,7 +101,10 @@ static bool plan_function(fm_scope *scope, const fm_table *table, const fm_funct
                want_all(scope, &p->frame.axes, f->axis, f->dims);
     if (!path)
         p->frame.wide[p->frame.wides++].name = f->name;
-    return !path || *path != '@' || want(scope, &p->frame.texts, path + 1);
+    if (!path || *path != '@')
+        return true;
+    const char *column = column_of_files(scope, table, path);
+    return column && want(scope, &p->frame.texts, column);
 }
 
 /* A covariate that can be measured, or that a prediction can do without, need not be there. */
@@ -234,10 +244,14 @@ static bool read_sample(fm_scope *scope, const plan *p, const fm_data_frame *fra
     const char *name = function->name;
     *out = (fm_sample){.name = name, .source = frame->origin->file, .records = frame->rows};
     const char *path = attachment(p->inputs, name);
-    fm_column paths;
-    if (path && *path == '@')
-        return fm_data_frame_labels(scope, frame, path + 1, NULL, &paths) &&
-               fm_attach_column(scope, &paths, out);
+    if (path && *path == '@') {
+        const char *column = column_of_files(scope, frame->table[0], path);
+        fm_column paths;
+        if (!column || !fm_data_frame_labels(scope, frame, column, NULL, &paths))
+            return false;
+        const char *rest = path + 1 + strlen(column);
+        return fm_attach_column(scope, &paths, *rest ? rest + 1 : NULL, out);
+    }
     if (path && function->dims) {
         fm_source *source = fm_source_open(scope, path);
         return source && fm_attach_long(scope, source, function, records, out);

@@ -2,6 +2,7 @@
  * head, which is read ahead. */
 #include "io/source.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -58,11 +59,11 @@ static bool read_raw(fm_scope *scope, fm_source *source, unsigned char *to, size
     return true;
 }
 
-/* One call of inflate.  Members may follow each other, with zeros as padding. */
+/* One call of inflate.  Members may follow each other, with zeros or white space between. */
 static bool inflate_some(fm_scope *scope, const fm_source *source)
 {
     z_stream *stream = &source->gzip->stream;
-    if (!source->gzip->within_member && !*stream->next_in) {
+    if (!source->gzip->within_member && strchr(" \t\r\n", *stream->next_in)) {
         stream->next_in++;
         stream->avail_in--;
         return true;
@@ -140,13 +141,43 @@ static bool refuse_other_compression(fm_scope *scope, const fm_source *source)
     return true;
 }
 
+/* A 32-bit integer of the head, in either byte order. */
+static bool has_integer(const fm_source *source, size_t offset, uint32_t least, uint32_t most)
+{
+    uint32_t bits;
+    if (source->head_size < offset + sizeof bits)
+        return false;
+    memcpy(&bits, source->head + offset, sizeof bits);
+    return (be32toh(bits) >= least && be32toh(bits) <= most) ||
+           (le32toh(bits) >= least && le32toh(bits) <= most);
+}
+
+/* Neuroimaging's other files, which no reader takes.  NIfTI begins with the size of its header,
+ * and CIFTI is NIfTI-2 with an intent of its own.  An annotation has a count, and then each
+ * vertex's number and colour. */
+static bool refuse_images(fm_scope *scope, const fm_source *source)
+{
+    enum { NIFTI_1 = 348, NIFTI_2 = 540, INTENT_AT = 504, FIRST_CIFTI = 3000, LAST_CIFTI = 3099 };
+    const bool second = has_integer(source, 0, NIFTI_2, NIFTI_2);
+    const char *what = NULL;
+    if (has_integer(source, 4, 0, 0) && has_integer(source, 12, 1, 1) &&
+        has_integer(source, 20, 2, 2) && has_integer(source, 28, 3, 3) && !source->head[0] &&
+        !has_integer(source, 0, 1, 1))
+        what = "a FreeSurfer .annot; make labels of it with mri_annotation2label";
+    else if (second && has_integer(source, INTENT_AT, FIRST_CIFTI, LAST_CIFTI))
+        what = "CIFTI; save each hemisphere as GIFTI with wb_command -cifti-separate";
+    else if (second || has_integer(source, 0, NIFTI_1, NIFTI_1))
+        what = "NIfTI; save its values as .npy, or as MGH with mri_convert";
+    return !what || fm_fail(scope, "%s: is %s", source->name, what);
+}
+
 static bool read_head(fm_scope *scope, fm_source *source)
 {
     if (!read_raw(scope, source, source->head, FM_HEAD_SIZE, &source->head_size) ||
         (fm_source_begins(source, "\x1f\x8b", 2) && !start_gzip(scope, source)))
         return false;
     source->head[source->head_size] = 0;
-    return refuse_other_compression(scope, source);
+    return refuse_other_compression(scope, source) && refuse_images(scope, source);
 }
 
 static fm_source *new_source(fm_scope *scope, const char *name)

@@ -2,6 +2,7 @@
 #ifndef FM_IO_SURFACE_H
 #define FM_IO_SURFACE_H
 
+#include "base/labels.h"
 #include "base/mesh.h"
 #include "io/sink.h"
 #include "io/source.h"
@@ -12,18 +13,19 @@ bool fm_is_mesh(const fm_source *source);
 /* Polygons are cut into triangles. */
 FM_MUST bool fm_mesh_read(fm_scope *scope, fm_source *source, fm_mesh *out);
 
-/* One subject's values, a column for each vertex: a mesh's coordinates, or the values in a
- * FreeSurfer curv, MGH, GIFTI, .npy or text file. */
-FM_MUST bool fm_vertex_values_read(fm_scope *scope, fm_source *source, fm_matrix *out);
+/* One subject's values, a column for each vertex, from a mesh or a FreeSurfer curv, MGH, GIFTI,
+ * .npy or text file.  `array` is an array's name or its number from 1, or "coordinates".  If it is
+ * NULL, a mesh gives the values that it holds, or else its coordinates, and `tell` asks for a note
+ * where there was a choice. */
+FM_MUST bool fm_vertex_values_read(fm_scope *scope, fm_source *source, const char *array, bool tell,
+                                   fm_matrix *out);
 
-/* FreeSurfer's MGH, read a frame (a subject) at a time. */
-typedef struct {
-    size_t points, frames;
-    struct fm_mgh_reader *reader;
-} fm_mgh;
+/* The same for a mask over `points`.  It may also be a FreeSurfer label, a cohort in MGH, or a
+ * table in any order whose labels are the points' `names`. */
+FM_MUST bool fm_mask_read(fm_scope *scope, fm_source *source, size_t points, const fm_labels *names,
+                          fm_matrix *out);
+
 bool fm_is_mgh(const fm_source *source);
-FM_MUST bool fm_mgh_open(fm_scope *scope, fm_source *source, fm_mgh *out);
-FM_MUST bool fm_mgh_read(fm_scope *scope, const fm_mgh *mgh, double *to, size_t count);
 
 /* Values to put on a mesh: a column for each vertex, with one row, or three for a vector. */
 typedef struct {

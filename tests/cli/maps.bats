@@ -48,3 +48,49 @@ END
     fmtr-coef -T age -f gii model.npz | sed -n 's/.*<Value>\(.*\)<.Value>.*/\1/p' |
         diff - <(printf 'age_shape_%s\n' outward x y z)
 }
+
+@test "what nibabel writes gives the fit of the same numbers, or is refused by name" {
+    /usr/bin/python3 -c 'import nibabel' || skip 'needs nibabel'
+    fmtr-sim -p subjects=8,points=60 -o . shapes
+    /usr/bin/python3 - << 'END'
+import nibabel, numpy
+from nibabel.gifti import GiftiDataArray as Array, GiftiImage
+
+shapes = numpy.load("faces.npy").astype("f4")
+y = numpy.random.default_rng(1).uniform(1, 4, shapes.shape[:2]).astype("f4")
+y[2, 5] = y[:, 7] = 0
+numpy.save("shapes.npy", shapes), numpy.save("y.npy", y)
+open("study.csv", "w").write("id,g,file\n" + "".join(f"s{i},{i % 2},s{i}.gii\n" for i in range(8)))
+for i in range(8):
+    GiftiImage(darrays=[Array(shapes[i], "pointset"), Array(y[i], "shape")]).to_filename(f"s{i}.gii")
+GiftiImage(darrays=[Array(row, meta={"Name": f"s{i}"}) for i, row in enumerate(y)]).to_filename("all.gii")
+GiftiImage(darrays=[Array(y.T)]).to_filename("columns.gii")
+nibabel.MGHImage(y.T[:, None, None], None).to_filename("all.mgz")
+open("lh.label", "w").write("#!ascii label\n50\n" + "".join(f"{v} 0 0 0 0\n" for v in range(50)))
+
+nibabel.Nifti1Image(y, None).to_filename("one.nii.gz")
+nibabel.Nifti2Image(y, None).to_filename("two.nii")
+axes = nibabel.cifti2.SeriesAxis(0, 1, 8), nibabel.cifti2.BrainModelAxis.from_mask(y[0] >= 0, "CortexLeft")
+nibabel.Cifti2Image(y, axes).to_filename("all.dtseries.nii")
+nibabel.freesurfer.write_annot("lh.annot", numpy.zeros(60, int), numpy.array([[9, 9, 9, 0]]), ["all"])
+END
+    fmtr-basis -k 10 -o basis.npz face.obj
+    fit() {
+        fmtr-fit -b basis.npz -m y="$1" 'y() ~ g' "${2-study.csv}" | fmtr-coef
+    }
+    fit y.npy > expected.csv
+    for source in all.gii columns.gii all.mgz @file @file:1; do
+        fit "$source" 2>> notes | cmp - expected.csv
+    done
+    [ "$(grep -c 's0.gii holds a mesh and array 1; its values are read' notes)" = 1 ]
+    fit @file:coordinates | cmp - <(fit shapes.npy)
+    sed '2{h;d};3G' study.csv > swapped.csv
+    refused 1 'array 1 is named "s0"' fit all.gii swapped.csv
+    for case in one.nii.gz:NIfTI two.nii:NIfTI all.dtseries.nii:CIFTI lh.annot:.annot lh.label:label; do
+        refused 1 "${case#*:}" fit "${case%:*}"
+        grep -q "${case%:*}: is .*${case#*:}" refused.err
+    done
+
+    fmtr-basis -k 10 -X lh.label -X all.mgz -o basis.npz face.obj
+    fit all.mgz | awk -F, '$1 == "g" && $4 == "NA" && $3 < 52 { print $3 }' | diff - <(printf '%s\n' 5 7 50 51)
+}

@@ -19,7 +19,7 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/harness.
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS) $(LDLIBS)
 
 # The formats of meshes and of values on them share one program.
-$(addprefix $(BUILD)/fuzzers/,obj off ply vtk freesurfer curv mgh gifti): $(BUILD)/fuzzers/surface
+$(addprefix $(BUILD)/fuzzers/,obj off ply vtk freesurfer curv label mgh gifti): $(BUILD)/fuzzers/surface
 	ln -f $< $@
 
 fuzz-%: fuzzers

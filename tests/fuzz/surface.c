@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include "domain/domain.h"
+#include "io/array.h"
 #include "io/surface.h"
 
 static void use_mesh(fm_scope *scope, fm_mesh mesh)
@@ -28,5 +29,15 @@ bool fuzz(fm_scope *scope, fm_source *source)
     if (fm_mesh_read(scope, source, &mesh))
         use_mesh(scope, mesh);
     source = fm_source_memory(scope, "input", bytes, size);
-    return source && fm_vertex_values_read(scope, source, &values);
+    if (source && fm_mask_read(scope, source, 5, NULL, &values))
+        REQUIRE(values.rows);
+    source = fm_source_memory(scope, "input", bytes, size);
+    if (source && fm_vertex_values_read(scope, source, "2", true, &values))
+        REQUIRE(values.rows && values.cols);
+
+    fm_array array;
+    double first;
+    source = fm_source_memory(scope, "input", bytes, size);
+    return source && fm_is_array(source) && fm_array_open(scope, source, &array) &&
+           fm_npy_count(&array.shape) && array.read(scope, array.reader, &first, 1);
 }

@@ -24,8 +24,11 @@ bool try_to_build(fm_scope *scope, const wish *asked, fm_basis *out)
         item[params.count].value = strtod(strsep(&rest, ","), NULL);
     }
     fm_recipe recipe = {.type = asked->type, .size = asked->size, .params = &params};
+    fm_source *mask = NULL;
+    recipe.masks = asked->mask != NULL;
+    recipe.mask = recipe.masks ? &mask : NULL;
     return open_text(scope, "domain", asked->domain, &recipe.source) &&
-           open_text(scope, "mask", asked->mask, &recipe.mask) &&
+           open_text(scope, "mask", asked->mask, &mask) &&
            open_text(scope, "penalty", asked->penalty, &recipe.penalty) &&
            (!asked->axis || fm_labels_add(scope, &recipe.axes, asked->axis, NULL)) &&
            fm_basis_build(scope, &recipe, out);

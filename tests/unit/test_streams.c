@@ -90,7 +90,7 @@ TEST(gzip_members_join_and_damage_is_refused)
     const capture twice = start_capture(scope);
     fm_put(twice.sink, packed.bytes, packed.size);
     fm_put(twice.sink, packed.bytes, packed.size);
-    fm_put(twice.sink, "\0\0", 3);
+    fm_put(twice.sink, "\0\r\n", 3);
     file found;
     must(read_all(scope, captured(scope, twice), &found));
     assert_int_equal(found.size, 2 * plain.size);

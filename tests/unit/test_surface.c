@@ -8,6 +8,7 @@
 #include "base/vector3.h"
 #include "countdown.h"
 #include "files.h"
+#include "io/array.h"
 #include "io/mesh/cursor.h"
 #include "io/surface.h"
 
@@ -15,10 +16,11 @@ static double pyramid[] = {0, 0, 0, 2, 0, 0, 2, 2, 0, 0, 2, 0, 1, 1, 1.5};
 static size_t pyramid_corners[] = {0, 3, 2, 0, 2, 1, 0, 1, 4, 1, 2, 4, 2, 3, 4, 3, 0, 4};
 
 static const char *const meshes[] = {
-    "obj/plain.obj",       "obj/dressed.obj",       "off/plain.off",        "off/coloured.off",
-    "ply/text.ply",        "ply/little.ply",        "ply/big.ply",          "vtk/text3.vtk",
-    "vtk/binary4.vtk",     "vtk/text5.vtk",         "vtk/grid3.vtk",        "vtk/grid5.vtk",
-    "gifti/text.surf.gii", "gifti/packed.surf.gii", "freesurfer/lh.pyramid"};
+    "obj/plain.obj",       "obj/dressed.obj",       "off/plain.off",         "off/coloured.off",
+    "ply/text.ply",        "ply/little.ply",        "ply/big.ply",           "vtk/text3.vtk",
+    "vtk/binary4.vtk",     "vtk/text5.vtk",         "vtk/grid3.vtk",         "vtk/grid5.vtk",
+    "gifti/text.surf.gii", "gifti/packed.surf.gii", "freesurfer/lh.pyramid", "off/bare.off",
+    "ply/values.ply",      "vtk/arrays.vtk",        "vtk/arrays_binary.vtk", "gifti/both.gii"};
 static const char *const value_files[] = {"curv/lh.values", "mgh/values.mgh", "mgh/frames.mgz",
                                           "gifti/frames.func.gii"};
 
@@ -66,7 +68,8 @@ TEST(every_format_gives_the_same_mesh)
         fm_source *source = open_seed(scope, meshes[i]);
         must(source && fm_is_mesh(source) && fm_mesh_read(scope, source, &mesh));
         assert_pyramid(mesh);
-        must(fm_vertex_values_read(scope, open_seed(scope, meshes[i]), &values));
+        must(fm_vertex_values_read(scope, open_seed(scope, meshes[i]), "coordinates", false,
+                                   &values));
         assert_matrix_near(values, mesh.vertices, 0);
     }
 }
@@ -76,25 +79,88 @@ TEST(every_format_gives_the_same_values)
     double one[] = {1, 2.5, -3, 4, 5}, two[] = {2, -4, 5, -10, -6, 12, 8, -16, 10, -20};
     fm_matrix values;
     for (size_t i = 0; i < FM_COUNT(value_files); i++) {
-        must(fm_vertex_values_read(scope, open_seed(scope, value_files[i]), &values));
+        must(fm_vertex_values_read(scope, open_seed(scope, value_files[i]), NULL, false, &values));
         assert_matrix_near(values, i < 2 ? fm_view(one, 1, 5) : fm_view(two, 2, 5), 0);
     }
     const char *const texts[] = {"1\n2.5\n-3\n4\n5\n", "depth\n1\n2.5\n-3\n4\n5", "1,2.5,-3,4,5\n"};
     for (size_t i = 0; i < FM_COUNT(texts); i++) {
-        must(fm_vertex_values_read(scope, source_of_text(scope, texts[i]), &values));
+        must(fm_vertex_values_read(scope, source_of_text(scope, texts[i]), NULL, false, &values));
         assert_matrix_near(values, fm_view(one, 1, 5), 0);
     }
 }
 
-TEST(mgh_is_read_a_frame_at_a_time)
+static bool read_array(fm_scope *scope, const char *seed, const char *array, fm_matrix *out)
 {
-    fm_mgh mgh;
-    double frame[5];
-    fm_source *source = open_seed(scope, "mgh/frames.mgz");
-    must(source && fm_is_mgh(source) && !fm_is_mesh(source) && fm_mgh_open(scope, source, &mgh));
-    assert_true(mgh.points == 5 && mgh.frames == 2);
-    must(fm_mgh_read(scope, &mgh, frame, 5) && fm_mgh_read(scope, &mgh, frame, 5));
-    assert_near(frame[4], -20, 0);
+    return fm_vertex_values_read(scope, open_seed(scope, seed), array, false, out);
+}
+
+TEST(values_beside_a_mesh_are_read_or_must_be_named)
+{
+    double one[] = {1, 2.5, -3, 4, 5}, bits[] = {1, 0, 1, 1, 0}, bytes[] = {0, 51, 102, 255, 1};
+    const char *const plain[] = {"gifti/both.gii", "ply/values.ply", "curv/lh.values.asc"};
+    const char *const several[] = {"vtk/arrays.vtk", "vtk/arrays_binary.vtk"};
+    fm_matrix values;
+    for (size_t i = 0; i < FM_COUNT(plain); i++) {
+        must(read_array(scope, plain[i], NULL, &values));
+        assert_matrix_near(values, fm_view(one, 1, 5), 0);
+    }
+    for (size_t i = 0; i < FM_COUNT(several); i++) {
+        refuses(read_array(scope, several[i], NULL, &values),
+                "\"area\", \"level\", \"scan#1 depth\", \"kept\"; name one");
+        must(read_array(scope, several[i], "scan#1 depth", &values));
+        assert_matrix_near(values, fm_view(one, 1, 5), 0);
+        must(read_array(scope, several[i], "kept", &values));
+        assert_matrix_near(values, fm_view(bits, 1, 5), 0);
+        must(read_array(scope, several[i], "level", &values));
+        assert_matrix_near(values, fm_view(bytes, 1, 5), 0);
+        refuses(read_array(scope, several[i], "area", &values), "on the faces");
+    }
+    must(read_array(scope, "ply/text.ply", NULL, &values)); /* colours are no measurement */
+    assert_matrix_near(values, fm_view(pyramid, 3, 5), 0);
+    must(read_array(scope, "gifti/frames.func.gii", "2", &values));
+    assert_matrix_near(values, fm_view((double[]){-4, -10, 12, -16, -20}, 1, 5), 0);
+    refuses(read_array(scope, "gifti/both.gii", "depth", &values), "it holds \"thickness\"");
+}
+
+TEST(a_cohort_is_read_in_runs_of_any_length)
+{
+    double expected[] = {2, 5, -6, 8, 10, -4, -10, 12, -16, -20}, found[10];
+    for (size_t i = 2; i < FM_COUNT(value_files); i++) {
+        fm_array array;
+        fm_source *source = open_seed(scope, value_files[i]);
+        must(source && fm_is_array(source) && fm_array_open(scope, source, &array));
+        assert_true(array.shape.length[0] == 2 && fm_npy_count(&array.shape) == 10);
+        must(array.read(scope, array.reader, found, 3) &&
+             array.read(scope, array.reader, found + 3, 7));
+        assert_matrix_near(fm_view(found, 1, 10), fm_view(expected, 1, 10), 0);
+    }
+}
+
+TEST(a_mask_follows_its_labels)
+{
+    const fm_matrix expected = fm_view((double[]){1, 0, 1, 1, 0}, 1, 5);
+    const char *const sites[] = {"a", "b", "c", "d", "e"};
+    fm_labels names = {0};
+    fm_matrix mask;
+    must(fm_mask_read(scope, open_seed(scope, "label/lh.base.label"), 5, NULL, &mask));
+    assert_matrix_near(mask, expected, 0);
+    refuses(fm_mask_read(scope, open_seed(scope, "label/lh.base.label"), 3, NULL, &mask),
+            "label:3: the label has vertex 3");
+    fm_source *table = source_of_text(scope, "site,keep\ne,0\na,1\nb,0\nd,1\nc,1\n");
+    must(fm_labels_add_all(scope, &names, sites, 5) &&
+         fm_mask_read(scope, table, 5, &names, &mask));
+    assert_matrix_near(mask, expected, 0);
+}
+
+TEST(points_are_not_taken_for_off_without_its_keyword)
+{
+    const char *points = "5 5 0\n", *mesh = "1000 1996 0\n";
+    assert_false(fm_is_mesh(source_of_text(scope, "2 1 0\n0 0.5 0\n1 0 0\n0 1 1\n")));
+    for (size_t v = 0; v < 400; v++)
+        must((points = fm_format(scope, "%s%zu.5 1.25 0\n", points, v)) &&
+             (mesh = fm_format(scope, "%s%zu.5 1.25 0\n", mesh, v)));
+    assert_false(fm_is_mesh(source_of_text(scope, points)));
+    assert_true(fm_is_mesh(source_of_text(scope, mesh)));
 }
 
 /* A cut may spare the geometry, or fall just after the points.  OBJ has no counts to go by. */
@@ -110,7 +176,8 @@ TEST(a_cut_file_never_gives_part_of_a_mesh)
         }
     for (size_t i = 0, size; i < 2; i++)
         for (char *bytes = seed_bytes(scope, value_files[i], &size); size-- > 4;)
-            refuses(fm_vertex_values_read(scope, source_of(scope, (file){bytes, size}), &values),
+            refuses(fm_vertex_values_read(scope, source_of(scope, (file){bytes, size}), NULL, false,
+                                          &values),
                     "cut off");
 }
 
@@ -228,7 +295,8 @@ static bool read_seed(fm_scope *scope, const void *name)
 {
     fm_matrix values;
     fm_source *source = open_seed(scope, name);
-    return source && fm_vertex_values_read(scope, source, &values);
+    const char *array = strstr(name, "arrays") ? "kept" : NULL;
+    return source && fm_vertex_values_read(scope, source, array, true, &values);
 }
 
 TEST(want_of_memory_is_reported)
@@ -240,8 +308,10 @@ TEST(want_of_memory_is_reported)
 }
 
 RUN_TESTS(CASE(every_format_gives_the_same_mesh), CASE(every_format_gives_the_same_values),
-          CASE(mgh_is_read_a_frame_at_a_time), CASE(a_cut_file_never_gives_part_of_a_mesh),
-          CASE(faults_are_named_with_their_lines),
+          CASE(values_beside_a_mesh_are_read_or_must_be_named),
+          CASE(a_cohort_is_read_in_runs_of_any_length), CASE(a_mask_follows_its_labels),
+          CASE(points_are_not_taken_for_off_without_its_keyword),
+          CASE(a_cut_file_never_gives_part_of_a_mesh), CASE(faults_are_named_with_their_lines),
           CASE(a_concave_polygon_keeps_its_area_from_any_first_corner),
           CASE(ply_has_legal_names_and_a_finite_quality), CASE(vtk_keeps_names_and_missing_values),
           CASE(want_of_memory_is_reported))

@@ -103,6 +103,24 @@ bool fm_word_is(fm_word word, const char *text)
     return !text[word.size];
 }
 
+bool fm_word_among(fm_word word, const char *list)
+{
+    for (size_t size; (size = strcspn(list, " ")); list += size + (list[size] == ' '))
+        if (size == (size_t)word.size && strncasecmp(word.text, list, size) == 0)
+            return true;
+    return false;
+}
+
+size_t fm_numbers_on_line(fm_cursor in)
+{
+    size_t count = 0;
+    double number;
+    for (fm_word word; (word = fm_next_word(&in)).size; count++)
+        if (fm_scan_number(word.text, in.at, '.', &number) != in.at)
+            return 0;
+    return count;
+}
+
 bool fm_storage_named(fm_scope *scope, const fm_cursor *in, fm_word name, fm_storage *out)
 {
     static const struct {

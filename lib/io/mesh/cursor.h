@@ -68,8 +68,12 @@ void fm_skip_line(fm_cursor *in);
 /* Moves to the next word, on whatever line; false if there is none. */
 bool fm_seek_word(fm_cursor *in);
 
-/* Ignores case. */
+/* Both ignore case; `list` has spaces between its words. */
 bool fm_word_is(fm_word word, const char *text);
+bool fm_word_among(fm_word word, const char *list);
+
+/* How many words are left on this line, if they are all numbers; otherwise 0. */
+size_t fm_numbers_on_line(fm_cursor in);
 
 /* The storage that a PLY, VTK or NIfTI type name stands for. */
 FM_MUST bool fm_storage_named(fm_scope *scope, const fm_cursor *in, fm_word name, fm_storage *out);

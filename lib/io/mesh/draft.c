@@ -1,9 +1,11 @@
 #include "io/mesh/draft.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/vector3.h"
+#include "io/number.h"
 
 bool fm_indices_push(fm_scope *scope, fm_indices *list, size_t index)
 {
@@ -11,6 +13,35 @@ bool fm_indices_push(fm_scope *scope, fm_indices *list, size_t index)
         return false;
     list->item[list->count++] = index;
     return true;
+}
+
+fm_draft_array *fm_draft_list(fm_scope *scope, fm_draft *draft, const char *name,
+                              fm_purpose purpose)
+{
+    if (!name || !FM_GROW(scope, draft->array, draft->array_capacity, draft->arrays + 1))
+        return NULL;
+    draft->array[draft->arrays] = (fm_draft_array){.name = name, .purpose = purpose};
+    return &draft->array[draft->arrays++];
+}
+
+bool fm_draft_wants(const fm_draft *draft, const fm_draft_array *array)
+{
+    if (!draft->wanted)
+        return draft->wants_values && array->purpose == FM_MEASURED;
+    char number[FM_NUMBER_SIZE];
+    (void)snprintf(number, sizeof number, "%td", array - draft->array + 1);
+    return strcmp(draft->wanted, array->name) == 0 || strcmp(draft->wanted, number) == 0;
+}
+
+bool fm_take_column(fm_scope *scope, fm_cursor *in, fm_storage storage, fm_draft_array *array)
+{
+    fm_matrix *values = &array->values;
+    if (fm_bytes_left(in) < values->rows)
+        return fm_cut_off(scope, in);
+    if (!FM_GROW(scope, values->v, array->capacity, values->rows * (values->cols + 1)))
+        return false;
+    *values = fm_view(values->v, values->rows, values->cols + 1);
+    return fm_take(scope, in, storage, fm_col(*values, values->cols - 1), values->rows);
 }
 
 bool fm_draft_vertex(fm_scope *scope, const fm_cursor *in, fm_draft *draft, const double xyz[3])

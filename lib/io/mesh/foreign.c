@@ -2,7 +2,6 @@
 #include "io/mesh/format.h"
 
 #include "io/number.h"
-#include "io/source.h"
 
 enum { STL_TITLE = 80, STL_HEADER = 84, STL_FACE = 50, CIVET_NUMBERS = 6 };
 

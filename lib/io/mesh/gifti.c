@@ -1,30 +1,41 @@
 /* GIFTI: XML, parsed by expat, whose DataArray elements hold numbers as text, as base64, or as
- * base64 of a zlib stream.  A surface has a POINTSET array and a TRIANGLE array. */
+ * base64 of a zlib stream.  A surface has a POINTSET array and a TRIANGLE array, and any others
+ * hold values. */
 #include "io/mesh/format.h"
 
 #include <expat.h>
 #include <string.h>
 #include <zlib.h>
 
+#include "io/xml.h"
+
 enum { LARGEST_RATIO = 1032 }; /* of any zlib stream */
 
 typedef enum { VALUES, POINTSET, TRIANGLE } intent;
 
 typedef struct {
+    char *text;
+    size_t size, capacity;
+} buffer;
+
+typedef struct {
     intent use;
+    fm_purpose purpose;   /* beside a surface */
+    const char *name;     /* in its MetaData, or NULL */
     size_t length, width; /* Dim0 and Dim1 */
     bool by_column, compressed;
     fm_storage storage;
     fm_cursor place; /* the line of its Data, and the encoding */
-    char *data;
-    size_t size, capacity;
+    buffer data;
 } data_array;
 
 typedef struct {
     fm_scope *scope;
     XML_Parser parser;
     fm_cursor place;
-    bool in_data, failed;
+    bool in_array, failed;
+    buffer key, value; /* of the latest MetaData entry */
+    buffer *filling;   /* what the present element's text goes to, or NULL */
     data_array *array;
     size_t arrays, capacity;
 } document;
@@ -89,12 +100,14 @@ static bool begin_array(fm_scope *scope, document *doc, const char **pairs)
         next.use = POINTSET;
     if (strstr(purpose, "TRIANGLE"))
         next.use = TRIANGLE;
+    if (strstr(purpose, "VECTOR") || strstr(purpose, "LABEL")) /* VECTOR is for normals */
+        next.purpose = strstr(purpose, "RGB") ? FM_DECORATION : FM_INCIDENTAL;
     if (strrchr(type, '_'))
         type = strrchr(type, '_') + 1; /* NIFTI_TYPE_FLOAT32 */
     if (!fm_storage_named(scope, &doc->place, (fm_word){type, (int)strnlen(type, 80)},
                           &next.storage) ||
         !read_shape(scope, pairs, &next) || !read_encoding(scope, pairs, &next) ||
-        !FM_GROW(scope, next.data, next.capacity, 1) ||
+        !FM_GROW(scope, next.data.text, next.data.capacity, 1) ||
         !FM_GROW(scope, doc->array, doc->capacity, doc->arrays + 1))
         return false;
     doc->array[doc->arrays++] = next;
@@ -104,7 +117,8 @@ static bool begin_array(fm_scope *scope, document *doc, const char **pairs)
 static void give_up(document *doc)
 {
     doc->failed = true;
-    doc->in_data = false;
+    doc->in_array = false;
+    doc->filling = NULL;
     XML_StopParser(doc->parser, XML_FALSE);
 }
 
@@ -112,31 +126,45 @@ static void on_start(void *context, const char *name, const char **pairs)
 {
     document *doc = context;
     doc->place.line = XML_GetCurrentLineNumber(doc->parser);
-    doc->in_data = doc->arrays && strcmp(name, "Data") == 0;
-    if (doc->in_data)
+    doc->filling = NULL;
+    if (strcmp(name, "DataArray") == 0) {
+        doc->in_array = true;
+        if (!begin_array(doc->scope, doc, pairs))
+            give_up(doc);
+    } else if (doc->in_array && strcmp(name, "Data") == 0) {
         doc->array[doc->arrays - 1].place.line = doc->place.line;
-    if (strcmp(name, "DataArray") == 0 && !begin_array(doc->scope, doc, pairs))
-        give_up(doc);
+        doc->filling = &doc->array[doc->arrays - 1].data;
+    } else if (strcmp(name, "Name") == 0 || strcmp(name, "Value") == 0) {
+        doc->filling = *name == 'N' ? &doc->key : &doc->value;
+        doc->filling->size = 0;
+    }
 }
 
 static void on_end(void *context, const char *name)
 {
-    (void)name;
-    ((document *)context)->in_data = false;
+    document *doc = context;
+    doc->filling = NULL;
+    if (strcmp(name, "DataArray") == 0)
+        doc->in_array = false;
+    if (doc->in_array && strcmp(name, "Value") == 0 && doc->value.size &&
+        fm_word_is((fm_word){doc->key.text, (int)doc->key.size}, "Name") &&
+        !(doc->array[doc->arrays - 1].name =
+              fm_format(doc->scope, "%.*s", (int)doc->value.size, doc->value.text)))
+        give_up(doc);
 }
 
 static void on_text(void *context, const char *text, int size)
 {
     document *doc = context;
-    if (!doc->in_data)
+    buffer *to = doc->filling;
+    if (!to)
         return;
-    data_array *array = &doc->array[doc->arrays - 1];
-    if (!FM_GROW(doc->scope, array->data, array->capacity, array->size + (size_t)size)) {
+    if (!FM_GROW(doc->scope, to->text, to->capacity, to->size + (size_t)size)) {
         give_up(doc);
         return;
     }
-    memcpy(array->data + array->size, text, (size_t)size);
-    array->size += (size_t)size;
+    memcpy(to->text + to->size, text, (size_t)size);
+    to->size += (size_t)size;
 }
 
 static void free_parser(void *parser)
@@ -146,10 +174,11 @@ static void free_parser(void *parser)
 
 static bool parse(fm_scope *scope, const fm_cursor *in, document *doc)
 {
+    FM_SCRATCH(scratch, scope);
     *doc = (document){.scope = scope, .parser = XML_ParserCreate(NULL), .place = *in};
     if (!doc->parser)
         return fm_no_memory(scope);
-    if (!fm_defer(scope, free_parser, doc->parser))
+    if (!fm_defer(scratch, free_parser, doc->parser))
         return false;
     if (fm_bytes_left(in) > INT32_MAX / 2)
         return fm_fail(scope, "%s: a GIFTI file may hold at most 1 GB", in->name);
@@ -171,21 +200,22 @@ static bool parse(fm_scope *scope, const fm_cursor *in, document *doc)
 /* Decodes in place.  White space and padding are passed over. */
 static void undo_base64(data_array *array)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    unsigned char worth[256] = {0}, *byte = (unsigned char *)array->data; /* a digit's value + 1 */
+    static const char digits[] = FM_BASE64_DIGITS;
+    unsigned char worth[256] = {0},
+                  *byte = (unsigned char *)array->data.text; /* a digit's value + 1 */
     for (unsigned char d = 0; digits[d]; d++)
         worth[(unsigned char)digits[d]] = (unsigned char)(d + 1);
 
     size_t size = 0;
     unsigned bits = 0, held = 0;
-    for (size_t i = 0; i < array->size; i++) {
+    for (size_t i = 0; i < array->data.size; i++) {
         if (!worth[byte[i]])
             continue;
         bits = (bits & 0xff) << 6 | (worth[byte[i]] - 1U);
         if ((held += 6) >= 8)
             byte[size++] = (unsigned char)(bits >> (held -= 8));
     }
-    array->size = size;
+    array->data.size = size;
 }
 
 static bool wrong_size(fm_scope *scope, const data_array *array)
@@ -200,9 +230,10 @@ static bool undo_zlib(fm_scope *scope, data_array *array, size_t size)
     if (!plain)
         return false;
     uLongf got = size;
-    const int status = uncompress((Bytef *)plain, &got, (const Bytef *)array->data, array->size);
-    array->data = plain;
-    array->size = got;
+    const int status =
+        uncompress((Bytef *)plain, &got, (const Bytef *)array->data.text, array->data.size);
+    fm_free(scope, array->data.text);
+    array->data = (buffer){plain, got, size};
     return status == Z_OK ||
            (status == Z_MEM_ERROR ? fm_no_memory(scope) : wrong_size(scope, array));
 }
@@ -214,36 +245,53 @@ static bool open_array(fm_scope *scope, data_array *array, fm_cursor *out)
     const bool binary = fm_is_binary(&array->place);
     if (binary)
         undo_base64(array);
-    const size_t room = array->size * (array->compressed ? LARGEST_RATIO : 1);
+    const size_t room = array->data.size * (array->compressed ? LARGEST_RATIO : 1);
     if (count > room / (binary ? array->storage.width : 1))
         return wrong_size(scope, array);
     if (array->compressed && !undo_zlib(scope, array, count * array->storage.width))
         return false;
     *out = array->place;
-    out->begin = out->at = array->data;
-    out->end = array->data + array->size;
-    return !binary || array->size == count * array->storage.width || wrong_size(scope, array);
+    out->begin = out->at = array->data.text;
+    out->end = array->data.text + array->data.size;
+    return !binary || array->data.size == count * array->storage.width || wrong_size(scope, array);
 }
 
-/* The array as a matrix, with a column for each step along Dim0. */
+/* nibabel writes text with a row to a line, whichever order it declares. */
+static bool is_in_rows(fm_cursor in, const data_array *array)
+{
+    size_t lines = 0;
+    for (; !fm_is_binary(&in) && fm_seek_word(&in); fm_skip_line(&in))
+        lines++;
+    return lines == array->length;
+}
+
+/* The array as a matrix, with a column for each step along Dim0.  Its text is given back. */
 static bool read_array(fm_scope *scope, data_array *array, fm_matrix *out)
 {
     fm_cursor in;
-    if (!open_array(scope, array, &in) || !fm_zeros(scope, array->width, array->length, out) ||
-        !fm_take(scope, &in, array->storage, out->v, array->length * array->width))
+    if (!open_array(scope, array, &in) || !fm_zeros(scope, array->width, array->length, out))
+        return false;
+    const bool by_column = array->by_column && array->width > 1 && !is_in_rows(in, array);
+    if (!fm_take(scope, &in, array->storage, out->v, array->length * array->width))
         return false;
     if (fm_seek_word(&in))
         return wrong_size(scope, array);
-    return !array->by_column ||
-           fm_transposed(scope, fm_view(out->v, array->length, array->width), out);
+    fm_free(scope, array->data.text);
+    return !by_column || fm_transposed(scope, fm_view(out->v, array->length, array->width), out);
 }
 
-static data_array *find_array(const document *doc, intent use)
+/* *out is NULL if there is none. */
+static bool find_array(fm_scope *scope, const document *doc, intent use, data_array **out)
 {
-    for (size_t a = 0; a < doc->arrays; a++)
-        if (doc->array[a].use == use)
-            return &doc->array[a];
-    return NULL;
+    *out = NULL;
+    for (data_array *array = doc->array; array < doc->array + doc->arrays; array++) {
+        if (array->use == use && *out)
+            return fm_fail(scope, "%s:%zu: a second surface; save each in a file of its own",
+                           array->place.name, array->place.line);
+        if (array->use == use)
+            *out = array;
+    }
+    return true;
 }
 
 static bool read_triangles(fm_scope *scope, data_array *array, fm_draft *draft)
@@ -263,53 +311,38 @@ static bool read_triangles(fm_scope *scope, data_array *array, fm_draft *draft)
     return true;
 }
 
-static bool read_mesh(fm_scope *scope, fm_cursor *in, fm_draft *draft)
+static bool read_points(fm_scope *scope, data_array *array, fm_draft *draft)
 {
-    document doc;
     fm_matrix xyz;
-    if (!parse(scope, in, &doc))
+    if (!read_array(scope, array, &xyz))
         return false;
-    data_array *points = find_array(&doc, POINTSET), *triangles = find_array(&doc, TRIANGLE);
-    if (!points)
-        return fm_fail(scope, "%s: holds no vertices; give the surface, such as a .surf.gii",
-                       in->name);
-    if (!read_array(scope, points, &xyz))
-        return false;
-    points->place.encoding = FM_WORDS;
+    array->place.encoding = FM_WORDS;
     draft->declared = xyz.cols;
     for (size_t v = 0; v < xyz.cols; v++)
-        if (!fm_draft_vertex(scope, &points->place, draft, fm_col(xyz, v)))
+        if (!fm_draft_vertex(scope, &array->place, draft, fm_col(xyz, v)))
             return false;
-    return !triangles || read_triangles(scope, triangles, draft);
+    return true;
 }
 
-/* A surface's coordinates, or else all the arrays, one below another. */
-static bool read_values(fm_scope *scope, fm_cursor *in, fm_matrix *out)
+static bool read_file(fm_scope *scope, fm_cursor *in, fm_draft *draft)
 {
-    FM_SCRATCH(scratch, scope);
     document doc;
-    if (!parse(scratch, in, &doc))
+    data_array *points, *triangles;
+    if (!parse(scope, in, &doc) || !find_array(scope, &doc, POINTSET, &points) ||
+        !find_array(scope, &doc, TRIANGLE, &triangles) ||
+        (points && !read_points(scope, points, draft)) ||
+        (points && triangles && !draft->wants_values && !read_triangles(scope, triangles, draft)))
         return false;
-    const intent use = find_array(&doc, POINTSET) ? POINTSET : VALUES;
-    const data_array *first = find_array(&doc, use);
-    if (!first || !first->length)
-        return fm_fail(scope, "%s: holds no values", in->name);
-
-    fm_matrix part, all = fm_view(NULL, first->length, 0);
-    for (size_t a = 0, capacity = 0; a < doc.arrays; a++) {
-        if (doc.array[a].use != use)
+    for (data_array *array = doc.array; array < doc.array + doc.arrays; array++) {
+        if (array->use != VALUES)
             continue;
-        if (doc.array[a].length != all.rows)
-            return fm_fail(scope, "%s:%zu: the array has %zu vertices, but the first has %zu",
-                           in->name, doc.array[a].place.line, doc.array[a].length, all.rows);
-        if (!read_array(scratch, &doc.array[a], &part) ||
-            !FM_GROW(scratch, all.v, capacity, all.rows * (all.cols + part.rows)))
+        fm_draft_array *listed = fm_draft_list(scope, draft, array->name ? array->name : "",
+                                               points ? array->purpose : FM_MEASURED);
+        if (!listed ||
+            (fm_draft_wants(draft, listed) && !read_array(scope, array, &listed->values)))
             return false;
-        all.cols += part.rows;
-        fm_transpose(fm_cols(all, all.cols - part.rows, part.rows), part);
     }
-    return fm_transposed(scope, all, out);
+    return true;
 }
 
-const fm_mesh_format fm_gifti_format = {
-    .recognise = recognise, .read = read_mesh, .read_values = read_values};
+const fm_mesh_format fm_gifti_format = {.recognise = recognise, .read = read_file};

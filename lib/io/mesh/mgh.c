@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "io/array.h"
 #include "io/mesh/layers.h"
 
 enum { HEADER_SIZE = 284, BUFFER_SIZE = 1 << 14 };
@@ -13,11 +14,11 @@ enum { VERSION, WIDTH, HEIGHT, DEPTH, FRAMES, TYPE, DEGREES_OF_FREEDOM, INTEGERS
 
 enum { MRI_FLOAT = 3 };
 
-struct fm_mgh_reader {
+typedef struct {
     fm_source *source;
     fm_storage storage;
-    size_t done;
-};
+    size_t points, frames, done;
+} mgh_reader;
 
 static double field(const unsigned char *header, size_t which)
 {
@@ -40,7 +41,7 @@ static bool read_bytes(fm_scope *scope, fm_source *source, void *to, size_t size
     return fm_source_read(scope, source, to, size, &got) && (got == size || cut_off(scope, source));
 }
 
-static bool read_header(fm_scope *scope, const unsigned char *header, fm_mgh *out)
+static bool read_header(fm_scope *scope, const unsigned char *header, mgh_reader *out)
 {
     static const fm_storage types[] = {[0] = {FM_UNSIGNED, 1},
                                        [1] = {FM_SIGNED, 4},
@@ -55,24 +56,11 @@ static bool read_header(fm_scope *scope, const unsigned char *header, fm_mgh *ou
         sound = sound && field(header, which) >= 1;
     if (!sound)
         return fm_fail(scope, "%s: the MGH header has a size or a type that cannot be read",
-                       fm_source_name(out->reader->source));
+                       fm_source_name(out->source));
     out->points = (size_t)points;
     out->frames = (size_t)field(header, FRAMES);
-    out->reader->storage = types[(size_t)type];
+    out->storage = types[(size_t)type];
     return true;
-}
-
-bool fm_mgh_open(fm_scope *scope, fm_source *source, fm_mgh *out)
-{
-    unsigned char header[HEADER_SIZE];
-    out->reader = FM_NEW(scope, struct fm_mgh_reader, 1);
-    if (!out->reader)
-        return false;
-    out->reader->source = source;
-    if (!read_bytes(scope, source, header, sizeof header) || !read_header(scope, header, out))
-        return false;
-    return fm_source_left(source) / out->reader->storage.width >= out->points * out->frames ||
-           cut_off(scope, source);
 }
 
 /* Tags follow the last frame.  Reading them to the end makes gzip verify its checksum. */
@@ -85,9 +73,9 @@ static bool skip_tags(fm_scope *scope, fm_source *source)
     return true;
 }
 
-bool fm_mgh_read(fm_scope *scope, const fm_mgh *mgh, double *to, size_t count)
+static bool read_values(fm_scope *scope, void *context, double *to, size_t count)
 {
-    struct fm_mgh_reader *reader = mgh->reader;
+    mgh_reader *reader = context;
     const size_t width = reader->storage.width;
     unsigned char bytes[BUFFER_SIZE];
     for (size_t run; count; count -= run, to += run, reader->done += run) {
@@ -98,10 +86,25 @@ bool fm_mgh_read(fm_scope *scope, const fm_mgh *mgh, double *to, size_t count)
         for (size_t i = 0; i < run; i++)
             if (isinf(to[i]))
                 return fm_fail(scope, "%s: frame %zu, vertex %zu (both from 0) is infinite",
-                               fm_source_name(reader->source), (reader->done + i) / mgh->points,
-                               (reader->done + i) % mgh->points);
+                               fm_source_name(reader->source), (reader->done + i) / reader->points,
+                               (reader->done + i) % reader->points);
     }
-    return reader->done < mgh->points * mgh->frames || skip_tags(scope, reader->source);
+    return reader->done < reader->points * reader->frames || skip_tags(scope, reader->source);
+}
+
+bool fm_mgh_open(fm_scope *scope, fm_source *source, fm_array *out)
+{
+    unsigned char header[HEADER_SIZE];
+    mgh_reader *reader = FM_NEW(scope, mgh_reader, 1);
+    if (!reader)
+        return false;
+    reader->source = source;
+    if (!read_bytes(scope, source, header, sizeof header) || !read_header(scope, header, reader))
+        return false;
+    *out = (fm_array){
+        .shape = {2, {reader->frames, reader->points}}, .read = read_values, .reader = reader};
+    return fm_source_left(source) / reader->storage.width >= reader->points * reader->frames ||
+           cut_off(scope, source);
 }
 
 /* Values on a surface are a volume of points by 1 by 1.  The zero after the integers says that it

@@ -4,23 +4,57 @@
 
 #include <string.h>
 
-/* Moves past [ST][C][N]OFF, which some writers join to the first count. */
+#include "io/number.h"
+
+/* Moves past [ST][C][N]OFF, if it is there.  Some writers join it to the first count. */
 static bool take_keyword(fm_cursor *in)
 {
     static const char *const prefixes[] = {"ST", "C", "N", "C"};
     fm_seek_word(in);
+    fm_cursor ahead = *in;
     for (size_t i = 0; i < FM_COUNT(prefixes); i++)
-        if (fm_cursor_begins(in, prefixes[i]))
-            in->at += strlen(prefixes[i]);
-    if (!fm_cursor_begins(in, "OFF"))
+        if (fm_cursor_begins(&ahead, prefixes[i]))
+            ahead.at += strlen(prefixes[i]);
+    if (!fm_cursor_begins(&ahead, "OFF"))
         return false;
-    in->at += strlen("OFF");
+    in->at = ahead.at + strlen("OFF");
     return true;
+}
+
+/* Without its keyword, OFF begins like a table of points.  Its sign is a face just after as many
+ * vertices as the first line counts.  Where that lies beyond the head, the signs are counts in a
+ * surface's proportions, and fractions below them.  No table can be misread so, as it has no face.
+ */
+static bool is_bare(fm_cursor head)
+{
+    double count[3];
+    if (fm_numbers_on_line(head) != FM_COUNT(count))
+        return false;
+    for (size_t i = 0; i < FM_COUNT(count); i++) {
+        const fm_word word = fm_next_word(&head);
+        if (!fm_scan_number(word.text, head.at, '.', &count[i]) ||
+            memchr(word.text, '.', (size_t)word.size))
+            return false;
+    }
+    const double vertices = count[0], faces = count[1], edges = count[2];
+    const bool fractions = fm_cursor_has(&head, ".");
+    size_t seen = 0;
+    for (fm_skip_line(&head); fm_seek_word(&head); fm_skip_line(&head), seen++) {
+        const size_t numbers = fm_numbers_on_line(head);
+        if ((double)seen == vertices)
+            return numbers > 3 && faces > 0;
+        if (numbers != 3 && fm_cursor_has(&head, "\n"))
+            return false;
+    }
+    return head.end - head.begin >= FM_HEAD_SIZE && fractions && vertices >= (double)seen &&
+           faces >= vertices / 2 && faces <= 3 * vertices && (edges == 0 || edges > faces);
 }
 
 static bool recognise(fm_cursor head)
 {
-    return take_keyword(&head) && fm_seek_word(&head) &&
+    if (!take_keyword(&head))
+        return is_bare(head);
+    return fm_seek_word(&head) &&
            ((*head.at >= '0' && *head.at <= '9') || fm_cursor_begins(&head, "BINARY"));
 }
 

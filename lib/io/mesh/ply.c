@@ -2,10 +2,12 @@
  * text or as binary of either byte order. */
 #include "io/mesh/format.h"
 
-typedef enum { X, Y, Z, CORNERS, UNUSED } role;
+typedef enum { X, Y, Z, CORNERS, VALUES, UNUSED } role;
 
 typedef struct {
+    fm_word name;
     role use;
+    size_t array; /* the draft's, for VALUES */
     bool is_list;
     fm_storage length, item;
 } property;
@@ -76,7 +78,8 @@ static bool read_property(fm_scope *scope, fm_cursor *in, element *owner)
     if (!fm_storage_named(scope, in, type, &next.item) ||
         !FM_GROW(scope, owner->property, owner->capacity, owner->properties + 1))
         return false;
-    next.use = role_of(owner, fm_next_word(in), next.is_list);
+    next.name = fm_next_word(in);
+    next.use = role_of(owner, next.name, next.is_list);
     owner->roles |= 1U << next.use;
     owner->property[owner->properties++] = next;
     return true;
@@ -115,6 +118,37 @@ static bool check_element(fm_scope *scope, const fm_cursor *in, const element *k
     return true;
 }
 
+static fm_purpose purpose_of(fm_word name)
+{
+    if (fm_word_among(name, "nx ny nz normal_x normal_y normal_z red green blue alpha r g b "
+                            "diffuse_red diffuse_green diffuse_blue u v s t texture_u texture_v "
+                            "flags"))
+        return FM_DECORATION;
+    return fm_word_among(name, "quality confidence intensity radius curvature value")
+               ? FM_INCIDENTAL /* what scanners, MeshLab, PCL and Poisson reconstruction add */
+               : FM_MEASURED;
+}
+
+/* Each further property of the vertices is an array. */
+static bool list_arrays(fm_scope *scope, const element *vertex, fm_draft *draft)
+{
+    for (property *p = vertex->property; p < vertex->property + vertex->properties; p++) {
+        if (p->use != UNUSED || p->is_list)
+            continue;
+        fm_draft_array *array =
+            fm_draft_list(scope, draft, fm_format(scope, "%.*s", p->name.size, p->name.text),
+                          purpose_of(p->name));
+        if (!array)
+            return false;
+        if (fm_draft_wants(draft, array)) {
+            array->values.rows = 1;
+            p->use = VALUES;
+            p->array = draft->arrays - 1;
+        }
+    }
+    return true;
+}
+
 static bool read_values(fm_scope *scope, fm_cursor *in, const property *p, double xyz[3],
                         fm_draft *draft)
 {
@@ -123,6 +157,8 @@ static bool read_values(fm_scope *scope, fm_cursor *in, const property *p, doubl
         return false;
     if (p->use == CORNERS)
         return fm_take_polygon(scope, in, p->item, count, draft);
+    if (p->use == VALUES)
+        return fm_take_column(scope, in, p->item, &draft->array[p->array]);
     return p->use == UNUSED ? fm_skip(scope, in, p->item, count)
                             : fm_take(scope, in, p->item, &xyz[p->use], 1);
 }
@@ -149,7 +185,8 @@ static bool read_mesh(fm_scope *scope, fm_cursor *in, fm_draft *draft)
     if (!read_header(scope, in, &plan))
         return false;
     for (size_t e = 0; e < plan.elements; e++) {
-        if (!check_element(scope, in, &plan.element[e]))
+        if (!check_element(scope, in, &plan.element[e]) ||
+            (has(&plan.element[e], X) && !list_arrays(scope, &plan.element[e], draft)))
             return false;
         draft->declared += has(&plan.element[e], X) ? plan.element[e].records : 0;
     }

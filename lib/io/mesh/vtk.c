@@ -1,5 +1,6 @@
 /* Legacy VTK up to version 5.1, as text or big-endian binary: POLYDATA, and an UNSTRUCTURED_GRID
- * of surface cells.  Reading stops at the attributes, which follow the geometry. */
+ * of surface cells.  The attributes, which follow the geometry, are read only for their values. */
+#include "io/mesh/vtk.h"
 #include "io/mesh/format.h"
 
 /* VTK's numbers for the types of cell.  Those below TRIANGLE are points and lines. */
@@ -16,98 +17,12 @@ static bool recognise(fm_cursor head)
     return fm_cursor_begins(&head, "# vtk DataFile");
 }
 
-static fm_word next_keyword(fm_cursor *in)
-{
-    fm_seek_word(in);
-    return fm_next_word(in);
-}
-
-static bool expect(fm_scope *scope, fm_cursor *in, const char *keyword)
-{
-    return fm_word_is(next_keyword(in), keyword) ||
-           (fm_bytes_left(in) ? fm_fail_at(scope, in, "%s should come here", keyword)
-                              : fm_cut_off(scope, in));
-}
-
-/* Takes the keyword if it comes next. */
-static bool accept(fm_cursor *in, const char *keyword)
-{
-    fm_cursor ahead = *in;
-    const bool found = fm_word_is(next_keyword(&ahead), keyword);
-    if (found)
-        *in = ahead;
-    return found;
-}
-
-/* An array's heading ends with its type, and its values begin on the next line. */
-static bool begin_array(fm_scope *scope, fm_cursor *in, fm_storage *storage)
-{
-    const bool known = fm_storage_named(scope, in, fm_next_word(in), storage);
-    fm_skip_line(in);
-    return known;
-}
-
-/* Any array may be followed by a block of METADATA, which a blank line ends. */
-static void skip_metadata(fm_cursor *in)
-{
-    if (accept(in, "METADATA"))
-        do
-            fm_skip_line(in);
-        while (fm_next_word(in).size);
-}
-
-/* In binary, a string's length takes 8, 4, 2 or 1 bytes, as its top two bits say. */
-static bool skip_string(fm_scope *scope, fm_cursor *in)
-{
-    if (!fm_bytes_left(in))
-        return fm_cut_off(scope, in);
-    if (!fm_is_binary(in)) {
-        fm_skip_line(in);
-        return true;
-    }
-    const unsigned char *byte = (const unsigned char *)in->at;
-    const size_t width = 8U >> (byte[0] >> 6);
-    if (!fm_skip(scope, in, FM_BYTE, width))
-        return false;
-    size_t length = byte[0] & 0x3fU;
-    for (size_t i = 1; i < width; i++)
-        length = length << 8 | byte[i];
-    return fm_skip(scope, in, FM_BYTE, length);
-}
-
-static bool skip_field_array(fm_scope *scope, fm_cursor *in)
-{
-    size_t components, tuples;
-    fm_storage storage;
-    next_keyword(in); /* its name */
-    if (!fm_take_header_count(scope, in, &components) || !fm_take_header_count(scope, in, &tuples))
-        return false;
-    if (!accept(in, "string"))
-        return begin_array(scope, in, &storage) && fm_skip(scope, in, storage, components * tuples);
-    fm_skip_line(in);
-    for (size_t i = 0; i < components * tuples; i++)
-        if (!skip_string(scope, in))
-            return false;
-    return true;
-}
-
-static bool skip_field(fm_scope *scope, fm_cursor *in)
-{
-    size_t arrays;
-    fm_next_word(in); /* its name */
-    if (!fm_take_header_count(scope, in, &arrays))
-        return false;
-    for (; arrays; arrays--, skip_metadata(in))
-        if (!skip_field_array(scope, in))
-            return false;
-    return true;
-}
-
 static bool read_points(fm_scope *scope, fm_cursor *in, fm_draft *draft)
 {
     fm_storage storage;
-    return expect(scope, in, "POINTS") && fm_take_header_count(scope, in, &draft->declared) &&
-           begin_array(scope, in, &storage) &&
+    return fm_vtk_expect(scope, in, "POINTS") &&
+           fm_take_header_count(scope, in, &draft->declared) &&
+           fm_vtk_begin_array(scope, in, &storage) &&
            fm_take_vertices(scope, in, storage, draft->declared, draft);
 }
 
@@ -116,7 +31,7 @@ static bool read_offset_cells(fm_scope *scope, fm_cursor *in, size_t offsets, si
                               size_t vertices, cell_list *out)
 {
     fm_storage storage;
-    if (!begin_array(scope, in, &storage))
+    if (!fm_vtk_begin_array(scope, in, &storage))
         return false;
     for (size_t i = 0, last = 0, offset; i < offsets; i++, last = offset) {
         if (!fm_take_count(scope, in, storage, &offset))
@@ -128,8 +43,8 @@ static bool read_offset_cells(fm_scope *scope, fm_cursor *in, size_t offsets, si
             return false;
         out->count = i;
     }
-    skip_metadata(in);
-    return expect(scope, in, "CONNECTIVITY") && begin_array(scope, in, &storage) &&
+    fm_vtk_skip_metadata(in, 1);
+    return fm_vtk_expect(scope, in, "CONNECTIVITY") && fm_vtk_begin_array(scope, in, &storage) &&
            fm_take_corners(scope, in, storage, corners, vertices, &out->corners);
 }
 
@@ -155,8 +70,8 @@ static bool read_cells(fm_scope *scope, fm_cursor *in, size_t vertices, cell_lis
     *out = (cell_list){0};
     if (!fm_take_header_count(scope, in, &count) || !fm_take_header_count(scope, in, &size))
         return false;
-    return accept(in, "OFFSETS") ? read_offset_cells(scope, in, count, size, vertices, out)
-                                 : read_sized_cells(scope, in, count, vertices, out);
+    return fm_vtk_accept(in, "OFFSETS") ? read_offset_cells(scope, in, count, size, vertices, out)
+                                        : read_sized_cells(scope, in, count, vertices, out);
 }
 
 static bool add_polygon(fm_scope *scope, const fm_cursor *in, const size_t *corner, size_t count,
@@ -195,10 +110,10 @@ static bool read_grid(fm_scope *scope, fm_cursor *in, fm_draft *draft)
 {
     cell_list cells;
     size_t types;
-    if (!expect(scope, in, "CELLS") || !read_cells(scope, in, draft->declared, &cells))
+    if (!fm_vtk_expect(scope, in, "CELLS") || !read_cells(scope, in, draft->declared, &cells))
         return false;
-    skip_metadata(in);
-    if (!expect(scope, in, "CELL_TYPES") || !fm_take_header_count(scope, in, &types))
+    fm_vtk_skip_metadata(in, 1);
+    if (!fm_vtk_expect(scope, in, "CELL_TYPES") || !fm_take_header_count(scope, in, &types))
         return false;
     if (types != cells.count)
         return fm_fail_at(scope, in, "there are %zu types for %zu cells", types, cells.count);
@@ -207,22 +122,23 @@ static bool read_grid(fm_scope *scope, fm_cursor *in, fm_draft *draft)
         if (!fm_take_count(scope, in, FM_INT32, &type) ||
             !add_cell(scope, in, &cells, c, type, draft))
             return false;
+    fm_vtk_skip_metadata(in, 1);
     return true;
 }
 
 /* POLYDATA has a section for each type of cell.  This is 0 if none comes next. */
 static size_t accept_section(fm_cursor *in)
 {
-    if (accept(in, "POLYGONS"))
+    if (fm_vtk_accept(in, "POLYGONS"))
         return POLYGON;
-    if (accept(in, "TRIANGLE_STRIPS"))
+    if (fm_vtk_accept(in, "TRIANGLE_STRIPS"))
         return STRIP;
-    return accept(in, "VERTICES") || accept(in, "LINES") ? LINE : 0;
+    return fm_vtk_accept(in, "VERTICES") || fm_vtk_accept(in, "LINES") ? LINE : 0;
 }
 
 static bool read_polydata(fm_scope *scope, fm_cursor *in, fm_draft *draft)
 {
-    for (size_t type; (type = accept_section(in)); skip_metadata(in)) {
+    for (size_t type; (type = accept_section(in)); fm_vtk_skip_metadata(in, 1)) {
         cell_list cells;
         if (!read_cells(scope, in, draft->declared, &cells))
             return false;
@@ -237,21 +153,24 @@ static bool read_mesh(fm_scope *scope, fm_cursor *in, fm_draft *draft)
 {
     fm_skip_line(in); /* the version */
     fm_skip_line(in); /* the title */
-    const bool binary = accept(in, "BINARY");
-    if ((!binary && !expect(scope, in, "ASCII")) || !expect(scope, in, "DATASET"))
+    const bool binary = fm_vtk_accept(in, "BINARY");
+    if ((!binary && !fm_vtk_expect(scope, in, "ASCII")) || !fm_vtk_expect(scope, in, "DATASET"))
         return false;
-    const bool grid = accept(in, "UNSTRUCTURED_GRID");
-    if (!grid && !accept(in, "POLYDATA"))
+    const bool grid = fm_vtk_accept(in, "UNSTRUCTURED_GRID");
+    if (!grid && !fm_vtk_accept(in, "POLYDATA"))
         return fm_fail_at(scope, in, "only POLYDATA and UNSTRUCTURED_GRID are read");
     in->encoding = binary ? FM_BIG_ENDIAN : FM_WORDS;
 
-    if ((accept(in, "FIELD") && !skip_field(scope, in)) || !read_points(scope, in, draft))
+    if ((fm_vtk_accept(in, "FIELD") && !fm_vtk_skip_field(scope, in)) ||
+        !read_points(scope, in, draft))
         return false;
-    skip_metadata(in);
+    fm_vtk_skip_metadata(in, 3);
     if (!(grid ? read_grid : read_polydata)(scope, in, draft))
         return false;
-    return !fm_seek_word(in) || accept(in, "POINT_DATA") || accept(in, "CELL_DATA") ||
-           accept(in, "FIELD") || fm_fail_at(scope, in, "the file holds more than its counts say");
+    fm_cursor ahead = *in;
+    if (fm_seek_word(&ahead) && !fm_word_among(fm_next_word(&ahead), "POINT_DATA CELL_DATA FIELD"))
+        return fm_fail_at(scope, &ahead, "the file holds more than its counts say");
+    return !draft->wants_values || fm_vtk_read_attributes(scope, in, draft);
 }
 
 const fm_mesh_format fm_vtk_format = {.recognise = recognise, .read = read_mesh};
