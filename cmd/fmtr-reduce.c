@@ -9,6 +9,8 @@ enum { MOST_PARTS = 1000000 };
 static bool option(fm_scope *scope, void *settings, int letter, const char *argument)
 {
     fm_inputs *inputs = &((fitting *)settings)->inputs;
+    if (letter == 'S')
+        return ((fitting *)settings)->request.scores_only = true;
     if (letter != 'N')
         return fitting_option(scope, settings, letter, argument);
     char *parts = fm_format(scope, "%s", argument);
@@ -30,11 +32,12 @@ static bool run(fm_scope *scope, void *settings, command *line)
 
 static const tool self = {
     .name = "fmtr-reduce",
-    .synopsis = "-b basis [-N part/count] [options] formula [data ...]",
+    .synopsis = "[-S] -b basis [-N part/count] [options] formula [data ...]",
     .help = "Boils a shard of a function response down to a summary, which fmtr-fit,\n"
             "fmtr-gcv and fmtr-test take as data.\n\n"
             "  -b BASIS       a basis file, or NAME=FILE; its functions must be fixed\n"
             "  -N PART/COUNT  take only that part of the rows, counting from 1\n"
+            "  -S             keep only the scores: smaller, but without detail\n"
             "  -m NAME=FILE   a function's values; NAME=@COLUMN for a file on each row\n"
             "  -c cv:COLUMN   keep a column of folds\n"
             "  -i COLUMNS     the id columns (id)\n"
@@ -42,7 +45,7 @@ static const tool self = {
             "  -w COLUMN      weights\n\n"
             "  fmtr-reduce -b basis.npz -N 3/8 -m y=@file -o 3.npz 'y() ~ age' people.csv\n"
             "  fmtr-fit -b basis.npz -o model.npz 'y() ~ age' [1-8].npz\n",
-    .letters = "b:c:G:i:m:N:w:",
+    .letters = "b:c:G:i:m:N:Sw:",
     .formats = "npz",
     .least_operands = 1,
     .most_operands = SIZE_MAX,

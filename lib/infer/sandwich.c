@@ -1,218 +1,155 @@
-/* A unit's column is the change in the coefficients when it is left out, which makes the
- * covariance MacKinnon and White's HC3. */
 #include "infer/sandwich.h"
 
 #include <math.h>
 
 #include "base/blas.h"
-#include "base/random.h"
-#include "solve/grid/gappy.h"
-#include "solve/grid/jackknife.h"
+#include "base/factor.h"
 
-enum { ROOM = 1 << 22, LEAST_COLUMNS = 200, MOST_COLUMNS = 2000 };
+/* A leverage above this is 1 but for rounding. */
+#define WHOLE (1 - 1e-6)
 
-#define FEW_GAPS 0.98   /* the fill above which the Kronecker system stands in for the true one */
-#define THIN 25         /* units at a point, for each covariate */
-#define AFFORDABLE 3e10 /* multiplications */
-#define JACKKNIFE 3e9   /* fewer for the jackknife, whose memory grows with them */
-
-static double sign_of(size_t unit)
+static double adjustment(double leverage)
 {
-    fm_random random = fm_random_start(0, unit);
-    return fm_sign(&random);
+    return leverage > WHOLE ? 0 : 1 / sqrt(1 - leverage);
 }
 
-static bool exact_errors(fm_scope *scope, const fm_regression *regression,
-                         const fm_partition *units, const double *lambda, fm_matrix errors)
+static void add_alone(fm_sandwich *sandwich, fm_matrix direction)
+{
+    if (sandwich->alone.cols < sandwich->alone.rows)
+        fm_assign(fm_cols(sandwich->alone, sandwich->alone.cols++, 1), direction);
+}
+
+/* With u the unit's columns of q, u f(u'u) = f(u u') u, so the smaller of the two is decomposed. */
+static bool adjust_group(fm_scope *scope, const size_t *member, size_t count, fm_sandwich *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_jackknife *jackknife = fm_jackknife_from(scratch, regression, units);
-    fm_matrix changes;
-    fm_left_out unused;
-    if (!jackknife || !fm_zeros(scratch, errors.rows, units->count, &changes) ||
-        !fm_jackknife_run(scratch, jackknife, lambda, changes, &unused))
+    const bool tall = count < out->fit->q.rows;
+    double *leverage = FM_NEW(scratch, double, count);
+    fm_matrix u, e, left, right;
+    if (!leverage || !fm_pick_cols(scratch, out->fit->q, member, count, &u) ||
+        !fm_product(scratch, tall ? "TN" : "NT", u, u, &e) || !fm_eigen(scope, e, leverage) ||
+        !(tall ? fm_product(scratch, "NN", u, e, &left) && fm_transposed(scratch, e, &right)
+               : fm_product(scratch, "TN", left = e, u, &right)))
         return false;
-    fm_fill(errors, 0);
-    for (size_t unit = 0; unit < units->count; unit++)
-        fm_axpy(errors.rows, sign_of(unit), fm_col(changes, unit),
-                fm_col(errors, unit % errors.cols));
+    for (size_t k = 0; k < e.cols; k++) {
+        if (leverage[k] > WHOLE)
+            add_alone(out, fm_cols(left, k, 1));
+        fm_scale(fm_cols(left, k, 1), adjustment(leverage[k]));
+    }
+    fm_gemm(scope, "NN", 1, left, right, 0, u);
+    for (size_t m = 0; m < count; m++)
+        fm_assign(fm_cols(out->adjusted, member[m], 1), fm_cols(u, m, 1));
     return true;
 }
 
-static void add_unit(const fm_partition *units, size_t unit, fm_matrix residuals, fm_matrix x,
-                     fm_matrix sum)
-{
-    const double sign = sign_of(unit);
-    for (size_t member = 0; member < fm_part_size(units, unit); member++) {
-        const size_t i = fm_part(units, unit)[member];
-        for (size_t p = 0; p < x.rows; p++)
-            fm_axpy(sum.rows, sign * FM_AT(x, p, i), fm_col(residuals, i), fm_col(sum, p));
-    }
-}
-
-/* The sums of residual_i x_i' over each column's units, with leverage undone. */
-static bool find_gradients(fm_scope *scope, const fm_regression *regression, fm_matrix residuals,
-                           const fm_partition *units, fm_matrix gradients)
-{
-    enum { AT_ONCE = 16 };
-    FM_SCRATCH(scratch, scope);
-    const fm_matrix t = regression->frame.t;
-    fm_matrix x, room;
-    if (!fm_clone(scratch, regression->rooted, &x) ||
-        !fm_undo_leverage(scope, regression, units, 1, x) ||
-        !fm_zeros(scratch, residuals.rows * x.rows, AT_ONCE, &room))
-        return false;
-    for (size_t first = 0; first < gradients.cols; first += AT_ONCE) {
-        const fm_matrix sums = fm_cols(room, 0, fm_min(gradients.cols - first, AT_ONCE));
-        fm_fill(sums, 0);
-        for (size_t column = 0; column < sums.cols; column++)
-            for (size_t unit = first + column; unit < units->count; unit += gradients.cols)
-                add_unit(units, unit, residuals, x,
-                         fm_recut(fm_cols(sums, column, 1), residuals.rows));
-        fm_gemm(scope, "TN", 1, t, fm_recut(sums, t.rows), 0,
-                fm_recut(fm_cols(gradients, first, sums.cols), t.cols));
-    }
-    return true;
-}
-
-/* Turns gradients into errors. */
-static bool split_errors(fm_scope *scope, const fm_regression *regression, const double *lambda,
-                         fm_matrix errors)
-{
-    FM_SCRATCH(scratch, scope);
-    fm_kronecker system;
-    if (!fm_kronecker_from(scratch, &regression->frame, regression->moment,
-                           regression->curves->outputs, &system))
-        return false;
-    fm_kronecker_set(&system, lambda);
-    for (size_t column = 0; column < errors.cols; column++) {
-        const fm_matrix own = fm_recut(fm_cols(errors, column, 1), system.work.rows);
-        fm_kronecker_solve(scope, &system, own, own);
-    }
-    return true;
-}
-
-/* Whether some point is seen by few units for each covariate. */
-static bool has_thin_point(const fm_regression *regression, const fm_partition *units)
-{
-    const fm_curves *curves = regression->curves;
-    const double rows = THIN * (double)(regression->x.rows * curves->count) / (double)units->count;
-    bool thin = false;
-    for (size_t at = 0; at < curves->mass.rows * curves->mass.cols; at++)
-        thin |= curves->mass.v[at] * curves->mass.v[at] < rows * curves->mass_squared.v[at];
-    return thin;
-}
-
-/* The gradients allow for the leverage of the covariates, but only the jackknife for that of a thin
- * point. */
-static bool solve_errors(fm_scope *scope, const fm_regression *regression,
-                         const fm_partition *units, const double *lambda, fm_matrix errors)
-{
-    const bool gaps = regression->curves->fill < FEW_GAPS;
-    if (gaps && has_thin_point(regression, units) &&
-        fm_jackknife_cost(regression, units) < JACKKNIFE)
-        return exact_errors(scope, regression, units, lambda, errors);
-    if (gaps && fm_gappy_cost(regression, errors.cols) < AFFORDABLE)
-        return fm_gappy_solve(scope, regression, lambda, errors);
-    return split_errors(scope, regression, lambda, errors);
-}
-
-static bool weigh_design(fm_scope *scope, const fm_regression *regression,
-                         const fm_partition *units, size_t columns, fm_sandwich *out)
-{
-    FM_SCRATCH(scratch, scope);
-    fm_matrix moved;
-    if (!fm_zeros(scope, regression->x.rows, columns, &out->levers) ||
-        !fm_regression_precision(scope, regression, &out->whole) ||
-        !fm_product(scratch, "NN", out->whole, regression->rooted, &moved))
-        return false;
-    for (size_t unit = 0; unit < units->count; unit++)
-        for (size_t member = 0; member < fm_part_size(units, unit); member++) {
-            const size_t i = fm_part(units, unit)[member];
-            fm_axpy(moved.rows, sign_of(unit) * sqrt(regression->curves->weight[i]),
-                    fm_col(moved, i), fm_col(out->levers, unit % columns));
-        }
-    return fm_undo_leverage(scope, regression, units, 0.5, moved) &&
-           fm_product(scope, "NT", moved, moved, &out->expected);
-}
-
-bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
-                      const fm_partition *units, const size_t *term, const double *lambda,
-                      fm_sandwich *out)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t size = regression->frame.t.cols * regression->curves->outputs * regression->x.rows;
-    const size_t most = fm_min(fm_max(ROOM / size, LEAST_COLUMNS), MOST_COLUMNS);
-    const size_t columns = fm_min(units->count, most);
-    double *lighter = FM_COPY(scratch, double, lambda, regression->x.rows);
-    out->directions = regression->frame.t;
-    if (!lighter || !fm_zeros(scope, size, columns + 1, &out->errors))
-        return false;
-    const fm_matrix errors = fm_cols(out->errors, 0, columns),
-                    removed = fm_cols(out->errors, columns, 1);
-    if (!find_gradients(scope, regression, filled->residuals, units, errors) ||
-        !fm_find_oversmoothing(scope, regression, filled, errors, term, lighter, removed,
-                               &out->bias))
-        return false;
-    return solve_errors(scope, regression, units, lighter, errors) &&
-           weigh_design(scope, regression, units, columns, out);
-}
-
-size_t fm_sandwich_sources(const fm_sandwich *sandwich)
-{
-    return sandwich->levers.cols + sandwich->directions.cols;
-}
-
-/* What the errors of x' coefficients are multiplied by, to be unbiased where variances are equal.
+/* The sum over the units of (1'r_g)^2 / m_g, whose mean is s^2 times that of 1 - |q_g 1|^2 / m_g.
  */
-static double calibration(const fm_sandwich *sandwich, const double *x)
-{
-    double whole = 0, expected = 0;
-    for (size_t p = 0; p < sandwich->whole.cols; p++) {
-        whole += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->whole, p));
-        expected += x[p] * fm_dot(sandwich->whole.rows, x, fm_col(sandwich->expected, p));
-    }
-    return whole == 0 ? 1 : expected > 1e-8 * whole ? sqrt(whole / expected) : NAN;
-}
-
-bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
-                         size_t output, fm_matrix *out, fm_matrix *removed)
+static bool square_totals(fm_scope *scope, fm_sandwich *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_usual_bias *bias = &sandwich->bias;
-    const size_t size = sandwich->directions.cols, units = sandwich->levers.cols;
-    fm_matrix errors, along;
-    if (!fm_zeros(scratch, size, units + 1, &errors) ||
-        !fm_zeros(scratch, bias->axes.cols, 1, &along) ||
-        !fm_zeros(scope, sandwich->directions.rows, units + size, out))
+    const fm_matrix q = out->fit->q, r = out->fit->residuals;
+    fm_matrix total;
+    if (!fm_zeros(scratch, r.rows + q.rows, 1, &total))
         return false;
-    for (size_t p = 0; p < bias->axes.rows; p++) {
-        fm_add(errors, x[p],
-               fm_rows(sandwich->errors, p * bias->spread.rows + output * size, size));
-        along.v[p] = fm_dot(bias->axes.rows, x, fm_col(bias->axes, p));
-    }
-    fm_gemm(scope, "NN", 1, sandwich->directions, fm_cols(errors, 0, units), 0,
-            fm_cols(*out, 0, units));
-    for (size_t k = 0; k < size; k++) {
-        double variance = 0;
-        for (size_t a = 0; a < along.rows; a++) {
-            const double own = along.v[a] * FM_AT(bias->spread, output * size + k, a);
-            variance += own * own;
+    double *const fitted = total.v + r.rows;
+    for (size_t g = 0; g < out->units->count; g++) {
+        double seen = 0;
+        fm_fill(total, 0);
+        for (size_t m = 0; m < fm_part_size(out->units, g); m++) {
+            const size_t i = fm_part(out->units, g)[m];
+            seen += out->fit->seen[i];
+            fm_axpy(r.rows, 1, fm_col(r, i), total.v);
+            fm_axpy(q.rows, 1, fm_col(q, i), fitted);
         }
-        fm_add(fm_cols(*out, units + k, 1), sqrt(variance), fm_cols(sandwich->directions, k, 1));
+        for (size_t c = 0; seen > 0 && c < r.rows; c++)
+            out->s2[c] += total.v[c] * total.v[c] / seen;
+        out->s2_df += seen > 0 ? 1 - fm_dot(q.rows, fitted, fitted) / seen : 0;
     }
-    fm_scale(*out, calibration(sandwich, x));
-    return fm_product(scope, "NN", sandwich->directions, fm_cols(errors, units, 1), removed);
+    return true;
 }
 
-double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x)
+bool fm_sandwich_from(fm_scope *scope, const fm_mixed *mixed, const fm_gls *fit, fm_sandwich *out)
 {
-    double second = 0, fourth = 0;
-    for (size_t column = 0; column < sandwich->levers.cols; column++) {
-        const double lever = fm_dot(sandwich->levers.rows, x, fm_col(sandwich->levers, column));
-        second += lever * lever;
-        fourth += lever * lever * lever * lever;
+    const fm_partition *units = &mixed->units;
+    const size_t rank = fit->q.rows, responses = fit->residuals.rows;
+    *out = (fm_sandwich){.fit = fit, .units = units, .s2 = FM_NEW(scope, double, responses)};
+    if (!out->s2 || !fm_clone(scope, fit->q, &out->adjusted) ||
+        !fm_zeros(scope, rank, rank, &out->alone))
+        return false;
+    out->alone.cols = 0;
+    for (size_t g = 0; g < units->count; g++) {
+        const size_t *member = fm_part(units, g), count = fm_part_size(units, g);
+        size_t seen = 0, last = 0;
+        for (size_t m = 0; m < count; m++) {
+            seen += fit->seen[member[m]];
+            last = fit->seen[member[m]] ? member[m] : last;
+        }
+        out->seen += seen > 0;
+        if (seen > 1 && !adjust_group(scope, member, count, out))
+            return false;
+        if (seen != 1)
+            continue;
+        const fm_matrix own = fm_cols(out->adjusted, last, 1);
+        const double leverage = fm_dot(rank, own.v, own.v);
+        if (leverage > WHOLE)
+            add_alone(out, own);
+        fm_scale(own, adjustment(leverage));
     }
-    const double most = (double)sandwich->levers.cols - 1;
-    return fmax(fourth > 0 ? fmin(second * second / fourth, most) : most, 1);
+
+    if (!out->alone.cols)
+        return true;
+    if (mixed->own_level) {
+        fm_axpy(responses, 1, fit->rss, out->s2);
+        out->s2_df = (double)fit->df;
+    } else if (!square_totals(scope, out)) {
+        return false;
+    }
+    fm_scale(fm_view(out->s2, responses, 1), out->s2_df > 0.5 ? 1 / out->s2_df : NAN);
+    return true;
+}
+
+/* The first part of the variance is a quadratic form in normal errors whose matrix has the
+ * eigenvalues of G = diag(a_g'a_g) - f'f, where a is the influence and f_g = q_g a_g.  So its
+ * degrees of freedom are (tr G)^2 / tr G^2. */
+bool fm_sandwich_df(fm_scope *scope, const fm_sandwich *sandwich, fm_matrix influence, double alone,
+                    double *df)
+{
+    enum { AFFORDABLE = 1 << 21 };
+    FM_SCRATCH(scratch, scope);
+    const fm_partition *units = sandwich->units;
+    const fm_matrix q = sandwich->fit->q;
+    double trace = alone, squares = alone > 0 ? alone * alone / sandwich->s2_df : 0;
+    double second = 0, fourth = 0; /* the sums of |f_g|^2 and |f_g|^4 */
+    fm_matrix f, gram;
+    if (!fm_zeros(scratch, q.rows, units->count, &f))
+        return false;
+    for (size_t g = 0; g < units->count; g++) {
+        double *const own = fm_col(f, g), length = 0, fitted = 0;
+        for (size_t m = 0; m < fm_part_size(units, g); m++) {
+            const size_t i = fm_part(units, g)[m];
+            const double a = FM_AT(influence, 0, i);
+            length += a * a;
+            for (size_t k = 0; k < q.rows; k++)
+                own[k] += a * FM_AT(q, k, i);
+        }
+        for (size_t k = 0; k < q.rows; k++)
+            fitted += own[k] * own[k];
+        trace += length - fitted;
+        squares += (length - fitted) * (length - fitted);
+        second += fitted;
+        fourth += fitted * fitted;
+    }
+
+    /* What is off G's diagonal matters only for few units.  For many, tr (f f')^2 is taken at its
+     * least, which is exact for a mean. */
+    const size_t side = fm_min(f.rows, f.cols);
+    double whole = second * second / (double)side;
+    if (side * f.rows * f.cols <= AFFORDABLE) {
+        if (!fm_product(scratch, f.rows < f.cols ? "NT" : "TN", f, f, &gram))
+            return false;
+        whole = fm_inner(gram, gram);
+    }
+    squares += fmax(whole - fourth, 0);
+    *df = squares > 0 ? fmax(trace * trace / squares, 1) : 1;
+    return true;
 }

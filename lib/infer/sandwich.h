@@ -1,38 +1,32 @@
-/* The coefficients' sampling error, with the unit as the only thing assumed independent. */
+/* The cluster-robust variance CR2 and its degrees of freedom: Bell and McCaffrey, "Bias Reduction
+ * in Standard Errors for Linear Regression with Multi-Stage Samples", on the whitened rows.  With
+ * one row in each unit it is HC2.
+ *
+ * An estimate c'(q y) has the variance sum_g (c' adjusted_g r_g)^2 + s^2 |c' alone|^2, where g runs
+ * over the units and r is the residuals.  The first part is unbiased under the working covariance,
+ * and consistent under any.  The second is for what one unit alone determines, which leaves no
+ * residual: that unit is taken to vary as the others do. */
 #ifndef FM_INFER_SANDWICH_H
 #define FM_INFER_SANDWICH_H
 
-#include "infer/oversmoothing.h"
+#include "solve/grid/mixed.h"
 
-/* There is a column for each unit.  Where those would take too much room, a column is the sum of
- * several, with random signs.  The errors have a last column more, for what smoothing removed. */
 typedef struct {
-    fm_matrix directions; /* the frame's */
-    fm_matrix
-        errors; /* stacked coefficients of those, end to end; errors errors' is their covariance */
-    fm_usual_bias bias;
-    fm_matrix levers; /* how a shift of the unit's curves would move each coefficient */
-
-    /* Least squares' covariance for errors of one variance, and what HC3 makes of it on average:
-     * more where leverage is high, and less where a unit alone determines a coefficient. */
-    fm_matrix whole, expected;
+    const fm_gls *fit;
+    const fm_partition *units;
+    size_t seen;        /* the units that have a value */
+    fm_matrix adjusted; /* q_g (I - q_g'q_g)^-1/2, by the generalised inverse */
+    fm_matrix alone;    /* the orthonormal directions in which some q_g'q_g has the eigenvalue 1 */
+    double *s2, s2_df;  /* for each response; only if there are such directions */
 } fm_sandwich;
 
-/* `filled` is from the solution at lambda.  Columns of x that share a lambda have one `term`. */
-FM_MUST bool fm_sandwich_from(fm_scope *scope, const fm_regression *regression,
-                              const fm_filled *filled, const fm_partition *units,
-                              const size_t *term, const double *lambda, fm_sandwich *out);
+/* s^2 comes from the units' totals, or from the rows if each unit has its own level. */
+FM_MUST bool fm_sandwich_from(fm_scope *scope, const fm_mixed *mixed, const fm_gls *fit,
+                              fm_sandwich *out);
 
-/* The degrees of freedom in the variance of x' coefficients, after Satterthwaite. */
-double fm_sandwich_freedom(const fm_sandwich *sandwich, const double *x);
-
-/* The number of independent sources of error. */
-size_t fm_sandwich_sources(const fm_sandwich *sandwich);
-
-/* The error of x' coefficients for one output: the basis's coefficients, in a column for each
- * independent source.  They are NaN if only units that leave no residual bear on x.  The
- * errors are those of the lighter fit, which is the estimate less `removed`. */
-FM_MUST bool fm_sandwich_combine(fm_scope *scope, const fm_sandwich *sandwich, const double *x,
-                                 size_t output, fm_matrix *out, fm_matrix *removed);
+/* Satterthwaite's degrees of freedom for that variance.  `influence` is the row c' adjusted, and
+ * `alone` is |c' alone|^2. */
+FM_MUST bool fm_sandwich_df(fm_scope *scope, const fm_sandwich *sandwich, fm_matrix influence,
+                            double alone, double *df);
 
 #endif

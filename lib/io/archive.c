@@ -76,6 +76,13 @@ void fm_store_matrix(fm_archive archive, const char *name, fm_matrix a)
                   a.stride == a.rows ? 0 : a.stride);
 }
 
+void fm_store_singles(fm_archive archive, const char *name, const float *values, size_t rows,
+                      size_t cols)
+{
+    const fm_npy_header header = {.kind = 'f', .width = sizeof *values, .shape = {2, {cols, rows}}};
+    store(archive, name, (fm_member){header, values, 0});
+}
+
 void fm_store_numbers(fm_archive archive, const char *name, const double *values, size_t count)
 {
     store_doubles(archive, name, values, vector(count), 0);
@@ -189,13 +196,14 @@ void fm_archive_report(fm_scope *scope, fm_archive archive, const char *name)
               archive.folder, name, find(archive, name) ? "does not fit the others" : "is missing");
 }
 
-/* The member, if it has this kind and shape.  Each FM_ANY in the shape becomes the real length. */
+/* The member, if it has this kind, width (0 for any) and shape.  Each FM_ANY in the shape becomes
+ * the real length. */
 static const fm_member *fetch(fm_scope *scope, fm_archive archive, const char *name, char kind,
-                              fm_npy_shape *shape)
+                              size_t width, fm_npy_shape *shape)
 {
     const fm_member *member = find(archive, name);
     const fm_npy_header *header = member ? &member->header : NULL;
-    bool fits = header && header->kind == kind && (kind == 'S' || header->width == 8) &&
+    bool fits = header && header->kind == kind && (!width || header->width == width) &&
                 !header->swapped && !header->fortran && header->shape.axes == shape->axes;
     for (size_t axis = 0; fits && axis < shape->axes; axis++) {
         fits = shape->length[axis] == FM_ANY || shape->length[axis] == header->shape.length[axis];
@@ -207,14 +215,14 @@ static const fm_member *fetch(fm_scope *scope, fm_archive archive, const char *n
 static bool fetch_doubles(fm_scope *scope, fm_archive archive, const char *name,
                           fm_npy_shape *shape, double **out)
 {
-    const fm_member *member = fetch(scope, archive, name, 'f', shape);
+    const fm_member *member = fetch(scope, archive, name, 'f', sizeof **out, shape);
     return member && (*out = FM_COPY(scope, double, member->items, fm_npy_count(shape)));
 }
 
 static bool fetch_integers(fm_scope *scope, fm_archive archive, const char *name, size_t limit,
                            fm_npy_shape *shape, size_t **out)
 {
-    const fm_member *member = fetch(scope, archive, name, 'i', shape);
+    const fm_member *member = fetch(scope, archive, name, 'i', sizeof(int64_t), shape);
     const size_t count = fm_npy_count(shape);
     if (!member || !(*out = FM_NEW(scope, size_t, count)))
         return false;
@@ -231,7 +239,7 @@ static bool fetch_integers(fm_scope *scope, fm_archive archive, const char *name
 static bool fetch_strings(fm_scope *scope, fm_archive archive, const char *name,
                           fm_npy_shape *shape, const char ***out)
 {
-    const fm_member *member = fetch(scope, archive, name, 'S', shape);
+    const fm_member *member = fetch(scope, archive, name, 'S', 0, shape);
     if (!member)
         return false;
     const size_t count = fm_npy_count(shape), width = member->header.width;
@@ -259,6 +267,14 @@ bool fm_fetch_finite(fm_scope *scope, fm_archive archive, const char *name, size
 {
     return fm_fetch_matrix(scope, archive, name, rows, cols, out) &&
            ((out->rows && out->cols && fm_finite(*out)) || fm_damaged(scope, archive, name));
+}
+
+bool fm_fetch_singles(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
+                      size_t cols, float **out)
+{
+    fm_npy_shape shape = {2, {cols, rows}};
+    const fm_member *member = fetch(scope, archive, name, 'f', sizeof **out, &shape);
+    return member && (*out = FM_COPY(scope, float, member->items, fm_npy_count(&shape)));
 }
 
 bool fm_fetch_numbers(fm_scope *scope, fm_archive archive, const char *name, size_t count,
@@ -303,7 +319,7 @@ bool fm_fetch_labels(fm_scope *scope, fm_archive archive, const char *name, fm_l
 
 bool fm_fetch_number(fm_scope *scope, fm_archive archive, const char *name, double *out)
 {
-    const fm_member *member = fetch(scope, archive, name, 'f', &(fm_npy_shape){0});
+    const fm_member *member = fetch(scope, archive, name, 'f', sizeof *out, &(fm_npy_shape){0});
     return member && memcpy(out, member->items, sizeof *out);
 }
 

@@ -27,6 +27,8 @@ fm_archive fm_archive_within(fm_archive archive, const char *format, ...) FM_PRI
  * numbers are not copied, and must stay as they are until then. */
 FM_MUST bool fm_archive_create(fm_scope *scope, const char *kind, fm_archive *out);
 void fm_store_matrix(fm_archive archive, const char *name, fm_matrix a);
+void fm_store_singles(fm_archive archive, const char *name, const float *values, size_t rows,
+                      size_t cols);
 void fm_store_numbers(fm_archive archive, const char *name, const double *values, size_t count);
 void fm_store_indices(fm_archive archive, const char *name, const size_t *values, size_t count);
 void fm_store_texts(fm_archive archive, const char *name, const char *const *texts, size_t count);
@@ -49,6 +51,8 @@ FM_MUST bool fm_fetch_matrix(fm_scope *scope, fm_archive archive, const char *na
 /* The same, for a matrix that is not empty and has only finite numbers. */
 FM_MUST bool fm_fetch_finite(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
                              size_t cols, fm_matrix *out);
+FM_MUST bool fm_fetch_singles(fm_scope *scope, fm_archive archive, const char *name, size_t rows,
+                              size_t cols, float **out);
 FM_MUST bool fm_fetch_numbers(fm_scope *scope, fm_archive archive, const char *name, size_t count,
                               double **out);
 /* *count is the size expected, or FM_ANY to learn it.  Each index is below `limit`; FM_NONE may be

@@ -8,4 +8,10 @@
  * in `scope`. */
 FM_MUST bool fm_migrate(fm_scope *scope, fm_archive archive);
 
+/* The rest of a response function that has its coefficients and level, if its folder has the member
+ * "detail", as it did until version 3. */
+struct fm_fitted_function;
+FM_MUST bool fm_migrate_function(fm_scope *scope, fm_archive folder, size_t points,
+                                 struct fm_fitted_function *fit);
+
 #endif

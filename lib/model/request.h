@@ -40,7 +40,8 @@ typedef struct {
     fm_criterion criterion;
     size_t folds; /* for cross-validation, unless the records have a fold column */
     bool as_written;
-    bool tabulated; /* the search is shown, so every point needs its edf and score */
+    bool tabulated;   /* the search is shown, so every point needs its edf and score */
+    bool scores_only; /* a summary leaves the curves' values out */
     uint64_t seed;
 
     /* For scalar responses only. */

@@ -158,7 +158,10 @@ bands() {
     curves 30 0 > once.csv
     { cat once.csv && tail -n +2 once.csv; } > twice.csv
     set -- -k 24 -p lambda=1e-3 'y() ~ age + junk'
-    same_table 1e-6 <(bands "$@" twice.csv) <(bands "$@" once.csv)
+    for random in 0 1; do
+        same_table 1e-6 <(fmtr-fit -p "random=$random" "$@" twice.csv | fmtr-coef -I 0.95) \
+            <(fmtr-fit "$@" once.csv | fmtr-coef -I 0.95)
+    done
 }
 
 @test "out-of-fold errors are about the noise" {

@@ -6,7 +6,6 @@
 #include "basis/bspline.h"
 #include "infer/band.h"
 #include "infer/resample.h"
-#include "infer/sandwich.h"
 #include "model/function/gather.h"
 #include "solve/grid/gappy.h"
 #include "solve/grid/jackknife.h"
@@ -228,30 +227,6 @@ TEST(the_jackknife_equals_refitting)
     }
 }
 
-TEST(without_a_penalty_the_sandwich_is_the_jackknife)
-{
-    const example *e = make_example(scope, 0, 10);
-    const double none[COLUMNS] = {0};
-    const fm_matrix whole = dense_fit(scope, e, none, FM_NONE, 1);
-    const fm_matrix changes = zeros(scope, whole.rows * whole.cols, SETS);
-    fm_filled filled;
-    fm_sandwich sandwich;
-    fm_matrix found, expected;
-    for (size_t s = 0; s < SETS; s++) {
-        const fm_matrix b = dense_fit(scope, e, none, s, 1);
-        fm_add(b, -1, whole);
-        fm_assign(fm_cols(changes, s, 1), fm_recut(b, changes.rows));
-    }
-    must(fm_regression_fill(scope, &e->regression, whole, &filled));
-    must(fm_sandwich_from(scope, &e->regression, &filled, &e->sets, (size_t[]){0, 1, 2}, none,
-                          &sandwich));
-    must(fm_frame_leave(scope, &e->regression.frame, sandwich.errors, &found));
-    must(fm_product(scope, "NT", found, found, &expected));
-    found = expected;
-    must(fm_product(scope, "NT", changes, changes, &expected));
-    assert_matrix_near(found, expected, 1e-8);
-}
-
 /* The studentised score of residuals that are flipped by the bits of `signs`, and refitted. */
 static double flipped_score(fm_scope *scope, const example *e, fm_matrix c, fm_matrix residuals,
                             size_t signs)
@@ -346,8 +321,7 @@ TEST(a_large_basis_projects_to_single_precision_in_any_units)
 RUN_TESTS(CASE(solves_with_any_gaps), CASE(the_written_system_gives_the_fit),
           CASE(a_huge_lambda_leaves_the_others_accurate), CASE(cross_validation_equals_refitting),
           CASE(filled_curves_keep_the_loss_of_their_solution), CASE(the_subject_is_the_unit_of_gcv),
-          CASE(the_jackknife_equals_refitting),
-          CASE(without_a_penalty_the_sandwich_is_the_jackknife), CASE(sign_flips_equal_refitting),
+          CASE(the_jackknife_equals_refitting), CASE(sign_flips_equal_refitting),
           CASE(a_band_spans_from_pointwise_to_sidak),
           CASE(a_band_has_the_freedom_of_the_units_that_carry_a_point),
           CASE(a_large_basis_projects_to_single_precision_in_any_units))

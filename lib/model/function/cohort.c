@@ -3,6 +3,10 @@
 #include <string.h>
 
 #include "model/function/gather.h"
+#include "model/function/random.h"
+#include "model/function/unpenalised.h"
+
+enum { FEW_VALUES = 1 << 22 }; /* are held in memory, in double precision */
 
 bool fm_function_check(fm_scope *scope, const fm_formula *formula)
 {
@@ -53,7 +57,8 @@ static bool open_response(fm_scope *scope, const fm_cohort *cohort, fm_data *dat
         response->curves = data->summary[f];
         return true;
     }
-    return (!tuning || !needs_more_passes(response) || fm_sample_load(scope, sample)) &&
+    const bool few = sample->records <= FEW_VALUES / fm_max(sample->points * sample->outputs, 1);
+    return (!(few || (tuning && needs_more_passes(response))) || fm_sample_load(scope, sample)) &&
            fm_gather(scope, sample, response->basis, cohort->weight, data->records.offset.number,
                      &response->curves);
 }
@@ -140,6 +145,22 @@ static bool choose_criterion(fm_scope *scope, fm_cohort *cohort)
             partition(scope, fold, cohort->count, folds, &cohort->folds));
 }
 
+/* Naming a criterion of the paper's, -u or a fit's lambda asks for the paper's estimator, under
+ * which groups get no random curve unless -p gives `random`, as the table of a default search does.
+ */
+static bool choose_estimator(fm_scope *scope, fm_cohort *cohort, bool tuning)
+{
+    const fm_request *request = cohort->request;
+    cohort->by_default = request->criterion == FM_DEFAULT_CRITERION && !request->as_written;
+    for (size_t p = 0; tuning && p < request->params.count; p++)
+        cohort->by_default &= strncmp(request->params.item[p].name, "lambda", 6) != 0;
+    for (fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++)
+        r->sparse = fm_is_sparse(&r->curves, cohort->design.columns);
+    size_t random = cohort->by_default;
+    return fm_params_count(scope, &request->params, "random", 0, 1, &random) &&
+           fm_add_random_curves(scope, cohort, random);
+}
+
 bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, const bool *held,
                     bool tuning, fm_cohort *out)
 {
@@ -164,7 +185,7 @@ bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, c
            fm_design_apply(scope, &out->design, records, out->rows, out->count, false, &out->x) &&
            find_units(scope, out, NULL, &out->subjects) &&
            find_units(scope, out, records->group.name ? &records->group : NULL, &out->units) &&
-           (!tuning || choose_criterion(scope, out));
+           choose_estimator(scope, out, tuning) && (!tuning || choose_criterion(scope, out));
 }
 
 void fm_cohort_note_dropped(fm_scope *scope, const fm_cohort *cohort)

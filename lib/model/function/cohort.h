@@ -3,7 +3,8 @@
 #define FM_MODEL_FUNCTION_COHORT_H
 
 #include "model/request.h"
-#include "solve/grid/regression.h"
+#include "solve/grid/mixed.h"
+#include "solve/grid/values.h"
 #include "term/design.h"
 
 /* A response function. */
@@ -13,7 +14,17 @@ typedef struct {
     size_t bases;
     fm_curves curves; /* in the first of them */
     double scale;     /* the variance by which its losses are divided */
+
+    bool sparse;     /* the curves share too few points for least squares at each */
+    fm_mixed mixed;  /* the rows at one point */
+    double variance; /* its s^2, if it has random terms */
 } fm_response;
+
+/* What a random term, and the rows of its z, are called. */
+typedef struct {
+    const char *name;
+    fm_design effects;
+} fm_random_label;
 
 typedef struct {
     const fm_request *request;
@@ -27,6 +38,8 @@ typedef struct {
     fm_design design;
     fm_matrix x;
     fm_partition subjects, units; /* the units are in an order that labels and rows cannot change */
+    fm_random_label *random;      /* for each of the mixed models' terms */
+    bool by_default;              /* the estimator is not one of the paper's */
     fm_criterion criterion;
     fm_partition folds; /* no parts unless the criterion is cross-validation */
 } fm_cohort;

@@ -3,20 +3,7 @@
 #include <string.h>
 
 #include "base/blas.h"
-#include "infer/band.h"
 #include "model/function/fitted.h"
-
-/* A response function at the points that are asked for. */
-typedef struct {
-    const fm_fitted_function *fit;
-    const char **task;
-    const double *position;
-    fm_matrix values, field;
-    fm_matrix detail, variance;
-    fm_matrix draws;    /* for simultaneous bands */
-    const size_t *site; /* which of the basis's points each is; NULL if they are all, or none */
-    bool own_points;
-} outlook;
 
 double *fm_report_positions(fm_scope *scope, fm_matrix positions, size_t count)
 {
@@ -39,141 +26,174 @@ static bool name_tasks(fm_scope *scope, const char *name, size_t outputs, const 
     return task != NULL;
 }
 
-static void borrow_detail(const outlook *view, size_t to, size_t from, double share)
+bool fm_interpolate(fm_scope *scope, fm_matrix known, const fm_place *place, size_t count,
+                    double absent, fm_matrix *out)
 {
-    const fm_template *template = &view->fit->template;
-    fm_add(fm_cols(view->detail, to, 1), share, fm_cols(template->detail, from, 1));
-    fm_add(fm_cols(view->variance, to, 1), share, fm_cols(template->variance, from, 1));
+    *out = known;
+    if (place && !fm_zeros(scope, known.rows, count, out))
+        return false;
+    for (size_t j = 0; place && j < count; j++) {
+        const fm_matrix to = fm_cols(*out, j, 1);
+        if (place[j].below == FM_NONE) {
+            fm_fill(to, absent);
+            continue;
+        }
+        fm_add(to, 1 - place[j].share, fm_cols(known, place[j].below, 1));
+        fm_add(to, place[j].share, fm_cols(known, place[j].above, 1));
+    }
+    return true;
 }
 
-/* On a line the detail is interpolated.  Elsewhere it is known only at the data's points. */
-static void find_detail(const outlook *view, fm_matrix known, size_t to, const double *position)
+/* On a line a position lies between its neighbours.  Elsewhere it is nowhere unless it is known, or
+ * the `nearest` will do. */
+static fm_place locate(fm_matrix known, const double *position, bool nearest)
 {
-    size_t below = FM_NONE, above = FM_NONE;
-    for (size_t j = 0; j < known.cols; j++) {
+    size_t below = FM_NONE, above = FM_NONE, closest = FM_NONE;
+    double least = INFINITY;
+    for (size_t j = 0; least > 0 && j < known.cols; j++) {
         const double *point = fm_col(known, j);
-        size_t same = 0;
-        while (same < known.rows && point[same] == position[same])
-            same++;
-        if (same == known.rows) {
-            borrow_detail(view, to, j, 1);
-            return;
-        }
+        double distance = 0;
+        for (size_t d = 0; d < known.rows; d++)
+            distance = hypot(distance, point[d] - position[d]);
+        closest = distance < least ? j : closest;
+        least = fmin(least, distance);
         if (*point < *position && (below == FM_NONE || *point > known.v[below]))
             below = j;
         if (*point > *position && (above == FM_NONE || *point < known.v[above]))
             above = j;
     }
+    if (least == 0 || (known.rows > 1 && nearest))
+        return (fm_place){closest, closest, 0};
     if (known.rows > 1 || below == FM_NONE || above == FM_NONE)
-        return;
-    const double share = (*position - known.v[below]) / (known.v[above] - known.v[below]);
-    borrow_detail(view, to, below, 1 - share);
-    borrow_detail(view, to, above, share);
+        return (fm_place){FM_NONE, FM_NONE, 0};
+    return (fm_place){below, above,
+                      (*position - known.v[below]) / (known.v[above] - known.v[below])};
 }
 
-static bool look_at(fm_scope *scope, fm_matrix positions, outlook *view)
+/* Places the `positions`, or the basis's points that `site` lists, among some that are `known`,
+ * which are all the basis's if there are none. */
+static const fm_place *place_all(fm_scope *scope, const fm_basis *basis, fm_matrix known,
+                                 fm_matrix positions, const size_t *site, bool nearest)
 {
-    const fm_fitted_function *fit = view->fit;
+    fm_place *place = FM_NEW(scope, fm_place, positions.cols);
+    for (size_t j = 0; place && j < positions.cols; j++)
+        place[j] = site && !known.cols
+                       ? (fm_place){site[j], site[j], 0}
+                       : locate(known.cols ? known : basis->mesh.vertices,
+                                site ? fm_col(basis->mesh.vertices, site[j]) : fm_col(positions, j),
+                                nearest);
+    return place;
+}
+
+/* A response function's columns at the points that are asked for. */
+typedef struct {
+    fm_evaluation at;
+    const char **task;
+    const double *position;
+    fm_matrix field; /* a row for each point, and NaN at a masked one */
+} fields;
+
+/* Without positions, the points are the fit's own.  Single numbers name a basis's points, unless
+ * those lie on a line. */
+static bool evaluate(fm_scope *scope, const fm_model *model, size_t f, fm_matrix positions,
+                     fields *out)
+{
+    const fm_fitted_function *fit = (const fm_fitted_function *)model->fit + f;
     const fm_basis *basis = &fit->basis;
+    const fm_matrix coordinates = positions.cols ? positions : fit->positions;
+    const bool numbered =
+        positions.cols && basis->points && positions.rows == 1 && basis->dims != 1;
     const fm_sample asked = {.name = "the query",
                              .source = "-a",
                              .points = positions.cols,
                              .positioning = FM_BY_COLUMN,
                              .positions = positions};
+    fm_evaluation *at = &out->at;
     size_t *site = NULL;
-    view->own_points = basis->points && positions.rows == 1 && basis->dims != 1;
-    if (!fm_zeros(scope, fit->outputs, positions.cols, &view->detail) ||
-        !fm_zeros(scope, fit->outputs, positions.cols, &view->variance) ||
-        !(view->own_points
-              ? fm_sample_place(scope, &asked, basis, &site) &&
-                    fm_pick_cols(scope, basis->values, site, positions.cols, &view->values)
-              : fm_basis_evaluate(scope, basis, positions, &view->values)))
+    fm_matrix remainder;
+    *at = (fm_evaluation){model, fit, .values = basis->values};
+    if (numbered ? !fm_sample_place(scope, &asked, basis, &site) ||
+                       !fm_pick_cols(scope, basis->values, site, positions.cols, &at->values)
+                 : coordinates.cols && !fm_basis_evaluate(scope, basis, coordinates, &at->values))
         return false;
-    view->site = site;
-    if (fm_inner(fit->template.detail, fit->template.detail) == 0)
-        return true;
-    for (size_t j = 0; j < positions.cols; j++)
-        if (site && !fit->positions.cols)
-            borrow_detail(view, j, site[j], 1);
-        else
-            find_detail(view, fit->positions.cols ? fit->positions : basis->mesh.vertices, j,
-                        site ? fm_col(basis->mesh.vertices, site[j]) : fm_col(positions, j));
-    return true;
+    if (positions.cols &&
+        !(at->own = place_all(scope, basis, fit->positions, positions, site, false)))
+        return false;
+    if ((positions.cols || fit->anchors.cols) && fit->uncertainty.shift.cols &&
+        !(at->bands = place_all(scope, basis, fit->anchors.cols ? fit->anchors : fit->positions,
+                                positions.cols ? positions : fm_fitted_positions(fit), site, true)))
+        return false;
+
+    const size_t count = at->values.cols, outputs = fit->outputs;
+    if (!fm_interpolate(scope, fit->remainder, at->own, count, 0, &remainder) ||
+        !fm_transposed(scope, remainder, &out->field))
+        return false;
+    fm_gemm(scope, "TN", 1, at->values, fm_recut(fit->coefficients, basis->size), 1, out->field);
+    for (size_t c = 0; c < out->field.cols; c++)
+        for (size_t j = 0; j < count; j++)
+            FM_AT(out->field, j, c) +=
+                (site || !coordinates.cols) && basis->mass[site ? site[j] : j] == 0
+                    ? NAN
+                    : fit->carrier[c / outputs] * fit->level[c % outputs];
+    return (out->position = fm_report_positions(scope, coordinates, count)) &&
+           name_tasks(scope, model->formula->function[f].name, outputs, &out->task);
 }
 
-static bool look(fm_scope *scope, const fm_model *model, size_t f, fm_matrix positions,
-                 outlook *view)
+bool fm_bound_pointwise(fm_scope *scope, const fm_evaluation *at, const double *x, size_t output,
+                        const fm_query *query, fm_matrix *out)
 {
-    const fm_fitted_function *fit = (const fm_fitted_function *)model->fit + f;
-    *view = (outlook){.fit = fit,
-                      .values = fit->basis.values,
-                      .detail = fit->template.detail,
-                      .variance = fit->template.variance,
-                      .own_points = !fit->positions.cols};
-    if (positions.cols ? !look_at(scope, positions, view)
-                       : !view->own_points &&
-                             !fm_basis_evaluate(scope, &fit->basis, fit->positions, &view->values))
-        return false;
-    view->position =
-        fm_report_positions(scope, positions.cols ? positions : fit->positions, view->values.cols);
-    return view->position &&
-           name_tasks(scope, model->formula->function[f].name, fit->outputs, &view->task) &&
-           fm_product(scope, "TN", view->values, fm_recut(fit->coefficients, fit->basis.size),
-                      &view->field);
+    const size_t count = at->values.cols;
+    return fm_uncertainty_band(scope, &at->fit->uncertainty, &at->model->design, x, output,
+                               query->level, query->simultaneous ? count : 1, out) &&
+           fm_interpolate(scope, *out, at->bands, count, NAN, out);
 }
 
-/* The band lies about the lighter fit. */
-static bool add_band(fm_scope *scope, const outlook *view, const double *x, double carried,
-                     size_t output, const fm_query *query, fm_effect *effect)
+/* The band is stretched where it would miss the estimate. */
+static bool add_band(fm_scope *scope, const fm_evaluation *at, const double *x, size_t output,
+                     const fm_query *query, fm_effect *effect)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_fitted_function *fit = view->fit;
-    const fm_sandwich *sandwich = &fit->sandwich;
     const size_t count = effect->count;
-    if (!sandwich->errors.cols)
+    fm_matrix band;
+    if (!at->fit->bound)
         return fm_fail(scope,
                        "the model was fitted to too few subjects, groups or values for intervals");
-    double *variance = FM_NEW(scratch, double, count), multiple = NAN;
-    fm_error_field field = {
-        view->values, {0}, variance, fm_sandwich_freedom(sandwich, x), sandwich->levers.cols};
-    fm_matrix removed, shift;
-    effect->se = FM_NEW2(scope, double, 3, count);
-    if (!variance || !effect->se ||
-        !fm_sandwich_combine(scratch, sandwich, x, output, &field.errors, &removed) ||
-        !fm_product(scratch, "TN", view->values, removed, &shift))
-        return false;
-    for (size_t j = 0; j < count; j++)
-        variance[j] = carried * carried * FM_AT(view->variance, output, j);
-    if (fm_finite(field.errors) &&
-        !fm_band(scope, &field, query->level, view->draws, effect->se, &multiple))
+    if (!(effect->se = FM_NEW2(scope, double, 3, count)) ||
+        !at->fit->bound(scratch, at, x, output, query, &band))
         return false;
     effect->lower = effect->se + count;
     effect->upper = effect->lower + count;
-    fm_effect_bound(effect, multiple, shift.v);
+    for (size_t j = 0; j < count; j++) {
+        const double shift = FM_AT(band, 0, j), reach = FM_AT(band, 2, j);
+        const double estimate = isnan(reach) ? NAN : effect->estimate[j];
+        effect->se[j] = isnan(estimate) ? NAN : FM_AT(band, 1, j);
+        effect->lower[j] = estimate + fmin(shift - reach, 0);
+        effect->upper[j] = estimate + fmax(shift + reach, 0);
+    }
     return true;
 }
 
-static bool combine_output(fm_scope *scope, const outlook *view, const double *x, size_t output,
+static bool combine_output(fm_scope *scope, const fields *view, const double *x, size_t output,
                            const fm_query *query, fm_effect *effect)
 {
-    const fm_fitted_function *fit = view->fit;
-    const size_t count = view->values.cols, columns = fit->coefficients.cols;
-    const double carried = fm_dot(columns, x, fit->template.carrier);
+    const fm_fitted_function *fit = view->at.fit;
+    const size_t count = view->field.rows, outputs = fit->outputs;
     *effect = (fm_effect){.task = view->task[output],
                           .count = count,
                           .position = view->position,
                           .estimate = FM_NEW(scope, double, count)};
     if (!effect->estimate)
         return false;
-    for (size_t j = 0; j < count; j++) {
-        const bool masked =
-            view->own_points && fit->basis.mass[view->site ? view->site[j] : j] == 0;
-        effect->estimate[j] =
-            masked ? NAN : carried * (fit->template.level[output] + FM_AT(view->detail, output, j));
+    for (size_t p = 0; p < fit->coefficients.cols; p++)
+        fm_axpy(count, x[p], fm_col(view->field, p * outputs + output), effect->estimate);
+    for (size_t j = 0; !fit->extrapolates && fit->uncertainty.null.cols && j < count; j++) {
+        const fm_place place = view->at.bands ? view->at.bands[j] : (fm_place){j, j, 0};
+        if (place.below != FM_NONE &&
+            !(fm_determined(&fit->uncertainty, x, place.below * outputs + output) &&
+              fm_determined(&fit->uncertainty, x, place.above * outputs + output)))
+            effect->estimate[j] = NAN;
     }
-    for (size_t p = 0; p < columns; p++)
-        fm_axpy(count, x[p], fm_col(view->field, p * fit->outputs + output), effect->estimate);
-    return query->level == 0 || add_band(scope, view, x, carried, output, query, effect);
+    return query->level == 0 || add_band(scope, &view->at, x, output, query, effect);
 }
 
 bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x, const fm_query *query,
@@ -190,10 +210,8 @@ bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x, co
     if (!query->positions.cols && !fit->positions.cols && fit->basis.mesh.vertices.cols)
         out->mesh = &fit->basis.mesh;
     for (size_t f = 0, first = 0; f < functions; first += fit[f++].outputs) {
-        outlook view;
-        if (!look(scope, model, f, query->positions, &view) ||
-            (query->simultaneous && !fm_band_draws(scope, fm_sandwich_sources(&fit[f].sandwich),
-                                                   query->seed, &view.draws)))
+        fields view;
+        if (!evaluate(scope, model, f, query->positions, &view))
             return false;
         for (size_t c = 0; c < x.cols; c++) {
             for (size_t l = 0; l < fit[f].outputs; l++)

@@ -4,16 +4,63 @@
 
 #include "base/blas.h"
 #include "model/function/fitted.h"
+#include "model/function/gather.h"
+#include "model/function/random.h"
 #include "model/function/tune.h"
+#include "model/function/unpenalised.h"
 
-/* Moves a field from the sample's points to the basis's, or copies it if `site` is NULL. */
-static bool relocate(fm_scope *scope, const size_t *site, size_t points, fm_matrix *field)
+enum { GRID = 101, SCATTERED = 512 }; /* the points reported, where the subjects share none */
+
+bool fm_relocate(fm_scope *scope, const size_t *site, size_t points, double absent,
+                 fm_matrix *field)
 {
     const fm_matrix from = *field;
-    if (!fm_zeros(scope, from.rows, site ? points : from.cols, field))
+    size_t same = 0;
+    while (site && same < from.cols && site[same] == same)
+        same++;
+    if (!site || same == points)
+        return true;
+    if (!fm_zeros(scope, from.rows, points, field))
         return false;
+    fm_fill(*field, absent);
     for (size_t j = 0; j < from.cols; j++)
-        fm_assign(fm_cols(*field, site ? site[j] : j, 1), fm_cols(from, j, 1));
+        fm_assign(fm_cols(*field, site[j], 1), fm_cols(from, j, 1));
+    return true;
+}
+
+bool fm_fitted_field(fm_scope *scope, const fm_fitted_function *fit, const fm_sample *sample,
+                     fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    size_t *site;
+    fm_matrix values;
+    if (!fm_basis_at_sample(scratch, &fit->basis, sample, &site, &values) ||
+        !fm_product(scope, "TN", fm_recut(fit->coefficients, values.rows), values, out))
+        return false;
+    for (size_t j = 0; j < out->cols; j++) {
+        for (size_t p = 0; p < fit->coefficients.cols; p++)
+            fm_axpy(fit->outputs, fit->carrier[p], fit->level, &FM_AT(*out, p * fit->outputs, j));
+        if (site || fit->remainder.cols == out->cols)
+            fm_add(fm_cols(*out, j, 1), 1, fm_cols(fit->remainder, site ? site[j] : j, 1));
+    }
+    return true;
+}
+
+/* Positions that the subjects do not share are as many as the values, and are the subjects' own. An
+ * even grid stands in for them on a line, and an even share of them elsewhere. */
+static bool thin_positions(fm_scope *scope, fm_fitted_function *fit)
+{
+    const fm_matrix all = fit->positions;
+    const size_t count = all.rows == 1 ? GRID : SCATTERED;
+    if (all.cols <= count)
+        return true;
+    if (!fm_zeros(scope, all.rows, count, &fit->positions))
+        return false;
+    for (size_t k = 0; k < count; k++)
+        fm_assign(fm_cols(fit->positions, k, 1), fm_cols(all, k * (all.cols - 1) / (count - 1), 1));
+    for (size_t k = 1; all.rows == 1 && k + 1 < count; k++)
+        fit->positions.v[k] = *all.v + (all.v[all.cols - 1] - *all.v) * (double)k / (GRID - 1);
+    fit->remainder.cols = count; /* which is 0 */
     return true;
 }
 
@@ -37,44 +84,44 @@ static bool find_objective(fm_scope *scope, const fm_tuned *tuned, fm_matrix coe
     return true;
 }
 
-static bool find_errors(fm_scope *scope, const fm_tuned *tuned, fm_fitted_function *fit)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_stage *stage = tuned->stage;
-    const fm_cohort *cohort = stage->cohort;
-    fm_filled filled = stage->filled;
-    if (cohort->units.count < 2 || cohort->count <= cohort->design.columns ||
-        stage->curves->cells < fm_trace_best(&tuned->trace).edf + 1)
-        return true;
-    return (fm_curves_complete(stage->curves) ||
-            fm_regression_fill(scratch, &stage->regression, fit->coefficients, &filled)) &&
-           fm_template_localise(scope, &stage->regression, &filled, &fit->template) &&
-           fm_sandwich_from(scope, &stage->regression, &filled, &cohort->units, tuned->term,
-                            tuned->lambda, &fit->sandwich);
-}
-
-static bool finish(fm_scope *scope, const fm_tuned *tuned, bool errors, fm_fitted_function *fit,
+static bool finish(fm_scope *scope, const fm_tuned *tuned, fm_fitted_function *fit,
                    double *objective)
 {
     const fm_stage *stage = tuned->stage;
+    const fm_template *template = &stage->template;
     const fm_sample *sample = stage->response->sample;
+    const size_t columns = stage->cohort->design.columns, outputs = sample->outputs;
     size_t *site;
-    *fit = (fm_fitted_function){
-        .outputs = sample->outputs, .basis = stage->basis, .template = stage->template};
-    if (!fm_regression_solve(scope, &stage->regression, tuned->lambda, &fit->coefficients) ||
+    *fit = (fm_fitted_function){.outputs = outputs,
+                                .basis = stage->basis,
+                                .carrier = FM_COPY(scope, double, template->carrier, columns),
+                                .level = FM_COPY(scope, double, template->level, outputs),
+                                .extrapolates = !stage->cohort->by_default};
+    if (!fit->carrier || !fit->level ||
+        !fm_regression_solve(scope, &stage->regression, tuned->lambda, &fit->coefficients) ||
         !find_objective(scope, tuned, fit->coefficients, objective) ||
-        (errors && !find_errors(scope, tuned, fit)) ||
-        !fm_sample_place(scope, sample, &fit->basis, &site) ||
-        !relocate(scope, site, fit->basis.points, &fit->template.detail) ||
-        !relocate(scope, site, fit->basis.points, &fit->template.variance) ||
-        !(fit->template.carrier =
-              FM_COPY(scope, double, stage->template.carrier, fit->coefficients.cols)) ||
-        !(fit->template.level = FM_COPY(scope, double, stage->template.level, fit->outputs)) ||
-        (!site && !fm_clone(scope, sample->positions, &fit->positions)))
+        !fm_zeros(scope, columns * outputs, sample->points, &fit->remainder))
         return false;
-    fm_scope_release(&tuned->stage->fit_scope); /* the residuals make room for the model's file */
-    return (fm_finite(fit->coefficients) && fm_finite(fit->template.detail)) ||
-           fm_no_fit(scope, "%s: the fit of %s is not finite", sample->source, sample->name);
+    for (size_t p = 0; p < columns; p++)
+        if (fit->carrier[p] != 0)
+            fm_add(fm_rows(fit->remainder, p * outputs, outputs), fit->carrier[p],
+                   template->detail);
+    return fm_sample_place(scope, sample, &fit->basis, &site) &&
+           fm_relocate(scope, site, fit->basis.points, 0, &fit->remainder) &&
+           (site || fm_clone(scope, sample->positions, &fit->positions)) &&
+           ((fm_finite(fit->coefficients) && fm_finite(fit->remainder)) ||
+            fm_no_fit(scope, "%s: the fit of %s is not finite", sample->source, sample->name));
+}
+
+static bool add_bands(fm_scope *scope, const fm_tuned *tuned, fm_fitted_function *fit,
+                      fm_model *model)
+{
+    fm_stage *stage = tuned->stage;
+    fm_scope_release(&stage->fit_scope); /* the residuals' scores make room */
+    stage->regression.curves = stage->curves;
+    return (fm_curves_share_points(stage->curves) || thin_positions(scope, fit)) &&
+           fm_find_bands(scope, stage->cohort, stage->response, &stage->regression,
+                         fm_trace_best(&tuned->trace).edf, fit, model);
 }
 
 /* Adds another function's trace: each table's rows, beside the other's best. */
@@ -127,6 +174,7 @@ bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_mod
                    fm_search_trace *trace)
 {
     fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, cohort->responses);
+    fm_model components = {0};
     double total = 0, objective;
     model->design = cohort->design;
     if (!fit)
@@ -134,14 +182,24 @@ bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_mod
     for (size_t f = 0; f < cohort->responses; f++) {
         fm_tuned tuned;
         if (!fm_tune_response(scope, cohort, &cohort->response[f], &tuned) ||
-            !finish(scope, &tuned, errors, &fit[f], &objective) ||
+            !finish(scope, &tuned, &fit[f], &objective) ||
+            (errors && !add_bands(scope, &tuned, &fit[f], &components)) ||
             (f && !join_trials(scope, trace, &tuned.trace)))
             return false;
         if (!f)
             *trace = tuned.trace;
         total += objective;
     }
-    return add_facts(scope, cohort, trace, total, model);
+    if (cohort->response->mixed.terms && !cohort->data->formula->randoms) {
+        const fm_search_trace narrow = *trace;
+        *trace = (fm_search_trace){0};
+        if (!fm_trace_merge(scope, trace, &narrow, "random", 1))
+            return false;
+    }
+    bool ok = add_facts(scope, cohort, trace, total, model);
+    for (size_t k = 0; ok && k < components.facts; k++)
+        ok = fm_model_add_fact(scope, model, components.fact[k].key, components.fact[k].value);
+    return ok;
 }
 
 static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
@@ -151,7 +209,7 @@ static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data,
     if (!fm_cohort_open(scope, request, data, NULL, true, &cohort))
         return false;
     fm_cohort_note_dropped(scope, &cohort);
-    return fm_fit_cohort(scope, &cohort, true, model, trace);
+    return fm_note_own_levels(scope, &cohort) && fm_fit_cohort(scope, &cohort, true, model, trace);
 }
 
 const fm_model_kind fm_function_model = {.name = "function",

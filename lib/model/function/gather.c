@@ -8,6 +8,7 @@
 
 #include "base/parallel.h"
 #include "solve/grid/project.h"
+#include "solve/grid/values.h"
 
 enum { BLOCK_CURVES = 384, BLOCK_VALUES = 1 << 23, READ_VALUES = 1 << 15 };
 
@@ -150,7 +151,8 @@ static bool read_block(fm_scope *scope, pass *p, size_t count, fm_hopper *hopper
         FM_SCRATCH(scratch, scope);
         fm_matrix values;
         scratch->threads = threads;
-        if (!fm_sample_block(scratch, p->sample, p->next, fm_min(step, end - p->next), &values))
+        if (!fm_sample_block(scratch, p->sample, p->next, fm_min(step, end - p->next), &values) ||
+            !fm_values_append(scratch, p->curves->observed, values))
             return false;
         for (size_t i = 0; i < values.cols; i++)
             if (!add_record(p, p->next++, fm_col(values, i), hopper))
@@ -252,7 +254,8 @@ bool fm_gather(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,
               .listed = FM_NEW(scratch, size_t, sample->points)};
     if (!p.y || !p.listed || !fm_basis_at_sample(scope, basis, sample, &site, &values) ||
         !fm_curves_create(scope, values, sample->records, sample->outputs, out) ||
-        (site && !(p.masked = FM_NEW(scratch, bool, sample->points))))
+        (site && !(p.masked = FM_NEW(scope, bool, sample->points))) ||
+        !(out->observed = fm_values_open(scope, sample, offset, p.masked)))
         return false;
     for (size_t j = 0; site && j < sample->points; j++)
         p.masked[j] = basis->mass[site[j]] == 0;

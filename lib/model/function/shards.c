@@ -6,6 +6,7 @@
 #include "data/groups.h"
 #include "model/function/function.h"
 #include "model/function/gather.h"
+#include "model/function/shard_values.h"
 #include "model/function/summary.h"
 
 static int by_part(const void *context, size_t i, size_t j)
@@ -237,6 +238,33 @@ static bool join_function(fm_scope *scope, const fm_request *request, const fm_s
     return true;
 }
 
+/* `values` has those of a grid, in the order in which the summaries were read. */
+static bool join_values(fm_scope *scope, const fm_summary *shard, size_t count, size_t f,
+                        fm_values *values, fm_data *out)
+{
+    fm_sample *sample = &out->function[f];
+    fm_curves *curves = &out->summary[f];
+    for (size_t s = 0; s < count; s++)
+        if (!shard[s].has_values)
+            return fm_values_from_scores(scope, sample, curves);
+    const bool is_long = sample->positioning == FM_BY_COLUMN;
+    size_t *turn = FM_NEW(scope, size_t, curves->count);
+    if (!turn || (is_long && !fm_list_points(scope, curves, sample)))
+        return false;
+    for (size_t s = 0, first = 0; s < count; first += shard[s++].records.count) {
+        const fm_sample *own = &shard[s].sample[f];
+        for (size_t i = 0; i < own->records; i++)
+            turn[first + i] = shard[s].earlier + i;
+        if (is_long)
+            memcpy(sample->value + sample->start[first], own->value,
+                   own->start[own->records] * sizeof *own->value);
+    }
+    values->sample = sample;
+    values->turn = turn;
+    curves->observed = values;
+    return true;
+}
+
 bool fm_summaries_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,
                        const fm_request *request, fm_data *out)
 {
@@ -248,9 +276,12 @@ bool fm_summaries_read(fm_scope *scope, const fm_formula *formula, const fm_inpu
     *out = (fm_data){.formula = formula,
                      .function = FM_NEW(scope, fm_sample, formula->functions),
                      .summary = FM_NEW(scope, fm_curves, formula->functions)};
-    bool ok = given && shard && records && out->function && out->summary;
-    for (size_t s = 0; ok && s < count; s++)
-        ok = fm_summary_read(scope, scratch, inputs->table[s], formula, request, &given[s]);
+    fm_values **values = FM_NEW(scratch, fm_values *, formula->functions);
+    bool ok = given && shard && records && values && out->function && out->summary;
+    for (size_t s = 0, rows = 0; ok && s < count; rows += given[s++].records.count) {
+        ok = fm_summary_read(scope, scratch, inputs->table[s], formula, request, values, &given[s]);
+        given[s].earlier = rows;
+    }
     const size_t *order = ok ? fm_order(scratch, count, by_part, given) : NULL;
     for (size_t s = 0; order && s < count; s++) {
         shard[s] = given[order[s]];
@@ -263,7 +294,8 @@ bool fm_summaries_read(fm_scope *scope, const fm_formula *formula, const fm_inpu
          check_option(scope, shard->source, inputs->weight, &out->records.weight) &&
          check_option(scope, shard->source, inputs->fold, &out->records.fold);
     for (size_t f = 0; ok && f < formula->functions; f++)
-        ok = join_function(scope, request, shard, count, f, out);
+        ok = join_function(scope, request, shard, count, f, out) &&
+             join_values(scope, shard, count, f, values[f], out);
     if (!ok || !check_overlap(scope, out))
         return false;
     if (!shard->parts)

@@ -1,6 +1,7 @@
 #include "model/function/stage.h"
 
 #include "model/function/gather.h"
+#include "model/function/unpenalised.h"
 
 static void close_stage(void *thing)
 {
@@ -101,7 +102,17 @@ bool fm_stage_regress(fm_stage *stage, fm_matrix x, bool centred)
     stage->directions = regression->frame.t.cols;
     for (size_t s = 0; s < stage->basis.shapes; s++)
         stage->piloted[s] = stage->basis.shape[s].value;
-    return fm_regression_on(scope, regression, x) &&
-           fm_template_take(scope, regression, stage->cohort->units.count, centred, stage->curves,
+    fm_curves *curves = stage->curves;
+    regression->curves = curves;
+    if (!fm_regression_on(scope, regression, x))
+        return false;
+    if (stage->response->mixed.terms && x.rows == stage->cohort->x.rows) {
+        fm_matrix change;
+        if (!fm_random_change(scope, stage->cohort, stage->response, regression, &change) ||
+            !fm_regression_add(scope, regression, change, &stage->moved))
+            return false;
+        regression->curves = curves = &stage->moved;
+    }
+    return fm_template_take(scope, regression, stage->cohort->units.count, centred, curves,
                             &stage->template, &stage->filled);
 }

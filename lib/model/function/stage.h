@@ -21,6 +21,7 @@ typedef struct {
     fm_basis kept_basis; /* an earlier shape of this span; of size 0 if there is none */
     fm_frame kept_frame;
     fm_scope fit_scope;
+    fm_curves moved; /* the regression's, if there are random curves */
     fm_template template;
     fm_filled filled;  /* from the pilot's coefficients */
     size_t directions; /* in the frame that those two were found in; 0 if they are yet to be */
@@ -37,7 +38,9 @@ FM_MUST bool fm_stage_shape(fm_stage *stage, const double *values);
 /* Keeps the present frame in place of any earlier one, so that coming back to it costs nothing. */
 void fm_stage_keep(fm_stage *stage);
 
-/* Sets the covariates, takes out the template if `centred`, and fills the gaps. */
+/* Sets the covariates, takes out the template if `centred`, and fills the gaps.  With the whole
+ * design and random curves, the curves are first moved so that least squares gives what GLS does.
+ */
 FM_MUST bool fm_stage_regress(fm_stage *stage, fm_matrix x, bool centred);
 
 /* Whether fm_stage_regress would give something near what it last gave, or `exactly` that. */

@@ -1,5 +1,6 @@
 /* A fitted model in its file: a folder for each response function. */
 #include "model/function/fitted.h"
+#include "model/migrate.h"
 
 void fm_function_store(fm_archive archive, const fm_model *model)
 {
@@ -10,57 +11,57 @@ void fm_function_store(fm_archive archive, const fm_model *model)
         if (fit->positions.cols)
             fm_store_matrix(folder, "positions", fit->positions);
         fm_store_matrix(folder, "coefficients", fit->coefficients);
-        fm_store_numbers(folder, "carrier", fit->template.carrier, fit->coefficients.cols);
-        fm_store_numbers(folder, "level", fit->template.level, fit->outputs);
-        fm_store_matrix(folder, "detail", fit->template.detail);
-        fm_store_matrix(folder, "detail_variance", fit->template.variance);
-        if (!fit->sandwich.errors.cols)
+        fm_store_numbers(folder, "carrier", fit->carrier, fit->coefficients.cols);
+        fm_store_numbers(folder, "level", fit->level, fit->outputs);
+        fm_store_matrix(folder, "remainder", fit->remainder);
+        if (!fit->bound)
             continue;
-        fm_store_matrix(folder, "directions", fit->sandwich.directions);
-        fm_store_matrix(folder, "errors", fit->sandwich.errors);
-        fm_store_matrix(folder, "bias_spread", fit->sandwich.bias.spread);
-        fm_store_matrix(folder, "bias_axes", fit->sandwich.bias.axes);
-        fm_store_matrix(folder, "levers", fit->sandwich.levers);
-        fm_store_matrix(folder, "whole", fit->sandwich.whole);
-        fm_store_matrix(folder, "expected", fit->sandwich.expected);
+        const fm_archive band = fm_archive_within(folder, "band");
+        fm_uncertainty_store(band, &fit->uncertainty);
+        fm_store_count(band, "extrapolates", fit->extrapolates);
+        if (fit->anchors.cols)
+            fm_store_matrix(band, "anchors", fit->anchors);
     }
 }
 
-static bool fetch_sandwich(fm_scope *scope, fm_archive folder, fm_fitted_function *fit)
+static bool fetch_bands(fm_scope *scope, fm_archive band, const fm_design *design,
+                        fm_fitted_function *fit)
 {
-    const size_t columns = fit->coefficients.cols;
-    fm_sandwich *out = &fit->sandwich;
-    return fm_fetch_finite(scope, folder, "directions", fit->basis.size, FM_ANY,
-                           &out->directions) &&
-           fm_fetch_finite(scope, folder, "errors", out->directions.cols * fit->outputs * columns,
-                           FM_ANY, &out->errors) &&
-           fm_fetch_finite(scope, folder, "bias_spread", out->errors.rows / columns, columns,
-                           &out->bias.spread) &&
-           fm_fetch_finite(scope, folder, "bias_axes", columns, columns, &out->bias.axes) &&
-           fm_fetch_finite(scope, folder, "levers", columns, out->errors.cols - 1, &out->levers) &&
-           fm_fetch_finite(scope, folder, "whole", columns, columns, &out->whole) &&
-           fm_fetch_finite(scope, folder, "expected", columns, columns, &out->expected);
+    const fm_matrix positions = fm_fitted_positions(fit);
+    size_t extrapolates;
+    if (!fm_fetch_count(scope, band, "extrapolates", 1, &extrapolates) ||
+        (positions.cols && fm_archive_has(band, "anchors") &&
+         !fm_fetch_finite(scope, band, "anchors", positions.rows, FM_ANY, &fit->anchors)))
+        return false;
+    fit->extrapolates = extrapolates;
+    fit->bound = fm_bound_pointwise;
+    return fm_uncertainty_fetch(scope, band, design,
+                                fit->anchors.cols ? fit->anchors.cols : fit->remainder.cols,
+                                fit->outputs, &fit->uncertainty);
 }
 
-static bool fetch_function(fm_scope *scope, fm_archive folder, size_t columns,
+static bool fetch_function(fm_scope *scope, fm_archive folder, const fm_design *design,
                            fm_fitted_function *fit)
 {
-    fm_template *template = &fit->template;
+    const size_t columns = design->columns;
     if (!fm_basis_fetch(scope, fm_archive_within(folder, "basis"), &fit->basis) ||
         ((!fit->basis.points || fm_archive_has(folder, "positions")) &&
-         !fm_fetch_finite(scope, folder, "positions", fit->basis.dims, FM_ANY, &fit->positions)))
+         !fm_fetch_finite(scope, folder, "positions", fit->basis.dims, FM_ANY, &fit->positions)) ||
+        !fm_fetch_finite(scope, folder, "coefficients", FM_ANY, columns, &fit->coefficients))
         return false;
+    if (fit->coefficients.rows % fit->basis.size)
+        return fm_damaged(scope, folder, "coefficients");
+    fit->outputs = fit->coefficients.rows / fit->basis.size;
     const size_t points = fit->positions.cols ? fit->positions.cols : fit->basis.points;
-    if (!fm_fetch_finite(scope, folder, "detail", FM_ANY, points, &template->detail))
+    if (!fm_fetch_numbers(scope, folder, "carrier", columns, &fit->carrier) ||
+        !fm_fetch_numbers(scope, folder, "level", fit->outputs, &fit->level))
         return false;
-    fit->outputs = template->detail.rows;
-    return fm_fetch_finite(scope, folder, "detail_variance", fit->outputs, points,
-                           &template->variance) &&
-           fm_fetch_numbers(scope, folder, "carrier", columns, &template->carrier) &&
-           fm_fetch_numbers(scope, folder, "level", fit->outputs, &template->level) &&
-           fm_fetch_finite(scope, folder, "coefficients", fit->basis.size * fit->outputs, columns,
-                           &fit->coefficients) &&
-           (!fm_archive_has(folder, "errors") || fetch_sandwich(scope, folder, fit));
+    if (fm_archive_has(folder, "detail"))
+        return fm_migrate_function(scope, folder, points, fit);
+    return fm_fetch_finite(scope, folder, "remainder", columns * fit->outputs, points,
+                           &fit->remainder) &&
+           (!fm_archive_has(folder, "band.shift") ||
+            fetch_bands(scope, fm_archive_within(folder, "band"), design, fit));
 }
 
 bool fm_function_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
@@ -68,8 +69,8 @@ bool fm_function_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
     fm_fitted_function *fit = model->fit =
         FM_NEW(scope, fm_fitted_function, model->formula->functions);
     for (size_t f = 0; fit && f < model->formula->functions; f++)
-        if (!fetch_function(scope, fm_archive_within(archive, "function%zu", f),
-                            model->design.columns, &fit[f]))
+        if (!fetch_function(scope, fm_archive_within(archive, "function%zu", f), &model->design,
+                            &fit[f]))
             return false;
     return fit != NULL;
 }

@@ -9,6 +9,7 @@
 #include "model/function/cohort.h"
 #include "model/function/function.h"
 #include "model/function/gather.h"
+#include "model/function/shard_values.h"
 #include "model/migrate.h"
 
 enum { MOST_PARTS = 1 << 26 };
@@ -78,7 +79,8 @@ static bool store_function(fm_scope *scope, fm_archive folder, const fm_request 
     fm_store_matrix(folder, "sums", curves.sum);
     fm_store_number(folder, "squares", curves.squares);
     fm_store_matrix(folder, "scores", curves.scores);
-    return store_patterns(scope, folder, &curves);
+    return store_patterns(scope, folder, &curves) &&
+           (request->scores_only || fm_shard_values_store(scope, folder, &curves));
 }
 
 bool fm_summary_write(fm_scope *scope, const fm_request *request, const fm_inputs *inputs,
@@ -236,7 +238,7 @@ static uint64_t content_of(const fm_summary *summary, size_t functions)
 }
 
 bool fm_summary_read(fm_scope *scope, fm_scope *bulk, fm_source *source, const fm_formula *formula,
-                     const fm_request *request, fm_summary *out)
+                     const fm_request *request, fm_values **values, fm_summary *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_archive archive;
@@ -253,10 +255,18 @@ bool fm_summary_read(fm_scope *scope, fm_scope *bulk, fm_source *source, const f
     if (!(out->sample = FM_NEW(scope, fm_sample, formula->functions)) ||
         !(out->curves = FM_NEW(scope, fm_curves, formula->functions)))
         return false;
-    for (size_t f = 0; f < formula->functions; f++)
-        if (!fetch_function(bulk, fm_archive_within(archive, "function%zu", f), request,
-                            &formula->function[f], out, &out->sample[f], &out->curves[f]))
+    out->has_values = true;
+    for (size_t f = 0; f < formula->functions; f++) {
+        const fm_archive folder = fm_archive_within(archive, "function%zu", f);
+        fm_sample *sample = &out->sample[f];
+        bool found;
+        if (!fetch_function(bulk, folder, request, &formula->function[f], out, sample,
+                            &out->curves[f]) ||
+            (!values[f] && !(values[f] = fm_values_open(scope, sample, NULL, NULL))) ||
+            !fm_shard_values_fetch(bulk, folder, &out->curves[f], sample, values[f], &found))
             return false;
+        out->has_values &= found;
+    }
     out->content = content_of(out, formula->functions);
     return true;
 }

@@ -23,7 +23,8 @@ typedef struct fm_curves {
     size_t count, outputs;
     fm_matrix values; /* the basis: K by points */
     double *weight;
-    fm_pattern *pattern; /* the first is empty; a run of equal ones is held once */
+    struct fm_values *observed; /* the values themselves, by record and not by subject */
+    fm_pattern *pattern;        /* the first is empty; a run of equal ones is held once */
     size_t patterns, pattern_capacity;
     size_t *pattern_of; /* of curve i * outputs + l */
 
@@ -73,6 +74,12 @@ FM_MUST bool fm_curves_keep(fm_scope *scope, fm_curves *curves, const size_t *ro
 static inline bool fm_curves_complete(const fm_curves *curves)
 {
     return curves->fill == 1;
+}
+
+/* Whether the subjects have a grid in common: two and a half of them at a point, on average. */
+static inline bool fm_curves_share_points(const fm_curves *curves)
+{
+    return fm_curves_complete(curves) || curves->fill * (double)curves->count >= 2.5;
 }
 
 /* The mean of all of an output's data. */

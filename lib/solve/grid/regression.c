@@ -64,6 +64,49 @@ bool fm_regression_loss(fm_scope *scope, const fm_regression *regression, fm_mat
     return true;
 }
 
+bool fm_regression_project(fm_scope *scope, const fm_regression *regression, fm_matrix field,
+                           fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = regression->curves;
+    fm_matrix weighted, scores, c;
+    if (!fm_clone(scratch, field, &weighted))
+        return false;
+    for (size_t j = 0; j < field.cols; j++)
+        fm_scale(fm_cols(weighted, j, 1),
+                 fm_sum(curves->outputs, fm_col(curves->mass, j)) / (double)curves->outputs);
+    return fm_product(scratch, "NT", curves->values, weighted, &scores) &&
+           fm_frame_enter(scratch, &regression->frame, fm_recut(scores, curves->scores.rows), &c) &&
+           fm_frame_leave(scope, &regression->frame, c, out);
+}
+
+/* A row of ones below x, with no coefficient, gets the change in the sums from fm_curves_weigh. */
+bool fm_regression_add(fm_scope *scope, const fm_regression *regression, fm_matrix coefficients,
+                       fm_curves *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = regression->curves;
+    const size_t columns = regression->x.rows, outputs = curves->outputs;
+    fm_matrix minus, field, x, sums;
+    *out = *curves;
+    if (!fm_clone(scope, curves->scores, &out->scores) ||
+        !fm_clone(scope, curves->sum, &out->sum) ||
+        !fm_clone(scope, curves->reference, &out->reference) ||
+        !fm_zeros(scratch, coefficients.rows, columns + 1, &minus) ||
+        !fm_zeros(scratch, columns + 1, curves->count, &x))
+        return false;
+    fm_add(fm_cols(minus, 0, columns), -1, coefficients);
+    fm_fill(x, 1);
+    fm_assign(fm_rows(x, 0, columns), regression->x);
+    if (!fm_regression_loss(scope, regression, fm_cols(minus, 0, columns), &out->squares) ||
+        !fm_regression_field(scratch, regression, minus, &field) ||
+        !fm_curves_subtract(scope, curves, field, x, out->scores) ||
+        !fm_curves_weigh(scratch, curves, field, x, &sums))
+        return false;
+    fm_add(out->sum, -1, fm_rows(sums, columns * outputs, outputs));
+    return true;
+}
+
 /* The system's matrix times c, in the frame's coordinates. */
 static bool apply(fm_scope *scope, const fm_regression *regression, const double *lambda,
                   fm_matrix c, fm_matrix *out)
@@ -235,52 +278,5 @@ bool fm_filled_outside(fm_scope *scope, const fm_regression *regression, const f
     for (size_t k = 0; rss && k < t.cols; k++)
         rss[k] = fmax(fm_dot(t.rows, fm_col(t, k), fm_col(half, k)), 0);
     *out = filled->loss - fm_inner(t, half) - fm_inner(step, moved);
-    return true;
-}
-
-/* (1 - h)^-power - 1.  Where h is 1 there is no residual to restore. */
-static double restored(double h, double power)
-{
-    return h < 1 - 1e-8 ? expm1(-power * log1p(-h)) : -1;
-}
-
-/* With H = u'u and u u' = e diag(h) e', the change in c is c u'e diag(restored(h) / h) e'u. */
-static bool undo_group(fm_scope *scope, fm_matrix white, const size_t *member, size_t count,
-                       double power, fm_matrix c)
-{
-    FM_SCRATCH(scratch, scope);
-    double *h = FM_NEW(scratch, double, white.rows);
-    fm_matrix u, own, e, turned, along;
-    if (!h || !fm_pick_cols(scratch, white, member, count, &u) ||
-        !fm_pick_cols(scratch, c, member, count, &own) || !fm_product(scratch, "NT", u, u, &e) ||
-        !fm_eigen(scratch, e, h) || !fm_product(scratch, "TN", e, u, &turned) ||
-        !fm_product(scratch, "NT", own, turned, &along))
-        return false;
-    for (size_t a = 0; a < white.rows; a++)
-        fm_scale(fm_cols(along, a, 1), h[a] > 0 ? restored(h[a], power) / h[a] : 0);
-    fm_gemm(scope, "NN", 1, along, turned, 1, own);
-    for (size_t i = 0; i < count; i++)
-        fm_assign(fm_cols(c, member[i], 1), fm_cols(own, i, 1));
-    return true;
-}
-
-bool fm_undo_leverage(fm_scope *scope, const fm_regression *regression, const fm_partition *units,
-                      double power, fm_matrix c)
-{
-    FM_SCRATCH(scratch, scope);
-    fm_matrix root, white;
-    if (!regression->x.rows)
-        return true;
-    if (!moment_root(scratch, regression, &root) || !fm_clone(scratch, regression->rooted, &white))
-        return false;
-    fm_solve_left(scope, FM_AS_IS, root, white);
-    for (size_t unit = 0; unit < units->count; unit++) {
-        const size_t *member = fm_part(units, unit), count = fm_part_size(units, unit);
-        const double *u = fm_col(white, member[0]);
-        if (count == 1)
-            fm_scale(fm_cols(c, member[0], 1), 1 + restored(fm_dot(white.rows, u, u), power));
-        else if (!undo_group(scope, white, member, count, power, c))
-            return false;
-    }
     return true;
 }

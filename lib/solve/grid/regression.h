@@ -54,6 +54,15 @@ FM_MUST bool fm_regression_pilot(fm_scope *scope, const fm_regression *regressio
 FM_MUST bool fm_regression_field(fm_scope *scope, const fm_regression *regression,
                                  fm_matrix coefficients, fm_matrix *out);
 
+/* The stacked coefficients whose functions are nearest to a field. */
+FM_MUST bool fm_regression_project(fm_scope *scope, const fm_regression *regression,
+                                   fm_matrix field, fm_matrix *out);
+
+/* The regression's curves with x_i' B' v added to each, for the stacked coefficients B.  They are a
+ * copy, whose reference can be changed without harm to the first. */
+FM_MUST bool fm_regression_add(fm_scope *scope, const fm_regression *regression,
+                               fm_matrix coefficients, fm_curves *out);
+
 /* The first term of the objective. */
 FM_MUST bool fm_regression_loss(fm_scope *scope, const fm_regression *regression,
                                 fm_matrix coefficients, double *out);
@@ -80,11 +89,6 @@ FM_MUST bool fm_filled_move(fm_scope *scope, const fm_regression *regression, fm
  * the scatter. */
 FM_MUST bool fm_filled_outside(fm_scope *scope, const fm_regression *regression,
                                const fm_filled *filled, double *rss, double *out);
-
-/* Multiplies each unit's columns of c by (I - H)^-power, where H is the unit's block of the hat
- * matrix of least squares on x. */
-FM_MUST bool fm_undo_leverage(fm_scope *scope, const fm_regression *regression,
-                              const fm_partition *units, double power, fm_matrix c);
 
 /* Takes from each row of c its least-squares fit on the rows of `rooted`; `fit` may be NULL. */
 FM_MUST bool fm_residualise(fm_scope *scope, const fm_regression *regression, fm_matrix c,

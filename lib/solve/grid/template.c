@@ -7,9 +7,6 @@
 
 #include "base/blas.h"
 
-/* Values at a point, on average, without which there is no common grid. */
-#define LEAST_DEPTH 2.5
-
 static bool find_carrier(fm_scope *scope, const fm_regression *regression, double *carrier,
                          bool *found)
 {
@@ -52,21 +49,11 @@ static bool adjust_for_gaps(fm_scope *scope, const fm_regression *regression, fm
 static bool project_out(fm_scope *scope, const fm_regression *regression, fm_matrix detail)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_curves *curves = regression->curves;
-    fm_matrix weighted, scores, c, b;
-    if (!fm_clone(scratch, detail, &weighted))
+    fm_matrix b;
+    if (!fm_regression_project(scratch, regression, detail, &b))
         return false;
-    for (size_t j = 0; j < detail.cols; j++) {
-        double mass = 0;
-        for (size_t l = 0; l < detail.rows; l++)
-            mass += FM_AT(curves->mass, l, j);
-        fm_scale(fm_cols(weighted, j, 1), mass / (double)detail.rows);
-    }
-    if (!fm_product(scratch, "NT", curves->values, weighted, &scores) ||
-        !fm_frame_enter(scratch, &regression->frame, scores, &c) ||
-        !fm_frame_leave(scratch, &regression->frame, c, &b))
-        return false;
-    fm_gemm(scope, "TN", -1, b, curves->values, 1, detail);
+    fm_gemm(scope, "TN", -1, fm_recut(b, regression->gram.rows), regression->curves->values, 1,
+            detail);
     return true;
 }
 
@@ -80,7 +67,7 @@ static double spread(const fm_curves *curves, size_t at)
 /* Shrinks the detail, given the residual loss in all and outside the basis.  The rows of one unit
  * may share their noise, so they count as one. */
 static void shrink(const fm_regression *regression, size_t units, double loss, double outside,
-                   fm_template *template)
+                   const fm_template *template)
 {
     const fm_curves *curves = regression->curves;
     const size_t count = curves->mass.rows * curves->mass.cols;
@@ -98,12 +85,10 @@ static void shrink(const fm_regression *regression, size_t units, double loss, d
                          rows_in_unit / fmax(1 - mean_spread * rows_in_unit, 0.1);
     const double freedom = seen - (double)(curves->outputs * regression->frame.t.cols);
     const double signal = freedom > 0 ? fmax(energy - noise * (1 + sqrt(2 / freedom)), 0) : 0;
-    template->signal = signal / mass;
     for (size_t at = 0; at < count; at++) {
         const double own = noise * spread(curves, at) / mean_spread;
         const double share = signal > 0 && curves->mass.v[at] > 0 ? signal / (signal + own) : 0;
         detail[at] *= share;
-        template->variance.v[at] = (1 - share) * template->signal;
     }
 }
 
@@ -136,16 +121,13 @@ bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t u
     *out = (fm_template){.carrier = FM_NEW(scope, double, regression->x.rows),
                          .level = FM_NEW(scope, double, outputs)};
     if (!out->carrier || !out->level || !fm_zeros(scope, outputs, points, &out->detail) ||
-        !fm_zeros(scope, outputs, points, &out->variance) ||
         (wanted && !find_carrier(scope, regression, out->carrier, &wanted)) ||
         (wanted && !fm_curves_centre(scope, curves)))
         return false;
     for (size_t l = 0; wanted && l < outputs; l++)
         out->level[l] = fm_curves_level(curves, l);
 
-    const double depth = curves->fill * (double)curves->count;
-    const bool detailed =
-        wanted && units > 1 && (fm_curves_complete(curves) || depth >= LEAST_DEPTH);
+    const bool detailed = wanted && units > 1 && fm_curves_share_points(curves);
     if ((detailed && !find_detail(first, regression, units, out, filled)) ||
         !fm_clone(scratch, out->detail, &reference))
         return false;
@@ -160,55 +142,4 @@ bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t u
     fm_scope_release(first);
     return fm_regression_pilot(scratch, regression, &pilot) &&
            fm_regression_fill(scope, regression, pilot, filled);
-}
-
-/* How noisy each point is, on any scale, judged by the residuals in the rougher half of the frame.
- */
-static bool find_noisiness(fm_scope *scope, const fm_regression *regression, fm_matrix scatter,
-                           double *noisiness)
-{
-    enum { BLOCK = 1024 };
-    FM_SCRATCH(scratch, scope);
-    const fm_matrix t = regression->frame.t, values = regression->curves->values;
-    const fm_matrix rough = fm_cols(t, t.cols / 2, t.cols - t.cols / 2);
-    if (!fm_congruence(scratch, rough, scatter, &scatter))
-        return false;
-    const double usual = fm_trace(scatter) / (double)rough.cols;
-    for (size_t first = 0; first < values.cols; first += BLOCK) {
-        FM_SCRATCH(inner, scope);
-        fm_matrix u, image;
-        if (!fm_product(inner, "TN", rough,
-                        fm_cols(values, first, fm_min(values.cols - first, BLOCK)), &u) ||
-            !fm_product(inner, "NN", scatter, u, &image))
-            return false;
-        for (size_t j = 0; j < u.cols; j++) {
-            const double expected = usual * fm_dot(u.rows, fm_col(u, j), fm_col(u, j));
-            const double found = fm_dot(u.rows, fm_col(u, j), fm_col(image, j));
-            noisiness[first + j] = expected > 0 ? fmax(found / expected, 0.01) : 1;
-        }
-    }
-    return true;
-}
-
-bool fm_template_localise(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
-                          const fm_template *template)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_matrix variance = template->variance, mass = regression->curves->mass;
-    if (template->signal == 0)
-        return true;
-    double *noisiness = FM_NEW(scratch, double, variance.cols), total = 0, noisy = 0;
-    if (!noisiness || !find_noisiness(scope, regression, filled->scatter, noisiness))
-        return false;
-    for (size_t at = 0; at < mass.rows * mass.cols; at++) {
-        total += mass.v[at];
-        noisy += mass.v[at] * noisiness[at / mass.rows];
-    }
-
-    /* Of the variance, the share `lost` is detail that was shrunk away, and the rest noise. */
-    for (size_t at = 0; at < mass.rows * mass.cols; at++) {
-        const double lost = variance.v[at] / template->signal;
-        variance.v[at] *= lost + (1 - lost) * noisiness[at / mass.rows] * total / noisy;
-    }
-    return true;
 }

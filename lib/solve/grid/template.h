@@ -6,20 +6,14 @@
 #include "solve/grid/regression.h"
 
 typedef struct {
-    double *carrier;    /* carrier' x is 1 for every subject; all zero if nothing was taken out */
-    double *level;      /* of each output */
-    fm_matrix detail;   /* outputs by points */
-    fm_matrix variance; /* of the detail's error */
-    double signal;      /* the variance of the true detail; not needed once the fit is made */
+    double *carrier;  /* carrier' x is 1 for every subject; all zero if nothing was taken out */
+    double *level;    /* of each output */
+    fm_matrix detail; /* outputs by points */
 } fm_template;
 
 /* Makes the template the reference of the regression's `curves`.  It is zero unless `wanted`, and
  * unless the covariates span a constant.  `filled` is what remains, filled from the pilot. */
 FM_MUST bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t units,
                               bool wanted, fm_curves *curves, fm_template *out, fm_filled *filled);
-
-/* Shares the detail's variance out among the points by how noisy they are. */
-FM_MUST bool fm_template_localise(fm_scope *scope, const fm_regression *regression,
-                                  const fm_filled *filled, const fm_template *template);
 
 #endif

@@ -1,0 +1,59 @@
+#include "infer/maxima.h"
+
+#include <gsl/gsl_cdf.h>
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/random.h"
+
+static void normalise_rows(fm_matrix a)
+{
+    for (size_t r = 0; r < a.rows; r++) {
+        double square = 0;
+        for (size_t k = 0; k < a.cols; k++)
+            square += FM_AT(a, r, k) * FM_AT(a, r, k);
+        const double factor = square > 0 ? 1 / sqrt(square) : 0;
+        for (size_t k = 0; k < a.cols; k++)
+            FM_AT(a, r, k) *= factor;
+    }
+}
+
+bool fm_random_directions(fm_scope *scope, size_t dimensions, uint64_t seed, fm_matrix *out)
+{
+    fm_random random = fm_random_start(seed, 0);
+    if (!fm_zeros(scope, FM_DRAWS, dimensions, out))
+        return false;
+    for (size_t at = 0; at < FM_DRAWS * dimensions; at++)
+        out->v[at] = fm_normal(&random);
+    normalise_rows(*out);
+    return true;
+}
+
+FM_VECTORISED static void raise_to(const double *cosine, double *largest)
+{
+#pragma omp simd
+    for (size_t d = 0; d < FM_DRAWS; d++)
+        largest[d] = fabs(cosine[d]) > largest[d] ? fabs(cosine[d]) : largest[d];
+}
+
+bool fm_raise_maxima(fm_scope *scope, fm_matrix directions, fm_matrix errors, size_t first,
+                     fm_matrix largest)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix cosines;
+    normalise_rows(errors);
+    if (!fm_product(scratch, "NT", directions, errors, &cosines))
+        return false;
+    for (size_t c = 0; c < cosines.cols; c++)
+        raise_to(fm_col(cosines, c), fm_col(largest, (first + c) % largest.cols));
+    return true;
+}
+
+double fm_simultaneous_tail(const double *largest, size_t dimensions, double level)
+{
+    const size_t rank = (size_t)ceil(level * (FM_DRAWS + 1));
+    if (rank > FM_DRAWS || dimensions < 2 || !(largest[rank - 1] > 0 && largest[rank - 1] < 1))
+        return 0;
+    const double cosine = largest[rank - 1], df = (double)dimensions - 1;
+    return gsl_cdf_tdist_Q(cosine * sqrt(df / (1 - cosine * cosine)), df);
+}

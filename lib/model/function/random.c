@@ -1,0 +1,302 @@
+#include "model/function/random.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/blas.h"
+#include "data/groups.h"
+
+enum { REML_POINTS = 48 }; /* evenly spaced, from which the variances are found */
+
+/* Numbers the levels that the cohort's rows have. */
+static bool group_rows(fm_scope *scope, const fm_cohort *cohort, const fm_column *column,
+                       fm_partition *out)
+{
+    FM_SCRATCH(scratch, scope);
+    size_t *group = FM_NEW(scratch, size_t, cohort->count);
+    size_t *after = FM_NEW(scratch, size_t, column->levels.count);
+    if (!group || !after)
+        return false;
+    out->count = 0;
+    for (size_t i = 0; i < cohort->count; i++) {
+        const size_t level = column->level[cohort->rows[i]];
+        after[level] = after[level] ? after[level] : ++out->count;
+        group[i] = after[level] - 1;
+    }
+    return fm_bucket(scope, group, cohort->count, out->count, &out->members);
+}
+
+/* Counts the sets of `inner` that lie within one set of `outer`. */
+static bool count_nested(fm_scope *scope, const fm_partition *inner, const fm_partition *outer,
+                         size_t *out)
+{
+    FM_SCRATCH(scratch, scope);
+    size_t *set = FM_NEW(scratch, size_t, outer->members.start[outer->count]);
+    for (size_t s = 0; set && s < outer->count; s++)
+        for (size_t m = 0; m < fm_part_size(outer, s); m++)
+            set[fm_part(outer, s)[m]] = s;
+    *out = 0;
+    for (size_t s = 0; set && s < inner->count; s++) {
+        const size_t *member = fm_part(inner, s), count = fm_part_size(inner, s);
+        size_t same = 1;
+        while (same < count && set[member[same]] == set[*member])
+            same++;
+        *out += same == count;
+    }
+    return set != NULL;
+}
+
+/* What a random effect's columns, one for each group, have that x lacks, and what they have that
+ * the groups' indicators lack, as shares of their squares.  The rows of q span x. */
+static void own_shares(const fm_partition *groups, fm_matrix z, fm_matrix q, double *room,
+                       double *beyond_fixed, double *within_groups)
+{
+    const double whole = fm_inner(z, z);
+    *beyond_fixed = *within_groups = 1;
+    for (size_t g = 0; g < groups->count; g++) {
+        const size_t *member = fm_part(groups, g), count = fm_part_size(groups, g);
+        double sum = 0;
+        fm_fill(fm_view(room, q.rows, 1), 0);
+        for (size_t m = 0; m < count; m++) {
+            fm_axpy(q.rows, FM_AT(z, 0, member[m]), fm_col(q, member[m]), room);
+            sum += FM_AT(z, 0, member[m]);
+        }
+        *beyond_fixed -= fm_dot(q.rows, room, room) / whole;
+        *within_groups -= sum * sum / (double)count / whole;
+    }
+}
+
+/* Why the design cannot identify a term's variances; *reason is NULL if it can.  Sparse curves show
+ * a random curve by its smoothness, and so need no repeated rows. */
+static bool find_obstacle(fm_scope *scope, const fm_cohort *cohort, const fm_random_effect *term,
+                          const fm_design *effects, const char **reason)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t rows = cohort->count;
+    bool sparse = true;
+    for (size_t f = 0; f < cohort->responses; f++)
+        sparse &= cohort->response[f].sparse;
+    *reason = term->groups.count < 2 ? "there is only one group"
+              : !sparse && rows <= term->groups.count * term->z.rows
+                  ? "there are no more rows than random effects"
+                  : NULL;
+
+    double *room = FM_NEW(scratch, double, cohort->x.rows);
+    fm_matrix ones, y;
+    fm_gls fit;
+    if (!room || !fm_zeros(scratch, 1, rows, &ones) || !fm_zeros(scratch, 1, rows, &y))
+        return false;
+    fm_fill(ones, 1);
+    if (!fm_gls_fit(scratch, &(fm_mixed){.x = cohort->x, .weight = ones.v}, y, &fit))
+        return false;
+    for (size_t c = 0; !*reason && c < term->z.rows; c++) {
+        double beyond_fixed, within_groups;
+        own_shares(&term->groups, fm_rows(term->z, c, 1), fit.q, room, &beyond_fixed,
+                   &within_groups);
+        const char *const what = beyond_fixed < 1e-8 ? "the fixed terms give each group its own"
+                                 : c && effects->formula->intercept && within_groups < 1e-8
+                                     ? "no group has more than one value of"
+                                     : NULL;
+        if (what && !(*reason = fm_format(scope, "%s %s", what, effects->name[c])))
+            return false;
+    }
+    return true;
+}
+
+static bool refuse(fm_scope *scope, const fm_cohort *cohort, const char *name, const char *reason)
+{
+    return reason && fm_fail(scope, "%s: the variance between levels of %s cannot be found: %s",
+                             cohort->response->sample->source, name, reason);
+}
+
+static bool check_nesting(fm_scope *scope, const fm_cohort *cohort, const fm_mixed *mixed, size_t t)
+{
+    const fm_random_effect *term = &mixed->term[t];
+    const fm_random_label *label = &cohort->random[t];
+    const bool last = t + 1 == mixed->terms;
+    const fm_partition *outer = last ? &mixed->units : &term[1].groups;
+    const char *wider = last ? cohort->data->records.group.name : label[1].name;
+    size_t nested;
+    if (!count_nested(scope, &term->groups, outer, &nested))
+        return false;
+    if (nested < term->groups.count)
+        return fm_fail(scope, "%s: each level of %s must lie within one %s%s",
+                       cohort->response->sample->source, label->name,
+                       wider ? "level of " : "row, if the rows are independent",
+                       wider ? wider : "");
+    for (size_t c = 0; !last && outer->count == term->groups.count && c < term->z.rows; c++)
+        for (size_t other = 0; other < term[1].z.rows; other++)
+            if (strcmp(label->effects.name[c], label[1].effects.name[other]) == 0)
+                return refuse(scope, cohort, label->name,
+                              fm_format(scope, "they are those of %s too", wider));
+    return true;
+}
+
+/* The terms go in order of their number of groups, the greatest first. */
+static bool read_terms(fm_scope *scope, fm_cohort *cohort, fm_mixed *mixed)
+{
+    const fm_formula *formula = cohort->data->formula;
+    const fm_records *records = &cohort->data->records;
+    for (size_t r = 0; r < formula->randoms; r++) {
+        fm_random_label label = {.name = formula->random[r].name};
+        fm_random_effect term = {0};
+        fm_column column;
+        const char *reason;
+        if (!fm_random_groups(scope, &formula->random[r], records, &column) ||
+            !group_rows(scope, cohort, &column, &term.groups) ||
+            !fm_design_learn(scope, formula->random[r].effects, records, cohort->rows,
+                             cohort->count, false, &label.effects) ||
+            !fm_design_apply(scope, &label.effects, records, cohort->rows, cohort->count, false,
+                             &term.z) ||
+            !find_obstacle(scope, cohort, &term, &label.effects, &reason))
+            return false;
+        if (reason)
+            return refuse(scope, cohort, label.name, reason);
+        size_t at = mixed->terms++;
+        for (; at && mixed->term[at - 1].groups.count < term.groups.count; at--) {
+            mixed->term[at] = mixed->term[at - 1];
+            cohort->random[at] = cohort->random[at - 1];
+        }
+        mixed->term[at] = term;
+        cohort->random[at] = label;
+    }
+    for (size_t t = 0; t < mixed->terms; t++)
+        if (!check_nesting(scope, cohort, mixed, t))
+            return false;
+    return true;
+}
+
+/* (1 | group), unless there is an obstacle. */
+static bool add_default_term(fm_scope *scope, fm_cohort *cohort, fm_mixed *mixed)
+{
+    static const fm_formula level = {.intercept = true};
+    const fm_records *records = &cohort->data->records;
+    fm_design *effects = &cohort->random->effects;
+    const char *reason;
+    cohort->random->name = records->group.name;
+    mixed->term->groups = mixed->units;
+    if (!fm_design_learn(scope, &level, records, cohort->rows, cohort->count, false, effects) ||
+        !fm_zeros(scope, 1, cohort->count, &mixed->term->z))
+        return false;
+    fm_fill(mixed->term->z, 1);
+    if (!find_obstacle(scope, cohort, mixed->term, effects, &reason))
+        return false;
+    mixed->terms = !reason;
+    return true;
+}
+
+static bool find_variances(fm_scope *scope, const fm_cohort *cohort, fm_response *response)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = &response->curves;
+    const size_t outputs = curves->outputs;
+    size_t *used = FM_NEW(scratch, size_t, curves->mass.cols), points = 0;
+    for (size_t j = 0; used && j < curves->mass.cols; j++)
+        if (fm_sum(outputs, fm_col(curves->mass, j)) > 0)
+            used[points++] = j;
+    const size_t count = fm_min(points, REML_POINTS);
+    fm_matrix y;
+    bool ok = used && fm_zeros(scratch, count * outputs, cohort->count, &y);
+    for (size_t k = 0; ok && k < count; k++)
+        ok = fm_values_read(scope, curves->observed,
+                            used[(2 * k + 1) * points / (2 * count)] * outputs, cohort->rows,
+                            fm_rows(y, k * outputs, outputs));
+    return ok && fm_reml(scope, &response->mixed, y, &response->variance);
+}
+
+/* Whether a covariate is a factor of the fixed terms. */
+static bool is_fixed_factor(const fm_cohort *cohort, size_t c)
+{
+    return cohort->data->records.covariate[c].level &&
+           !cohort->data->formula->covariate[c].random_only;
+}
+
+bool fm_add_random_curves(fm_scope *scope, fm_cohort *cohort, bool wanted)
+{
+    const fm_records *records = &cohort->data->records;
+    const size_t written = cohort->data->formula->randoms;
+    double *weight = FM_NEW(scope, double, cohort->count), total = 0;
+    fm_mixed mixed = {cohort->x, weight, .term = FM_NEW(scope, fm_random_effect, written + 1),
+                      .units = cohort->units};
+    if (!weight || !mixed.term || !(cohort->random = FM_NEW(scope, fm_random_label, written + 1)))
+        return false;
+    for (size_t i = 0; i < cohort->count; i++)
+        total += cohort->weight[cohort->rows[i]];
+    for (size_t i = 0; i < cohort->count; i++)
+        weight[i] = cohort->weight[cohort->rows[i]] * (double)cohort->count / total;
+    for (size_t c = 0; records->group.name && !written && c < records->covariates; c++)
+        mixed.own_level |= is_fixed_factor(cohort, c) &&
+                           strcmp(records->covariate[c].name, records->group.name) == 0;
+    if (written ? !read_terms(scope, cohort, &mixed)
+                : wanted && records->group.name && !add_default_term(scope, cohort, &mixed))
+        return false;
+
+    for (fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++) {
+        r->mixed = mixed;
+        bool ok = (r->mixed.term = FM_COPY(scope, fm_random_effect, mixed.term, written + 1));
+        for (size_t t = 0; ok && t < mixed.terms; t++)
+            ok =
+                fm_zeros(scope, mixed.term[t].z.rows, mixed.term[t].z.rows, &r->mixed.term[t].root);
+        if (!ok || (mixed.terms && !r->sparse && !find_variances(scope, cohort, r)))
+            return false;
+    }
+    return true;
+}
+
+/* A series has two terms for each of the response's, which add up, and may have one before them,
+ * which belongs to the residual. */
+bool fm_add_variance_facts(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+                           const fm_mixed *mixed, double variance, fm_model *model)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t terms = response->mixed.terms, each = response->sparse ? 2 : 1;
+    const char *end =
+        cohort->responses > 1 ? fm_format(scratch, ".%s", response->sample->name) : "";
+    if (!terms || !end || isnan(variance))
+        return end != NULL;
+    const fm_random_effect *term = mixed->term + mixed->terms - each * terms;
+    const double own = term > mixed->term ? fm_inner(mixed->term->root, mixed->term->root) : 0;
+    for (const fm_random_label *label = cohort->random; label < cohort->random + terms; label++) {
+        const fm_design *effects = &label->effects;
+        fm_matrix sum, root;
+        bool ok = fm_zeros(scratch, effects->columns, effects->columns, &sum);
+        for (size_t k = 0; ok && k < each; k++)
+            if ((ok = fm_product(scratch, "NN", effects->to_user, term++->root, &root)))
+                fm_syrk(scope, FM_AS_IS, variance, root, 1, sum);
+        for (size_t a = 0; ok && a < effects->columns; a++)
+            for (size_t b = a; ok && b < effects->columns; b++)
+                ok = fm_model_add_fact(
+                    scope, model,
+                    a == b
+                        ? fm_format(scope, "variance.%s.%s%s", label->name, effects->name[a], end)
+                        : fm_format(scope, "covariance.%s.%s.%s%s", label->name, effects->name[a],
+                                    effects->name[b], end),
+                    FM_AT(sum, a, b));
+        if (!ok)
+            return false;
+    }
+    return fm_model_add_fact(scope, model, fm_format(scope, "variance.residual%s", end),
+                             variance * (1 + own));
+}
+
+bool fm_note_own_levels(fm_scope *scope, const fm_cohort *cohort)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_records *records = &cohort->data->records;
+    for (size_t c = 0; c < records->covariates; c++) {
+        fm_partition levels;
+        size_t alone = 0;
+        if (is_fixed_factor(cohort, c) &&
+            (!group_rows(scratch, cohort, &records->covariate[c], &levels) ||
+             !count_nested(scope, &levels, &cohort->units, &alone)))
+            return false;
+        if (alone)
+            fm_note(scope,
+                    "%zu of the %zu levels of \"%s\" %s to one %s, whose own curve the model "
+                    "reveals; mind that before you share it",
+                    alone, levels.count, records->covariate[c].name,
+                    alone > 1 ? "each belong" : "belongs",
+                    records->group.name ? records->group.name : "row");
+    }
+    return true;
+}

@@ -1,0 +1,21 @@
+/* What the fit takes from generalised least squares without a penalty: its bands, and its
+ * allowance for random curves. */
+#ifndef FM_MODEL_FUNCTION_UNPENALISED_H
+#define FM_MODEL_FUNCTION_UNPENALISED_H
+
+#include "model/function/fitted.h"
+
+/* Whether the curves share too few points for least squares at each. */
+bool fm_is_sparse(const fm_curves *curves, size_t columns);
+
+/* How much the random curves change least squares' coefficients, stacked and in the basis. */
+FM_MUST bool fm_random_change(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+                              const fm_regression *regression, fm_matrix *out);
+
+/* Gives a fit that is otherwise whole its bands, if the data leave residuals, and the model its
+ * variance components.  Only sparse curves need the regression and the fit's `edf`. */
+FM_MUST bool fm_find_bands(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+                           const fm_regression *regression, double edf, fm_fitted_function *fit,
+                           fm_model *model);
+
+#endif

@@ -1,0 +1,167 @@
+#include "solve/grid/mixed.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+
+/* An eigenvalue of the columns' correlations below this is rounding error. */
+#define ALIASED 1e-11
+
+/* c -= factor (c u) u', on the members' columns.  `sum` is room for a column. */
+FM_VECTORISED static void deflate(fm_matrix c, fm_matrix u, const size_t *member, size_t count,
+                                  double factor, double *sum)
+{
+    for (size_t r = 0; r < c.rows; r++)
+        sum[r] = 0;
+    for (size_t m = 0; m < count; m++) {
+        const double *own = fm_col(c, member[m]), share = FM_AT(u, 0, member[m]);
+#pragma omp simd
+        for (size_t r = 0; r < c.rows; r++)
+            sum[r] += share * own[r];
+    }
+    for (size_t m = 0; m < count; m++) {
+        double *own = fm_col(c, member[m]);
+        const double share = factor * FM_AT(u, 0, member[m]);
+#pragma omp simd
+        for (size_t r = 0; r < c.rows; r++)
+            own[r] -= share * sum[r];
+    }
+}
+
+static void weigh(const fm_mixed *mixed, const bool *seen, fm_matrix c)
+{
+    for (size_t i = 0; c.rows && i < c.cols; i++)
+        if (seen && !seen[i])
+            fm_fill(fm_cols(c, i, 1), 0);
+        else if (mixed->weight[i] != 1)
+            fm_scale(fm_cols(c, i, 1), sqrt(mixed->weight[i]));
+}
+
+/* After weighting, V = I + the sum of u u' over the rows u of L'z and the groups.  These are taken
+ * out one at a time, by (I + u u')^-1/2 = I - u u' / (r (r + 1)) with r^2 = 1 + u'u, which is
+ * applied to the u that remain as well.  So the cost follows the rows, and not the groups' squares.
+ */
+bool fm_whiten(fm_scope *scope, const fm_mixed *mixed, const bool *seen, fm_matrix c,
+               double *log_det)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_random_effect *const end = mixed->term + mixed->terms;
+    size_t effects = 0, e = 0;
+    double total = 0;
+    for (const fm_random_effect *term = mixed->term; term < end; term++)
+        effects += term->z.rows;
+    double *sum = FM_NEW(scratch, double, c.rows + effects);
+    fm_matrix u;
+    if (!sum || !fm_zeros(scratch, effects, c.cols, &u))
+        return false;
+    for (const fm_random_effect *term = mixed->term; term < end; term++)
+        for (size_t first = 0, q = term->root.rows; first < term->z.rows; first += q, e += q)
+            fm_gemm(scope, "TN", 1, term->root, fm_rows(term->z, first, q), 0, fm_rows(u, e, q));
+    weigh(mixed, seen, u);
+    weigh(mixed, seen, c);
+
+    for (const fm_random_effect *term = mixed->term; term < end; term++)
+        for (size_t k = 0; k < term->z.rows; k++) {
+            const fm_matrix own = fm_rows(u, 0, 1);
+            u = fm_rows(u, 1, u.rows - 1);
+            for (size_t g = 0; g < term->groups.count; g++) {
+                const size_t *member = fm_part(&term->groups, g);
+                const size_t count = fm_part_size(&term->groups, g);
+                double square = 1;
+                for (size_t m = 0; m < count; m++)
+                    square += FM_AT(own, 0, member[m]) * FM_AT(own, 0, member[m]);
+                const double factor = 1 / (square + sqrt(square));
+                deflate(c, own, member, count, factor, sum);
+                if (u.rows)
+                    deflate(u, own, member, count, factor, sum);
+                total += log_det ? log(square) : 0;
+            }
+        }
+    if (log_det)
+        *log_det = total;
+    return true;
+}
+
+/* With D the columns' lengths and x x' = D E diag(values) E' D, solve = D^-1 E diag(values)^-1/2.
+ */
+static bool orthonormalise(fm_scope *scope, fm_matrix x, fm_gls *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t columns = x.rows;
+    double *length = FM_NEW2(scratch, double, 2, columns);
+    fm_matrix e;
+    if (!length || !fm_zeros(scope, columns, columns, &e))
+        return false;
+    double *const values = length + columns;
+    fm_syrk(scope, FM_AS_IS, 1, x, 0, e);
+    for (size_t p = 0; p < columns; p++) {
+        length[p] = FM_AT(e, p, p) > 0 ? sqrt(FM_AT(e, p, p)) : 1;
+        out->log_det += 2 * log(length[p]);
+    }
+    for (size_t at = 0; at < columns * columns; at++)
+        e.v[at] /= length[at % columns] * length[at / columns];
+    if (!fm_eigen(scope, e, values))
+        return false;
+
+    size_t aliased = 0;
+    for (size_t k = 0; k < columns; k++) {
+        const fm_matrix own = fm_cols(e, k, 1);
+        for (size_t p = 0; p < columns; p++)
+            own.v[p] /= length[p];
+        aliased += values[k] < ALIASED;
+        fm_scale(own, 1 / sqrt(values[k] < ALIASED ? fm_inner(own, own) : values[k]));
+        out->log_det += values[k] < ALIASED ? 0 : log(values[k]);
+    }
+    out->null = fm_cols(e, 0, aliased);
+    out->solve = fm_cols(e, aliased, columns - aliased);
+    return fm_product(scope, "TN", out->solve, x, &out->q);
+}
+
+FM_VECTORISED static void add_squares(fm_matrix a, double *sum)
+{
+    for (size_t i = 0; i < a.cols; i++)
+#pragma omp simd
+        for (size_t r = 0; r < a.rows; r++)
+            sum[r] += FM_AT(a, r, i) * FM_AT(a, r, i);
+}
+
+bool fm_gls_fit(fm_scope *scope, const fm_mixed *mixed, fm_matrix y, fm_gls *out)
+{
+    FM_SCRATCH(scratch, scope);
+    bool *seen = FM_NEW(scope, bool, y.cols);
+    size_t count = 0;
+    fm_matrix x;
+    *out = (fm_gls){.seen = seen, .residuals = y, .rss = FM_NEW(scope, double, y.rows)};
+    if (!seen || !out->rss || !fm_clone(scratch, mixed->x, &x))
+        return false;
+    for (size_t i = 0; i < y.cols; i++)
+        count += seen[i] = !isnan(FM_AT(y, 0, i));
+    if (!fm_whiten(scope, mixed, seen, x, &out->log_det) ||
+        !fm_whiten(scope, mixed, seen, y, NULL) || !orthonormalise(scope, x, out) ||
+        !fm_product(scope, "NT", y, out->q, &out->projection))
+        return false;
+    fm_gemm(scope, "NN", -1, out->projection, out->q, 1, y);
+    add_squares(y, out->rss);
+    out->df = count - fm_min(out->q.rows, count);
+    return true;
+}
+
+FM_VECTORISED static void mark_changes(fm_matrix y, size_t *changes)
+{
+    for (size_t i = 0; i < y.cols; i++)
+#pragma omp simd
+        for (size_t r = 1; r < y.rows; r++)
+            changes[r - 1] |= (size_t)(isnan(FM_AT(y, r - 1, i)) != isnan(FM_AT(y, r, i)));
+}
+
+size_t *fm_runs_of_gaps(fm_scope *scope, fm_matrix y)
+{
+    size_t *end = FM_NEW(scope, size_t, y.rows);
+    if (!end)
+        return NULL;
+    mark_changes(y, end);
+    for (size_t r = y.rows; r--;)
+        end[r] = end[r] || r + 1 == y.rows ? r + 1 : end[r + 1];
+    return end;
+}

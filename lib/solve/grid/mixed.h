@@ -1,0 +1,57 @@
+/* The linear mixed model of the rows at one point,
+ *
+ *     y_i = x_i'b + sum_t z_ti' g_t(group of i) + e_i,   var e_i = s^2 / w_i,  var g_t = s^2 L_t
+ * L_t',
+ *
+ * whose covariance is s^2 V: its whitening, generalised least squares, and REML.  Here a matrix has
+ * a column for each row of the data. */
+#ifndef FM_SOLVE_GRID_MIXED_H
+#define FM_SOLVE_GRID_MIXED_H
+
+#include "solve/grid/regression.h"
+
+typedef struct {
+    fm_partition groups;
+    fm_matrix z;    /* may stack several sets of effects, which are independent and share L */
+    fm_matrix root; /* L, lower triangular */
+} fm_random_effect;
+
+typedef struct {
+    fm_matrix x;
+    const double *weight;
+    size_t terms;
+    fm_random_effect *term; /* each one's groups lie within those of the next */
+    fm_partition units;     /* which are independent: the outermost groups, or wider ones */
+    bool own_level;         /* x has a factor whose levels are the units */
+} fm_mixed;
+
+/* c = c T', where T'T is the inverse of V on the rows that are `seen`, or on all if that is NULL.
+ * The other columns become 0.  T mixes only the rows of one unit.  Unless `log_det` is
+ * NULL it gets log det V, but for the weights' share. */
+FM_MUST bool fm_whiten(fm_scope *scope, const fm_mixed *mixed, const bool *seen, fm_matrix c,
+                       double *log_det);
+
+/* The fit of several responses that have the same gaps.  The coefficients are solve projection'. */
+typedef struct {
+    bool *seen;           /* each row of the data */
+    size_t df;            /* of the residuals */
+    fm_matrix q;          /* orthonormal rows that span the whitened x */
+    fm_matrix null;       /* unit columns that span what the rows leave undetermined */
+    fm_matrix solve;      /* columns of x by the rank */
+    fm_matrix projection; /* the whitened y times q' */
+    fm_matrix residuals;  /* whitened, and 0 in the gaps */
+    double *rss;
+    double log_det; /* of V, and of x V^-1 x' */
+} fm_gls;
+
+/* y has a row for each response, with NaN in the gaps, and becomes the residuals. */
+FM_MUST bool fm_gls_fit(fm_scope *scope, const fm_mixed *mixed, fm_matrix y, fm_gls *out);
+
+/* For each row of y, the end of the run of rows that have the same gaps. */
+FM_MUST size_t *fm_runs_of_gaps(fm_scope *scope, fm_matrix y);
+
+/* Sets the L that maximise the restricted likelihood of the rows of y, taken as independent
+ * responses with their own b and a common s^2, which is returned as `variance`. */
+FM_MUST bool fm_reml(fm_scope *scope, const fm_mixed *mixed, fm_matrix y, double *variance);
+
+#endif
