@@ -7,8 +7,7 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
-#include "term/coding.h"
-#include "term/term.h"
+#include "term/variable.h"
 
 /* A column is collinear if less than this share of its length is its own, as in R. */
 #define COLLINEAR 1e-7
@@ -19,18 +18,14 @@ typedef struct {
     bool centred;
 } role;
 
-/* A factor, a number, or several numbers such as poly(age, 2). */
-typedef struct {
-    size_t first, count; /* among the values that are read for a record */
-    fm_coding *coding;   /* of each */
-    const char **name;   /* of each, as its coefficient has it */
-} variable;
+/* R's columns; the same but for smooths, which are rotated; or those centred and scaled too. */
+typedef enum { USERS, ROTATED, CENTRED } columns_wanted;
 
 struct fm_layout {
     bool as_written;
     void **learnt; /* by each of the formula's calls */
-    variable *variable;
-    size_t values;
+    fm_variable *variable;
+    size_t *first; /* where each one's values begin among a record's, and then their count */
     role (*role)[FM_MAX_ORDER]; /* for each of the formula's terms */
 };
 
@@ -86,7 +81,7 @@ static void assign_roles(const fm_design *d, size_t t, role *roles)
     }
 }
 
-static size_t width(const variable *v, role r)
+static size_t width(const fm_variable *v, role r)
 {
     return v->coding->levels.count ? v->coding->levels.count - r.contrasts : v->count;
 }
@@ -97,7 +92,7 @@ static const char *name_of(fm_scope *scope, const fm_design *d, size_t t, size_t
     const fm_term *term = &d->formula->term[t];
     const char *name = "";
     for (size_t s = 0; name && s < term->order; s++) {
-        const variable *v = &d->layout->variable[term->variable[s]];
+        const fm_variable *v = &d->layout->variable[term->variable[s]];
         const role r = d->layout->role[t][s];
         const char *own = d->formula->variable[term->variable[s]]->label, *level = "";
         if (column != FM_NONE) {
@@ -126,11 +121,31 @@ static bool describe(fm_scope *scope, const fm_design *d, size_t t, fm_design_te
     const fm_term *term = &f->term[t];
     for (size_t later = t + 1; !d->layout->as_written && later < f->terms; later++)
         out->interacts |= contains(&f->term[later], term);
+    out->is_smooth = term->order == 1 && d->layout->variable[term->variable[0]].penalty;
     out->is_factor = term->order == 1 && is_factor(d, term->variable[0]);
     return !out->is_factor || !d->layout->role[t][0].contrasts ||
            (out->reference =
                 fm_format(scope, "%s%s", out->name,
                           d->layout->variable[term->variable[0]].coding->levels.name[0]));
+}
+
+/* A product's column has the sum of its variables' penalties. */
+static bool weigh_columns(fm_scope *scope, fm_design *d)
+{
+    const fm_formula *f = d->formula;
+    for (size_t t = 0; t < f->terms; t++) {
+        fm_design_term *term = &d->term[t + f->intercept];
+        for (size_t s = 0, step = 1; s < f->term[t].order; s++) {
+            const fm_variable *v = &d->layout->variable[f->term[t].variable[s]];
+            term->penalised |= v->penalty != NULL;
+            if (v->penalty && !d->penalty && !(d->penalty = FM_NEW(scope, double, d->columns)))
+                return false;
+            for (size_t j = 0; v->penalty && j < term->columns; j++)
+                d->penalty[term->first + j] += v->penalty[j / step % v->count];
+            step *= width(v, d->layout->role[t][s]);
+        }
+    }
+    return true;
 }
 
 static bool lay_out(fm_scope *scope, fm_design *d)
@@ -141,12 +156,13 @@ static bool lay_out(fm_scope *scope, fm_design *d)
     d->term = FM_NEW(scope, fm_design_term, d->terms);
     layout->role = fm_alloc(scope, f->terms, FM_MAX_ORDER, sizeof(role));
     d->is_factor = FM_NEW(scope, bool, f->covariates);
-    if (!d->term || !layout->role || !d->is_factor)
+    layout->first = FM_NEW(scope, size_t, f->variables + 1);
+    if (!d->term || !layout->first || !layout->role || !d->is_factor)
         return false;
     for (size_t c = 0; c < f->covariates; c++)
         d->is_factor[c] = f->covariate[c].as_labels;
-    for (size_t v = 0; v < f->variables; layout->values += layout->variable[v++].count) {
-        layout->variable[v].first = layout->values;
+    for (size_t v = 0; v < f->variables; v++) {
+        layout->first[v + 1] = layout->first[v] + layout->variable[v].count;
         if (f->variable[v]->origin == FM_COVARIATE)
             d->is_factor[f->variable[v]->index] = is_factor(d, v);
     }
@@ -174,22 +190,23 @@ static bool lay_out(fm_scope *scope, fm_design *d)
             if (!(d->name[d->term[t].first + j] =
                       t < f->intercept ? d->term[t].name : name_of(scope, d, t - f->intercept, j)))
                 return false;
-    return true;
+    return weigh_columns(scope, d);
 }
 
 /* One record's columns of term t, from its variables' values. */
-static void expand(const fm_design *d, size_t t, const double *values, bool as_written, double *x)
+static void expand(const fm_design *d, size_t t, const double *values, columns_wanted wanted,
+                   double *x)
 {
     const fm_term *term = &d->formula->term[t];
     size_t filled = 1;
     x[0] = 1;
     for (size_t s = 0; s < term->order; s++) {
-        const variable *v = &d->layout->variable[term->variable[s]];
+        const fm_variable *v = &d->layout->variable[term->variable[s]];
+        const double *own = values + d->layout->first[term->variable[s]];
         const role r = d->layout->role[t][s];
-        const fm_style style = as_written ? FM_AS_IN_R : r.centred ? FM_CENTRED : FM_SCALED;
+        const fm_style style = wanted != CENTRED ? FM_AS_IN_R : r.centred ? FM_CENTRED : FM_SCALED;
         for (size_t j = width(v, r); j--;) {
-            const size_t k = v->count > 1 ? j : 0;
-            const double code = fm_code(&v->coding[k], style, r.contrasts, values[v->first + k], j);
+            const double code = fm_variable_code(v, style, r.contrasts, wanted != USERS, own, j);
             for (size_t i = 0; i < filled; i++)
                 x[j * filled + i] = code * x[i];
         }
@@ -208,28 +225,16 @@ static fm_evaluation on_rows(const fm_design *d, const fm_records *records, cons
 static bool read_values(fm_scope *scope, const fm_design *d, const fm_records *records,
                         const size_t *rows, size_t count, bool lenient, fm_matrix *out)
 {
-    FM_SCRATCH(scratch, scope);
+    const struct fm_layout *layout = d->layout;
     const fm_evaluation on = on_rows(d, records, rows, count);
-    const fm_origin *origin = fm_origins(scratch, &on);
-    if (!origin || !fm_zeros(scope, d->layout->values, count, out))
-        return false;
-    for (size_t k = 0; k < d->formula->variables; k++) {
-        const variable *v = &d->layout->variable[k];
-        fm_value value;
-        if (!fm_evaluate(scratch, scratch, &on, d->formula->variable[k], &value))
-            return false;
-        if (value.width != v->count || (value.column->level != NULL) != is_factor(d, k))
-            return fm_fail(scope, "%s: %s is not of the kind that was fitted",
-                           records->origin->file, d->formula->variable[k]->label);
-        for (size_t j = 0; j < v->count; j++)
-            if (!fm_coding_values(scope, &v->coding[j], &value.column[j], origin, NULL, lenient,
-                                  fm_rows(*out, v->first + j, 1)))
-                return false;
-    }
-    return true;
+    bool ok = fm_zeros(scope, layout->first[d->formula->variables], count, out);
+    for (size_t v = 0; ok && v < d->formula->variables; v++)
+        ok = fm_variable_values(scope, &layout->variable[v], &on, lenient,
+                                fm_rows(*out, layout->first[v], layout->variable[v].count));
+    return ok;
 }
 
-static bool encode(fm_scope *scope, const fm_design *d, fm_matrix values, bool as_written,
+static bool encode(fm_scope *scope, const fm_design *d, fm_matrix values, columns_wanted wanted,
                    fm_matrix *out)
 {
     const fm_formula *f = d->formula;
@@ -239,7 +244,7 @@ static bool encode(fm_scope *scope, const fm_design *d, fm_matrix values, bool a
         const bool complete = fm_finite(fm_cols(values, i, 1));
         fm_fill(fm_cols(*out, i, 1), complete ? 1 : NAN);
         for (size_t t = 0; complete && t < f->terms; t++)
-            expand(d, t, fm_col(values, i), as_written,
+            expand(d, t, fm_col(values, i), wanted,
                    fm_col(*out, i) + d->term[t + f->intercept].first);
     }
     return true;
@@ -251,7 +256,7 @@ bool fm_design_apply(fm_scope *scope, const fm_design *design, const fm_records 
     FM_SCRATCH(scratch, scope);
     fm_matrix values;
     return read_values(scratch, design, records, rows, count, lenient, &values) &&
-           encode(scope, design, values, design->layout->as_written, out);
+           encode(scope, design, values, design->layout->as_written ? ROTATED : CENTRED, out);
 }
 
 /* Names the terms whose columns make up column j, from the triangle r of the design's QR. */
@@ -283,7 +288,7 @@ static bool relate(fm_scope *scope, fm_design *d, fm_matrix values)
 {
     FM_SCRATCH(scratch, scope);
     fm_matrix x, q, r, user, projected;
-    if (!encode(scratch, d, values, false, &x) || !fm_transposed(scratch, x, &q) ||
+    if (!encode(scratch, d, values, CENTRED, &x) || !fm_transposed(scratch, x, &q) ||
         !fm_zeros(scratch, d->columns, d->columns, &r) || !fm_qr(scratch, q, r))
         return false;
     for (size_t j = 0; j < d->columns; j++) {
@@ -291,13 +296,16 @@ static bool relate(fm_scope *scope, fm_design *d, fm_matrix values)
         if (!(fabs(FM_AT(r, j, j)) > COLLINEAR * sqrt(fmax(squared, 1))))
             return refuse_collinear(scope, d, r, j);
     }
-    if (!encode(scratch, d, values, true, &user))
+    if (!encode(scratch, d, values, USERS, &user) ||
+        (d->layout->as_written && !encode(scratch, d, values, ROTATED, &x)))
         return false;
     fm_fill(d->mean, 0);
     for (size_t i = 0; i < x.cols; i++)
-        fm_add(d->mean, 1 / (double)x.cols, fm_cols(d->layout->as_written ? user : x, i, 1));
-    if (d->layout->as_written)
+        fm_add(d->mean, 1 / (double)x.cols, fm_cols(x, i, 1));
+    if (d->layout->as_written && !d->penalty)
         return true;
+    if (d->layout->as_written)
+        fm_gemm(scratch, "TT", 1, q, x, 0, r);
     fm_assign(d->to_user, r);
     return fm_product(scratch, "TT", q, user, &projected) &&
            fm_lu_solve(scratch, projected, d->to_user);
@@ -309,7 +317,7 @@ static bool begin(fm_scope *scope, const fm_formula *formula, bool as_written, f
     if (!out->layout)
         return false;
     out->layout->as_written = as_written;
-    return (out->layout->variable = FM_NEW(scope, variable, formula->variables)) &&
+    return (out->layout->variable = FM_NEW(scope, fm_variable, formula->variables)) &&
            (out->layout->learnt = FM_NEW(scope, void *, formula->calls));
 }
 
@@ -326,19 +334,10 @@ static bool learn_variables(fm_scope *scope, const fm_design *d, const fm_record
         all[i] = true;
         weight[i] = records->weight.number ? records->weight.number[rows ? rows[i] : i] : 1;
     }
-    for (size_t k = 0; k < d->formula->variables; k++) {
-        variable *v = &d->layout->variable[k];
-        fm_value value;
-        if (!fm_evaluate(scope, scratch, &on, d->formula->variable[k], &value) ||
-            !(v->coding = FM_NEW(scope, fm_coding, value.width)) ||
-            !(v->name = FM_NEW(scope, const char *, value.width)))
+    for (size_t v = 0; v < d->formula->variables; v++)
+        if (!fm_variable_learn(scope, &on, weight, d->formula->variable[v],
+                               &d->layout->variable[v]))
             return false;
-        for (; v->count < value.width; v->count++)
-            if (!(v->name[v->count] = fm_format(scope, "%s", value.column[v->count].name)) ||
-                !fm_coding_learn(scope, &value.column[v->count], weight, NULL, count,
-                                 &v->coding[v->count]))
-                return fm_blame(scope, records->origin[rows ? rows[0] : 0].file);
-    }
     return true;
 }
 
@@ -366,40 +365,47 @@ bool fm_design_learn(fm_scope *scope, const fm_formula *formula, const fm_record
                                (relate(scope, out, values) || fm_blame(scope, file)));
 }
 
+bool fm_design_smooth(fm_scope *scope, const fm_design *design, size_t t, fm_matrix *positions,
+                      fm_matrix *out)
+{
+    enum { STEPS = 100 };
+    FM_SCRATCH(scratch, scope);
+    const fm_design_term *term = &design->term[t];
+    const fm_expression *e =
+        design->formula
+            ->variable[design->formula->term[t - design->formula->intercept].variable[0]];
+    const void *learnt = design->layout->learnt[e->index];
+    double from, to;
+    e->kind->range(learnt, &from, &to);
+    if (!fm_zeros(scope, 1, STEPS + 1, positions) ||
+        !fm_zeros(scope, design->columns, STEPS + 1, out))
+        return false;
+    for (size_t i = 0; i <= STEPS; i++)
+        positions->v[i] = (from * (double)(STEPS - i) + to * (double)i) / STEPS;
+    fm_column grid = {.number = positions->v};
+    fm_value value;
+    if (!e->kind->apply(
+            scratch,
+            &(fm_call){e->kind, e->label, {{.width = 1, .column = &grid}}, .rows = STEPS + 1},
+            learnt, &value))
+        return false;
+    for (size_t j = 0; j < fm_min(value.width, term->columns); j++)
+        fm_gemm(scope, "TN", 1, fm_rows(design->to_user, term->first + j, 1),
+                fm_view(value.column[j].number, 1, STEPS + 1), 1, *out);
+    return true;
+}
+
 void fm_design_store(fm_archive archive, const fm_design *design)
 {
     fm_store_count(archive, "as_written", design->layout->as_written);
     fm_store_texts(archive, "columns", design->name, design->columns);
     fm_store_matrix(archive, "to_user", design->to_user);
     fm_store_matrix(archive, "mean", design->mean);
-    for (size_t k = 0; k < design->formula->variables; k++) {
-        const fm_expression *e = design->formula->variable[k];
-        const variable *v = &design->layout->variable[k];
-        const fm_archive folder = fm_archive_within(archive, "covariate%zu", k);
-        fm_learnt_store(archive, e, design->layout->learnt);
-        if (e->type == FM_OF_COLUMNS)
-            fm_store_texts(folder, "names", v->name, v->count);
-        for (size_t j = 0; j < v->count; j++)
-            fm_coding_store(j ? fm_archive_within(folder, "%zu", j) : folder, &v->coding[j]);
+    for (size_t v = 0; v < design->formula->variables; v++) {
+        fm_learnt_store(archive, design->formula->variable[v], design->layout->learnt);
+        fm_variable_store(fm_archive_within(archive, "covariate%zu", v),
+                          &design->layout->variable[v]);
     }
-}
-
-static bool fetch_variable(fm_scope *scope, fm_archive folder, const fm_expression *e, variable *v)
-{
-    v->count = e->type == FM_OF_COLUMNS ? FM_ANY : 1;
-    if (e->type == FM_OF_COLUMNS ? !fm_fetch_texts(scope, folder, "names", &v->count, &v->name)
-                                 : !(v->name = FM_COPY(scope, const char *, &e->label, 1)))
-        return false;
-    if (!v->count || v->count > FM_MAX_DESIGN)
-        return fm_damaged(scope, folder, "names");
-    if (!(v->coding = FM_NEW(scope, fm_coding, v->count)))
-        return false;
-    for (size_t j = 0; j < v->count; j++)
-        if (!fm_coding_fetch(scope, j ? fm_archive_within(folder, "%zu", j) : folder,
-                             &v->coding[j]) ||
-            (v->count > 1 && v->coding[j].levels.count && !fm_damaged(scope, folder, "names")))
-            return false;
-    return true;
 }
 
 bool fm_design_fetch(fm_scope *scope, fm_archive archive, const fm_formula *formula, fm_design *out)
@@ -410,8 +416,8 @@ bool fm_design_fetch(fm_scope *scope, fm_archive archive, const fm_formula *form
         return false;
     for (size_t v = 0; v < formula->variables; v++)
         if (!fm_learnt_fetch(scope, archive, formula->variable[v], out->layout->learnt) ||
-            !fetch_variable(scope, fm_archive_within(archive, "covariate%zu", v),
-                            formula->variable[v], &out->layout->variable[v]))
+            !fm_variable_fetch(scope, fm_archive_within(archive, "covariate%zu", v),
+                               formula->variable[v], &out->layout->variable[v]))
             return false;
     return (lay_out(scope, out) || fm_blame(scope, fm_archive_name(archive))) &&
            fm_fetch_matrix(scope, archive, "mean", out->columns, 1, &out->mean) &&

@@ -14,6 +14,8 @@ enum { FM_MAX_DESIGN = 4096 }; /* columns */
 typedef struct {
     const char *name; /* (Intercept), sex, sex:age */
     size_t first, columns;
+    bool penalised;        /* it has a smooth among its variables */
+    bool is_smooth;        /* it is a smooth's main effect */
     bool is_factor;        /* it is a factor's main effect */
     const char *reference; /* of such a term with contrasts: the first level's name, as sexfemale */
     bool interacts; /* a higher term has all its variables, so its fitted columns are at their mean
@@ -28,6 +30,10 @@ typedef struct fm_design {
     fm_matrix to_user;    /* coefficients of R's columns = to_user * those of the fitted ones */
     fm_matrix mean;       /* of the fitted columns, as one column: a typical record */
     bool *is_factor;      /* for each of the formula's covariates: it holds labels */
+
+    /* NULL unless a term is penalised.  Then a term's roughness is the sum over its fitted columns
+     * of this weight times the coefficient's square; a straight line has the weight 0. */
+    double *penalty;
     struct fm_layout *layout;
 } fm_design;
 
@@ -42,6 +48,11 @@ FM_MUST bool fm_design_learn(fm_scope *scope, const fm_formula *formula, const f
  * otherwise that is an error. */
 FM_MUST bool fm_design_apply(fm_scope *scope, const fm_design *design, const fm_records *records,
                              const size_t *rows, size_t count, bool lenient, fm_matrix *out);
+
+/* The smooth that is term t, over its range: a row of positions, and for each a column that makes
+ * its value there from the fitted columns' coefficients. */
+FM_MUST bool fm_design_smooth(fm_scope *scope, const fm_design *design, size_t t,
+                              fm_matrix *positions, fm_matrix *out);
 
 void fm_design_store(fm_archive archive, const fm_design *design);
 FM_MUST bool fm_design_fetch(fm_scope *scope, fm_archive archive, const fm_formula *formula,

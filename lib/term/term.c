@@ -12,6 +12,7 @@
     LIST(poly)                                                                                     \
     LIST(scale)                                                                                    \
     LIST(size)                                                                                     \
+    LIST(smooth)                                                                                   \
     LIST(snv)
 
 #define DECLARE(name) extern const fm_term_kind fm_##name##_terms[];

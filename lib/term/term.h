@@ -57,8 +57,10 @@ typedef struct fm_term_kind {
     void (*store)(fm_archive folder, const void *learnt);
     bool (*fetch)(fm_scope *scope, fm_archive folder, void **learnt);
 
-    /* The S of a penalty b' S b on the coefficients of its columns; NULL if it has none. */
-    bool (*penalty)(fm_scope *scope, const void *learnt, fm_matrix *out);
+    /* For a smooth of its first argument, and otherwise NULL: the S of a penalty b' S b on its
+     * columns' coefficients, with the size of its null space, and the range to draw it over. */
+    bool (*penalty)(fm_scope *scope, const void *learnt, fm_matrix *out, size_t *unpenalised);
+    void (*range)(const void *learnt, double *from, double *to);
 } fm_term_kind;
 
 /* The first kind of that name after `previous`, which may be NULL.  Kinds that share a name differ
