@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "data/labelled_matrix.h"
 #include "io/labelled.h"
@@ -41,9 +42,11 @@ static bool match_names(fm_scope *scope, const fm_labelled_matrix *m, const fm_l
                        m->table.name, names->count, m->fitted->count);
     for (size_t j = 0; j < names->count; j++) {
         const char *name = m->fitted->name[j];
-        if (fm_labels_find(names, name) == FM_NONE && !fm_labels_lookalike(m->fitted, name))
-            name = fm_labels_lookalike(names, name);
-        if (!name || ((*order)[j] = fm_labels_find(names, name)) == FM_NONE)
+        (*order)[j] = fm_labels_find(names, name);
+        if ((*order)[j] == FM_NONE && strcasecmp(name, names->name[j]) == 0 &&
+            fm_labels_find(m->fitted, names->name[j]) == FM_NONE)
+            (*order)[j] = j;
+        if ((*order)[j] == FM_NONE)
             return fm_fail(scope,
                            "%s: has no point \"%s\"; name the points as they were in fitting",
                            m->table.name, m->fitted->name[j]);

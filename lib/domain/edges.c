@@ -1,5 +1,6 @@
 /* A graph as a list of edges: from, to and perhaps weight. */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -14,7 +15,7 @@ typedef struct {
 static bool head_two_nodes(const char *a, const char *b)
 {
     static const char *const pairs[][2] = {{"1", "2"}, {"a", "b"}, {"i", "j"}, {"from", "to"}};
-    char stem[16] = "";
+    char stem[16];
     for (size_t p = 0; p < FM_COUNT(pairs); p++) {
         size_t size = strlen(a) - strlen(pairs[p][0]);
         if (size >= sizeof stem || strncasecmp(a, b, size) != 0 ||
@@ -22,7 +23,8 @@ static bool head_two_nodes(const char *a, const char *b)
             continue;
         while (size && strchr("_. ", a[size - 1]))
             size--;
-        return fm_is_among(memcpy(stem, a, size), "node " FM_NAME_HEADERS);
+        (void)snprintf(stem, sizeof stem, "%.*s", (int)size, a);
+        return fm_is_among(stem, "node " FM_NAME_HEADERS);
     }
     return false;
 }

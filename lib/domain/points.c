@@ -160,7 +160,7 @@ static bool find_axes(fm_scope *scope, const fm_sheet *sheet, layout *at)
                      !(sheet->header && fm_is_among(sheet->header[j], FM_NAME_HEADERS));
         for (size_t a = 0; a < named; a++)
             other &= at->axis[a] != j;
-        if (other && named)
+        if (other && named && sheet->header)
             fm_note(scope, "%s: column \"%s\" is not taken for a coordinate; -x names them",
                     sheet->table->name, sheet->header[j]);
         else if (other)

@@ -32,7 +32,7 @@ static fm_time_kind read_time(const char *text, double *value)
     char date[] = "2024-02-29";
     const size_t size = strlen(text);
     if (size == strlen(date) && strchr("._", text[4]) && text[7] == text[4]) {
-        memcpy(date, text, size);
+        memcpy(date, text, sizeof date);
         date[4] = date[7] = '-';
         text = date;
     }

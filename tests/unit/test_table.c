@@ -116,6 +116,7 @@ TEST(look_alike_layouts_are_told_apart)
          "a,x\naverage,5\npoor,1\ngood,2\naverage,7\n"},
         {"a,x\np,1\nq,2\nSubtotal,3\nr,4\ns,5\nSubtotal,9\nTotal,12\n",
          "a,x\np,1\nq,2\nr,4\ns,5\n"},
+        {",a,x\n1,p,1\n2,q,3\n\"3\",\"Mean\",2\n", ",a,x\n1,p,1\n2,q,3\n"},
         {"a,x\nMean,2.3\np,1\nq,2\nr,4\n", "a,x\np,1\nq,2\nr,4\n"},
         {"a,x\np,1\nq,2\nr,9\nN,3\nMedian:,2\nSD,4.4\n", "a,x\np,1\nq,2\nr,9\n"},
         {"a,x\n5'11\",1\n", "a,x\n\"5'11\"\"\",1\n"},

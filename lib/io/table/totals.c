@@ -50,6 +50,12 @@ const struct fm_statistic *fm_statistic_named(const char *line, char delimiter)
                                                 {"var", UNCHECKED},
                                                 {"variance", UNCHECKED},
                                                 {"range", UNCHECKED}};
+    line += *line == '"';
+    const char *number = line;
+    while (*line >= '0' && *line <= '9') /* the row's, as R and pandas write it */
+        line++;
+    if (line > number && *line != delimiter && *line != '"')
+        return NULL;
     while (*line == delimiter || *line == '"' || *line == ' ')
         line++;
     size_t letters = 0;
@@ -171,8 +177,9 @@ static bool refuse_unnamed(fm_scope *scope, const sheet *s)
             double value[KINDS];
             if (!describe(scope, s, k, 0, last, false, value))
                 return false;
-            const double error = fabs(number_at(s, last, k) - value[kind]);
-            if (value[SD] > 0 && error > 1e-3 * value[SD])
+            const double x = number_at(s, last, k), error = fabs(x - value[kind]);
+            if (value[SD] > 0 &&
+                error > fm_clamp(rounding_of(x), 1e-3 * value[SD], 0.05 * value[SD]))
                 break;
             agreed += value[LEAST] < value[GREATEST] && !isnan(error);
         }

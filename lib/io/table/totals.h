@@ -10,7 +10,7 @@ typedef struct {
     const struct fm_statistic *named;
 } fm_summary_row;
 
-/* The statistic that the first filled cell of a line names, or NULL. */
+/* The statistic that the first filled cell of a line names, after any row number, or NULL. */
 const struct fm_statistic *fm_statistic_named(const char *line, char delimiter);
 
 /* Removes those of the rows, given in the file's order, that prove to hold statistics.  A last row
