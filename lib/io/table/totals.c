@@ -18,38 +18,39 @@ struct fm_statistic {
     statistic_kind kind;
 };
 
+static const struct fm_statistic known[] = {{"total", SUM},
+                                            {"totals", SUM},
+                                            {"grand total", SUM},
+                                            {"subtotal", SUM},
+                                            {"sum", SUM},
+                                            {"mean", MEAN},
+                                            {"means", MEAN},
+                                            {"grand mean", MEAN},
+                                            {"average", MEAN},
+                                            {"avg", MEAN},
+                                            {"median", MEDIAN},
+                                            {"sd", SD},
+                                            {"std", SD},
+                                            {"stdev", SD},
+                                            {"stddev", SD},
+                                            {"std dev", SD},
+                                            {"std. dev.", SD},
+                                            {"standard deviation", SD},
+                                            {"min", LEAST},
+                                            {"minimum", LEAST},
+                                            {"max", GREATEST},
+                                            {"maximum", GREATEST},
+                                            {"n", UNCHECKED},
+                                            {"count", UNCHECKED},
+                                            {"se", UNCHECKED},
+                                            {"sem", UNCHECKED},
+                                            {"cv", UNCHECKED},
+                                            {"var", UNCHECKED},
+                                            {"variance", UNCHECKED},
+                                            {"range", UNCHECKED}};
+
 const struct fm_statistic *fm_statistic_named(const char *line, char delimiter)
 {
-    static const struct fm_statistic known[] = {{"total", SUM},
-                                                {"totals", SUM},
-                                                {"grand total", SUM},
-                                                {"subtotal", SUM},
-                                                {"sum", SUM},
-                                                {"mean", MEAN},
-                                                {"means", MEAN},
-                                                {"grand mean", MEAN},
-                                                {"average", MEAN},
-                                                {"avg", MEAN},
-                                                {"median", MEDIAN},
-                                                {"sd", SD},
-                                                {"std", SD},
-                                                {"stdev", SD},
-                                                {"stddev", SD},
-                                                {"std dev", SD},
-                                                {"std. dev.", SD},
-                                                {"standard deviation", SD},
-                                                {"min", LEAST},
-                                                {"minimum", LEAST},
-                                                {"max", GREATEST},
-                                                {"maximum", GREATEST},
-                                                {"n", UNCHECKED},
-                                                {"count", UNCHECKED},
-                                                {"se", UNCHECKED},
-                                                {"sem", UNCHECKED},
-                                                {"cv", UNCHECKED},
-                                                {"var", UNCHECKED},
-                                                {"variance", UNCHECKED},
-                                                {"range", UNCHECKED}};
     line += *line == '"';
     const char *number = line;
     while (*line >= '0' && *line <= '9') /* the row's, as R and pandas write it */
@@ -133,7 +134,7 @@ typedef enum { UNKNOWN, DISPROVED, PROVED } proof;
 
 /* Whether any of the rows from `top` up to `bottom` holds, of the rows from `first` up to `end`,
  * the statistic that it names.  A plain word needs half of its numbers to agree, and another all.
- */
+ * Amid the data, a row with few numbers is too easily near their mean. */
 static bool examine(fm_scope *scope, const sheet *s, size_t top, size_t bottom, size_t first,
                     size_t end, proof *out)
 {
@@ -159,7 +160,8 @@ static bool examine(fm_scope *scope, const sheet *s, size_t top, size_t bottom, 
     }
     for (size_t r = 0; r < bottom - top && *out != PROVED; r++) {
         const bool plain = s->named[top + r]->kind < SD;
-        if (plain && given[r])
+        const bool telling = !top || bottom == s->cells->rows || s->named[top + r]->kind == SUM;
+        if (plain && given[r] >= (telling ? 1 : FEW_NUMBERS))
             *out = 2 * agreed[r] >= given[r] ? PROVED : DISPROVED;
         else if (given[r] >= FEW_NUMBERS && agreed[r] == given[r] && bottom == s->cells->rows)
             *out = PROVED;
@@ -243,7 +245,7 @@ bool fm_summary_rows_drop(fm_scope *scope, const fm_table *table, const fm_summa
     }
 
     /* A run of such rows describes the rows since the last run, or at either end all of them. */
-    size_t dropped = 0, first_line = 0;
+    bool is_label[FM_COUNT(known)] = {false};
     for (size_t since = 0, top, bottom = 0; bottom < all; since = bottom) {
         for (top = since; top < all && !s.named[top];)
             top++;
@@ -256,10 +258,18 @@ bool fm_summary_rows_drop(fm_scope *scope, const fm_table *table, const fm_summa
              (at_an_end && !examine(scope, &s, top, bottom, 0, all, &found)) ||
              (found == DISPROVED && bottom == all && !doubt_ending(scope, &s, top))))
             return false;
-        for (size_t i = top; found == PROVED && i < bottom; i++) {
-            first_line = dropped++ ? first_line : cells->line[i];
-            drop[i] = true;
+        for (size_t i = top; i < bottom; i++) {
+            drop[i] = found == PROVED;
+            is_label[s.named[i] - known] |= !drop[i];
         }
+    }
+
+    /* A word that is data anywhere, as in poor, average and good, agreed elsewhere by chance. */
+    size_t dropped = 0, first_line = 0;
+    for (size_t i = all; i--;) {
+        drop[i] = drop[i] && !is_label[s.named[i] - known];
+        dropped += drop[i];
+        first_line = drop[i] ? cells->line[i] : first_line;
     }
     if (!dropped)
         return refuse_unnamed(scope, &s);
