@@ -43,7 +43,7 @@ static bool keep_wanted(fm_scope *scope, const char *file, fm_draft *draft)
         draft->array[kept++] = *array;
     }
     draft->arrays = kept;
-    return points || fm_fail(scope, "%s: holds no values", file);
+    return points || draft->wanted || fm_fail(scope, "%s: holds no values", file);
 }
 
 /* The arrays one below another, or without any the coordinates. */
@@ -85,7 +85,7 @@ static bool read_surface_values(fm_scope *scope, fm_source *source, const char *
         return false;
     if (wanted && !coordinates && !draft.arrays)
         return fm_fail(scope, "%s: has no array \"%s\"; it holds %s", file, wanted,
-                       *list ? list : "only coordinates");
+                       *list ? list : "none");
     if (!stack_arrays(scope, &draft, out))
         return false;
     if (draft.arrays && repeats_coordinates(&draft, *out))
@@ -95,10 +95,15 @@ static bool read_surface_values(fm_scope *scope, fm_source *source, const char *
                        "%s: holds a mesh and %s; name one, as in -m NAME=@COLUMN:ARRAY, or give "
                        "-m NAME=@COLUMN:coordinates",
                        file, list);
-    if (tell && !wanted && draft.vertices && *list)
-        fm_note(scope, "%s holds a mesh and %s; its %s are read, and -m NAME=@COLUMN:%s", file,
-                list, draft.arrays ? "values" : "coordinates",
-                draft.arrays ? "coordinates reads its shape" : "ARRAY reads values");
+    if (!tell || wanted || !draft.vertices || !*list)
+        return true;
+    if (!draft.arrays)
+        fm_note(scope, "%s: its coordinates are read; for %s, give -m NAME=@COLUMN:ARRAY", file,
+                list);
+    else
+        fm_note(scope,
+                "%s: its values%s%.40s are read; for its shape, give -m NAME=@COLUMN:coordinates",
+                file, *draft.array->name ? " of " : "", draft.array->name);
     return true;
 }
 

@@ -82,7 +82,7 @@ END
     for source in all.gii columns.gii all.mgz @file @file:1; do
         fit "$source" 2>> notes | cmp - expected.csv
     done
-    [ "$(grep -c 's0.gii holds a mesh and array 1; its values are read' notes)" = 1 ]
+    [ "$(grep -c 's0.gii: its values are read' notes)" = 1 ]
     fit @file:coordinates | cmp - <(fit shapes.npy)
     sed '2{h;d};3G' study.csv > swapped.csv
     refused 1 'array 1 is named "s0"' fit all.gii swapped.csv

@@ -119,6 +119,7 @@ TEST(values_beside_a_mesh_are_read_or_must_be_named)
     assert_matrix_near(values, fm_view(pyramid, 3, 5), 0);
     must(read_array(scope, "gifti/frames.func.gii", "2", &values));
     assert_matrix_near(values, fm_view((double[]){-4, -10, 12, -16, -20}, 1, 5), 0);
+    refuses(read_array(scope, "gifti/frames.func.gii", "3", &values), "has no array \"3\"");
     refuses(read_array(scope, "gifti/both.gii", "depth", &values), "it holds \"thickness\"");
 }
 
