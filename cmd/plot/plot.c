@@ -4,9 +4,9 @@
 
 /* The first that knows the table draws it. */
 static const fm_chart *const charts[] = {
-    &fm_coefficient_chart,  &fm_score_chart,           &fm_held_out_chart,
-    &fm_held_out_mse_chart, &fm_term_test_chart,       &fm_test_map_chart,
-    &fm_spectrum_chart,     &fm_wide_prediction_chart, &fm_prediction_chart,
+    &fm_coefficient_chart,     &fm_score_chart,      &fm_held_out_chart, &fm_held_out_mse_chart,
+    &fm_term_test_chart,       &fm_test_map_chart,   &fm_cluster_chart,  &fm_spectrum_chart,
+    &fm_wide_prediction_chart, &fm_prediction_chart,
 };
 
 static const fm_chart *chart_for(const fm_plot_request *request, const fm_table *table)

@@ -1,302 +1,278 @@
-/* With c the term's columns, residualised on the others and whitened, and e a view of the null
- * residuals, the statistic is the cluster-studentised score
- *
- *     |sum_i c_i e_i|^2 / sum_units |sum_{i in unit} c_i e_i|^2.
- *
- * Moving or flipping the residuals (Freedman and Lane, "A Nonstochastic Interpretation of Reported
- * Significance Levels") is the same as moving or flipping c, so a batch of draws is a product of
- * matrices.  Permutations need exchangeable errors and flips symmetric ones.  Where both can be
- * done the larger p-value is given, which holds its level if either assumption does.
- *
- * Flipped residuals f e are refitted, or the test would be liberal under unequal variances.  With u
- * the null model's whitened columns and M a unit's sum of c_i u_i', that adds to the divisor
- *
- *     (sum_i f_i u_i e_i)' (sum_i f_i z_i e_i),    z_i = (sum_units M'M) u_i - 2 M'c_i. */
+/* Under the null hypothesis each unit's share of the score is as likely to have either sign, if the
+ * errors are symmetric, whatever their variances.  A unit keeps one sign at all points, so the
+ * draws have the data's correlations, and a run of them is one product of matrices.  That is done
+ * in single precision, which is ample for counting. */
 #include "infer/resample.h"
 
+#include <gsl/gsl_cdf.h>
 #include <math.h>
+#include <stdatomic.h>
 
-#include "base/blas.h"
-#include "base/factor.h"
+#include "base/fortran.h"
+#include "base/parallel.h"
 #include "base/random.h"
 
-enum { ROOM = 1 << 22, BLOCK = 512 };
+#define ROUNDING 1e-5
 
-typedef enum { FLIP, PERMUTE } scheme;
+enum { RUN_NUMBERS = 1 << 25, LEAST_RUN = 64, BLOCK_ROWS = 384, BLOCK_NUMBERS = 1 << 21 };
+
+fm_draws fm_draws_for(size_t units, size_t wanted, uint64_t seed, const char *name)
+{
+    const size_t ways = (size_t)1 << fm_min(units - 1, 31);
+    return (fm_draws){fm_min(ways, wanted + 1), ways <= wanted + 1, seed, name};
+}
+
+bool fm_flips_from(fm_scope *scope, const fm_draws *draws, size_t units, size_t first, size_t each,
+                   fm_flips *out)
+{
+    const size_t most = fm_max(RUN_NUMBERS / (each + units), LEAST_RUN);
+    *out = (fm_flips){draws, first, fm_min(draws->count - first, most), NULL};
+    if (!(out->sign = FM_NEW2(scope, float, units, out->count)))
+        return false;
+    for (size_t d = 0; d < out->count; d++) {
+        fm_random random = fm_random_start(draws->seed, first + d);
+        uint64_t bits = first + d;
+        for (size_t g = 0; g < units; g++, bits >>= 1) {
+            if (!draws->all && g % 64 == 0)
+                bits = fm_random_bits(&random);
+            out->sign[d * units + g] = 1 - 2 * (float)(bits & 1);
+        }
+    }
+    return true;
+}
+
+bool fm_flip_scores(fm_scope *scope, const fm_flips *flips, const fm_scores *scores,
+                    const double *factor, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t rows = scores->units.rows, units = scores->units.cols;
+    float *shares = FM_NEW2(scratch, float, rows, units);
+    float *sums = FM_NEW2(scratch, float, rows, flips->count);
+    if (!shares || !sums || !fm_zeros(scope, rows, flips->count, out))
+        return false;
+    for (size_t g = 0; g < units; g++)
+        for (size_t j = 0; j < rows; j++)
+            shares[g * rows + j] = (float)(factor[j] * FM_AT(scores->units, j, g));
+    sgemm_("N", "N", FM_INT(rows), FM_INT(flips->count), FM_INT(units), &(const float){1}, shares,
+           FM_INT(rows), flips->sign, FM_INT(units), &(const float){0}, sums, FM_INT(rows), 1, 1);
+    for (size_t at = 0; at < rows * flips->count; at++)
+        out->v[at] = sums[at];
+    for (size_t j = 0; !flips->first && j < rows; j++)
+        out->v[j] = factor[j] * scores->total.v[j];
+    return true;
+}
 
 typedef struct {
+    const fm_flips *flips;
     const fm_hypothesis *hypothesis;
-    fm_matrix rows;     /* c, u and z, with a column for each subject */
-    size_t width;       /* of c */
-    fm_matrix *divisor; /* of each view of each piece of evidence, for the data as they are */
-} tester;
+    const fm_field *field;
+    fm_point_test *point;
+    float *ratio;
+    size_t stride;
+    atomic_size_t done;
+} field_job;
 
-/* Draws in a run.  Draw 0 is the data as they are. */
+static bool flip_block(fm_scope *scope, void *context, size_t begin, size_t end)
+{
+    field_job *job = context;
+    const fm_flips *flips = job->flips;
+    const size_t outputs = job->field->outputs, width = job->hypothesis->width;
+    const size_t points = end - begin, cells = points * outputs;
+    double *factor = FM_NEW2(scope, double, width, cells);
+    fm_matrix values, sums;
+    fm_scores scores;
+    if (!factor || !fm_zeros(scope, cells, job->hypothesis->columns.cols, &values) ||
+        !job->field->read(scope, job->field, begin, values) ||
+        !fm_scores_from(scope, job->hypothesis, values, outputs, &scores))
+        return false;
+    for (size_t row = 0; row < width * cells; row++) {
+        const double variance = scores.point[row % cells / outputs].variance;
+        factor[row] = variance > 0 ? 1 / sqrt(variance) : 0;
+    }
+    if (!fm_flip_scores(scope, flips, &scores, factor, &sums))
+        return false;
+    for (size_t d = 0; d < flips->count; d++)
+        for (size_t j = 0; j < points; j++) {
+            const double *sum = &FM_AT(sums, j * outputs, d);
+            double squares = 0;
+            for (size_t k = 0; k < width; k++)
+                for (size_t l = 0; l < outputs; l++)
+                    squares += sum[k * cells + l] * sum[k * cells + l];
+            job->ratio[d * job->stride + begin + j] =
+                (float)(width * outputs == 1 ? copysign(squares, *sum) : squares);
+        }
+    for (size_t j = 0; j < points; j++)
+        job->point[begin + j] = scores.point[j];
+    const size_t all = job->field->points, done = atomic_fetch_add(&job->done, points) + points;
+    fm_progress(scope, flips->draws->name, flips->first * all + flips->count * done,
+                flips->draws->count * all);
+    return true;
+}
+
+bool fm_flip_field(fm_scope *scope, const fm_flips *flips, const fm_hypothesis *hypothesis,
+                   const fm_field *field, fm_point_test *point, float *ratio, size_t stride)
+{
+    field_job job = {flips, hypothesis, field, point, NULL, stride, 0};
+    job.ratio = ratio;
+    const size_t rows =
+        fm_min(BLOCK_ROWS, BLOCK_NUMBERS / (hypothesis->columns.cols + flips->count));
+    return fm_parallel(scope, field->points, rows / (field->outputs * hypothesis->width),
+                       flip_block, &job);
+}
+
+double fm_share_reaching(const double *numbers, size_t count, double statistic)
+{
+    size_t reaching = 0;
+    for (size_t d = 0; d < count; d++)
+        reaching += numbers[d] >= statistic - ROUNDING * fabs(statistic);
+    return (double)reaching / (double)count;
+}
+
+/* The maps of a family, end to end. */
 typedef struct {
-    scheme how;
-    size_t first, count;
-    fm_matrix rows;    /* for each draw in turn: all the tester's if flipped, else those of c */
-    fm_matrix squares; /* of a permutation: |c_i|^2 for each draw */
-    double *total;     /* each draw's sum or maximum */
-} batch;
+    fm_map_kind kind;
+    fm_map *map;
+    size_t maps, points;
+    fm_point_test *point;
+    double *least;   /* the F at which each point joins a cluster */
+    double *largest; /* the enhanced value, in each draw */
+    fm_flips flips;
+    float *ratio; /* for each of those draws */
+} family;
 
-static bool whiten(fm_scope *scope, fm_matrix rows)
+/* Where GSL cannot find the quantile of F, that of chi-squared is as good. */
+static void find_thresholds(const family *all, double level)
 {
-    FM_SCRATCH(scratch, scope);
-    fm_matrix root;
-    if (!fm_product(scratch, "NT", rows, rows, &root) || !fm_cholesky(scope, root))
-        return false;
-    fm_solve_left(scope, FM_AS_IS, root, rows);
-    return true;
-}
-
-static bool find_refit(fm_scope *scope, const fm_partition *units, fm_matrix c, fm_matrix u,
-                       fm_matrix z)
-{
-    FM_SCRATCH(scratch, scope);
-    fm_matrix own, all;
-    if (!fm_zeros(scratch, c.rows, u.rows, &own) || !fm_zeros(scratch, u.rows, u.rows, &all))
-        return false;
-    for (size_t unit = 0; unit < units->count; unit++) {
-        const size_t *member = fm_part(units, unit), count = fm_part_size(units, unit);
-        for (size_t i = 0; i < count; i++)
-            fm_gemm(scope, "NT", 1, fm_cols(c, member[i], 1), fm_cols(u, member[i], 1), i > 0, own);
-        for (size_t i = 0; i < count; i++)
-            fm_gemm(scope, "TN", -2, own, fm_cols(c, member[i], 1), 0, fm_cols(z, member[i], 1));
-        fm_gemm(scope, "TN", 1, own, own, 1, all);
-    }
-    fm_gemm(scope, "NN", 1, all, u, 1, z);
-    return true;
-}
-
-/* Adds the divisor of each view, for one output. */
-static bool add_divisors(fm_scope *scope, const tester *t, fm_matrix views, fm_matrix residuals,
-                         double *sum)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_partition *units = t->hypothesis->units;
-    double *own = FM_NEW(scratch, double, views.cols);
-    fm_matrix field;
-    if (!own || !fm_product(scratch, "TN", views, residuals, &field))
-        return false;
-    for (size_t unit = 0; unit < units->count; unit++)
-        for (size_t row = 0; row < t->width; row++) {
-            for (size_t member = 0; member < fm_part_size(units, unit); member++) {
-                const size_t i = fm_part(units, unit)[member];
-                fm_axpy(field.rows, FM_AT(t->rows, row, i), fm_col(field, i), own);
+    double above = 0, below = 0, f = 0;
+    for (size_t m = 0, at = 0; m < all->maps; m++)
+        for (size_t j = 0; j < all->map[m].field.points; j++, at++) {
+            const fm_point_test *point = &all->point[at];
+            const double outputs = (double)all->map[m].field.outputs;
+            if (point->variance > 0 &&
+                (point->rank * outputs != above || point->df * outputs != below)) {
+                above = point->rank * outputs;
+                below = point->df * outputs;
+                f = below < 1e4 ? gsl_cdf_fdist_Qinv(level, above, below) : NAN;
+                f = isnan(f) ? gsl_cdf_chisq_Qinv(level, above) / above : f;
             }
-            for (size_t j = 0; j < field.rows; j++) {
-                sum[j] += own[j] * own[j];
-                own[j] = 0;
-            }
+            all->least[at] = f;
         }
-    return true;
 }
 
-static bool find_divisors(fm_scope *scope, const tester *t, const fm_evidence *evidence,
-                          fm_matrix *out)
+/* Finds the largest TFCE or cluster mass of each draw, and keeps the maps of draw 0. */
+static bool enhance(fm_scope *scope, void *context, size_t begin, size_t end)
 {
-    const fm_matrix views = evidence->views;
-    bool ok = fm_zeros(scope, views.cols, 1, out);
-    for (size_t first = 0; first < views.cols; first += BLOCK)
-        for (size_t row = 0; ok && row < evidence->residuals.rows; row += views.rows)
-            ok = add_divisors(scope, t, fm_cols(views, first, fm_min(views.cols - first, BLOCK)),
-                              fm_rows(evidence->residuals, row, views.rows), out->v + first);
-    return ok;
-}
-
-static bool prepare(fm_scope *scope, const fm_hypothesis *hypothesis, const fm_evidence *evidence,
-                    size_t count, tester *out)
-{
-    const size_t width = hypothesis->term.rows, others = hypothesis->null->x.rows;
-    *out = (tester){
-        .hypothesis = hypothesis, .width = width, .divisor = FM_NEW(scope, fm_matrix, count)};
-    if (!out->divisor || !fm_zeros(scope, width + 2 * others, hypothesis->term.cols, &out->rows))
+    const family *all = context;
+    double *f = FM_NEW2(scope, double, 2, all->points);
+    size_t *cluster = FM_NEW(scope, size_t, all->points);
+    if (!f || !cluster)
         return false;
-    const fm_matrix c = fm_rows(out->rows, 0, width), u = fm_rows(out->rows, width, others);
-    fm_assign(c, hypothesis->term);
-    fm_assign(u, hypothesis->null->rooted);
-    bool ok =
-        fm_residualise(scope, hypothesis->null, c, NULL) && whiten(scope, c) && whiten(scope, u) &&
-        find_refit(scope, hypothesis->units, c, u, fm_rows(out->rows, width + others, others));
-    for (size_t e = 0; ok && e < count; e++)
-        ok = find_divisors(scope, out, &evidence[e], &out->divisor[e]);
-    return ok;
-}
-
-static size_t rows_drawn(const tester *t, scheme how)
-{
-    return how == FLIP ? t->rows.rows : t->width;
-}
-
-/* `order` has room for the units. */
-static void draw(const tester *t, scheme how, size_t number, size_t *order, fm_matrix to)
-{
-    const fm_partition *units = t->hypothesis->units;
-    fm_random random = fm_random_start(t->hypothesis->seed, 2 * number + how);
-    for (size_t unit = 0; unit < units->count; unit++)
-        order[unit] = unit;
-    if (how == PERMUTE && number)
-        fm_shuffle(&random, order, units->count);
-    for (size_t unit = 0; unit < units->count; unit++) {
-        const double sign = how == FLIP && number ? fm_sign(&random) : 1;
-        for (size_t member = 0; member < fm_part_size(units, unit); member++)
-            for (size_t row = 0; row < to.rows; row++)
-                FM_AT(to, row, fm_part(units, unit)[member]) =
-                    sign * FM_AT(t->rows, row, fm_part(units, order[unit])[member]);
-    }
-}
-
-static bool deal(fm_scope *scope, const tester *t, batch *b)
-{
-    const size_t width = rows_drawn(t, b->how), subjects = t->rows.cols;
-    size_t *order = FM_NEW(scope, size_t, subjects);
-    if (!order || !fm_zeros(scope, width * b->count, subjects, &b->rows))
-        return false;
-    for (size_t d = 0; d < b->count; d++)
-        draw(t, b->how, b->first + d, order, fm_rows(b->rows, d * width, width));
-    if (b->how == FLIP)
-        return true;
-    if (!fm_residualise(scope, t->hypothesis->null, b->rows, NULL) ||
-        !fm_zeros(scope, b->count, subjects, &b->squares))
-        return false;
-    for (size_t at = 0; at < b->count * subjects; at++)
-        for (size_t row = at * width; row < (at + 1) * width; row++)
-            b->squares.v[at] += b->rows.v[row] * b->rows.v[row];
-    return true;
-}
-
-/* Adds the products of a's and b's columns, row by row. */
-FM_VECTORISED static void add_products(fm_matrix a, fm_matrix b, double *sum)
-{
-    for (size_t column = 0; column < a.cols; column++)
-        for (size_t j = 0; j < a.rows; j++)
-            sum[j] += FM_AT(a, j, column) * FM_AT(b, j, column);
-}
-
-/* Adds one output's share to the statistics' two parts, which have a row for each view and a column
- * for each draw.  `sums` are the products of the batch's rows with the residuals. */
-static bool add_output(fm_scope *scope, const tester *t, const batch *b, fm_matrix views,
-                       fm_matrix residuals, fm_matrix sums, fm_matrix above, fm_matrix below)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t width = rows_drawn(t, b->how), others = (width - t->width) / 2;
-    fm_matrix field, seen;
-    if (!fm_product(scratch, "TN", views, sums, &seen))
-        return false;
-    for (size_t d = 0; d < b->count; d++) {
-        const size_t u = d * width + t->width;
-        const fm_matrix c = fm_cols(seen, d * width, t->width);
-        add_products(c, c, fm_col(above, d));
-        add_products(fm_cols(seen, u, others), fm_cols(seen, u + others, others), fm_col(below, d));
-    }
-    if (b->how == FLIP)
-        return true;
-    if (!fm_product(scratch, "TN", views, residuals, &field))
-        return false;
-    for (size_t at = 0; at < field.rows * field.cols; at++)
-        field.v[at] *= field.v[at];
-    fm_gemm(scope, "NT", 1, field, b->squares, 1, below);
-    return true;
-}
-
-static size_t start_of(const fm_evidence *evidence, size_t feature)
-{
-    return evidence->start ? evidence->start[feature] : feature;
-}
-
-/* Takes features `first` to `end` - 1 into the batch's totals. */
-static bool judge(fm_scope *scope, const tester *t, const batch *b, const fm_evidence *evidence,
-                  const double *divisor, fm_matrix sums, size_t first, size_t end)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t size = evidence->views.rows, origin = start_of(evidence, first);
-    const fm_matrix views = fm_cols(evidence->views, origin, start_of(evidence, end) - origin);
-    fm_matrix above, below;
-    if (!fm_zeros(scratch, views.cols, b->count, &above) ||
-        !fm_zeros(scratch, views.cols, b->count, &below))
-        return false;
-    for (size_t row = 0; row < sums.rows; row += size)
-        if (!add_output(scope, t, b, views, fm_rows(evidence->residuals, row, size),
-                        fm_rows(sums, row, size), above, below))
-            return false;
-    for (size_t d = 0; d < b->count; d++)
-        for (size_t f = first; f < end; f++) {
-            double top = 0, bottom = 0;
-            for (size_t j = start_of(evidence, f); j < start_of(evidence, f + 1); j++) {
-                top += FM_AT(above, j - origin, d);
-                bottom += FM_AT(below, j - origin, d) + (b->how == FLIP ? divisor[j] : 0);
-            }
-            const double ratio = bottom > 0 ? top / bottom : 0;
-            b->total[d] = evidence->weight ? b->total[d] + evidence->weight[f] * ratio
-                                           : fmax(b->total[d], ratio);
-            if (b->first + d == 0)
-                evidence->statistic[f] = bottom > 0 ? ratio : NAN;
+    for (size_t d = begin; d < end; d++) {
+        const size_t draw = all->flips.first + d;
+        for (size_t j = 0; j < all->points; j++) {
+            const double ratio = all->ratio[d * all->points + j];
+            const double size = ratio != 0 ? fm_f_of_ratio(&all->point[j], fabs(ratio)) : 0;
+            f[j] = size >= all->least[j] ? copysign(size, ratio) : 0;
         }
-    return true;
-}
-
-/* The totals of all the draws of one scheme.  Progress counts features times draws. */
-static bool run(fm_scope *scope, const tester *t, scheme how, const fm_evidence *evidence,
-                size_t count, double *totals, size_t *done, size_t work)
-{
-    const size_t draws = t->hypothesis->draws + 1;
-    const size_t most = fm_max(ROOM / (rows_drawn(t, how) * fm_max(t->rows.cols, 2048)), 4);
-    for (size_t first = 0; first < draws; first += most) {
-        FM_SCRATCH(scratch, scope);
-        batch b = {.how = how, .first = first, .count = fm_min(draws - first, most)};
-        b.total = totals + first;
-        if (!deal(scratch, t, &b))
-            return false;
-        for (const fm_evidence *e = evidence; e < evidence + count; e++) {
-            fm_matrix sums;
-            if (!fm_product(scratch, "NT", e->residuals, b.rows, &sums))
+        for (size_t m = 0, at = 0; m < all->maps; at += all->map[m++].field.points) {
+            const fm_map *map = &all->map[m];
+            double *enhanced = draw ? f + all->points : map->enhanced;
+            if (all->kind == FM_CLUSTERS)
+                fm_clusters(&map->domain, f + at, draw ? cluster : map->cluster, enhanced);
+            else if (!fm_tfce(scope, &map->domain, f + at, enhanced))
                 return false;
-            for (size_t f = 0; f < e->features; f += BLOCK) {
-                const size_t end = fm_min(f + BLOCK, e->features);
-                if (!judge(scope, t, &b, e, t->divisor[e - evidence].v, sums, f, end))
-                    return false;
-                fm_progress(scope, t->hypothesis->name, *done += (end - f) * b.count, work);
-            }
+            for (size_t j = 0; j < map->field.points; j++)
+                all->largest[draw] = fmax(all->largest[draw], enhanced[j]);
         }
     }
     return true;
 }
 
-static double share_beyond(const double *totals, size_t draws, double statistic)
+/* Westfall and Young's step-down maximum ("Resampling-Based Multiple Testing"): a point is held
+ * against the largest of those points whose `observed` values are no greater than its own. */
+static void count_step_down(const family *all, const double *observed, const size_t *order,
+                            double *reached)
 {
-    size_t beyond = 0;
-    for (size_t d = 0; d < draws; d++)
-        beyond += totals[d] >= statistic * (1 - 1e-9);
-    return (double)beyond / (double)draws;
+    for (size_t d = 0; d < all->flips.count; d++) {
+        const float *ratio = all->ratio + d * all->points;
+        float largest = 0;
+        for (size_t rank = 0; rank < all->points; rank++) {
+            const size_t j = order[rank];
+            largest = fabsf(ratio[j]) > largest ? fabsf(ratio[j]) : largest;
+            reached[j] += largest >= observed[j] * (1 - ROUNDING);
+        }
+    }
 }
 
-bool fm_resample(fm_scope *scope, const fm_hypothesis *hypothesis, fm_evidence *evidence,
-                 size_t count, double *statistic, double *p)
+static bool open_map(fm_scope *scope, fm_map_kind kind, fm_map *map)
+{
+    const size_t points = map->field.points;
+    return (map->f = FM_NEW(scope, double, points)) && (map->p = FM_NEW(scope, double, points)) &&
+           (map->hypothesis.width * map->field.outputs > 1 ||
+            (map->t = FM_NEW(scope, double, points))) &&
+           (kind == FM_POINTS || (map->enhanced = FM_NEW(scope, double, points))) &&
+           (kind != FM_CLUSTERS || (map->cluster = FM_NEW(scope, size_t, points))) &&
+           fm_hypothesis_weigh(scope, &map->hypothesis, &map->field);
+}
+
+bool fm_test_maps(fm_scope *scope, const fm_draws *draws, fm_map_kind kind, double level,
+                  fm_map *maps, size_t count)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t draws = hypothesis->draws + 1;
-    tester t;
-    if (!prepare(scratch, hypothesis, evidence, count, &t))
-        return false;
-
-    /* Groups cannot be exchanged, and a lone constant is not changed by it. */
-    const bool exchange = hypothesis->units->count == t.rows.cols && hypothesis->null->x.rows;
-    size_t done = 0, work = 0;
-    for (size_t e = 0; e < count; e++)
-        work += evidence[e].features * draws * (exchange ? 2 : 1);
-    *p = 0;
-    for (scheme how = FLIP; how <= (exchange ? PERMUTE : FLIP); how++) {
-        double *totals = FM_NEW(scratch, double, draws);
-        if (!totals || !run(scope, &t, how, evidence, count, totals, &done, work))
+    const size_t units = maps->hypothesis.design->units.count;
+    family all = {.kind = kind, .map = maps, .maps = count};
+    for (size_t m = 0; m < count; m++) {
+        all.points += maps[m].field.points;
+        if (!open_map(scope, kind, &maps[m]))
             return false;
-        *statistic = totals[0];
-        *p = fmax(*p, share_beyond(totals, draws, totals[0]));
-        for (const fm_evidence *e = evidence; e < evidence + count; e++)
-            for (size_t f = 0; e->p && f < e->features; f++)
-                e->p[f] = isnan(e->statistic[f])
-                              ? NAN
-                              : fmax(e->p[f], share_beyond(totals, draws, e->statistic[f]));
     }
+    double *observed = FM_NEW2(scratch, double, 4, all.points);
+    if (!observed || !(all.point = FM_NEW(scratch, fm_point_test, all.points)) ||
+        !(all.largest = FM_NEW(scratch, double, draws->count)))
+        return false;
+    double *reached = observed + all.points, *sign = reached + all.points;
+    all.least = sign + all.points;
+
+    const size_t *order = NULL;
+    for (size_t first = 0; first < draws->count; first += all.flips.count) {
+        FM_SCRATCH(run, scope);
+        if (!fm_flips_from(run, draws, units, first, all.points, &all.flips) ||
+            !(all.ratio = FM_NEW2(run, float, all.points, all.flips.count)))
+            return false;
+        for (size_t m = 0, at = 0; m < count; at += maps[m++].field.points)
+            if (!fm_flip_field(run, &all.flips, &maps[m].hypothesis, &maps[m].field, all.point + at,
+                               all.ratio + at, all.points))
+                return false;
+        if (!first) {
+            for (size_t j = 0; j < all.points; j++) {
+                observed[j] = fabsf(all.ratio[j]);
+                sign[j] = all.ratio[j];
+            }
+            if (kind == FM_CLUSTERS)
+                find_thresholds(&all, level);
+            if (!(order = fm_order_numbers(scratch, observed, all.points)))
+                return false;
+        }
+        if (kind == FM_POINTS)
+            count_step_down(&all, observed, order, reached);
+        else if (!fm_parallel(run, all.flips.count, LEAST_RUN, enhance, &all))
+            return false;
+    }
+
+    for (size_t rank = all.points; order && rank-- > 1;)
+        reached[order[rank - 1]] = fmax(reached[order[rank - 1]], reached[order[rank]]);
+    size_t at = 0;
+    for (const fm_map *map = maps; map < maps + count; map++)
+        for (size_t j = 0; j < map->field.points; j++, at++) {
+            map->f[j] = all.point[at].f;
+            map->p[j] = isnan(map->f[j]) ? NAN
+                        : !map->enhanced
+                            ? reached[at] / (double)draws->count
+                            : fm_share_reaching(all.largest, draws->count, map->enhanced[j]);
+            if (map->t)
+                map->t[j] = copysign(sqrt(map->f[j]), sign[at]);
+            if (map->enhanced && isnan(map->f[j]))
+                map->enhanced[j] = NAN;
+        }
     return true;
 }

@@ -1,32 +1,62 @@
-/* Permutation and sign-flip tests of a term, on the residual scores of the model without it. */
+/* Sign-flip tests: maps of a hypothesis, corrected family-wise. */
 #ifndef FM_INFER_RESAMPLE_H
 #define FM_INFER_RESAMPLE_H
 
-#include "solve/grid/regression.h"
+#include "infer/cluster.h"
+#include "infer/score.h"
 
-/* What is looked at in one response function.  Each column of `views` turns scores into a number,
- * for each output.  A feature is a run of views, and has one studentised statistic. */
+/* The draws of a test.  Draw 0 is the data as they are. */
 typedef struct {
-    fm_matrix residuals; /* stacked, and times sqrt(w_i) */
-    fm_matrix views;
-    size_t features;
-    const size_t *start;  /* of each feature, and the end of the last; NULL if each view is one */
-    const double *weight; /* of each feature in a sum; NULL to take the maximum instead */
-    double *statistic;    /* out: each feature's, NaN where the residuals are all zero */
-    double *p;            /* out, for a maximum: each feature's, corrected family-wise */
-} fm_evidence;
-
-typedef struct {
-    const fm_regression *null; /* only its covariates are used */
-    fm_matrix term;            /* the tested columns of x, times sqrt(w_i) */
-    const fm_partition *units;
-    const char *name; /* for progress */
-    size_t draws;
+    size_t count; /* with draw 0 */
+    bool all;     /* they are every way to flip the units but the last */
     uint64_t seed;
-} fm_hypothesis;
+    const char *name; /* for progress */
+} fm_draws;
 
-/* The sum or maximum over all the evidence, which is of one kind, and its p-value. */
-FM_MUST bool fm_resample(fm_scope *scope, const fm_hypothesis *hypothesis, fm_evidence *evidence,
-                         size_t count, double *statistic, double *p);
+/* As many random draws as `wanted`, unless the units have no more flips than that. */
+fm_draws fm_draws_for(size_t units, size_t wanted, uint64_t seed, const char *name);
+
+/* A run of draws. */
+typedef struct {
+    const fm_draws *draws;
+    size_t first, count;
+    float *sign; /* of each unit, for one draw after another */
+} fm_flips;
+
+/* The run from draw `first`, as long as suits work that keeps `each` numbers for a draw. */
+FM_MUST bool fm_flips_from(fm_scope *scope, const fm_draws *draws, size_t units, size_t first,
+                           size_t each, fm_flips *out);
+
+/* The scores in each draw, with row j times factor[j], which should bring it near to 1 in size. */
+FM_MUST bool fm_flip_scores(fm_scope *scope, const fm_flips *flips, const fm_scores *scores,
+                            const double *factor, fm_matrix *out);
+
+/* The ratio of the squared score to its variance: at point j in the run's draw d it goes to
+ * ratio[d * stride + j].  It is negative where a lone score is, and 0 where there is no test. */
+FM_MUST bool fm_flip_field(fm_scope *scope, const fm_flips *flips, const fm_hypothesis *hypothesis,
+                           const fm_field *field, fm_point_test *point, float *ratio,
+                           size_t stride);
+
+/* The share of `count` numbers that reach `statistic`, but for rounding. */
+double fm_share_reaching(const double *numbers, size_t count, double statistic);
+
+typedef enum { FM_POINTS, FM_TFCE, FM_CLUSTERS } fm_map_kind;
+
+/* One hypothesis over one function.  The results are NaN where there is no test. */
+typedef struct {
+    fm_hypothesis hypothesis;
+    fm_field field;
+    fm_adjacency domain; /* unless the map is of single points */
+
+    double *f, *p;
+    double *t;        /* NULL unless one column is tested in one output */
+    double *enhanced; /* TFCE, or the mass of the point's cluster; else NULL */
+    size_t *cluster;  /* as fm_clusters gives it, or NULL */
+} fm_map;
+
+/* The family is all the points of all the maps.  Clusters form where the pointwise p-value of F is
+ * at most `level`. */
+FM_MUST bool fm_test_maps(fm_scope *scope, const fm_draws *draws, fm_map_kind kind, double level,
+                          fm_map *maps, size_t count);
 
 #endif

@@ -5,7 +5,6 @@
 #include "base/factor.h"
 #include "basis/bspline.h"
 #include "infer/band.h"
-#include "infer/resample.h"
 #include "model/function/gather.h"
 #include "solve/grid/gappy.h"
 #include "solve/grid/jackknife.h"
@@ -227,44 +226,6 @@ TEST(the_jackknife_equals_refitting)
     }
 }
 
-/* The studentised score of residuals that are flipped by the bits of `signs`, and refitted. */
-static double flipped_score(fm_scope *scope, const example *e, fm_matrix c, fm_matrix residuals,
-                            size_t signs)
-{
-    double score[SETS] = {0}, sum = 0;
-    must(fm_clone(scope, residuals, &residuals));
-    for (size_t i = 0; i < SUBJECTS; i++)
-        residuals.v[i] *= signs >> i % SETS & 1 ? -1 : 1;
-    must(fm_residualise(scope, &e->regression, residuals, NULL));
-    for (size_t i = 0; i < SUBJECTS; i++) {
-        score[i % SETS] += c.v[i] * residuals.v[i];
-        sum += c.v[i] * residuals.v[i];
-    }
-    return sum * sum / fm_dot(SETS, score, score);
-}
-
-TEST(sign_flips_equal_refitting)
-{
-    const example *e = make_example(scope, 0, 12);
-    fm_random random = fm_random_start(13, 0);
-    for (int round = 0; round < 3; round++) {
-        const fm_matrix c = normals(scope, &random, 1, SUBJECTS),
-                        residuals = normals(scope, &random, 1, SUBJECTS);
-        must(fm_residualise(scope, &e->regression, c, NULL) &&
-             fm_residualise(scope, &e->regression, residuals, NULL));
-        const double observed = flipped_score(scope, e, c, residuals, 0);
-        double expected = 0, own, statistic, p;
-        for (size_t signs = 0; signs < 1 << SETS; signs++)
-            expected += flipped_score(scope, e, c, residuals, signs) > observed * (1 - 1e-9);
-
-        const fm_hypothesis hypothesis = {&e->regression, c, &e->sets, "x", 20000, 1};
-        fm_evidence evidence = {residuals, fm_view((double[]){1}, 1, 1), 1, .statistic = &own};
-        must(fm_resample(scope, &hypothesis, &evidence, 1, &statistic, &p));
-        assert_near(statistic, observed, 1e-10);
-        assert_near(p, expected / (1 << SETS), 0.012);
-    }
-}
-
 TEST(a_band_spans_from_pointwise_to_sidak)
 {
     enum { COUNT = 20 };
@@ -321,7 +282,6 @@ TEST(a_large_basis_projects_to_single_precision_in_any_units)
 RUN_TESTS(CASE(solves_with_any_gaps), CASE(the_written_system_gives_the_fit),
           CASE(a_huge_lambda_leaves_the_others_accurate), CASE(cross_validation_equals_refitting),
           CASE(filled_curves_keep_the_loss_of_their_solution), CASE(the_subject_is_the_unit_of_gcv),
-          CASE(the_jackknife_equals_refitting), CASE(sign_flips_equal_refitting),
-          CASE(a_band_spans_from_pointwise_to_sidak),
+          CASE(the_jackknife_equals_refitting), CASE(a_band_spans_from_pointwise_to_sidak),
           CASE(a_band_has_the_freedom_of_the_units_that_carry_a_point),
           CASE(a_large_basis_projects_to_single_precision_in_any_units))

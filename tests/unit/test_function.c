@@ -7,6 +7,7 @@
 #include "countdown.h"
 #include "files.h"
 #include "model/function/function.h"
+#include "model/test.h"
 #include "support.h"
 
 #define FORMULA "y() ~ x"
@@ -85,10 +86,13 @@ static bool map(fm_scope *scope, const void *context)
 {
     const job *j = context;
     fm_data data;
-    fm_finding *findings;
+    const fm_test_query query = {.draws = 5, .term = "x", .kind = FM_TFCE};
+    fm_test_map *maps;
+    fm_test *tests;
     size_t count;
     return read_table(scope, j, &data) &&
-           fm_function_test(scope, &j->request, &data, "x", 5, &findings, &count);
+           fm_function_maps(scope, &j->request, &data, &query, &maps, &count) &&
+           fm_function_tests(scope, &j->request, &data, &query, &tests, &count);
 }
 
 TEST(a_test_survives_want_of_memory)

@@ -13,8 +13,8 @@ typedef struct {
 } fm_chart;
 
 extern const fm_chart fm_coefficient_chart, fm_score_chart, fm_held_out_chart,
-    fm_held_out_mse_chart, fm_term_test_chart, fm_test_map_chart, fm_spectrum_chart,
-    fm_wide_prediction_chart, fm_prediction_chart, fm_column_chart;
+    fm_held_out_mse_chart, fm_term_test_chart, fm_test_map_chart, fm_cluster_chart,
+    fm_spectrum_chart, fm_wide_prediction_chart, fm_prediction_chart, fm_column_chart;
 
 /* True if the table has all these columns; NULL ends the list. */
 bool fm_has_columns(const fm_table *table, const char *const *names);

@@ -1,175 +1,184 @@
-/* Tests of terms.  Nothing is tuned, so no choice can lean on the labels that are being permuted.
- *
- * A term's statistic sums the studentised scores of the frame's directions, the k-th with weight
- * 1 / sqrt(k), which gives each octave of roughness an equal say.  A map is of the studentised
- * scores at the points, under a fixed amount of smoothing. */
+/* The table of tests of a function response. */
 #include <math.h>
+#include <string.h>
 
 #include "base/blas.h"
-#include "infer/oversmoothing.h"
-#include "infer/resample.h"
-#include "model/function/fitted.h"
-#include "model/function/stage.h"
+#include "base/factor.h"
+#include "infer/scan.h"
+#include "model/function/tested.h"
 
+enum { MOST_POINTS = 1024, BLOCK_NUMBERS = 1 << 20 };
+
+/* What all the tests of one function use.  Sums of squares are weighted. */
 typedef struct {
-    fm_cohort cohort;
-    fm_stage **stage;
-    fm_evidence *evidence;
-    size_t draws;
-} examiner;
+    fm_matrix basis;   /* the frame, at an even sample of the points that have data */
+    fm_matrix values;  /* the data there, unless they are sparse */
+    fm_matrix scores;  /* without gaps: in the frame */
+    fm_matrix q;       /* without gaps: orthonormal rows that span the weighted design */
+    fm_matrix moments; /* and the squares and products of the values' coordinates in those */
+    double rss, total; /* with gaps, of the full model's residuals; and about the mean */
+} prepared;
 
-/* Directions of one roughness can be rotated into each other, so they make one feature. */
-static bool view_directions(fm_scope *scope, const fm_frame *frame, fm_evidence *out)
+static bool read_held(fm_scope *scope, const fm_field *field, size_t first, fm_matrix to)
 {
-    const size_t size = frame->t.cols;
-    size_t *start = FM_NEW(scope, size_t, size + 1), features = 0;
-    double *weight = FM_NEW(scope, double, size), *statistic = FM_NEW(scope, double, size);
-    if (!start || !weight || !statistic)
-        return false;
-    for (size_t k = 0; k < size; k++) {
-        features += !k || frame->roughness[k] > frame->roughness[k - 1] * (1 + 1e-6);
-        start[features] = k + 1;
-        weight[features - 1] += 1 / sqrt((double)k + 1);
-    }
-    fm_scale(fm_view(weight, features, 1), 1 / fm_sum(features, weight));
-    *out = (fm_evidence){.views = frame->t,
-                         .features = features,
-                         .start = start,
-                         .weight = weight,
-                         .statistic = statistic};
+    (void)scope;
+    fm_assign(to, fm_rows(*(const fm_matrix *)field->source, first * field->outputs, to.rows));
     return true;
 }
 
-/* By default the smoother halves the direction a third of the way through the frame. */
-static bool view_points(fm_scope *scope, const fm_stage *stage, fm_evidence *out,
-                        fm_finding *finding)
+/* One pass over the values, which keeps the sampled ones, and sums the squares if there are no
+ * gaps.  They are taken about the mean, unless the model has no constant. */
+static bool read_all(fm_scope *scope, const fm_tested *tested, const size_t *point, prepared *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_frame *frame = &stage->regression.frame;
-    const fm_sample *sample = stage->response->sample;
-    double lambda = 1 / fm_frame_roughness(frame, FM_DETAIL);
-    fm_matrix half, smoother;
-    size_t *site;
-    if (!fm_params_number(scope, &stage->cohort->request->params, "lambda", &lambda) ||
-        !fm_sample_place(scratch, sample, &stage->basis, &site) ||
-        !fm_clone(scratch, frame->t, &half))
+    const fm_field *field = &tested->values;
+    const fm_curves *curves = tested->stage->curves;
+    const size_t outputs = field->outputs, rows = curves->count,
+                 columns = tested->response->mixed.x.rows;
+    const size_t block = fm_max(BLOCK_NUMBERS / (outputs * rows) / 64, 1) * 64;
+    fm_matrix tall, room;
+    if (!fm_zeros(scope, out->basis.cols * outputs, rows, &out->values) ||
+        !fm_zeros(scope, columns, columns, &out->moments) ||
+        !fm_clone(scope, tested->response->mixed.x, &out->q) ||
+        !fm_zeros(scratch, fm_min(block, field->points) * outputs, rows, &room))
         return false;
-    if (!(lambda >= 0))
-        return fm_misuse(scope, "-p lambda takes a number from 0 up");
-    for (size_t k = 0; k < half.cols; k++)
-        fm_scale(fm_cols(half, k, 1), 1 / (1 + lambda * frame->roughness[k]));
-    const fm_matrix values = site ? stage->basis.values : stage->curves->values;
-    *finding = (fm_finding){.name = sample->name,
-                            .count = values.cols,
-                            .position = fm_report_positions(
-                                scope, site ? (fm_matrix){0} : sample->positions, values.cols),
-                            .statistic = FM_NEW(scope, double, values.cols),
-                            .p = FM_NEW(scope, double, values.cols)};
-    *out = (fm_evidence){.features = values.cols, .statistic = finding->statistic, .p = finding->p};
-    return finding->position && out->statistic && out->p &&
-           fm_product(scratch, "NT", half, frame->t, &smoother) &&
-           fm_product(scope, "NN", smoother, values, &out->views);
-}
+    fm_weigh_cols(out->q, curves->weight);
+    if (!fm_transposed(scratch, out->q, &tall) || !fm_qr(scratch, tall, (fm_matrix){0}))
+        return false;
+    fm_transpose(out->q, tall);
 
-static bool open_examiner(fm_scope *scope, const fm_request *request, fm_data *data, examiner *e)
-{
-    fm_cohort *cohort = &e->cohort;
-    if (!fm_cohort_open(scope, request, data, NULL, false, cohort) ||
-        !(e->stage = FM_NEW(scope, fm_stage *, cohort->responses)) ||
-        !(e->evidence = FM_NEW(scope, fm_evidence, cohort->responses)))
-        return false;
-    fm_cohort_note_dropped(scope, cohort);
-    if (cohort->units.count < 2 || cohort->count <= cohort->design.columns)
-        return fm_fail(scope, "%s: too few subjects or groups for a test",
-                       cohort->response->sample->source);
-    for (size_t f = 0; f < cohort->responses; f++) {
-        fm_response *response = &cohort->response[f];
-        double unused;
-        if (response->bases > 1)
-            return fm_misuse(scope, "a test tunes nothing: give %s one basis",
-                             response->sample->name);
-        for (size_t s = 0; s < response->basis->shapes; s++)
-            if (!fm_params_number(scope, &request->params, response->basis->shape[s].name, &unused))
-                return false;
-        if (!(e->stage[f] = fm_stage_open(scope, cohort, response, 0)) ||
-            !fm_stage_shape(e->stage[f], NULL))
+    for (size_t first = 0, k = 0; first < field->points; first += block) {
+        FM_SCRATCH(inner, scope);
+        const fm_matrix y = fm_rows(room, 0, fm_min(field->points - first, block) * outputs);
+        double *mean = FM_NEW(inner, double, y.rows);
+        fm_matrix coordinates;
+        if (!mean || !field->read(inner, field, first, y))
             return false;
+        for (; k < out->basis.cols && point[k] < first + block; k++)
+            fm_assign(fm_rows(out->values, k * outputs, outputs),
+                      fm_rows(y, (point[k] - first) * outputs, outputs));
+        if (!fm_curves_complete(curves))
+            continue;
+        for (size_t i = 0; tested->centred && i < rows; i++)
+            fm_axpy(y.rows, curves->weight[i], fm_col(y, i), mean);
+        for (size_t i = 0; i < rows; i++) {
+            const double root = sqrt(curves->weight[i]);
+            double *own = fm_col(y, i);
+            for (size_t j = 0; j < y.rows; j++)
+                own[j] = isnan(own[j]) ? 0 : root * (own[j] - mean[j]);
+        }
+        if (!fm_product(inner, "NT", y, out->q, &coordinates))
+            return false;
+        out->total += fm_inner(y, y);
+        fm_syrk(scope, FM_TRANSPOSED, 1, coordinates, 1, out->moments);
     }
     return true;
 }
 
-static bool test_term(fm_scope *scope, const examiner *e, const fm_design_term *term,
-                      double *statistic, double *p)
+static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_cohort *cohort = &e->cohort;
-    const fm_matrix x = cohort->x;
-    const size_t after = term->first + term->columns;
-    fm_regression tested = e->stage[0]->regression;
-    fm_matrix others;
-    if (!fm_zeros(scratch, x.rows - term->columns, x.cols, &others) ||
-        !fm_regression_on(scratch, &tested, fm_rows(x, term->first, term->columns)))
+    size_t *point = FM_NEW(scratch, size_t, tested->values.points), seen = 0;
+    if (!point || !fm_tested_stage(scope, tested))
         return false;
-    fm_assign(fm_rows(others, 0, term->first), fm_rows(x, 0, term->first));
-    fm_assign(fm_rows(others, term->first, x.rows - after), fm_rows(x, after, x.rows - after));
-    for (size_t f = 0; f < cohort->responses; f++) {
-        if (!fm_stage_regress(e->stage[f], others, true))
-            return false;
-        e->evidence[f].residuals = e->stage[f]->filled.residuals;
+    const fm_curves *curves = tested->stage->curves;
+    for (size_t j = 0; j < tested->values.points; j++) {
+        point[seen] = j;
+        seen += fm_sum(curves->outputs, fm_col(curves->mass, j)) > 0;
     }
-    const fm_hypothesis hypothesis = {
-        &e->stage[0]->regression, tested.rooted, &cohort->units, term->name, e->draws,
-        cohort->request->seed};
-    return fm_resample(scope, &hypothesis, e->evidence, cohort->responses, statistic, p);
-}
-
-static bool map_term(fm_scope *scope, const examiner *e, const char *name, fm_finding **out,
-                     size_t *count)
-{
-    const fm_cohort *cohort = &e->cohort;
-    size_t term, column;
-    double largest, p;
-    *count = cohort->responses;
-    if (!fm_find_term(scope, &cohort->design, name, &term, &column) ||
-        !(*out = FM_NEW(scope, fm_finding, *count)))
+    const size_t count = fm_min(seen, MOST_POINTS);
+    for (size_t k = 0; k < count; k++)
+        point[k] = point[fm_spread_point(k, count, seen)];
+    fm_matrix functions, ones, unused;
+    if (!fm_pick_cols(scratch, curves->values, point, count, &functions) ||
+        !fm_product(scope, "TN", tested->stage->regression.frame.t, functions, &out->basis) ||
+        (!tested->response->sparse && !read_all(scope, tested, point, out)) ||
+        !fm_zeros(scope, tested->centred, curves->count, &ones))
         return false;
-    const fm_design_term *own = &cohort->design.term[term];
-    if (column != FM_NONE && own->columns > 1)
-        return fm_misuse(scope, "%s is one column of %s, whose columns are tested together", name,
-                         own->name);
-    for (size_t f = 0; f < *count; f++)
-        if (!view_points(scope, e->stage[f], &e->evidence[f], &(*out)[f]))
-            return false;
-    return fm_params_all_taken(scope, &cohort->request->params, "lambda, and the basis's own") &&
-           test_term(scope, e, own, &largest, &p);
+    fm_fill(ones, 1);
+    return fm_tested_scores(scope, tested, tested->response->mixed.x, &out->scores, &out->rss) &&
+           (fm_curves_complete(curves) ||
+            fm_tested_scores(scratch, tested, ones, &unused, &out->total));
 }
 
-/* The intercept is tested only when it is alone, as for the differences of paired curves. */
-static bool test_terms(fm_scope *scope, const examiner *e, fm_finding **out, size_t *count)
+/* What the tested columns add to the explained sum of squares, where there are no gaps. */
+static bool explained_by(fm_scope *scope, const fm_hypothesis *hypothesis, const double *weight,
+                         const prepared *ready, double *out)
 {
-    const fm_design *design = &e->cohort.design;
-    const size_t first = design->formula->intercept && design->terms > 1;
-    *count = design->terms - first;
-    double *numbers = FM_NEW2(scope, double, 2, *count);
-    bool ok = numbers && (*out = FM_NEW(scope, fm_finding, *count)) &&
-              fm_params_all_taken(scope, &e->cohort.request->params,
-                                  "the basis's own; a test tunes nothing");
-    for (size_t f = 0; ok && f < e->cohort.responses; f++)
-        ok = view_directions(scope, &e->stage[f]->regression.frame, &e->evidence[f]);
-    for (size_t t = 0; ok && t < *count; t++) {
-        const fm_design_term *term = &design->term[first + t];
-        fm_finding *finding = &(*out)[t];
-        *finding = (fm_finding){
-            .name = term->name, .count = 1, .statistic = numbers + 2 * t, .p = numbers + 2 * t + 1};
-        ok = test_term(scope, e, term, finding->statistic, finding->p);
+    FM_SCRATCH(scratch, scope);
+    fm_matrix columns, turn, own;
+    if (!fm_clone(scratch, hypothesis->columns, &columns))
+        return false;
+    fm_weigh_cols(columns, weight);
+    if (!fm_product(scratch, "NT", ready->q, columns, &turn) ||
+        !fm_qr(scratch, turn, (fm_matrix){0}) ||
+        !fm_congruence(scratch, fm_cols(turn, turn.cols - hypothesis->width, hypothesis->width),
+                       ready->moments, &own))
+        return false;
+    *out = fm_trace(own);
+    return true;
+}
+
+/* Fills a statistic for each draw, and the test's r2, which is the mean of the functions'. */
+static bool test_one(fm_scope *scope, const fm_tested *tested, const prepared *ready,
+                     const fm_restriction *restriction, fm_draws draws, double *statistic,
+                     fm_test *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_cohort *cohort = tested->cohort;
+    fm_scanned *scanned = FM_NEW(scratch, fm_scanned, cohort->responses);
+    *out = (fm_test){.name = draws.name = restriction->name};
+    for (size_t f = 0; scanned && f < cohort->responses; f++) {
+        const fm_curves *curves = tested[f].stage->curves;
+        fm_scanned *own = &scanned[f];
+        double explained;
+        *own = (fm_scanned){
+            .field = {ready[f].basis.cols, curves->outputs, read_held, &ready[f].values},
+            .scores = ready[f].scores,
+            .basis = ready[f].basis,
+            .roughness = tested[f].stage->regression.frame.roughness};
+        if (!fm_hypothesis_from(scratch, &tested[f].response->mixed, restriction->l,
+                                &own->hypothesis) ||
+            !(fm_curves_complete(curves)
+                  ? explained_by(scratch, &own->hypothesis, curves->weight, &ready[f], &explained)
+                  : fm_tested_scores(scratch, &tested[f], fm_null_columns(&own->hypothesis),
+                                     &own->scores, &explained)) ||
+            (tested[f].response->sparse &&
+             !fm_field_of_scores(scratch, own->basis, own->scores, &own->field)))
+            return false;
+        out->r2 += fmax(explained - ready[f].rss, 0) / ready[f].total / (double)cohort->responses;
+    }
+    if (!scanned)
+        return false;
+    fm_note_few_units(scope, &cohort->data->records, out->name, scanned->hypothesis.bearing);
+    return fm_scan(scope, &draws, scanned, cohort->responses, statistic);
+}
+
+bool fm_function_tests(fm_scope *scope, const fm_request *request, fm_data *data,
+                       const fm_test_query *query, fm_test **out, size_t *count)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_tested *tested;
+    fm_restriction *restriction;
+    prepared *ready = FM_NEW(scratch, prepared, data->formula->functions);
+    if (!ready || !fm_tested_open(scope, request, data, &tested) ||
+        !fm_params_all_taken(scope, &request->params, "the basis's own; a test tunes nothing"))
+        return false;
+    const fm_cohort *cohort = tested->cohort;
+    const fm_draws draws = fm_draws_for(cohort->units.count, query->draws, request->seed, NULL);
+    bool ok = fm_restrictions(scope, &cohort->design, query, cohort->design.terms == 1,
+                              &restriction, count) &&
+              (*out = FM_NEW(scope, fm_test, *count));
+    for (size_t f = 0; ok && f < cohort->responses; f++)
+        ok = prepare(scratch, &tested[f], &ready[f]);
+    for (size_t first = 0; ok && first < *count; first += restriction[first].family) {
+        FM_SCRATCH(inner, scope);
+        fm_matrix statistics;
+        ok = fm_zeros(inner, draws.count, restriction[first].family, &statistics);
+        for (size_t k = 0; ok && k < statistics.cols; k++)
+            ok = test_one(scope, tested, ready, &restriction[first + k], draws,
+                          fm_col(statistics, k), &(*out)[first + k]);
+        ok = ok && fm_correct_tests(scope, statistics, *out + first);
     }
     return ok;
-}
-
-bool fm_function_test(fm_scope *scope, const fm_request *request, fm_data *data, const char *term,
-                      size_t draws, fm_finding **out, size_t *count)
-{
-    examiner e = {.draws = draws};
-    return open_examiner(scope, request, data, &e) &&
-           (term ? map_term(scope, &e, term, out, count) : test_terms(scope, &e, out, count));
 }

@@ -22,7 +22,7 @@ tests() {
     fmtr-test -q -n 99 "$@" | cut -d, -f 1,3 > fmtr.test
     for term in $terms; do
         fmtr-test -q -n 99 -T "$term" -o map.csv "$@"
-        awk -F, -v term="$term" 'NR == 2 || $NF < p { p = $NF } END { print term "," p }' map.csv
+        awk -F, -v term="$term" 'NR == 2 || $3 < p { p = $3 } END { print term "," p }' map.csv
     done > fmtr.map
 }
 

@@ -1,0 +1,227 @@
+/* An effect of shape g, in scores b whose noise has the covariance N, is best found by the matched
+ * filter g' N^-1 b.  The shapes tried are bumps of several widths, centred all over the domain, and
+ * beside them stand the single points, unfiltered.  Each explains a share R^2 of what the null
+ * model leaves, in d of its n dimensions.  Against an effect whose variance is v squared standard
+ * errors, the likelihood ratio is Zellner's
+ *
+ *     (1 + v)^(-d / 2) (1 - R^2 v / (1 + v))^(-n / 2).
+ *
+ * The statistic is its average, with an equal say for each width (Chan and Walther, "Detection with
+ * the Scan and the Average Likelihood Ratio"), put as the F that has that ratio alone.
+ *
+ * N comes from squares and products of null residuals, which flips do not change, so that learning
+ * the filters from the data costs the test nothing of its level. */
+#include "infer/scan.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+
+#define PRIOR_VARIANCE 9.0
+#define GAIN (PRIOR_VARIANCE / (1 + PRIOR_VARIANCE))
+
+enum { WIDENING = 3, CENTRES_A_FUNCTION = 2, MOST_WIDTHS = 8 };
+
+/* The matched filters of one function. */
+typedef struct {
+    fm_hypothesis hypothesis;
+    fm_scores scores;
+    double *factor;    /* one over each score's standard deviation */
+    fm_matrix filters; /* of the standardised scores: a column for each, of variance 1 */
+    size_t widths, start[MOST_WIDTHS + 1];
+} filter_bank;
+
+/* How far to shrink the correlations r = z z' toward 0: the sum of their variances over that of
+ * their squares (Schaefer and Strimmer, "A Shrinkage Approach to Large-Scale Covariance Matrix
+ * Estimation and Implications for Functional Genomics"). */
+static double shrinkage(fm_matrix z, fm_matrix r)
+{
+    double products = 0, squares = fm_inner(r, r);
+    for (size_t k = 0; k < r.rows; k++)
+        squares -= FM_AT(r, k, k) * FM_AT(r, k, k);
+    for (size_t i = 0; i < z.cols; i++) {
+        double second = 0, fourth = 0;
+        for (size_t k = 0; k < z.rows; k++) {
+            const double square = FM_AT(z, k, i) * FM_AT(z, k, i);
+            second += square;
+            fourth += square * square;
+        }
+        products += second * second - fourth;
+    }
+    return fm_clamp(products / squares - 1 / (double)z.cols, 1 / (double)(z.cols + 1), 1);
+}
+
+/* A bump is the basis's kernel at a point, under a smoother that halves the function numbered
+ * `reach`.  The narrowest has the whole basis, and each next one a third of the last one's. */
+static bool lay_bumps(fm_scope *scope, const fm_scanned *function, filter_bank *bank)
+{
+    const size_t size = function->basis.rows, points = function->basis.cols;
+    size_t reach[MOST_WIDTHS] = {0};
+    for (size_t k = size; bank->widths < MOST_WIDTHS && (k > 2 || k == size); k /= WIDENING) {
+        reach[bank->widths++] = k;
+        bank->start[bank->widths] =
+            bank->start[bank->widths - 1] + fm_min(fm_max(CENTRES_A_FUNCTION * k, 16), points);
+    }
+    if (!fm_zeros(scope, size, bank->start[bank->widths], &bank->filters))
+        return false;
+    for (size_t w = 0; w < bank->widths; w++) {
+        const size_t centres = bank->start[w + 1] - bank->start[w];
+        const double halved = function->roughness[reach[w] - 1];
+        for (size_t c = 0; c < centres; c++)
+            for (size_t k = 0; k < size; k++)
+                FM_AT(bank->filters, k, bank->start[w] + c) =
+                    FM_AT(function->basis, k, fm_spread_point(c, centres, points)) *
+                    bank->factor[k] /
+                    (function->roughness[k] > 0 ? 1 + function->roughness[k] / halved : 1);
+    }
+    return true;
+}
+
+static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_bank *bank)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = function->basis.rows;
+    fm_matrix values, z, r, root, image;
+    if (!fm_clone(scratch, function->scores, &values) ||
+        !fm_scores_from(scope, &bank->hypothesis, values, 1, &bank->scores) ||
+        !(bank->factor = FM_NEW(scope, double, bank->scores.total.rows)) ||
+        !fm_clone(scratch, fm_recut(bank->scores.spread, size), &z) ||
+        !fm_zeros(scratch, size, size, &r))
+        return false;
+    for (size_t k = 0; k < size; k++) {
+        double variance = 0;
+        for (size_t row = k; row < values.rows; row += size)
+            variance += bank->scores.point[row].variance;
+        for (size_t row = k; row < bank->scores.total.rows; row += size)
+            bank->factor[row] = variance > 0 ? 1 / sqrt(variance) : 0;
+    }
+    for (size_t i = 0; i < z.cols; i++)
+        for (size_t k = 0; k < size; k++)
+            FM_AT(z, k, i) *= bank->factor[k];
+    fm_syrk(scope, FM_AS_IS, 1, z, 0, r);
+    if (!lay_bumps(scope, function, bank) || !fm_clone(scratch, r, &root))
+        return false;
+    fm_scale(root, 1 - shrinkage(z, r));
+    for (size_t k = 0; k < size; k++)
+        FM_AT(root, k, k) = 1;
+    if (!fm_cholesky(scope, root))
+        return false;
+    fm_cholesky_solve(scope, root, bank->filters);
+    if (!fm_product(scratch, "NN", r, bank->filters, &image))
+        return false;
+    for (size_t c = 0; c < image.cols; c++) {
+        const double variance = fm_dot(size, fm_col(image, c), fm_col(bank->filters, c));
+        fm_scale(fm_cols(bank->filters, c, 1), variance > 0 ? 1 / sqrt(variance) : 0);
+    }
+    return true;
+}
+
+/* The log of the likelihood ratio, from that of a squared score to its variance. */
+static double log_likelihood_ratio(const fm_point_test *test, double outputs, double ratio)
+{
+    const double all = test->df + test->rank, explained = fmin(ratio * test->rank / all, 1);
+    return -outputs / 2 * (test->rank * log1p(PRIOR_VARIANCE) + all * log1p(-GAIN * explained));
+}
+
+static double f_of_likelihood(const fm_point_test *test, double outputs, double log_ratio)
+{
+    const double all = test->df + test->rank;
+    const double explained =
+        -expm1(-(2 * log_ratio / outputs + test->rank * log1p(PRIOR_VARIANCE)) / all) / GAIN;
+    return fm_f_of_ratio(test, fmax(explained, 0) * all / test->rank);
+}
+
+/* Adds the mean of the likelihood ratios to a sum whose log is kept. */
+static void add_average(const fm_point_test *test, double outputs, const float *ratio, size_t count,
+                        double *log_sum)
+{
+    const float all = (float)(test->df + test->rank), power = (float)outputs * all / 2;
+    const float slope = (float)(GAIN * test->rank) / all;
+    float largest = 0, sum = 0;
+    for (size_t j = 0; j < count; j++)
+        largest = fabsf(ratio[j]) > largest ? fabsf(ratio[j]) : largest;
+    const float least = fmaxf(1 - slope * largest, (float)(1 - GAIN));
+    for (size_t j = 0; j < count; j++) {
+        const float left = 1 - slope * fabsf(ratio[j]);
+        sum += left > least ? powf(least / left, power) : 1;
+    }
+    const double own = log_likelihood_ratio(test, outputs, largest) + log(sum / (double)count);
+    *log_sum = fmax(own, *log_sum) + log1p(exp(-fabs(own - *log_sum)));
+}
+
+/* Adds a function's likelihood ratios to those of each draw of the run. */
+static bool add_function(fm_scope *scope, const fm_flips *flips, const fm_field *field,
+                         const filter_bank *bank, double *log_sum)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t points = field->points, filters = bank->filters.cols;
+    const size_t size = bank->filters.rows, entries = bank->scores.total.rows / size;
+    const double outputs = (double)field->outputs;
+    const fm_point_test *test = bank->scores.point;
+    fm_point_test *point = FM_NEW(scratch, fm_point_test, points);
+    float *plain = FM_NEW2(scratch, float, points, flips->count);
+    float *ratio = FM_NEW(scratch, float, filters);
+    fm_matrix sums, filtered;
+    if (!point || !plain || !ratio ||
+        !fm_flip_field(scratch, flips, &bank->hypothesis, field, point, plain, points) ||
+        !fm_flip_scores(scratch, flips, &bank->scores, bank->factor, &sums) ||
+        !fm_zeros(scratch, filters, entries * fm_min(flips->count, 128), &filtered))
+        return false;
+    for (size_t d = 0, held = filtered.cols / entries; d < flips->count; d++) {
+        if (d % held == 0) {
+            const fm_matrix next = fm_recut(fm_cols(sums, d, fm_min(held, flips->count - d)), size);
+            fm_gemm(scope, "TN", 1, bank->filters, next, 0, fm_cols(filtered, 0, next.cols));
+        }
+        const fm_matrix own = fm_cols(filtered, d % held * entries, entries);
+        for (size_t c = 0; c < filters; c++) {
+            double squares = 0;
+            for (size_t k = 0; k < entries; k++)
+                squares += FM_AT(own, c, k) * FM_AT(own, c, k);
+            ratio[c] = (float)squares;
+        }
+        add_average(test, outputs, plain + d * points, points, &log_sum[d]);
+        for (size_t w = 0; w < bank->widths; w++)
+            add_average(test, outputs, ratio + bank->start[w], bank->start[w + 1] - bank->start[w],
+                        &log_sum[d]);
+    }
+    return true;
+}
+
+bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions, size_t count,
+             double *statistic)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_hypothesis *hypothesis = &functions->hypothesis;
+    filter_bank *banks = FM_NEW(scratch, filter_bank, count);
+    double averages = 0, varying = 0;
+    size_t outputs = 1, each = 0;
+    if (!banks)
+        return false;
+    for (size_t f = 0; hypothesis->bearing && f < count; f++) {
+        filter_bank *bank = &banks[f];
+        bank->hypothesis = functions[f].hypothesis;
+        if (!fm_hypothesis_weigh(scratch, &bank->hypothesis, &functions[f].field) ||
+            !match_filters(scratch, &functions[f], bank))
+            return false;
+        averages += (double)bank->widths + 1;
+        varying += fm_sum(bank->filters.rows, bank->factor);
+        outputs = fm_max(outputs, functions[f].field.outputs);
+        each = fm_max(each, functions[f].field.points + 4 * bank->scores.total.rows);
+    }
+    fm_fill(fm_view(statistic, draws->count, 1), varying > 0 ? -INFINITY : NAN);
+
+    fm_flips flips;
+    for (size_t first = 0; varying > 0 && first < draws->count; first += flips.count) {
+        FM_SCRATCH(run, scope);
+        if (!fm_flips_from(run, draws, hypothesis->design->units.count, first, each, &flips))
+            return false;
+        for (size_t f = 0; f < count; f++)
+            if (!add_function(run, &flips, &functions[f].field, &banks[f], statistic + first))
+                return false;
+    }
+    for (size_t d = 0; varying > 0 && d < draws->count; d++)
+        statistic[d] =
+            f_of_likelihood(banks->scores.point, (double)outputs, statistic[d] - log(averages));
+    return true;
+}

@@ -1,0 +1,31 @@
+/* A response function as the tests and maps see it. */
+#ifndef FM_MODEL_FUNCTION_TESTED_H
+#define FM_MODEL_FUNCTION_TESTED_H
+
+#include "model/function/stage.h"
+#include "model/test.h"
+
+typedef struct {
+    const fm_cohort *cohort;
+    fm_response *response;
+    fm_field values; /* at the sample's points */
+    bool centred;    /* variation is about the mean, as the model has a constant and more */
+    fm_stage *stage; /* NULL until the basis is needed */
+} fm_tested;
+
+/* One for each of the cohort's responses. */
+FM_MUST bool fm_tested_open(fm_scope *scope, const fm_request *request, fm_data *data,
+                            fm_tested **out);
+
+/* Finds the basis's eigenfunctions, in stage->regression.frame. */
+FM_MUST bool fm_tested_stage(fm_scope *scope, fm_tested *tested);
+
+/* The rows' scores in that frame.  Where there are gaps they are those of the residuals from the
+ * regression on x, whose weighted sum of squares is then *rss. */
+FM_MUST bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix x,
+                              fm_matrix *scores, double *rss);
+
+/* The field whose values are views' scores, for each output. */
+FM_MUST bool fm_field_of_scores(fm_scope *scope, fm_matrix views, fm_matrix scores, fm_field *out);
+
+#endif
