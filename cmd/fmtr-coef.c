@@ -3,10 +3,11 @@
 
 #include "common/effects.h"
 #include "data/positions.h"
-#include "model/function/function.h"
+#include "model/effects.h"
 
 typedef struct {
     fm_query query;
+    word_list contrasts;
     const char *at, *mesh;
 } options;
 
@@ -16,6 +17,8 @@ static bool option(fm_scope *scope, void *settings, int letter, const char *argu
     switch (letter) {
     case 'a':
         return (given->at = argument);
+    case 'C':
+        return add_word(scope, &given->contrasts, argument);
     case 'd':
         return (given->mesh = argument);
     case 'F':
@@ -56,18 +59,16 @@ static bool write_maps(fm_scope *scope, const command *line, const options *give
                          line->format);
     map_writer *out = maps_open(scope, line, model->formula);
     fm_effects effects;
-    if (!out || !model->kind->effects(scope, model, &given->query, &effects))
+    if (!out || !fm_model_effects(scope, model, &given->query, &effects))
         return false;
-    if (wants_mesh(line) && maps_apart(out) && !given->mesh)
-        return fm_misuse(scope, "-f %s for each of several functions needs -d MESH", line->format);
     fm_effects typical = effects;
     stage on = {0};
-    if (!given->at && ((effects.outputs && !fm_function_combine(scope, model, model->design.mean,
-                                                                &(fm_query){0}, &typical)) ||
+    if (!given->at && ((effects.outputs &&
+                        !fm_model_predict(scope, model, &(fm_combinations){.x = model->design.mean},
+                                          0, 1, &(fm_query){0}, &typical)) ||
                        !set_stage(scope, model, given->mesh, &typical, maps_apart(out), &on)))
         return false;
-    return add_effects(scope, out, model->formula, &on, &effects, NULL, true) &&
-           maps_close(scope, out);
+    return add_effects(scope, out, &on, &effects, NULL, true) && maps_close(scope, out);
 }
 
 static bool put_effects(fm_scope *scope, fm_sink *out, const command *line, const options *given,
@@ -87,6 +88,8 @@ static bool run(fm_scope *scope, void *settings, command *line)
 {
     options *given = settings;
     given->query.seed = line->seed;
+    given->query.contrast = given->contrasts.item;
+    given->query.contrasts = given->contrasts.count;
     if (given->query.simultaneous && given->query.level == 0)
         return fm_misuse(scope, "-S needs a level: -I 0.95");
 
@@ -102,15 +105,17 @@ static bool run(fm_scope *scope, void *settings, command *line)
     if (wants_maps(line))
         return write_maps(scope, line, given, &model);
     fm_sink *out = output_open(scope, line->output, !format_is(line, "csv"));
-    return out && model.kind->effects(scope, &model, &given->query, &effects) &&
+    return out && fm_model_effects(scope, &model, &given->query, &effects) &&
            put_effects(scope, out, line, given, &effects) && output_close(scope, out);
 }
 
 static const tool self = {
     .name = "fmtr-coef",
-    .synopsis = "[-FS] [-a positions] [-d mesh] [-f format] [-I level] [-T term] [model]",
+    .synopsis = "[-FS] [-a positions] [-C contrast] [-d mesh] [-f format] [-I level] [-T term] "
+                "[model]",
     .help = "Writes a model's coefficients.\n\n"
             "  -a POSITIONS  where: a file of points, a list 1,2,5 or a range FROM:TO:COUNT\n"
+            "  -C CONTRAST   add 'ga - gb', or with a factor's name all pairs of its levels\n"
             "  -T TERM       only this term\n"
             "  -I LEVEL      add standard errors and pointwise intervals\n"
             "  -S            make the intervals simultaneous\n"
@@ -118,7 +123,7 @@ static const tool self = {
             "  -f FORMAT     csv, npy, mgh, mgz, gii, ply or vtk\n"
             "  -d MESH       the geometry for ply and vtk, if the basis has none\n\n"
             "  fmtr-coef -I 0.95 model.npz | fmtr-plot -o effects.svg\n",
-    .letters = "a:d:FI:ST:",
+    .letters = "a:C:d:FI:ST:",
     .formats = "csv npy " MAP_FORMATS,
     .most_operands = 1,
     .option = option,

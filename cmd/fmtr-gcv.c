@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "common/fitting.h"
+#include "model/hold_out.h"
 
 typedef struct {
     fitting job;
@@ -51,7 +52,7 @@ static bool put_out_of_fold(fm_scope *scope, fm_sink *out, fitting *job)
     const bool scalar = job->formula.responses.count > 0;
     fm_held_out *held;
     size_t count;
-    if (!fm_model_kind_of(&job->formula)->hold_out(scope, &job->request, &job->data, &held, &count))
+    if (!fm_hold_out(scope, &job->request, &job->data, &held, &count))
         return false;
     for (size_t c = 0; c < fm_max(records->ids, 1); c++)
         fm_cell_label(out, records->ids > 1 ? records->id[c].name : "id");

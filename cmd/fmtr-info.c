@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/tool.h"
+#include "model/engine.h"
 #include "model/function/function.h"
 
 static void put_word(fm_sink *out, const char *key, const char *word)
@@ -23,7 +24,7 @@ static bool put_model(fm_scope *scope, fm_sink *out, fm_archive archive)
     fm_model model;
     if (!fm_model_fetch(scope, archive, &model))
         return false;
-    put_word(out, "model", model.kind->name);
+    put_word(out, "model", model.engine->name);
     put_word(out, "formula", model.formula->text);
     for (size_t i = 0; i < model.facts; i++)
         if (model.fact[i].word)

@@ -2,25 +2,26 @@
 #include "common/fitting.h"
 #include "common/maps.h"
 #include "common/predictions.h"
-#include "model/scalar/scalar.h"
-#include "term/compute.h"
+#include "data/positions.h"
 
 typedef struct {
     prediction job;
     fm_inputs inputs;
-    const char *reference;
+    const char *at, *reference;
 } options;
 
 static bool option(fm_scope *scope, void *settings, int letter, const char *argument)
 {
     options *given = settings;
     switch (letter) {
+    case 'a':
+        return (given->at = argument);
     case 'd':
         return (given->job.mesh = argument);
     case 'I':
-        return option_level(scope, argument, &given->job.level);
+        return option_level(scope, argument, &given->job.query.level);
     case 'L':
-        return given->job.linear = true;
+        return given->job.query.linear = true;
     case 'm':
         return option_matrix(scope, argument, &given->inputs);
     default:
@@ -28,21 +29,11 @@ static bool option(fm_scope *scope, void *settings, int letter, const char *argu
     }
 }
 
-static void expect_fitted(const fm_model *model, fm_inputs *inputs)
-{
-    inputs->ids = model->ids;
-    inputs->point_names = model->point_names;
-    inputs->fitted = model->design.is_factor;
-    inputs->tasks = model->formula->task ? fm_scalar_tasks(model) : NULL;
-}
-
 static bool read_reference(fm_scope *scope, const char *path, prediction *job)
 {
     fm_source *source = open_input(scope, path);
     fm_inputs inputs = {.table = &source, .tables = 1};
-    expect_fitted(&job->model, &inputs);
-    if (!source || !fm_data_read(scope, job->model.formula, &inputs, &job->reference) ||
-        !fm_compute_apply(scope, job->model.learnt, &job->reference))
+    if (!source || !fm_model_read_data(scope, &job->model, &inputs, &job->reference))
         return false;
     const fm_records *records = &job->reference.records;
     if (records->count != 1)
@@ -60,20 +51,22 @@ static bool run(fm_scope *scope, void *settings, command *line)
     fm_source *source = open_operand(scope, line, 0);
     if (!source || !fm_model_read(scope, source, &job->model))
         return false;
-    expect_fitted(&job->model, &given->inputs);
-    return open_tables(scope, line, &given->inputs) &&
-           fm_data_read(scope, job->model.formula, &given->inputs, &job->data) &&
-           fm_compute_apply(scope, job->model.learnt, &job->data) &&
+    job->query.seed = line->seed;
+    return (!given->at ||
+            (claim_input(scope, given->at) &&
+             fm_new_positions_read(scope, given->at, job->model.formula, &job->query.positions))) &&
+           open_tables(scope, line, &given->inputs) &&
+           fm_model_read_data(scope, &job->model, &given->inputs, &job->data) &&
            (!given->reference || read_reference(scope, given->reference, job)) &&
-           (job->model.formula->responses.count ? predict_scalars : predict_functions)(scope, line,
-                                                                                       job);
+           write_predictions(scope, line, job);
 }
 
 static const tool self = {
     .name = "fmtr-predict",
-    .synopsis = "[-L] [-d mesh] [-f format] [-I level] [-m name=file] [-R reference] model "
-                "[data ...]",
+    .synopsis = "[-L] [-a positions] [-d mesh] [-f format] [-I level] [-m name=file] "
+                "[-R reference] model [data ...]",
     .help = "Writes a prediction for each row of the data.\n\n"
+            "  -a POSITIONS  where to predict a function: a file, a list or FROM:TO:COUNT\n"
             "  -I LEVEL      add intervals for the mean\n"
             "  -L            the linear predictor, not the response's scale\n"
             "  -R REFERENCE  subtract the prediction for this one-row table\n"
@@ -82,7 +75,7 @@ static const tool self = {
             "  -d MESH       the geometry, if the basis has none\n\n"
             "  fmtr-predict -I 0.95 model.npz new.csv\n"
             "  fmtr-predict -R young.csv -o 'aged-%s.vtk' faces.npz old.csv\n",
-    .letters = "d:I:Lm:R:",
+    .letters = "a:d:I:Lm:R:",
     .formats = "csv npy " MAP_FORMATS,
     .least_operands = 1,
     .most_operands = SIZE_MAX,

@@ -53,6 +53,14 @@ bool option_level(fm_scope *scope, const char *argument, double *out)
            fm_misuse(scope, "-I takes a level between 0 and 1, such as 0.95, not \"%s\"", argument);
 }
 
+bool add_word(fm_scope *scope, word_list *list, const char *word)
+{
+    if (!FM_GROW(scope, list->item, list->capacity, list->count + 1))
+        return false;
+    list->item[list->count++] = word;
+    return true;
+}
+
 bool option_names(fm_scope *scope, int letter, const char *argument, fm_labels *out)
 {
     char *rest = fm_format(scope, "%s", argument);

@@ -35,7 +35,10 @@ bool put_array(fm_scope *scope, fm_sink *sink, const fm_effects *effects)
 static bool find_mesh(fm_scope *scope, const char *path, const fm_effects *effects, fm_mesh *out)
 {
     if (!path) {
-        *out = effects->mesh ? *effects->mesh : (fm_mesh){0};
+        const fm_effect *e = effects->item;
+        while (e + 1 < effects->item + effects->count && !e->position)
+            e++;
+        *out = e->basis ? e->basis->mesh : (fm_mesh){0};
         return true;
     }
     fm_source *source = open_input(scope, path);
@@ -70,7 +73,7 @@ bool set_stage(fm_scope *scope, const fm_model *model, const char *path, const f
     fm_mesh pattern;
     if (!find_mesh(scope, path, typical, &pattern))
         return false;
-    *out = (stage){.mesh = pattern};
+    *out = (stage){.mesh = pattern, .own = !path && apart && model->formula->functions > 1};
     bool vectors = typical->outputs == 3 && !(apart && model->formula->functions > 1);
     for (size_t d = 0; vectors && d < 3; d++)
         vectors = typical->item[d].count == pattern.vertices.cols;
@@ -85,18 +88,6 @@ bool set_stage(fm_scope *scope, const fm_model *model, const char *path, const f
         fm_note(scope, "%s is not a shape like the mesh, so it is taken as vectors on the mesh",
                 out->name);
     return !out->mesh.faces || fm_mesh_normals(scope, &out->mesh, &out->normals);
-}
-
-/* The function that an effect belongs to.  The outputs of one are NAME_x or NAME.1, and so on. */
-static const char *function_of(const fm_formula *formula, const fm_effect *e)
-{
-    const char *own = formula->responses.count ? e->term : e->task, *found = NULL;
-    for (size_t f = 0; f < formula->functions; f++) {
-        const char *name = formula->function[f].name;
-        if (strncmp(own, name, strlen(name)) == 0 && (!found || strlen(name) > strlen(found)))
-            found = name;
-    }
-    return found ? found : formula->function->name;
 }
 
 typedef struct {
@@ -127,16 +118,17 @@ static bool add_vectors(fm_scope *scope, destination where, const stage *on, con
     return fm_shape_vectors(scope, xyz, &vectors) && add_map(scope, where, on->name, "", vectors);
 }
 
-bool add_effects(fm_scope *scope, map_writer *to, const fm_formula *formula, const stage *on,
-                 const fm_effects *effects, const char *prefix, bool outward)
+bool add_effects(fm_scope *scope, map_writer *to, const stage *on, const fm_effects *effects,
+                 const char *prefix, bool outward)
 {
     static const char *const suffix[] = {"", "_se", "_lower", "_upper"};
     for (size_t k = 0; k < effects->count; k++) {
         const fm_effect *e = &effects->item[k];
         if (!e->position) /* a scalar coefficient */
             continue;
-        const destination where = {to, prefix ? prefix : e->term, function_of(formula, e),
-                                   on->mesh.vertices.cols ? &on->mesh : NULL};
+        const fm_mesh *mesh = on->own && e->basis ? &e->basis->mesh : &on->mesh;
+        const destination where = {to, prefix ? prefix : e->term, e->function,
+                                   mesh->vertices.cols ? mesh : NULL};
         if (on->name && k % 3 == 0 && !add_vectors(scope, where, on, e, outward))
             return false;
         double *const values[] = {e->estimate, e->se, e->lower, e->upper};

@@ -3,7 +3,7 @@
 #define CMD_EFFECTS_H
 
 #include "maps.h"
-#include "model/model.h"
+#include "model/effects.h"
 
 /* The header of an array of `rows` by points (by outputs), and the rows that `effects` hold. */
 FM_MUST bool begin_array(fm_scope *scope, fm_sink *sink, size_t rows, const fm_effects *effects);
@@ -15,6 +15,7 @@ typedef struct {
     const char *name;  /* the function's, if its three outputs are vectors; otherwise NULL */
     bool is_shape;     /* the vectors are coordinates, and the mesh is the typical shape */
     fm_matrix normals; /* for vectors on a mesh with faces; otherwise empty */
+    bool own;          /* each function lies on the mesh of its own basis instead */
 } stage;
 
 /* Takes the mesh from `path` or, if that is NULL, from the basis.  If `typical` is a predicted
@@ -24,8 +25,7 @@ FM_MUST bool set_stage(fm_scope *scope, const fm_model *model, const char *path,
 
 /* A map for each estimate and bound, named after `prefix` or, if that is NULL, its term.  Three
  * outputs are a vector, after their outward component if `outward`. */
-FM_MUST bool add_effects(fm_scope *scope, map_writer *to, const fm_formula *formula,
-                         const stage *on, const fm_effects *effects, const char *prefix,
-                         bool outward);
+FM_MUST bool add_effects(fm_scope *scope, map_writer *to, const stage *on,
+                         const fm_effects *effects, const char *prefix, bool outward);
 
 #endif

@@ -9,14 +9,6 @@
 
 enum { MAX_FOLDS = 1000000 };
 
-static bool add_word(fm_scope *scope, word_list *list, const char *word)
-{
-    if (!FM_GROW(scope, list->item, list->capacity, list->count + 1))
-        return false;
-    list->item[list->count++] = word;
-    return true;
-}
-
 static bool option_losses(fm_scope *scope, const char *argument, fitting *self)
 {
     char *rest = fm_format(scope, "%s", argument);

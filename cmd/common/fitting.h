@@ -26,11 +26,6 @@
     "  -P LEFT:RIGHT  a further penalty\n"                                                         \
     "  -l LOSSES      gaussian, binomial, poisson, quantile:W or huber[:C]\n"
 
-typedef struct {
-    const char **item;
-    size_t count, capacity;
-} word_list;
-
 /* Zeroed at first.  A tool with options of its own puts this first in its settings. */
 typedef struct {
     word_list bases, penalties, losses;

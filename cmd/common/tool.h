@@ -58,4 +58,12 @@ FM_MUST bool output_close(fm_scope *scope, fm_sink *sink);
 /* Notes that the descriptor is an input; false if its file is an open output. */
 bool output_spares(int descriptor);
 
+/* The arguments of an option that may be repeated. */
+typedef struct {
+    const char **item;
+    size_t count, capacity;
+} word_list;
+
+FM_MUST bool add_word(fm_scope *scope, word_list *list, const char *word);
+
 #endif

@@ -46,6 +46,13 @@ const char *fm_label_of(const fm_column *column, size_t record)
     return level < column->levels.count ? column->levels.name[level] : NULL;
 }
 
+double fm_number_of(const fm_column *column, size_t record)
+{
+    if (column->number)
+        return column->number[record];
+    return column->level[record] == FM_NONE ? NAN : (double)column->level[record];
+}
+
 static bool lacks(const fm_column *column, size_t record)
 {
     return column->name &&

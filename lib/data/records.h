@@ -30,6 +30,7 @@ typedef struct {
     bool group_inferred;
     bool independent;         /* the user says that there are no groups */
     fm_column offset, weight; /* numbers; the offsets are summed, and no weight is negative */
+    const bool *held;         /* those that a fit is to leave out and predict, or NULL */
 } fm_records;
 
 /* Allocates as many id, response and covariate columns as the records say they have. */
@@ -37,6 +38,9 @@ FM_MUST bool fm_records_make_room(fm_scope *scope, fm_records *records);
 
 /* The record's label in a column, or NULL if it is missing. */
 const char *fm_label_of(const fm_column *column, size_t record);
+
+/* The record's number, or the number of its label from 0; NaN if it is missing. */
+double fm_number_of(const fm_column *column, size_t record);
 
 /* True if the record has its covariates, task, group, fold and offset, and a positive weight. */
 bool fm_record_complete(const fm_records *records, size_t record);

@@ -1,34 +1,18 @@
-/* What the two kinds of model share: the choice between them, their facts and their file. */
+/* What the two kinds of model share: their facts and their file. */
 #include "model/model.h"
 
 #include <math.h>
 
-#include "model/function/function.h"
+#include "model/engine.h"
 #include "model/migrate.h"
-#include "model/scalar/scalar.h"
 #include "term/compute.h"
 #include "term/term.h"
-
-const fm_model_kind *fm_model_kind_of(const fm_formula *formula)
-{
-    return formula->responses.count ? &fm_scalar_model : &fm_function_model;
-}
-
-void fm_effect_bound(const fm_effect *effect, double multiple, const double *removed)
-{
-    for (size_t j = 0; j < effect->count; j++) {
-        effect->se[j] = isnan(effect->estimate[j]) || isnan(multiple) ? NAN : effect->se[j];
-        const double reach = multiple * effect->se[j], shift = removed ? removed[j] : 0;
-        effect->lower[j] = effect->estimate[j] - (reach + shift < 0 ? 0 : reach + shift);
-        effect->upper[j] = effect->estimate[j] + (reach - shift < 0 ? 0 : reach - shift);
-    }
-}
 
 bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *out,
                   fm_search_trace *trace)
 {
     *out = (fm_model){
-        .kind = fm_model_kind_of(data->formula), .formula = data->formula, .learnt = data->learnt};
+        .engine = fm_engine_of(data->formula), .formula = data->formula, .learnt = data->learnt};
     *trace = (fm_search_trace){0};
     for (size_t c = 0; c < data->records.ids; c++)
         if (!fm_labels_add(scope, &out->ids, data->records.id[c].name, NULL))
@@ -39,8 +23,22 @@ bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_
         out->point_names[fm_source_of(data->formula, data->formula->function[f].value)] =
             data->function[f].names;
     const char *groups = data->records.group.name;
-    return out->kind->fit(scope, request, data, out, trace) &&
+    return out->engine->fit(scope, request, data, out, trace) &&
            (!groups || fm_model_add_word(scope, out, "grouping", groups));
+}
+
+void fm_note_left_out(const fm_scope *scope, const fm_records *records, const size_t *rows,
+                      size_t count)
+{
+    size_t first = 0;
+    while (first < count && rows[first] == first)
+        first++;
+    if (count < records->count)
+        fm_note(scope,
+                "left out %zu of %zu rows for want of a response, covariate or weight; the first "
+                "is %s:%zu",
+                records->count - count, records->count, records->origin[first].file,
+                records->origin[first].line);
 }
 
 bool fm_model_add_fact(fm_scope *scope, fm_model *model, const char *key, double value)
@@ -85,7 +83,7 @@ bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
             fm_store_texts(fm_archive_within(archive, "points%zu", f), "names",
                            model->point_names[f].name, model->point_names[f].count);
     fm_design_store(fm_archive_within(archive, "design"), &model->design);
-    model->kind->store(archive, model);
+    model->engine->store(archive, model);
     return fm_archive_write(scratch, archive, sink);
 }
 
@@ -122,12 +120,12 @@ bool fm_model_fetch(fm_scope *scope, fm_archive archive, fm_model *out)
     fm_formula *formula = FM_NEW(scope, fm_formula, 1);
     if (!formula || !fm_migrate(scope, archive) || !fm_formula_fetch(scope, archive, formula))
         return false;
-    *out = (fm_model){.kind = fm_model_kind_of(formula), .formula = formula};
+    *out = (fm_model){.engine = fm_engine_of(formula), .formula = formula};
     return fm_fetch_labels(scope, archive, "ids", &out->ids) && fetch_facts(scope, archive, out) &&
            fetch_point_names(scope, archive, out) &&
            fm_compute_fetch(scope, archive, formula, &out->learnt) &&
            fm_design_fetch(scope, fm_archive_within(archive, "design"), formula, &out->design) &&
-           out->kind->fetch(scope, archive, out);
+           out->engine->fetch(scope, archive, out);
 }
 
 bool fm_model_read(fm_scope *scope, fm_source *source, fm_model *out)

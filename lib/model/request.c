@@ -167,21 +167,25 @@ static bool draw_folds(fm_scope *scope, const fm_request *request, const fm_reco
 }
 
 bool fm_request_folds(fm_scope *scope, const fm_request *request, const fm_records *records,
-                      const size_t *rows, const double *key, size_t count, size_t **fold,
-                      size_t *folds)
+                      const size_t *rows, const double *key, size_t count, fm_folds *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_column column = records->fold;
-    if (!column.name && (!(column.level = FM_NEW(scratch, size_t, records->count)) ||
-                         !draw_folds(scratch, request, records, rows, key, count, &column)))
+    *out = (fm_folds){count, FM_COPY(scope, size_t, rows, count),
+                      .fold = FM_NEW(scope, size_t, count)};
+    if (!out->row || !out->fold ||
+        (column.name && !number_levels(scratch, &column, rows, count, out->fold, &out->count)))
         return false;
-    if (!(*fold = FM_NEW(scope, size_t, count)) ||
-        !number_levels(scratch, &column, rows, count, *fold, folds))
-        return false;
+    if (!column.name || (records->held && out->count < 2)) { /* one side of a split is held out */
+        column = (fm_column){.level = FM_NEW(scratch, size_t, records->count)};
+        if (!column.level || !draw_folds(scratch, request, records, rows, key, count, &column) ||
+            !number_levels(scratch, &column, rows, count, out->fold, &out->count))
+            return false;
+    }
     const char *culprit = column.name ? column.name : records->group.name;
-    if (*folds < 2 && culprit)
+    if (out->count < 2 && culprit)
         return fm_fail(scope, "%s: column \"%s\" has one value, and cross-validation needs two",
                        records->origin->file, culprit);
-    return *folds > 1 ||
+    return out->count > 1 ||
            fm_fail(scope, "%s: too few rows for cross-validation", records->origin->file);
 }

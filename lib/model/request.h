@@ -59,11 +59,16 @@ typedef struct {
 FM_MUST bool fm_request_bases(fm_scope *scope, const fm_request *request, const fm_sample *sample,
                               size_t usual_size, fm_basis **out, size_t *count);
 
+typedef struct {
+    size_t rows;
+    const size_t *row;   /* the records that are divided */
+    size_t count, *fold; /* for each of the rows, a number below the count */
+} fm_folds;
+
 /* Folds for cross-validation among rows[0] to rows[count - 1]: the records' own, or the request's
  * number of them, keeping groups whole and tasks balanced.  `key` is a number for each row, such as
  * its response; the folds depend on the keys' ranks, and not on the order of rows or on labels. */
 FM_MUST bool fm_request_folds(fm_scope *scope, const fm_request *request, const fm_records *records,
-                              const size_t *rows, const double *key, size_t count, size_t **fold,
-                              size_t *folds);
+                              const size_t *rows, const double *key, size_t count, fm_folds *out);
 
 #endif

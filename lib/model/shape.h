@@ -2,7 +2,7 @@
 #ifndef FM_MODEL_SHAPE_H
 #define FM_MODEL_SHAPE_H
 
-#include "model/model.h"
+#include "model/effects.h"
 
 /* The three effects at `xyz` as vectors, a column for each point. */
 FM_MUST bool fm_shape_vectors(fm_scope *scope, const fm_effect *xyz, fm_matrix *out);

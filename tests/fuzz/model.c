@@ -2,9 +2,7 @@
 #include <string.h>
 
 #include "harness.h"
-#include "model/function/function.h"
-#include "model/scalar/scalar.h"
-#include "term/compute.h"
+#include "model/effects.h"
 
 static const char rows[] = "id,task,g,a,x_0,x_1,x_2,x_3,x_4,x_5\n"
                            "p,s1,u,0.5,1,2,4,3,1,0\n"
@@ -13,19 +11,13 @@ static const char rows[] = "id,task,g,a,x_0,x_1,x_2,x_3,x_4,x_5\n"
 static bool predict(fm_scope *scope, const fm_model *model)
 {
     fm_source *table = fm_source_memory(scope, "rows", rows, strlen(rows));
-    const fm_inputs inputs = {.table = &table, .tables = 1, .fitted = model->design.is_factor};
+    fm_inputs inputs = {.table = &table, .tables = 1};
     fm_data data;
-    fm_predictions numbers;
-    fm_effects curves;
-    fm_matrix x;
-    if (!table || !fm_data_read(scope, model->formula, &inputs, &data) ||
-        !fm_compute_apply(scope, model->learnt, &data))
-        return false;
-    if (model->kind == &fm_scalar_model)
-        return fm_scalar_predict(scope, model, &data, false, 0.9, &numbers);
-    return fm_design_apply(scope, &model->design, &data.records, NULL, data.records.count, true,
-                           &x) &&
-           fm_function_combine(scope, model, x, &(fm_query){.level = 0.9}, &curves);
+    fm_combinations x;
+    return table && fm_model_read_data(scope, model, &inputs, &data) &&
+           fm_model_rows(scope, model, &data, true, &x) &&
+           fm_model_predict(scope, model, &x, 0, x.x.cols, &(fm_query){.level = 0.9},
+                            &(fm_effects){0});
 }
 
 bool fuzz(fm_scope *scope, fm_source *source)
@@ -35,13 +27,14 @@ bool fuzz(fm_scope *scope, fm_source *source)
         {.level = 0.9},
         {.positions = fm_view(position, 1, 2), .level = 0.9, .simultaneous = true},
         {.positions = fm_view(position, 2, 1)},
+        {.contrast = (const char *[]){"g", "2 * gv - a"}, .contrasts = 2},
         {.factors = true}};
     fm_model model;
     if (!fm_model_read(scope, source, &model))
         return false;
     for (size_t q = 0; q < FM_COUNT(queries); q++) {
         fm_effects effects;
-        if (model.kind->effects(scope, &model, &queries[q], &effects))
+        if (fm_model_effects(scope, &model, &queries[q], &effects))
             REQUIRE(!effects.outputs || (effects.count && effects.count % effects.outputs == 0));
     }
     return predict(scope, &model);

@@ -4,10 +4,18 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/scalar/scalar.h"
+#include "model/effects.h"
 #include "model/scalar/tune.h"
 
 #include "dense.h"
+
+static bool predict_all(fm_scope *scope, const fm_model *model, const fm_data *data, double level,
+                        fm_effects *out)
+{
+    fm_combinations rows;
+    return fm_model_rows(scope, model, data, false, &rows) &&
+           fm_model_predict(scope, model, &rows, 0, rows.x.cols, &(fm_query){.level = level}, out);
+}
 
 enum { TASKS = 3, ROWS = 36, POINTS = 5 };
 typedef enum { INDEPENDENT, GRAPH, GENERAL } penalty_kind;
@@ -91,7 +99,7 @@ static void check(fm_scope *scope, const char *table, const char *loss, size_t c
     fm_data data;
     fm_model model;
     fm_search_trace trace;
-    fm_predictions out;
+    fm_effects out;
     must(source &&
          fm_formula_parse(scope, counts ? "event ~ x() | task" : "y ~ x() | task", &formula) &&
          fm_data_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &data));
@@ -105,8 +113,9 @@ static void check(fm_scope *scope, const char *table, const char *loss, size_t c
     if (criterion != FM_GCV)
         return;
     must(fm_model_fit(scope, &request, &data, &model, &trace));
-    must(fm_scalar_predict(scope, &model, &data, false, 0.9, &out));
-    assert_true(fm_finite(out.estimate) && fm_finite(out.lower) && fm_finite(out.upper));
+    must(predict_all(scope, &model, &data, 0.9, &out));
+    for (const fm_effect *e = out.item; e < out.item + out.count; e++)
+        assert_true(*e->lower <= *e->estimate && *e->estimate <= *e->upper && isfinite(*e->se));
 }
 
 TEST(every_combination_is_tuned)

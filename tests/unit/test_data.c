@@ -240,7 +240,8 @@ TEST(folds_balance_tasks_and_ignore_the_order_of_rows)
 {
     enum { ROWS = 60, TASKS = 3, FOLDS = 5 };
     fm_random random = fm_random_start(1, 0);
-    size_t task[ROWS], rows[ROWS], shuffled[ROWS], *fold, *again, folds, size[TASKS][FOLDS] = {0};
+    size_t task[ROWS], rows[ROWS], shuffled[ROWS], size[TASKS][FOLDS] = {0};
+    fm_folds one, again;
     double key[ROWS], shuffled_key[ROWS];
     for (size_t i = 0; i < ROWS; i++) {
         task[i] = i % TASKS;
@@ -252,19 +253,19 @@ TEST(folds_balance_tasks_and_ignore_the_order_of_rows)
         shuffled_key[i] = 100 + 7 * key[shuffled[i]];
     fm_records records = {.count = ROWS, .task = {"task", .level = task, .levels.count = TASKS}};
     const fm_request request = {.folds = FOLDS};
-    must(fm_request_folds(scope, &request, &records, rows, key, ROWS, &fold, &folds) &&
-         fm_request_folds(scope, &request, &records, shuffled, shuffled_key, ROWS, &again, &folds));
+    must(fm_request_folds(scope, &request, &records, rows, key, ROWS, &one) &&
+         fm_request_folds(scope, &request, &records, shuffled, shuffled_key, ROWS, &again));
     for (size_t i = 0; i < ROWS; i++) {
-        assert_int_equal(again[i], fold[shuffled[i]]);
-        assert_true(++size[task[i]][fold[i]] <= ROWS / TASKS / FOLDS);
+        assert_int_equal(again.fold[i], one.fold[shuffled[i]]);
+        assert_true(++size[task[i]][one.fold[i]] <= ROWS / TASKS / FOLDS);
     }
 
     records.group = records.task;
     records.group.name = "region";
-    must(fm_request_folds(scope, &request, &records, rows, key, ROWS, &fold, &folds));
-    assert_int_equal(folds, TASKS);
+    must(fm_request_folds(scope, &request, &records, rows, key, ROWS, &one));
+    assert_int_equal(one.count, TASKS);
     for (size_t i = TASKS; i < ROWS; i++)
-        assert_int_equal(fold[i], fold[i - TASKS]);
+        assert_int_equal(one.fold[i], one.fold[i - TASKS]);
 }
 
 static bool read_some(fm_scope *scope, const void *unused)

@@ -7,7 +7,15 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "countdown.h"
-#include "model/scalar/scalar.h"
+#include "model/effects.h"
+
+static bool predict_all(fm_scope *scope, const fm_model *model, const fm_data *data, double level,
+                        fm_effects *out)
+{
+    fm_combinations rows;
+    return fm_model_rows(scope, model, data, false, &rows) &&
+           fm_model_predict(scope, model, &rows, 0, rows.x.cols, &(fm_query){.level = level}, out);
+}
 
 /* The tasks lie on a path, and task 2 has no rows.  A task's unknowns are alpha, theta and b. */
 enum { TASKS = 4, EMPTY = 2, ROWS = 45, POINTS = 7, SIZE = 6, EACH = 2 + SIZE, ALL = TASKS * EACH };
@@ -189,14 +197,14 @@ TEST(graph_fit_equals_the_dense_solve)
     double edf, squares = 0;
     const fm_matrix solution = solve_densely(scope, &e, FM_NONE, &edf);
     fitted f;
-    fm_predictions predictions;
+    fm_effects predictions;
     fm_matrix penalty;
     must(fit(scope, e.table, FM_GCV, &f) &&
-         fm_scalar_predict(scope, &f.model, &f.data, false, 0, &predictions) &&
+         predict_all(scope, &f.model, &f.data, 0, &predictions) &&
          fm_congruence(scope, solution, e.penalty, &penalty));
     for (size_t i = 0; i < ROWS; i++) {
         const double r = residual(&e, solution, i);
-        assert_near(predictions.estimate.v[i], e.y[i] - r, 1e-7);
+        assert_near(*predictions.item[i].estimate, e.y[i] - r, 1e-7);
         squares += e.weight[i] * r * r / ROWS;
     }
     assert_near(fact(&f.model, "objective"), TASKS * squares + penalty.v[0], 1e-8);
@@ -212,7 +220,7 @@ TEST(scalars_are_reported_as_written_and_extended_to_empty_nodes)
     fitted f;
     fm_effects effects;
     must(fit(scope, e.table, FM_GCV, &f) &&
-         fm_scalar_model.effects(scope, &f.model, &(fm_query){0}, &effects));
+         fm_model_effects(scope, &f.model, &(fm_query){0}, &effects));
     assert_int_equal(effects.count, 3 * TASKS);
     for (size_t j = 0; j < 2; j++)
         for (size_t m = 0; m < TASKS; m++)
@@ -239,11 +247,11 @@ TEST(cross_validation_equals_dense_refits)
 static bool fit_and_report(fm_scope *scope, const void *table)
 {
     fitted f;
-    fm_predictions predictions;
+    fm_effects predictions;
     fm_effects effects;
     return fit(scope, table, FM_CV, &f) &&
-           fm_scalar_predict(scope, &f.model, &f.data, false, 0.9, &predictions) &&
-           fm_scalar_model.effects(scope, &f.model, &(fm_query){.level = 0.9}, &effects);
+           predict_all(scope, &f.model, &f.data, 0.9, &predictions) &&
+           fm_model_effects(scope, &f.model, &(fm_query){.level = 0.9}, &effects);
 }
 
 TEST(survives_any_failed_allocation)

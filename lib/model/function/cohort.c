@@ -5,6 +5,7 @@
 #include "model/function/gather.h"
 #include "model/function/random.h"
 #include "model/function/unpenalised.h"
+#include "model/model.h"
 
 enum { FEW_VALUES = 1 << 22 }; /* are held in memory, in double precision */
 
@@ -133,7 +134,7 @@ static bool choose_criterion(fm_scope *scope, fm_cohort *cohort)
 {
     FM_SCRATCH(scratch, scope);
     const fm_records *records = &cohort->data->records;
-    size_t *fold, folds;
+    fm_folds folds;
     cohort->criterion = cohort->request->criterion;
     if (cohort->criterion == FM_DEFAULT_CRITERION)
         cohort->criterion = cohort->count <= cohort->design.columns          ? FM_PLAIN
@@ -141,8 +142,8 @@ static bool choose_criterion(fm_scope *scope, fm_cohort *cohort)
                                                                              : FM_GCV;
     return cohort->criterion != FM_CV ||
            (fm_request_folds(scratch, cohort->request, records, cohort->rows, cohort->key,
-                             cohort->count, &fold, &folds) &&
-            partition(scope, fold, cohort->count, folds, &cohort->folds));
+                             cohort->count, &folds) &&
+            partition(scope, folds.fold, cohort->count, folds.count, &cohort->folds));
 }
 
 /* Naming a criterion of the paper's, -u or a fit's lambda asks for the paper's estimator, under
@@ -190,8 +191,5 @@ bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, c
 
 void fm_cohort_note_dropped(fm_scope *scope, const fm_cohort *cohort)
 {
-    const size_t records = cohort->data->records.count;
-    if (cohort->count < records)
-        fm_note(scope, "%zu of %zu rows left out for lack of a response, a covariate or a weight",
-                records - cohort->count, records);
+    fm_note_left_out(scope, &cohort->data->records, cohort->rows, cohort->count);
 }

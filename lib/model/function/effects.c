@@ -89,7 +89,7 @@ static const fm_place *place_all(fm_scope *scope, const fm_basis *basis, fm_matr
 typedef struct {
     fm_evaluation at;
     const char **task;
-    const double *position;
+    fm_effect like;  /* its effects, but for their task and numbers */
     fm_matrix field; /* a row for each point, and NaN at a masked one */
 } fields;
 
@@ -135,8 +135,11 @@ static bool evaluate(fm_scope *scope, const fm_model *model, size_t f, fm_matrix
                 (site || !coordinates.cols) && basis->mass[site ? site[j] : j] == 0
                     ? NAN
                     : fit->carrier[c / outputs] * fit->level[c % outputs];
-    return (out->position = fm_report_positions(scope, coordinates, count)) &&
-           name_tasks(scope, model->formula->function[f].name, outputs, &out->task);
+    out->like = (fm_effect){.count = count,
+                            .position = fm_report_positions(scope, coordinates, count),
+                            .function = model->formula->function[f].name,
+                            .basis = coordinates.cols ? NULL : basis};
+    return out->like.position && name_tasks(scope, out->like.function, outputs, &out->task);
 }
 
 bool fm_bound_pointwise(fm_scope *scope, const fm_evaluation *at, const double *x, size_t output,
@@ -178,10 +181,9 @@ static bool combine_output(fm_scope *scope, const fields *view, const double *x,
 {
     const fm_fitted_function *fit = view->at.fit;
     const size_t count = view->field.rows, outputs = fit->outputs;
-    *effect = (fm_effect){.task = view->task[output],
-                          .count = count,
-                          .position = view->position,
-                          .estimate = FM_NEW(scope, double, count)};
+    *effect = view->like;
+    effect->task = view->task[output];
+    effect->estimate = FM_NEW(scope, double, count);
     if (!effect->estimate)
         return false;
     for (size_t p = 0; p < fit->coefficients.cols; p++)
@@ -196,9 +198,21 @@ static bool combine_output(fm_scope *scope, const fields *view, const double *x,
     return query->level == 0 || add_band(scope, &view->at, x, output, query, effect);
 }
 
-bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x, const fm_query *query,
-                         fm_effects *out)
+/* None, if the fit's own points will do. */
+static fm_matrix positions_asked(const fm_query *query, const fm_fitted_function *fit, size_t f)
 {
+    if (!query->sample || !fit->positions.cols)
+        return query->positions;
+    const fm_matrix own = fit->positions, asked = query->sample[f].positions;
+    const bool same = asked.rows == own.rows && asked.cols == own.cols &&
+                      memcmp(asked.v, own.v, own.rows * own.cols * sizeof *own.v) == 0;
+    return same ? (fm_matrix){0} : asked;
+}
+
+bool fm_function_combine(fm_scope *scope, const fm_model *model, const fm_combinations *of,
+                         const fm_query *query, fm_effects *out)
+{
+    const fm_matrix x = of->x;
     const fm_fitted_function *fit = model->fit;
     const size_t functions = model->formula->functions;
     *out = (fm_effects){0};
@@ -207,11 +221,9 @@ bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x, co
     out->count = out->capacity = out->outputs * x.cols;
     if (!(out->item = FM_NEW2(scope, fm_effect, out->outputs, x.cols)))
         return false;
-    if (!query->positions.cols && !fit->positions.cols && fit->basis.mesh.vertices.cols)
-        out->mesh = &fit->basis.mesh;
     for (size_t f = 0, first = 0; f < functions; first += fit[f++].outputs) {
         fields view;
-        if (!evaluate(scope, model, f, query->positions, &view))
+        if (!evaluate(scope, model, f, positions_asked(query, &fit[f], f), &view))
             return false;
         for (size_t c = 0; c < x.cols; c++) {
             for (size_t l = 0; l < fit[f].outputs; l++)
@@ -222,38 +234,5 @@ bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x, co
                 fm_progress(scope, "bands", f * x.cols + c + 1, functions * x.cols);
         }
     }
-    return true;
-}
-
-void fm_add_offset(const fm_records *records, size_t record, double sign, const fm_effects *to)
-{
-    for (size_t e = 0; records->offset.name && e < to->count; e++) {
-        double *part[] = {to->item[e].estimate, to->item[e].lower, to->item[e].upper};
-        for (size_t k = 0; k < FM_COUNT(part) && part[k]; k++)
-            for (size_t j = 0; j < to->item[e].count; j++)
-                part[k][j] += sign * records->offset.number[record];
-    }
-}
-
-bool fm_function_effects(fm_scope *scope, const fm_model *model, const fm_query *query,
-                         fm_effects *out)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_design *design = &model->design;
-    size_t first = 0, count = design->columns, term, column;
-    fm_matrix x;
-    if (query->factors)
-        return fm_misuse(scope, "-F is for reduced-rank models of scalar responses");
-    if (query->term) {
-        if (!fm_find_term(scratch, design, query->term, &term, &column))
-            return false;
-        first = column == FM_NONE ? design->term[term].first : column;
-        count = column == FM_NONE ? design->term[term].columns : 1;
-    }
-    if (!fm_transposed(scratch, fm_rows(design->to_user, first, count), &x) ||
-        !fm_function_combine(scope, model, x, query, out))
-        return false;
-    for (size_t e = 0; e < out->count; e++)
-        out->item[e].term = design->name[first + e / out->outputs];
     return true;
 }

@@ -170,8 +170,8 @@ static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_search_
            fm_model_add_fact(scope, model, "converged", 1);
 }
 
-bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_model *model,
-                   fm_search_trace *trace)
+static bool fit_cohort(fm_scope *scope, const fm_cohort *cohort, fm_model *model,
+                       fm_search_trace *trace)
 {
     fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, cohort->responses);
     fm_model components = {0};
@@ -183,7 +183,7 @@ bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_mod
         fm_tuned tuned;
         if (!fm_tune_response(scope, cohort, &cohort->response[f], &tuned) ||
             !finish(scope, &tuned, &fit[f], &objective) ||
-            (errors && !add_bands(scope, &tuned, &fit[f], &components)) ||
+            (!cohort->data->records.held && !add_bands(scope, &tuned, &fit[f], &components)) ||
             (f && !join_trials(scope, trace, &tuned.trace)))
             return false;
         if (!f)
@@ -206,15 +206,24 @@ static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data,
                       fm_search_trace *trace)
 {
     fm_cohort cohort;
-    if (!fm_cohort_open(scope, request, data, NULL, true, &cohort))
+    if (!fm_cohort_open(scope, request, data, data->records.held, true, &cohort))
         return false;
     fm_cohort_note_dropped(scope, &cohort);
-    return fm_note_own_levels(scope, &cohort) && fm_fit_cohort(scope, &cohort, true, model, trace);
+    return fm_note_own_levels(scope, &cohort) && fit_cohort(scope, &cohort, model, trace);
 }
 
-const fm_model_kind fm_function_model = {.name = "function",
-                                         .fit = fit_model,
-                                         .hold_out = fm_function_hold_out,
-                                         .effects = fm_function_effects,
-                                         .store = fm_function_store,
-                                         .fetch = fm_function_fetch};
+static bool folds(fm_scope *scope, const fm_request *request, fm_data *data, fm_folds *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_cohort whole;
+    return fm_cohort_open(scratch, request, data, NULL, false, &whole) &&
+           fm_request_folds(scope, request, &data->records, whole.rows, whole.key, whole.count,
+                            out);
+}
+
+const fm_engine fm_function_engine = {.name = "function",
+                                      .fit = fit_model,
+                                      .folds = folds,
+                                      .combine = fm_function_combine,
+                                      .store = fm_function_store,
+                                      .fetch = fm_function_fetch};

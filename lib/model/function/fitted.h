@@ -3,6 +3,7 @@
 #define FM_MODEL_FUNCTION_FITTED_H
 
 #include "infer/uncertainty.h"
+#include "model/engine.h"
 #include "model/function/cohort.h"
 #include "model/function/function.h"
 
@@ -66,18 +67,12 @@ FM_MUST bool fm_interpolate(fm_scope *scope, fm_matrix known, const fm_place *pl
 FM_MUST bool fm_relocate(fm_scope *scope, const size_t *site, size_t points, double absent,
                          fm_matrix *field);
 
-/* Tunes and fits; `errors` asks for the bands. */
-FM_MUST bool fm_fit_cohort(fm_scope *scope, const fm_cohort *cohort, bool errors, fm_model *model,
-                           fm_search_trace *trace);
-
 /* What results call each of `count` points: its position on a line, else its number. */
 FM_MUST double *fm_report_positions(fm_scope *scope, fm_matrix positions, size_t count);
 
-/* The members of fm_function_model. */
-FM_MUST bool fm_function_hold_out(fm_scope *scope, const fm_request *request, fm_data *data,
-                                  fm_held_out **out, size_t *count);
-FM_MUST bool fm_function_effects(fm_scope *scope, const fm_model *model, const fm_query *query,
-                                 fm_effects *out);
+/* The members of fm_function_engine that have files of their own. */
+FM_MUST bool fm_function_combine(fm_scope *scope, const fm_model *model, const fm_combinations *of,
+                                 const fm_query *query, fm_effects *out);
 void fm_function_store(fm_archive archive, const fm_model *model);
 FM_MUST bool fm_function_fetch(fm_scope *scope, fm_archive archive, fm_model *model);
 

@@ -5,17 +5,6 @@
 
 #include "model/model.h"
 
-extern const fm_model_kind fm_function_model;
-
-/* Linear combinations of the coefficient functions, as effects without a term: for each column of
- * `x`, which is a row of the fitted design or a difference of two, each output in turn.  A column
- * with NaN gives NaN.  The query's term and factors are not used. */
-FM_MUST bool fm_function_combine(fm_scope *scope, const fm_model *model, fm_matrix x,
-                                 const fm_query *query, fm_effects *out);
-
-/* Adds `sign` times a record's offset, if it has one, to its prediction. */
-void fm_add_offset(const fm_records *records, size_t record, double sign, const fm_effects *to);
-
 /* A term's test, or its map over one response function.  NaN marks a masked point. */
 typedef struct {
     const char *name; /* the term's, or for a map the function's */

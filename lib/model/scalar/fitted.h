@@ -3,7 +3,7 @@
 #define FM_MODEL_SCALAR_FITTED_H
 
 #include "infer/tasks.h"
-#include "model/model.h"
+#include "model/engine.h"
 #include "model/scalar/tune.h"
 
 typedef struct {
@@ -50,15 +50,14 @@ FM_MUST bool fm_fitted_covariance(fm_scope *scope, const fm_fitted *fitted, size
 FM_MUST bool fm_standard_errors(fm_scope *scope, fm_matrix covariance, fm_matrix combination,
                                 double *out);
 
-/* The members of fm_scalar_model that have files of their own. */
-FM_MUST bool fm_scalar_hold_out(fm_scope *scope, const fm_request *request, fm_data *data,
-                                fm_held_out **out, size_t *count);
-FM_MUST bool fm_scalar_effects(fm_scope *scope, const fm_model *model, const fm_query *query,
-                               fm_effects *out);
+/* The members of fm_scalar_engine that have files of their own. */
+FM_MUST bool fm_scalar_extend(fm_scope *scope, const fm_model *model, const fm_data *data,
+                              bool lenient, fm_combinations *rows);
+FM_MUST bool fm_scalar_combine(fm_scope *scope, const fm_model *model, const fm_combinations *of,
+                               const fm_query *query, fm_effects *out);
+FM_MUST bool fm_scalar_slopes(fm_scope *scope, const fm_model *model, const fm_query *query,
+                              fm_effects *out);
 void fm_scalar_store(fm_archive archive, const fm_model *model);
 FM_MUST bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model);
-
-/* Tells the user how many rows the problem leaves out, and returns that. */
-size_t fm_note_dropped(const fm_scope *scope, const fm_problem *problem);
 
 #endif

@@ -97,11 +97,11 @@ static void release_fold(void *thing)
 
 static bool make_folds(fm_judge *judge)
 {
-    size_t folds;
-    if (!fm_problem_folds(judge->home, judge->problem, &judge->fold_of, &folds) ||
-        !(judge->fold = FM_NEW(judge->home, fold, folds)))
+    fm_folds folds;
+    if (!fm_problem_folds(judge->home, judge->problem, &folds) ||
+        !(judge->fold = FM_NEW(judge->home, fold, folds.count)))
         return false;
-    for (; judge->folds < folds; judge->folds++)
+    for (judge->fold_of = folds.fold; judge->folds < folds.count; judge->folds++)
         if (!fm_defer(judge->home, release_fold, &judge->fold[judge->folds]))
             return false;
     return true;

@@ -144,7 +144,7 @@ double fm_problem_predict(const fm_problem *problem, const fm_multitask_fit *fit
 }
 
 /* Folds follow the ranks of the responses.  The curves break ties, so that row order does not. */
-bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, size_t **fold, size_t *folds)
+bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, fm_folds *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_multitask *p = &problem->multitask;
@@ -159,5 +159,5 @@ bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, size_t **fold,
                 key[j] += FM_AT(p->response, problem->row[j], r);
     }
     return fm_request_folds(scope, problem->study->request, problem->study->records, problem->row,
-                            key, problem->rows, fold, folds);
+                            key, problem->rows, out);
 }

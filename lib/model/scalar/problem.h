@@ -74,7 +74,6 @@ double fm_problem_predict(const fm_problem *problem, const fm_multitask_fit *fit
                           size_t r);
 
 /* A fold for each of the problem's rows. */
-FM_MUST bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, size_t **fold,
-                              size_t *folds);
+FM_MUST bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, fm_folds *out);
 
 #endif

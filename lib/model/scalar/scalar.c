@@ -1,27 +1,19 @@
-/* The fit: tunes, and brings the result back to the user's units. */
-#include "model/scalar/scalar.h"
-
+/* Scalars on functions: He, Ye and He, "A Unified Analysis of Multi-task Functional Linear
+ * Regression Models with Manifold Constraint and Composite Quadratic Penalty".  The fit tunes, and
+ * brings the result back to the user's units. */
 #include <math.h>
 #include <string.h>
 
 #include "model/scalar/fitted.h"
 
-size_t fm_note_dropped(const fm_scope *scope, const fm_problem *problem)
+static size_t note_dropped(const fm_scope *scope, const fm_problem *problem)
 {
     const fm_records *records = problem->study->records;
-    const size_t dropped = records->count - problem->rows;
     const size_t partial = problem->rows * records->responses - problem->pairs;
-    size_t first = 0;
-    while (first < problem->rows && problem->row[first] == first)
-        first++;
-    if (dropped)
-        fm_note(scope,
-                "left out %zu of %zu rows for want of a response, covariate or weight; the "
-                "first is %s:%zu",
-                dropped, records->count, records->origin[first].file, records->origin[first].line);
+    fm_note_left_out(scope, records, problem->row, problem->rows);
     if (partial)
         fm_note(scope, "%zu missing responses cost their own tasks a row each", partial);
-    return dropped;
+    return records->count - problem->rows;
 }
 
 /* The design's first column is the intercept's 1 wherever a response was centred. */
@@ -36,9 +28,14 @@ static void restore_units(const fm_problem *problem, fm_fitted *fitted)
     fm_problem_restore_slopes(problem, fitted->slopes);
 }
 
-static bool keep(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
+static bool keep(fm_scope *scope, const fm_candidate *c, fm_model *model)
 {
     const fm_study *study = c->problem.study;
+    fm_fitted *fitted = model->fit = FM_NEW(scope, fm_fitted, 1);
+    if (!fitted)
+        return false;
+    model->tasks = &fitted->tasks;
+    model->loss = study->loss;
     *fitted = (fm_fitted){
         .tasks = study->tasks,
         .loss_name = study->loss_name,
@@ -52,7 +49,7 @@ static bool keep(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
         !fm_clone(scope, c->fit.slopes, &fitted->slopes))
         return false;
     restore_units(&c->problem, fitted);
-    return fm_fitted_learn_errors(scope, c, fitted);
+    return study->records->held || fm_fitted_learn_errors(scope, c, fitted);
 }
 
 static void note_corrected(const fm_scope *scope, const fm_candidate *c)
@@ -98,7 +95,7 @@ static bool add_facts(fm_scope *scope, const fm_candidate *c, fm_model *model)
 {
     const fm_problem *problem = &c->problem;
     if (!fm_model_add_fact(scope, model, "rows", (double)problem->pairs) ||
-        !fm_model_add_fact(scope, model, "dropped", (double)fm_note_dropped(scope, problem)) ||
+        !fm_model_add_fact(scope, model, "dropped", (double)note_dropped(scope, problem)) ||
         !fm_model_add_fact(scope, model, "tasks", (double)problem->multitask.tasks))
         return false;
     for (const fm_hyper *h = c->hypers.item; h < c->hypers.item + c->hypers.count; h++)
@@ -155,21 +152,38 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     fm_study study;
     fm_candidate *best;
     if (!fm_study_open(scope, request, data, false, &study) ||
-        !fm_tune(scope, &study, NULL, trace, &best) || !add_facts(scope, best, model))
+        !fm_tune(scope, &study, data->records.held ? study.used : NULL, trace, &best) ||
+        !add_facts(scope, best, model))
         return false;
     note_corrected(scope, best);
     note_doubts(scope, best);
     model->design = best->problem.design;
-    model->fit = FM_NEW(scope, fm_fitted, 1);
-    return model->fit && keep(scope, best, model->fit) &&
-           add_count_facts(scope, &best->problem, model);
+    return keep(scope, best, model) &&
+           (data->records.held || add_count_facts(scope, &best->problem, model));
 }
 
-const fm_model_kind fm_scalar_model = {
+/* The folds depend on the scores, so they come from a problem of all the rows. */
+static bool folds(fm_scope *scope, const fm_request *request, fm_data *data, fm_folds *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_basis *bases = FM_NEW(scratch, fm_basis, data->formula->functions);
+    fm_study study;
+    fm_problem whole;
+    if (!bases || !fm_study_open(scratch, request, data, true, &study))
+        return false;
+    for (size_t f = 0; f < data->formula->functions; f++)
+        bases[f] = study.choice[f].basis[0];
+    return fm_problem_build(scratch, &study, bases, study.loss, NULL, &whole) &&
+           fm_problem_folds(scope, &whole, out);
+}
+
+const fm_engine fm_scalar_engine = {
     .name = "scalar",
     .fit = fit,
-    .hold_out = fm_scalar_hold_out,
-    .effects = fm_scalar_effects,
+    .folds = folds,
+    .extend = fm_scalar_extend,
+    .combine = fm_scalar_combine,
+    .slopes = fm_scalar_slopes,
     .store = fm_scalar_store,
     .fetch = fm_scalar_fetch,
 };

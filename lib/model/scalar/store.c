@@ -150,6 +150,8 @@ bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
     if (!fetch_losses(scope, archive, formula->responses.count, fitted) ||
         !fm_fetch_labels(scope, archive, "tasks", &fitted->tasks))
         return false;
+    model->tasks = &fitted->tasks;
+    model->loss = fitted->loss;
     size_t tasks = fitted->tasks.count;
     if (tasks < formula->responses.count || (formula->task && formula->responses.count > 1))
         return fm_damaged(scope, archive, "tasks");

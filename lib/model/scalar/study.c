@@ -64,9 +64,7 @@ static bool read_response(fm_scope *scope, const fm_study *study, size_t r)
                 column->levels.name[1], column->levels.name[0]);
     bool any = false;
     for (size_t i = 0; i < records->count; i++) {
-        const double y = !column->level                ? column->number[i]
-                         : column->level[i] == FM_NONE ? NAN
-                                                       : (double)column->level[i];
+        const double y = fm_number_of(column, i);
         if (loss->responses && (y < loss->least || y > loss->most))
             return fm_fail(scope, "%s:%zu: column \"%s\": %s loss needs %s, not %.15g",
                            records->origin[i].file, records->origin[i].line, column->name,
@@ -85,13 +83,17 @@ static bool read_responses(fm_scope *scope, fm_study *study)
     if (!records->count)
         return fm_fail(scope, "%s: there are no rows", study->sample->source);
     study->usable = FM_NEW(scope, bool, records->count);
-    if (!study->usable || !fm_zeros(scope, records->count, records->responses, &study->response))
+    study->used = FM_NEW(scope, bool, records->count);
+    if (!study->usable || !study->used ||
+        !fm_zeros(scope, records->count, records->responses, &study->response))
         return false;
     for (size_t r = 0; r < records->responses; r++)
         if (!read_response(scope, study, r))
             return false;
-    for (size_t i = 0; i < records->count; i++)
+    for (size_t i = 0; i < records->count; i++) {
         study->usables += study->usable[i];
+        study->used[i] = study->usable[i] && !(records->held && records->held[i]);
+    }
     return true;
 }
 
@@ -114,7 +116,7 @@ static bool prepare_for_refits(fm_scope *scope, fm_study *study, size_t f)
         return sample->start || fm_sample_load(scope, sample);
     choice->scored = (fm_curve){.basis = *choice->basis, .outputs = sample->outputs};
     return fm_zeros(scope, fm_curve_size(&choice->scored), sample->records, &choice->scores) &&
-           fm_curve_learn(scope, &choice->scored, sample, study->records, study->usable,
+           fm_curve_learn(scope, &choice->scored, sample, study->records, study->used,
                           choice->scores);
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     fm_matrix response;     /* records by responses, with a factor as 0 and 1 */
     bool *usable;           /* the record has a response and its scalars */
     size_t usables;
+    bool *used;              /* it is usable, and not held out */
     fm_basis_choice *choice; /* for each curve */
 
     /* With `| column` the tasks are sorted.  Otherwise the responses come first, in their order.
@@ -45,7 +46,7 @@ typedef struct {
     const fm_sparse *neighbours; /* the Laplacian that tasks without rows borrow along */
 } fm_study;
 
-/* Checks the request against the data.  With `revisited` many sets of rows will be fitted. */
+/* Checks the request against the data.  With `revisited` they will be read again. */
 FM_MUST bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data,
                            bool revisited, fm_study *out);
 

@@ -1,0 +1,170 @@
+/* Linear combinations of a task's (theta, b), and those that predict new records. */
+#include <math.h>
+
+#include "base/parallel.h"
+#include "base/sort.h"
+#include "infer/band.h"
+#include "model/scalar/fitted.h"
+
+/* The task of each response of each record. */
+static size_t *find_tasks(fm_scope *scope, const fm_model *model, const fm_records *records,
+                          bool lenient)
+{
+    const size_t responses = model->formula->responses.count;
+    size_t *task = FM_NEW2(scope, size_t, responses, records->count);
+    for (size_t e = 0; task && e < responses * records->count; e++) {
+        const fm_origin at = records->origin[e / responses];
+        const char *name = fm_label_of(&records->task, e / responses);
+        task[e] = !model->formula->task ? e % responses
+                  : name                ? fm_labels_find(model->tasks, name)
+                                        : FM_NONE;
+        if (name && task[e] == FM_NONE && !lenient) {
+            fm_report_stranger(scope, name, model->tasks, "the model");
+            fm_report(scope, FMTR_BAD_DATA, "%s:%zu: %s", at.file, at.line, scope->error->message);
+            return NULL;
+        }
+    }
+    return task;
+}
+
+/* Counts the rows whose curves were filled, and those whose curves say too little. */
+static bool note_gaps(fm_scope *scope, const fm_records *records, const fm_gap_errors *gaps)
+{
+    size_t count[2] = {0}, first[2] = {0};
+    for (size_t i = records->count; i--;) {
+        bool too_little = true;
+        for (size_t r = 0; r < gaps->variance.rows; r++)
+            too_little &= isinf(FM_AT(gaps->variance, r, i)) != 0;
+        if (too_little || gaps->filled[i]) {
+            count[too_little]++;
+            first[too_little] = i;
+        }
+    }
+    if (count[1] && count[1] == records->count)
+        return fm_fail(scope, "%s:%zu: the curves have too few points to predict from",
+                       records->origin->file, records->origin->line);
+    for (size_t k = 0; k < 2; k++)
+        if (count[k])
+            fm_note(scope, "%zu of %zu rows have curves with %s; the first is %s:%zu", count[k],
+                    records->count,
+                    k ? "too few points to predict from" : "gaps, which were filled",
+                    records->origin[first[k]].file, records->origin[first[k]].line);
+    return true;
+}
+
+bool fm_scalar_extend(fm_scope *scope, const fm_model *model, const fm_data *data, bool lenient,
+                      fm_combinations *rows)
+{
+    const fm_fitted *fitted = model->fit;
+    const fm_records *records = &data->records;
+    const fm_matrix z = rows->x;
+    const size_t size = fitted->slopes.rows;
+    if (!(rows->task = find_tasks(scope, model, records, lenient)) ||
+        !fm_zeros(scope, model->formula->responses.count, records->count, &rows->variance) ||
+        !fm_zeros(scope, z.rows + size, records->count, &rows->x))
+        return false;
+    const fm_gap_errors gaps = {fitted->slopes, rows->task, rows->variance,
+                                FM_NEW(scope, bool, records->count)};
+    const fm_matrix scores = fm_rows(rows->x, z.rows, size);
+    fm_assign(fm_rows(rows->x, 0, z.rows), z);
+    for (size_t f = 0; f < model->formula->functions; f++)
+        if (!gaps.filled ||
+            !fm_curve_apply(scope, &fitted->curve[f], &data->function[f], records, scores, &gaps))
+            return false;
+    for (size_t i = 0; i < records->count; i++)
+        fm_axpy(size, -1, fitted->centre, fm_col(scores, i));
+    return note_gaps(scope, records, &gaps);
+}
+
+typedef struct {
+    const fm_fitted *fitted;
+    fm_matrix x, variance;
+    fm_buckets entries; /* of the result, by task */
+    double level;
+    const fm_effects *out;
+} combiner;
+
+static bool combine_task(fm_scope *scope, const combiner *c, size_t task)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix theta = c->fitted->scalars, b = c->fitted->slopes;
+    const size_t *entry = c->entries.item + c->entries.start[task];
+    const size_t count = c->entries.start[task + 1] - c->entries.start[task];
+    size_t *column = FM_NEW(scratch, size_t, count);
+    double *se = FM_NEW(scratch, double, count);
+    if (!column || !se)
+        return false;
+    for (size_t k = 0; k < count; k++)
+        column[k] = entry[k] / c->out->outputs;
+    fm_matrix covariance, picked;
+    if (count && c->level > 0 &&
+        !(fm_fitted_covariance(scratch, c->fitted, task, &covariance) &&
+          fm_pick_cols(scratch, c->x, column, count, &picked) &&
+          fm_standard_errors(scratch, covariance, picked, se)))
+        return false;
+    const double multiple =
+        c->level > 0 ? fm_interval_multiple(c->level, c->fitted->errors.freedom[task]) : 0;
+    for (size_t k = 0; k < count; k++) {
+        const fm_effect *effect = &c->out->item[entry[k]];
+        const double *x = fm_col(c->x, column[k]),
+                     more = c->variance.v ? c->variance.v[entry[k]] : 0;
+        if (isinf(more))
+            continue;
+        *effect->estimate = fm_dot(theta.rows, x, fm_col(theta, task)) +
+                            fm_dot(b.rows, x + theta.rows, fm_col(b, task));
+        if (c->level > 0) {
+            *effect->se = hypot(se[k], sqrt(more));
+            fm_effect_bound(effect, multiple, NULL);
+        }
+    }
+    return true;
+}
+
+static bool combine_tasks(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    for (size_t m = begin; m < end; m++)
+        if (!combine_task(scratch, context, m))
+            return false;
+    return true;
+}
+
+/* Curves of 0 have the centred scores -centre, in proportion to the intercept's share. */
+static bool at_zero_curves(fm_scope *scope, const fm_fitted *fitted, fm_matrix *x)
+{
+    const fm_matrix z = *x;
+    if (!fm_zeros(scope, z.rows + fitted->slopes.rows, z.cols, x))
+        return false;
+    fm_assign(fm_rows(*x, 0, z.rows), z);
+    for (size_t c = 0; z.rows && c < z.cols; c++)
+        fm_axpy(fitted->slopes.rows, -FM_AT(z, 0, c), fitted->centre, fm_col(*x, c) + z.rows);
+    return true;
+}
+
+bool fm_scalar_combine(fm_scope *scope, const fm_model *model, const fm_combinations *of,
+                       const fm_query *query, fm_effects *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_labels *names = of->task ? &model->formula->responses : model->tasks;
+    combiner c = {model->fit, of->x, of->variance, .level = query->level, .out = out};
+    fm_matrix values;
+    *out =
+        (fm_effects){FM_NEW2(scope, fm_effect, names->count, of->x.cols), .outputs = names->count};
+    size_t *task = FM_NEW2(scratch, size_t, names->count, of->x.cols);
+    if (!out->item || !task ||
+        !fm_zeros(scope, query->level > 0 ? 4 : 1, names->count * of->x.cols, &values) ||
+        (of->x.rows == model->design.columns && !at_zero_curves(scratch, c.fitted, &c.x)))
+        return false;
+    fm_fill(values, NAN);
+    for (size_t e = 0; e < values.cols; e++) {
+        double *v = fm_col(values, e);
+        task[e] = of->task ? of->task[e] : e % names->count;
+        out->item[e] =
+            (fm_effect){.task = names->name[e % names->count], .count = 1, .estimate = v};
+        if (query->level > 0)
+            out->item[e] = (fm_effect){NULL,           out->item[e].task, 1, NULL, v, .se = v + 1,
+                                       .lower = v + 2, .upper = v + 3};
+    }
+    out->count = out->capacity = values.cols;
+    return fm_bucket(scratch, task, out->count, model->tasks->count, &c.entries) &&
+           fm_parallel(scope, model->tasks->count, 8, combine_tasks, &c);
+}

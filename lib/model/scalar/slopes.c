@@ -1,0 +1,235 @@
+/* The slopes of the curves with their bands, or the functions that slopes of a low rank share. */
+#include <math.h>
+#include <string.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "base/parallel.h"
+#include "infer/band.h"
+#include "model/scalar/fitted.h"
+
+/* One output of a curve, at the points that are asked for. */
+typedef struct {
+    fm_effect like;   /* its effects, but for their task and numbers */
+    size_t first;     /* its first row in B */
+    fm_matrix values; /* of the basis */
+    fm_matrix draws;  /* for a simultaneous band */
+} slope;
+
+typedef struct {
+    const fm_model *model;
+    const fm_fitted *fitted;
+    const fm_query *query;
+    slope *item;
+    size_t count, capacity;
+    fm_effects *out;
+} reader;
+
+static bool wanted(const reader *r, const char *name)
+{
+    return !r->query->term || strcmp(r->query->term, name) == 0;
+}
+
+/* The basis at the query's positions, or else at the data's. */
+static bool evaluate(fm_scope *scope, const reader *r, const fm_curve *curve, slope *out)
+{
+    const fm_basis *basis = &curve->basis;
+    const fm_matrix asked = r->query->positions, at = asked.cols ? asked : curve->positions;
+    if (basis->points && !asked.cols) {
+        out->values = basis->values;
+        out->like.basis = basis;
+    } else if (!fm_basis_evaluate(scope, basis, at, &out->values))
+        return false;
+    double *position = FM_NEW(scope, double, out->values.cols);
+    for (size_t j = 0; position && j < out->values.cols; j++)
+        position[j] = basis->points ? (double)j : FM_AT(at, 0, j);
+    out->like.count = out->values.cols;
+    out->like.position = position;
+    return position && (!r->query->simultaneous ||
+                        fm_band_draws(scope, basis->size, r->query->seed, &out->draws));
+}
+
+/* The outputs of one function are the terms NAME.1, NAME.2 and so on. */
+static bool list_slopes(fm_scope *scope, reader *r)
+{
+    for (size_t f = 0; f < r->model->formula->functions; f++) {
+        const fm_curve *curve = &r->fitted->curve[f];
+        const char *name = r->model->formula->function[f].name;
+        slope item = {.like.function = name};
+        for (size_t l = 0; l < curve->outputs; l++) {
+            item.like.term = curve->outputs > 1 ? fm_format(scope, "%s.%zu", name, l + 1) : name;
+            item.first = curve->first + l * curve->basis.size;
+            if (!item.like.term || !FM_GROW(scope, r->item, r->capacity, r->count + 1))
+                return false;
+            if (!wanted(r, name) && !wanted(r, item.like.term))
+                continue;
+            if (!item.like.position && !evaluate(scope, r, curve, &item))
+                return fm_blame(scope, name);
+            r->item[r->count++] = item;
+        }
+    }
+    return true;
+}
+
+/* Makes an effect for each slope and each column of b. */
+static bool add_estimates(fm_scope *scope, const reader *r, fm_matrix b, const char *const *names)
+{
+    fm_effects *out = r->out;
+    if (!FM_GROW(scope, out->item, out->capacity, out->count + r->count * b.cols))
+        return false;
+    for (const slope *item = r->item; item < r->item + r->count; item++) {
+        fm_matrix values, bounds = {0};
+        if (!fm_product(scope, "TN", item->values, fm_rows(b, item->first, item->values.rows),
+                        &values) ||
+            (r->query->level > 0 && !fm_zeros(scope, 3 * values.rows, b.cols, &bounds)))
+            return false;
+        for (size_t j = 0; item->like.basis && j < values.rows; j++)
+            if (item->like.basis->mass[j] == 0)
+                fm_fill(fm_rows(values, j, 1), NAN);
+        for (size_t m = 0; m < b.cols; m++) {
+            fm_effect *effect = &out->item[out->count++];
+            *effect = item->like;
+            effect->task = names[m];
+            effect->estimate = fm_col(values, m);
+            if (bounds.v) {
+                effect->se = fm_col(bounds, m);
+                effect->lower = effect->se + values.rows;
+                effect->upper = effect->lower + values.rows;
+            }
+        }
+    }
+    return true;
+}
+
+/* The symmetric root does not depend on the signs of the eigenvectors. */
+static bool symmetric_root(fm_scope *scope, fm_matrix covariance, fm_matrix *out)
+{
+    double *value = FM_NEW(scope, double, covariance.rows);
+    fm_matrix vectors, scaled;
+    if (!value || !fm_clone(scope, covariance, &vectors) || !fm_eigen(scope, vectors, value) ||
+        !fm_clone(scope, vectors, &scaled))
+        return false;
+    for (size_t k = 0; k < scaled.cols; k++)
+        fm_scale(fm_cols(scaled, k, 1), sqrt(fmax(value[k], 0)));
+    return fm_product(scope, "NT", scaled, vectors, out);
+}
+
+/* `covariance` is the band's, and ends with the slopes. */
+static bool bound_slope(fm_scope *scope, const reader *r, const slope *item, size_t task,
+                        fm_matrix covariance, const fm_effect *effect)
+{
+    const fm_fitted *fitted = r->fitted;
+    const size_t size = item->values.rows, first = item->first;
+    const size_t corner = covariance.rows - fitted->slopes.rows + first;
+    const fm_matrix block = fm_block(covariance, corner, corner, size, size);
+    fm_error_field field = {item->values, .freedom = fitted->band_errors.freedom[task]};
+    double multiple = fm_interval_multiple(r->query->level, field.freedom);
+    fm_matrix removed, shift;
+    if (!fm_clone(scope, fm_block(fitted->slopes, first, task, size, 1), &removed))
+        return false;
+    fm_add(removed, -1, fm_block(fitted->band_slopes, first, task, size, 1));
+    if (!fm_product(scope, "TN", item->values, removed, &shift) ||
+        !(item->draws.v && fm_finite(block)
+              ? symmetric_root(scope, block, &field.errors) &&
+                    fm_band(scope, &field, r->query->level, item->draws, effect->se, &multiple)
+              : fm_standard_errors(scope, block, item->values, effect->se)))
+        return false;
+    fm_effect_bound(effect, multiple, shift.v);
+    return true;
+}
+
+/* The slopes' effects are the last of the result. */
+static bool bound_tasks(fm_scope *scope, void *context, size_t begin, size_t end)
+{
+    const reader *r = context;
+    const size_t tasks = r->fitted->tasks.count;
+    const fm_effect *effect = r->out->item + r->out->count - r->count * tasks;
+    for (size_t m = begin; m < end; m++) {
+        FM_SCRATCH(scratch, scope);
+        fm_matrix covariance;
+        if (!fm_covariance_block(scratch, &r->fitted->band_errors.covariance, m, &covariance))
+            return false;
+        for (size_t t = 0; t < r->count; t++)
+            if (!bound_slope(scratch, r, &r->item[t], m, covariance, &effect[t * tasks + m]))
+                return false;
+    }
+    return true;
+}
+
+/* B = psi A' with psi orthonormal in L2, from the singular values of root' B.  Each column of A
+ * has its largest entry positive. */
+static bool factorise(fm_scope *scope, const reader *r, fm_matrix *shared, fm_matrix *loadings)
+{
+    const fm_matrix b = r->fitted->slopes;
+    const size_t rank = r->fitted->rank;
+    fm_matrix root, white, known;
+    fm_singular s;
+    if (!fm_curves_gram(scope, r->fitted->curve, r->model->formula->functions, &root) ||
+        !fm_gram_factor(scope, root) || !fm_clone(scope, b, &known))
+        return false;
+    for (size_t m = 0; m < b.cols; m++)
+        if (isnan(FM_AT(b, 0, m)))
+            fm_fill(fm_cols(known, m, 1), 0);
+    if (!fm_product(scope, "TN", root, known, &white) || !fm_svd(scope, white, &s) ||
+        !fm_zeros(scope, b.cols, rank, loadings))
+        return false;
+    const fm_matrix psi = *shared = fm_cols(s.u, 0, rank);
+    fm_solve_left(scope, FM_TRANSPOSED, root, psi);
+    for (size_t k = 0; k < rank; k++) {
+        double largest = 0;
+        for (size_t m = 0; m < b.cols; m++)
+            largest = fabs(FM_AT(s.vt, k, m)) > fabs(largest) ? FM_AT(s.vt, k, m) : largest;
+        const double sign = copysign(1, largest);
+        fm_scale(fm_cols(psi, k, 1), sign);
+        for (size_t m = 0; m < b.cols; m++)
+            FM_AT(*loadings, m, k) =
+                isnan(FM_AT(b, 0, m)) ? NAN : sign * s.values[k] * FM_AT(s.vt, k, m);
+    }
+    return true;
+}
+
+/* The shared functions take the place of tasks, as psi1, psi2...; the terms loading1, loading2...
+ * have a value for each task. */
+static bool add_factors(fm_scope *scope, const reader *r)
+{
+    const fm_labels *tasks = &r->fitted->tasks;
+    const size_t rank = r->fitted->rank;
+    fm_effects *out = r->out;
+    if (!rank)
+        return fm_misuse(scope, "-F needs a model that was fitted with -r");
+    if (r->query->level > 0)
+        return fm_misuse(scope, "-F has no intervals; leave out -I");
+    const char **names = FM_NEW(scope, const char *, rank);
+    fm_matrix psi, loadings;
+    if (!names || !factorise(scope, r, &psi, &loadings))
+        return false;
+    for (size_t k = 0; k < rank; k++)
+        if (!(names[k] = fm_format(scope, "psi%zu", k + 1)))
+            return false;
+    if (!add_estimates(scope, r, psi, names) ||
+        !FM_GROW(scope, out->item, out->capacity, out->count + rank * tasks->count))
+        return false;
+    for (size_t k = 0; k < rank; k++) {
+        const char *term = fm_format(scope, "loading%zu", k + 1);
+        if (!term)
+            return false;
+        for (size_t m = 0; wanted(r, term) && m < tasks->count; m++)
+            out->item[out->count++] =
+                (fm_effect){term, tasks->name[m], 1, .estimate = &FM_AT(loadings, m, k)};
+    }
+    return true;
+}
+
+bool fm_scalar_slopes(fm_scope *scope, const fm_model *model, const fm_query *query,
+                      fm_effects *out)
+{
+    const fm_fitted *fitted = model->fit;
+    reader r = {model, fitted, query, .out = out};
+    if (!list_slopes(scope, &r))
+        return false;
+    if (query->factors)
+        return add_factors(scope, &r);
+    return add_estimates(scope, &r, fitted->slopes, fitted->tasks.name) &&
+           (!(query->level > 0) || !r.count ||
+            fm_parallel(scope, fitted->tasks.count, 8, bound_tasks, &r));
+}
