@@ -27,11 +27,13 @@ static bool put_search(fm_scope *scope, fm_sink *out, fitting *job)
         fm_cell_label(out, trace.name[p]);
     fm_cell_label(out, "edf");
     fm_cell_label(out, "score");
+    fm_cell_label(out, "scaled");
     fm_end_row(out);
     for (size_t t = 0; t < trace.count; t++) {
         const double *row = fm_trace_row(&trace, t);
         for (size_t p = 0; p < trace.parameters + 2; p++)
             fm_cell_number(out, isfinite(row[p]) ? row[p] : NAN);
+        fm_cell_count(out, !job->request.as_written);
         fm_end_row(out);
     }
     return true;

@@ -24,8 +24,10 @@ static bool option_losses(fm_scope *scope, const char *argument, fitting *self)
 static bool option_criterion(fm_scope *scope, const char *argument, fitting *self)
 {
     static const char *const names[] = {[FM_GCV] = "gcv", [FM_PLAIN] = "plain", [FM_CV] = "cv"};
-    self->inputs.fold = NULL;
-    self->request.folds = 0;
+    if (strncmp(argument, "cv", 2) == 0) { /* any other leaves earlier folds to fmtr-gcv -O */
+        self->inputs.fold = NULL;
+        self->request.folds = 0;
+    }
     for (fm_criterion c = FM_GCV; c <= FM_CV; c++)
         if (strcmp(argument, names[c]) == 0) {
             self->request.criterion = c;
@@ -140,6 +142,17 @@ static bool read_penalty(fm_scope *scope, const char *argument, fm_penalty_offer
            fm_symmetric_read(scope, source, &out->right.names, &out->right.matrix);
 }
 
+/* fmtr-gcv's table says whether its weights belong to the scaled problem. */
+static bool check_scaling(fm_scope *scope, const fm_request *r)
+{
+    size_t scaled = !r->as_written;
+    return fm_params_count(scope, &r->params, "scaled", 0, 1, &scaled) &&
+           (scaled != r->as_written ||
+            fm_misuse(scope,
+                      "-p: the table was tuned %s -u, and its weights mean something else %s it",
+                      scaled ? "without" : "with", scaled ? "with" : "without"));
+}
+
 static bool read_request(fm_scope *scope, fitting *self, const command *line)
 {
     fm_request *r = &self->request;
@@ -149,7 +162,7 @@ static bool read_request(fm_scope *scope, fitting *self, const command *line)
     r->losses = self->losses.count;
     r->basis = FM_NEW(scope, fm_basis_offer, self->bases.count);
     r->penalty = FM_NEW(scope, fm_penalty_offer, self->penalties.count);
-    if (!r->basis || !r->penalty)
+    if (!r->basis || !r->penalty || !check_scaling(scope, r))
         return false;
     for (; r->bases < self->bases.count; r->bases++) {
         if (!read_basis(scope, &self->formula, self->bases.item[r->bases], &r->basis[r->bases]))

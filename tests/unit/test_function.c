@@ -6,6 +6,7 @@
 #include "basis/bspline.h"
 #include "countdown.h"
 #include "files.h"
+#include "model/effects.h"
 #include "model/function/function.h"
 #include "model/test.h"
 #include "support.h"
@@ -70,7 +71,7 @@ static bool band(fm_scope *scope, const void *context)
     const fm_query query = {
         .positions = fm_view((double[]){2.5}, 1, 1), .level = 0.9, .simultaneous = true};
     fm_effects effects;
-    return j->model.kind->effects(scope, &j->model, &query, &effects);
+    return fm_model_effects(scope, &j->model, &query, &effects);
 }
 
 TEST(bands_survive_want_of_memory)
