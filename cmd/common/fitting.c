@@ -23,18 +23,19 @@ static bool option_losses(fm_scope *scope, const char *argument, fitting *self)
 
 static bool option_criterion(fm_scope *scope, const char *argument, fitting *self)
 {
-    static const char *const names[] = {[FM_GCV] = "gcv", [FM_PLAIN] = "plain", [FM_CV] = "cv"};
+    static const char *const names[] = {
+        [FM_DEFAULT_CRITERION] = "reml", [FM_GCV] = "gcv", [FM_PLAIN] = "plain", [FM_CV] = "cv"};
     if (strncmp(argument, "cv", 2) == 0) { /* any other leaves earlier folds to fmtr-gcv -O */
         self->inputs.fold = NULL;
         self->request.folds = 0;
     }
-    for (fm_criterion c = FM_GCV; c <= FM_CV; c++)
+    for (fm_criterion c = FM_DEFAULT_CRITERION; c <= FM_CV; c++)
         if (strcmp(argument, names[c]) == 0) {
             self->request.criterion = c;
             return true;
         }
     if (strncmp(argument, "cv:", 3) != 0 || !argument[3])
-        return fm_misuse(scope, "-c takes gcv, plain, cv, cv:FOLDS or cv:COLUMN, not \"%s\"",
+        return fm_misuse(scope, "-c takes reml, gcv, plain, cv, cv:FOLDS or cv:COLUMN, not \"%s\"",
                          argument);
     const char *folds = argument + 3;
     self->request.criterion = FM_CV;

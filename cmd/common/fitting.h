@@ -12,7 +12,7 @@
     "  -k SIZE        the size of the default basis\n"                                             \
     "  -m NAME=FILE   a function's values; NAME=@COLUMN for a file on each row\n"                  \
     "  -p NAME=VALUE  fix a parameter; -p @TABLE takes fmtr-gcv's best row\n"                      \
-    "  -c CRITERION   gcv, plain, cv, cv:FOLDS or cv:COLUMN\n"                                     \
+    "  -c CRITERION   reml (the default), gcv, plain, cv, cv:FOLDS or cv:COLUMN\n"                 \
     "  -i COLUMNS     the id columns (id)\n"                                                       \
     "  -G COLUMN      groups of dependent rows; -G none for no groups\n"                           \
     "  -w COLUMN      weights\n"                                                                   \

@@ -27,7 +27,7 @@ effect() {
     study
     fmtr-fit -p lambda=0 -o model.npz 'x() ~ g' data.csv
     [ "$(effect -C 'gc - gb')" = '(Intercept)=2.0000;gb=3.0000;gc=9.0000;gc - gb=6.0000;' ]
-    local text='(gb + `gc`) / 2 - ga'
+    local text="(gb + \`gc\`) / 2 - ga"
     [ "$(effect -C "$text" -T "$text")" = "$text=6.0000;" ]
     [ "$(effect -C '(Intercept) + 2 * gb' -T '(Intercept) + 2 * gb')" = '(Intercept) + 2 * gb=8.0000;' ]
     [ "$(effect -C g -T g)" = 'gb - ga=3.0000;gc - ga=9.0000;gc - gb=6.0000;' ]

@@ -19,25 +19,6 @@ bool fm_function_check(fm_scope *scope, const fm_formula *formula)
     return formula->intercept || formula->terms || fm_misuse(scope, "the formula has no terms");
 }
 
-bool fm_find_term(fm_scope *scope, const fm_design *design, const char *name, size_t *term,
-                  size_t *column)
-{
-    *column = FM_NONE;
-    for (*term = 0; *term < design->terms; ++*term)
-        if (strcmp(design->term[*term].name, name) == 0)
-            return true;
-    const char *known = "";
-    for (*term = 0; known && *term < design->terms; ++*term) {
-        const fm_design_term *own = &design->term[*term];
-        for (*column = own->first; *column < own->first + own->columns; ++*column)
-            if (strcmp(design->name[*column], name) == 0)
-                return true;
-        if (strlen(known) < sizeof scope->error->message)
-            known = fm_format(scope, "%s%s%s", known, *term ? ", " : "", own->name);
-    }
-    return known && fm_misuse(scope, "no term \"%s\"; there are: %s", name, known);
-}
-
 static bool needs_more_passes(const fm_response *response)
 {
     bool more = response->bases > 1;
@@ -162,8 +143,8 @@ static bool choose_estimator(fm_scope *scope, fm_cohort *cohort, bool tuning)
            fm_add_random_curves(scope, cohort, random);
 }
 
-bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, const bool *held,
-                    bool tuning, fm_cohort *out)
+bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, bool tuning,
+                    fm_cohort *out)
 {
     const fm_records *records = &data->records;
     *out = (fm_cohort){.request = request,
@@ -174,7 +155,7 @@ bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, c
                        .key = FM_NEW(scope, double, records->count)};
     bool ok = out->response && out->weight && out->key && fm_function_check(scope, data->formula);
     for (size_t i = 0; ok && i < records->count; i++)
-        out->weight[i] = held && held[i] ? 0 : fm_record_weight(records, i);
+        out->weight[i] = records->held && records->held[i] ? 0 : fm_record_weight(records, i);
     for (size_t f = 0; ok && f < out->responses; f++)
         ok = open_response(scope, out, data, f, tuning);
     ok = ok && choose_rows(scope, out);

@@ -44,18 +44,13 @@ typedef struct {
     fm_partition folds; /* no parts unless the criterion is cross-validation */
 } fm_cohort;
 
-/* Uses the complete records that have a response, except those `held` out, if that is not NULL.
+/* Uses the complete records that have a response, except those held out.
  * With `tuning`, values that will be needed again are loaded, and the folds are drawn. */
-FM_MUST bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data,
-                            const bool *held, bool tuning, fm_cohort *out);
+FM_MUST bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, bool tuning,
+                            fm_cohort *out);
 
 /* Counts the records that are not used, in a note. */
 void fm_cohort_note_dropped(fm_scope *scope, const fm_cohort *cohort);
-
-/* The number of the term of that name, or of the one with such a column; *column is FM_NONE in the
- * first case. */
-FM_MUST bool fm_find_term(fm_scope *scope, const fm_design *design, const char *name, size_t *term,
-                          size_t *column);
 
 /* Refuses what only a scalar response can have. */
 FM_MUST bool fm_function_check(fm_scope *scope, const fm_formula *formula);

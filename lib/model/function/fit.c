@@ -206,7 +206,7 @@ static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data,
                       fm_search_trace *trace)
 {
     fm_cohort cohort;
-    if (!fm_cohort_open(scope, request, data, data->records.held, true, &cohort))
+    if (!fm_cohort_open(scope, request, data, true, &cohort))
         return false;
     fm_cohort_note_dropped(scope, &cohort);
     return fm_note_own_levels(scope, &cohort) && fit_cohort(scope, &cohort, model, trace);
@@ -216,7 +216,7 @@ static bool folds(fm_scope *scope, const fm_request *request, fm_data *data, fm_
 {
     FM_SCRATCH(scratch, scope);
     fm_cohort whole;
-    return fm_cohort_open(scratch, request, data, NULL, false, &whole) &&
+    return fm_cohort_open(scratch, request, data, false, &whole) &&
            fm_request_folds(scope, request, &data->records, whole.rows, whole.key, whole.count,
                             out);
 }

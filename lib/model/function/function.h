@@ -5,18 +5,6 @@
 
 #include "model/model.h"
 
-/* A term's test, or its map over one response function.  NaN marks a masked point. */
-typedef struct {
-    const char *name; /* the term's, or for a map the function's */
-    size_t count;
-    const double *position; /* as in fm_effect; NULL for a test */
-    double *statistic, *p;
-} fm_finding;
-
-/* Tests each term, or maps `term` if that is not NULL. */
-FM_MUST bool fm_function_test(fm_scope *scope, const fm_request *request, fm_data *data,
-                              const char *term, size_t draws, fm_finding **out, size_t *count);
-
 /* Boils the data down to a summary, which says that it is the inputs' part of the rows. */
 FM_MUST bool fm_summary_write(fm_scope *scope, const fm_request *request, const fm_inputs *inputs,
                               const fm_data *data, fm_sink *sink);

@@ -29,7 +29,7 @@ static bool find_variances(fm_scope *scope, fm_tested *tested)
 bool fm_tested_open(fm_scope *scope, const fm_request *request, fm_data *data, fm_tested **out)
 {
     fm_cohort *cohort = FM_NEW(scope, fm_cohort, 1);
-    if (!cohort || !fm_cohort_open(scope, request, data, NULL, false, cohort) ||
+    if (!cohort || !fm_cohort_open(scope, request, data, false, cohort) ||
         !(*out = FM_NEW(scope, fm_tested, cohort->responses)))
         return false;
     fm_cohort_note_dropped(scope, cohort);

@@ -236,7 +236,7 @@ bool fm_scalar_tests(fm_scope *scope, const fm_request *request, fm_data *data,
     if (!fm_problem_build(scope, &study, bases, study.loss, NULL, &problem) ||
         !fm_restrictions(scope, &problem.design, query, false, &restriction, &each))
         return false;
-    fm_note_dropped(scope, &problem);
+    fm_note_left_out(scope, problem.study->records, problem.row, problem.rows);
     each += formula->functions;
     *count = each * formula->responses.count;
     bool ok = (*out = FM_NEW(scope, fm_test, *count));
