@@ -120,7 +120,7 @@ static size_t sources_needed(const plan *p)
     const fm_formula *f = p->formula;
     if (!p->inputs->fitted || f->responses.count)
         return f->sources;
-    for (const fm_covariate *c = f->covariate; c < f->covariate + f->covariates; c++)
+    for (const fm_covariate *c = f->covariate; c && c < f->covariate + f->covariates; c++)
         if (c->measure && !is_read(p, c))
             return f->measured;
     return 0;
@@ -136,7 +136,7 @@ static bool plan_columns(fm_scope *scope, const fm_table *table, plan *p)
     for (size_t k = 0; k < p->functions; k++)
         if (!plan_function(scope, table, &f->source[k], p))
             return false;
-    for (const fm_covariate *c = f->covariate; c < f->covariate + f->covariates; c++)
+    for (const fm_covariate *c = f->covariate; c && c < f->covariate + f->covariates; c++)
         if (is_read(p, c) && !want(scope, texts, c->name))
             return false;
 
