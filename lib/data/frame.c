@@ -54,7 +54,8 @@ static bool read_table(fm_scope *scope, const fm_table *table, const fm_table *f
         position[j] = fm_labels_find(&frame->axes, frame->numbers.name[j]) != FM_NONE;
     }
 
-    for (fm_wide *wide = frame->wide; wide < frame->wide + frame->wides; wide++) {
+    for (size_t w = 0; w < frame->wides; w++) {
+        fm_wide *wide = &frame->wide[w];
         fm_positions found;
         if (!find_wide(scope, table, free, wide->name, &found))
             return false;
