@@ -267,15 +267,16 @@ TEST(a_large_basis_projects_to_single_precision_in_any_units)
     const fm_matrix values = zeros(scope, 128, 16384), y = normals(scope, &random, values.cols, 1);
     fm_matrix found = zeros(scope, values.rows, 1), expected;
     fm_projector projector;
-    fm_hopper hopper;
+    fm_curve_buffer buffer;
     for (size_t at = 0; at < values.rows * values.cols; at++)
         values.v[at] = fm_uniform(&random) - 0.5;
     fm_scale(y, 1e60);
     must(fm_projector_from(scope, values, &projector) &&
-         fm_hopper_open(scope, &projector, 1, &hopper));
+         fm_curve_buffer_open(scope, &projector, 1, &buffer));
     assert_non_null(projector.single);
-    fm_hopper_add(&hopper, 1, y.v, 1, sqrt(fm_inner(y, y)));
-    must(fm_hopper_project(scope, &hopper, found) && fm_product(scope, "NN", values, y, &expected));
+    fm_curve_buffer_add(&buffer, 1, y.v, 1, sqrt(fm_inner(y, y)));
+    must(fm_curve_buffer_project(scope, &buffer, found) &&
+         fm_product(scope, "NN", values, y, &expected));
     assert_matrix_near(found, expected, 1e-5);
 }
 

@@ -101,7 +101,8 @@ static size_t find_gaps(pass *p, size_t i, size_t output, const double *value)
     return gaps;
 }
 
-static bool add_with_gaps(pass *p, size_t i, size_t output, const double *value, fm_hopper *hopper)
+static bool add_with_gaps(pass *p, size_t i, size_t output, const double *value,
+                          fm_curve_buffer *buffer)
 {
     fm_curves *curves = p->curves;
     const size_t outputs = curves->outputs, points = p->sample->points;
@@ -115,11 +116,11 @@ static bool add_with_gaps(pass *p, size_t i, size_t output, const double *value,
         squares += y[j * outputs] * y[j * outputs];
     }
     curves->squares += weight * squares;
-    fm_hopper_add(hopper, share, y, outputs, sqrt(squares));
+    fm_curve_buffer_add(buffer, share, y, outputs, sqrt(squares));
     return fm_curves_mark(p->owner, curves, i * outputs + output, p->listed, gaps, FM_GAPS);
 }
 
-static bool add_record(pass *p, size_t i, const double *value, fm_hopper *hopper)
+static bool add_record(pass *p, size_t i, const double *value, fm_curve_buffer *buffer)
 {
     fm_curves *curves = p->curves;
     const size_t outputs = curves->outputs, points = p->sample->points;
@@ -128,14 +129,14 @@ static bool add_record(pass *p, size_t i, const double *value, fm_hopper *hopper
     bool ok = true;
     if (isnan(squares) || curves->weight[i] == 0) {
         for (size_t l = 0; ok && l < outputs; l++)
-            ok = add_with_gaps(p, i, l, value, hopper);
+            ok = add_with_gaps(p, i, l, value, buffer);
         return ok;
     }
     const double weight = curves->weight[i] / (double)points;
     curves->squares += weight * squares;
     fm_axpy(points * outputs, weight, p->y, curves->sum.v);
     for (size_t l = 0; ok && l < outputs; l++) {
-        fm_hopper_add(hopper, 1 / (double)points, p->y + l, outputs, sqrt(squares));
+        fm_curve_buffer_add(buffer, 1 / (double)points, p->y + l, outputs, sqrt(squares));
         ok = fm_curves_mark(p->owner, curves, i * outputs + l, p->listed, 0, FM_GAPS);
     }
     return ok;
@@ -143,7 +144,7 @@ static bool add_record(pass *p, size_t i, const double *value, fm_hopper *hopper
 
 /* Reads a few records at a time, which stay in the cache.  The other threads may soon be waiting,
  * so records that have a file each are read on all of them. */
-static bool read_block(fm_scope *scope, pass *p, size_t count, fm_hopper *hopper)
+static bool read_block(fm_scope *scope, pass *p, size_t count, fm_curve_buffer *buffer)
 {
     const size_t threads = p->owner->threads;
     const size_t step = fm_max(READ_VALUES / (p->sample->points * p->sample->outputs), threads);
@@ -155,22 +156,22 @@ static bool read_block(fm_scope *scope, pass *p, size_t count, fm_hopper *hopper
             !fm_values_append(scratch, p->curves->observed, values))
             return false;
         for (size_t i = 0; i < values.cols; i++)
-            if (!add_record(p, p->next++, fm_col(values, i), hopper))
+            if (!add_record(p, p->next++, fm_col(values, i), buffer))
                 return false;
     }
     fm_progress(scope, "reading", p->next, p->sample->records);
     return true;
 }
 
-/* Fills the hopper with the next block, and says where its scores belong: nowhere, at the end. */
-static bool take_turn(fm_scope *scope, pass *p, fm_hopper *hopper, fm_matrix *scores)
+/* Fills the buffer with the next block, and says where its scores belong: nowhere, at the end. */
+static bool take_turn(fm_scope *scope, pass *p, fm_curve_buffer *buffer, fm_matrix *scores)
 {
     pthread_mutex_lock(&p->turn);
     const size_t count = fm_min(p->sample->records - p->next, p->block);
     fmtr_error *const error = p->owner->error;
     *scores = fm_recut(fm_cols(p->curves->scores, p->next, count), p->projector.values.rows);
     p->owner->error = scope->error;
-    const bool ok = !count || read_block(scope, p, count, hopper);
+    const bool ok = !count || read_block(scope, p, count, buffer);
     p->owner->error = error;
     p->next = ok ? p->next : p->sample->records;
     pthread_mutex_unlock(&p->turn);
@@ -180,12 +181,12 @@ static bool take_turn(fm_scope *scope, pass *p, fm_hopper *hopper, fm_matrix *sc
 static bool work(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
     pass *p = context;
-    fm_hopper hopper;
+    fm_curve_buffer buffer;
     fm_matrix scores;
     (void)begin, (void)end;
-    bool ok = fm_hopper_open(scratch, &p->projector, p->block * p->sample->outputs, &hopper);
-    while (ok && (ok = take_turn(scratch, p, &hopper, &scores)) && scores.cols)
-        ok = fm_hopper_project(scratch, &hopper, scores);
+    bool ok = fm_curve_buffer_open(scratch, &p->projector, p->block * p->sample->outputs, &buffer);
+    while (ok && (ok = take_turn(scratch, p, &buffer, &scores)) && scores.cols)
+        ok = fm_curve_buffer_project(scratch, &buffer, scores);
     return ok;
 }
 

@@ -23,46 +23,48 @@ bool fm_projector_from(fm_scope *scope, fm_matrix values, fm_projector *out)
     return out->single != NULL;
 }
 
-bool fm_hopper_open(fm_scope *scope, const fm_projector *projector, size_t room, fm_hopper *out)
+bool fm_curve_buffer_open(fm_scope *scope, const fm_projector *projector, size_t room,
+                          fm_curve_buffer *out)
 {
     const size_t points = projector->values.cols;
-    *out = (fm_hopper){.projector = projector, .factor = FM_NEW(scope, double, room)};
+    *out = (fm_curve_buffer){.projector = projector, .factor = FM_NEW(scope, double, room)};
     if (!projector->single)
         return out->factor && fm_zeros(scope, points, room, &out->curves);
     out->single = FM_NEW2(scope, float, points, room);
     return out->factor && out->single;
 }
 
-void fm_hopper_add(fm_hopper *hopper, double factor, const double *y, size_t stride, double size)
+void fm_curve_buffer_add(fm_curve_buffer *buffer, double factor, const double *y, size_t stride,
+                         double size)
 {
-    const size_t points = hopper->projector->values.cols, at = hopper->count++;
-    hopper->factor[at] = hopper->single ? factor * size : factor;
-    if (hopper->single)
-        round_off(points, size > 0 ? 1 / size : 0, y, stride, hopper->single + at * points);
+    const size_t points = buffer->projector->values.cols, at = buffer->count++;
+    buffer->factor[at] = buffer->single ? factor * size : factor;
+    if (buffer->single)
+        round_off(points, size > 0 ? 1 / size : 0, y, stride, buffer->single + at * points);
     else
         for (size_t j = 0; j < points; j++)
-            FM_AT(hopper->curves, j, at) = y[j * stride];
+            FM_AT(buffer->curves, j, at) = y[j * stride];
 }
 
-bool fm_hopper_project(fm_scope *scope, fm_hopper *hopper, fm_matrix scores)
+bool fm_curve_buffer_project(fm_scope *scope, fm_curve_buffer *buffer, fm_matrix scores)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_matrix values = hopper->projector->values;
-    if (hopper->single) {
+    const fm_matrix values = buffer->projector->values;
+    if (buffer->single) {
         float *product = FM_NEW2(scratch, float, scores.rows, scores.cols);
         if (!product)
             return false;
         sgemm_("N", "N", FM_INT(scores.rows), FM_INT(scores.cols), FM_INT(values.cols),
-               &(const float){1}, hopper->projector->single, FM_INT(scores.rows), hopper->single,
+               &(const float){1}, buffer->projector->single, FM_INT(scores.rows), buffer->single,
                FM_INT(values.cols), &(const float){0}, product, FM_INT(scores.rows), 1, 1);
         for (size_t c = 0; c < scores.cols; c++)
             for (size_t k = 0; k < scores.rows; k++)
                 FM_AT(scores, k, c) = *product++;
     } else {
-        fm_gemm(scope, "NN", 1, values, fm_cols(hopper->curves, 0, scores.cols), 0, scores);
+        fm_gemm(scope, "NN", 1, values, fm_cols(buffer->curves, 0, scores.cols), 0, scores);
     }
     for (size_t c = 0; c < scores.cols; c++)
-        fm_scale(fm_cols(scores, c, 1), hopper->factor[c]);
-    hopper->count = 0;
+        fm_scale(fm_cols(scores, c, 1), buffer->factor[c]);
+    buffer->count = 0;
     return true;
 }

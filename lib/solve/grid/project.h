@@ -18,17 +18,18 @@ typedef struct {
     double *factor; /* for each curve's scores */
     fm_matrix curves;
     float *single; /* in place of `curves` */
-} fm_hopper;
+} fm_curve_buffer;
 
 FM_MUST bool fm_projector_from(fm_scope *scope, fm_matrix values, fm_projector *out);
 
-FM_MUST bool fm_hopper_open(fm_scope *scope, const fm_projector *projector, size_t room,
-                            fm_hopper *out);
+FM_MUST bool fm_curve_buffer_open(fm_scope *scope, const fm_projector *projector, size_t room,
+                                  fm_curve_buffer *out);
 
 /* Adds `factor` times the curve y[0], y[stride]..., none of whose values exceeds `size`. */
-void fm_hopper_add(fm_hopper *hopper, double factor, const double *y, size_t stride, double size);
+void fm_curve_buffer_add(fm_curve_buffer *buffer, double factor, const double *y, size_t stride,
+                         double size);
 
-/* Fills a column of `scores` for each curve, and empties the hopper. */
-FM_MUST bool fm_hopper_project(fm_scope *scope, fm_hopper *hopper, fm_matrix scores);
+/* Fills a column of `scores` for each curve, and empties the buffer. */
+FM_MUST bool fm_curve_buffer_project(fm_scope *scope, fm_curve_buffer *buffer, fm_matrix scores);
 
 #endif
