@@ -76,17 +76,28 @@ static void scale_block(const fm_inference *inference, size_t m, fm_matrix bread
             FM_AT(block, i, j) = root[i] * root[j] * FM_AT(bread, i, j);
 }
 
-static void store(const fm_inference *inference, size_t m, fm_matrix block)
+bool fm_covariance_room(fm_scope *scope, size_t scalars, fm_matrix basis, size_t tasks,
+                        fm_covariance *out)
 {
-    const size_t skip = inference->solver->designs.scalars - inference->out->scalars;
-    const size_t dense = inference->out->scalars + inference->lead;
-    double *packed = fm_col(inference->out->dense, m);
+    size_t lead = basis.cols;
+    while (lead > LEAST_LEAD && tasks * fm_triangle(scalars + lead) > DENSE_NUMBERS)
+        lead--;
+    out->scalars = scalars;
+    return fm_clone(scope, basis, &out->basis) &&
+           fm_zeros(scope, scalars * basis.cols, tasks, &out->centre) &&
+           fm_zeros(scope, fm_triangle(scalars + lead), tasks, &out->dense) &&
+           fm_zeros(scope, basis.cols - lead, tasks, &out->tail);
+}
+
+void fm_covariance_put(const fm_covariance *covariance, size_t task, fm_matrix block)
+{
+    const size_t dense = covariance->scalars + covariance->basis.cols - covariance->tail.rows;
+    double *packed = fm_col(covariance->dense, task);
     for (size_t i = 0; i < dense; i++)
         for (size_t j = 0; j <= i; j++)
-            *packed++ = FM_AT(block, skip + j, skip + i);
-    for (size_t k = 0; k < inference->out->tail.rows; k++)
-        FM_AT(inference->out->tail, k, m) =
-            fmax(FM_AT(block, skip + dense + k, skip + dense + k), 0);
+            *packed++ = FM_AT(block, j, i);
+    for (size_t k = 0; k < covariance->tail.rows; k++)
+        FM_AT(covariance->tail, k, task) = fmax(FM_AT(block, dense + k, dense + k), 0);
 }
 
 /* The blocks of `count` tasks, given the inverse Hessian of their c.  `bread` is zero where it
@@ -111,8 +122,10 @@ static bool fill_blocks(fm_scope *scope, const fm_inference *inference, size_t f
     }
     if (sandwich && !fm_task_sandwiches(scope, inference, first, count, bread, blocks))
         return false;
-    for (size_t t = 0, at = 0; t < count; t++, at += height)
-        store(inference, first + t, fm_block(blocks, at, at, height, height));
+    const size_t skip = scalars - inference->out->scalars;
+    for (size_t t = 0, at = skip; t < count; t++, at += height)
+        fm_covariance_put(inference->out, first + t,
+                          fm_block(blocks, at, at, height - skip, height - skip));
     return true;
 }
 
@@ -123,7 +136,7 @@ static bool all_at_once(fm_scope *scope, const fm_inference *inference)
     const size_t scalars = solver->designs.scalars, tasks = solver->designs.tasks;
     const size_t size = solver->system.hessian.size, height = scalars + size;
     fm_matrix inverse, bread, blocks;
-    if (!fm_system_inverse(scratch, &solver->system, false, &inverse) ||
+    if (!fm_system_inverse(scratch, &solver->system, FM_FLAT, &inverse) ||
         !fm_zeros(scratch, height * tasks, height * tasks, &bread) ||
         !fm_clone(scratch, bread, &blocks))
         return false;
@@ -233,16 +246,10 @@ bool fm_infer(fm_scope *scope, fm_inference inference)
     fm_working *working = &solver->working;
     const size_t scalars = out->scalars, tasks = solver->designs.tasks;
     const size_t size = solver->system.hessian.size, kept = fm_min(size, solver->directions);
-    size_t lead = kept;
-    while (lead > LEAST_LEAD && tasks * fm_triangle(scalars + lead) > DENSE_NUMBERS)
-        lead--;
     double *variance = FM_NEW(scratch, double, tasks), *prior = FM_NEW(scratch, double, tasks);
     double *unseen = FM_NEW(scratch, double, tasks);
     if (!variance || !prior || !unseen ||
-        !fm_clone(scope, fm_cols(solver->basis, 0, kept), &out->basis) ||
-        !fm_zeros(scope, scalars * kept, tasks, &out->centre) ||
-        !fm_zeros(scope, fm_triangle(scalars + lead), tasks, &out->dense) ||
-        !fm_zeros(scope, kept - lead, tasks, &out->tail) ||
+        !fm_covariance_room(scope, scalars, fm_cols(solver->basis, 0, kept), tasks, out) ||
         (inference.noise.group && working->quadratic &&
          !fm_working_differentiate(scope, working, solver->point)))
         return false;
@@ -251,7 +258,7 @@ bool fm_infer(fm_scope *scope, fm_inference inference)
     inference.variance = variance;
     inference.prior = prior;
     inference.unseen = unseen;
-    inference.lead = lead;
+    inference.lead = kept - out->tail.rows;
     return (fm_solver_is_dense(solver) ? all_at_once(scope, &inference)
                                        : task_by_task(scope, &inference)) &&
            (!scalars || fm_parallel(scope, tasks, fm_task_grain(scalars * size * size),

@@ -69,6 +69,7 @@ bool fm_system_solve(fm_scope *scope, fm_system *system, fm_matrix rhs, fm_goal 
                           (!cheap && !riemannian && system->unknowns > FM_MOST_DENSE_UNKNOWNS);
         const size_t limit = last                           ? MOST_ITERATIONS
                              : cheap || small || riemannian ? PATIENCE
+                             : system->tangent              ? system->unknowns / 8
                                                             : LONG_PATIENCE;
         if (!iterate(scope, system, goal, limit, x, r, out))
             return false;

@@ -81,7 +81,7 @@ bool fm_solver_edf(fm_scope *scope, fm_solver *solver, bool steady, double *edf)
     }
     if (fm_solver_is_dense(solver)) {
         fm_matrix inverse, gram;
-        if (!fm_system_inverse(scratch, &solver->system, true, &inverse) ||
+        if (!fm_system_inverse(scratch, &solver->system, FM_CURVED, &inverse) ||
             !fm_zeros(scratch, size, size, &gram))
             return false;
         for (size_t m = 0; m < tasks; m++) {

@@ -52,11 +52,12 @@ static bool tangent_basis(fm_scope *scope, const fm_system *system, const double
 }
 
 /* basis (basis' (H + W) basis)^-1 basis', where W is the manifold's curvature. */
-bool fm_system_inverse(fm_scope *scope, const fm_system *system, bool curved, fm_matrix *out)
+bool fm_system_inverse(fm_scope *scope, const fm_system *system, fm_curvature curvature,
+                       fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
     const size_t size = system->hessian.size, tasks = system->hessian.tasks;
-    fm_matrix hessian, basis, within, inverse, bent, across;
+    fm_matrix hessian, basis, within, sum, inverse, bent, across;
     if (!fm_hessian_dense(scratch, &system->hessian, &hessian))
         return false;
     if (!system->tangent)
@@ -69,17 +70,24 @@ bool fm_system_inverse(fm_scope *scope, const fm_system *system, bool curved, fm
     if (!tangent_basis(scratch, system, scale, &basis) ||
         !fm_congruence(scratch, basis, hessian, &within))
         return false;
-    if (curved) {
-        if (!fm_clone(scratch, within, &inverse) ||
-            !fm_zeros(scratch, basis.rows, basis.cols, &bent))
+    if (curvature != FM_FLAT) {
+        if (!fm_clone(scratch, within, &sum) || !fm_zeros(scratch, basis.rows, basis.cols, &bent))
             return false;
         for (size_t j = 0; j < basis.cols; j++)
             if (!fm_tangent_curve(scope, system->tangent, fm_view(fm_col(basis, j), size, tasks),
                                   fm_view(fm_col(bent, j), size, tasks)))
                 return false;
-        fm_gemm(scope, "TN", 1, basis, bent, 1, inverse);
+        fm_gemm(scope, "TN", 1, basis, bent, 1, sum);
     }
-    return (curved && fm_cholesky(scope, inverse) ? fm_cholesky_invert(scope, inverse)
-                                                  : invert(scratch, within, &inverse)) &&
+    /* Levenberg's shift toward H, as far as it takes to make H + W definite. */
+    bool definite = false;
+    for (int tries = 0; !definite && tries < (curvature == FM_SHIFTED ? 9 : curvature == FM_CURVED);
+         tries++) {
+        if (!fm_clone(scratch, sum, &inverse))
+            return false;
+        fm_add(inverse, tries ? pow(10, tries - 8) : 0, within);
+        definite = fm_cholesky(scope, inverse);
+    }
+    return (definite ? fm_cholesky_invert(scope, inverse) : invert(scratch, within, &inverse)) &&
            fm_transposed(scratch, basis, &across) && fm_congruence(scope, across, inverse, out);
 }

@@ -89,7 +89,7 @@ static bool prepare_inverse(fm_scope *scope, fm_system *system)
 {
     FM_SCRATCH(scratch, scope);
     fm_matrix inverse;
-    if (!fm_system_inverse(scratch, system, false, &inverse) ||
+    if (!fm_system_inverse(scratch, system, FM_SHIFTED, &inverse) ||
         (!system->dense.v &&
          !fm_zeros(system->owner, system->unknowns, system->unknowns, &system->dense)))
         return false;

@@ -57,9 +57,11 @@ static inline fm_random fm_task_random(const fm_system *system, size_t draw, siz
 FM_MUST bool fm_system_precondition(fm_scope *scope, const fm_system *system, fm_matrix x,
                                     fm_matrix y);
 
-/* The inverse of H on the tangent space, as a new dense matrix (inverse.c).  If `curved`, H has the
- * manifold's curvature too, unless that makes it indefinite. */
-FM_MUST bool fm_system_inverse(fm_scope *scope, const fm_system *system, bool curved,
+/* The manifold's curvature W: never used, or if H + W is indefinite, left out or outweighed. */
+typedef enum { FM_FLAT, FM_CURVED, FM_SHIFTED } fm_curvature;
+
+/* The inverse of H + W on the tangent space, as a new dense matrix (inverse.c). */
+FM_MUST bool fm_system_inverse(fm_scope *scope, const fm_system *system, fm_curvature curvature,
                                fm_matrix *out);
 
 /* Room that conjugate gradients and the preconditioners keep, since large allocations are slow.
