@@ -1,164 +1,156 @@
-/* The mixed model at a point and its errors, against dense matrices. */
+/* The mixed model, against its equations written out densely. */
+#include "support.h"
+
 #include <math.h>
 
 #include "base/blas.h"
 #include "base/factor.h"
-#include "infer/maxima.h"
-#include "infer/sandwich.h"
-#include "solve/grid/values.h"
-#include "support.h"
+#include "infer/mixed.h"
 
-enum { ROWS = 40, COLUMNS = 3, SUBJECTS = 12, SITES = 6 };
+/* Sites with two effects on a ring, one of them without rows, crossed with days. */
+enum {
+    ROWS = 90,
+    SHARED = 4,
+    FREE = 2,
+    SITES = 6,
+    DAYS = 7,
+    EFFECTS = 2 * SITES + DAYS,
+    ALL = SHARED + EFFECTS
+};
 
-static size_t subject_of(size_t row)
+typedef struct {
+    fm_mixed model;
+    fm_random_effects term[2];
+    fm_sparse ring;
+    size_t site[ROWS], day[ROWS];
+    double y[ROWS], offset[ROWS], weight[ROWS];
+    fm_matrix design, prior; /* dense, for (beta, v) */
+} example;
+
+static example *make_example(fm_scope *scope, const fm_loss_type *loss)
 {
-    return row * row % 37 % SUBJECTS;
-}
+    fm_random random = fm_random_start(5, 0);
+    example *e = FM_NEW(scope, example, 1);
+    fm_entry entries[2 * SITES];
+    must(e);
+    for (size_t m = 0; m < SITES; m++) {
+        entries[2 * m] = (fm_entry){m, m, 2};
+        entries[2 * m + 1] = (fm_entry){m, (m + 1) % SITES, -1};
+    }
+    must(fm_sparse_from(scope, SITES, entries, FM_COUNT(entries), &e->ring));
+    e->term[0] = (fm_random_effects){
+        normals(scope, &random, 2, ROWS), e->site, SITES, &e->ring, zeros(scope, 2, 2), .tie = 0.7};
+    e->term[1] = (fm_random_effects){normals(scope, &random, 1, ROWS), e->day, DAYS,
+                                     .precision = zeros(scope, 1, 1)};
+    fm_syrk(scope, FM_AS_IS, 1, normals(scope, &random, 2, 4), 0, e->term[0].precision);
+    e->term[1].precision.v[0] = 3;
+    e->model = (fm_mixed){normals(scope, &random, SHARED, ROWS),
+                          e->y,
+                          e->offset,
+                          e->weight,
+                          {.type = loss, .dispersion = loss != &fm_gaussian},
+                          e->term,
+                          2,
+                          zeros(scope, SHARED, SHARED),
+                          .free = FREE};
+    fm_syrk(scope, FM_AS_IS, 5, normals(scope, &random, 2, 4), 0,
+            fm_block(e->model.penalty, FREE, FREE, 2, 2));
 
-/* Random slopes for subjects within random levels for sites, which are the units. */
-static fm_mixed make_model(fm_scope *scope, fm_random *random)
-{
-    double *weight = FM_NEW(scope, double, ROWS);
-    fm_random_effect *term = FM_NEW(scope, fm_random_effect, 2);
-    size_t group[2][ROWS];
-    must(weight && term);
+    e->design = zeros(scope, ALL, ROWS);
+    e->prior = zeros(scope, ALL, ALL);
+    fm_assign(fm_rows(e->design, 0, SHARED), e->model.x);
     for (size_t i = 0; i < ROWS; i++) {
-        weight[i] = 0.5 + fm_uniform(random);
-        group[0][i] = subject_of(i);
-        group[1][i] = subject_of(i) % SITES;
+        e->site[i] = fm_below(&random, SITES - 1);
+        e->day[i] = fm_below(&random, DAYS);
+        e->y[i] = fm_uniform(&random) < 0.4;
+        e->offset[i] = fm_normal(&random) / 3;
+        e->weight[i] = 0.5 + fm_uniform(&random);
+        fm_assign(fm_block(e->design, SHARED + 2 * e->site[i], i, 2, 1),
+                  fm_cols(e->term[0].z, i, 1));
+        FM_AT(e->design, ALL - DAYS + e->day[i], i) = e->term[1].z.v[i];
     }
-    for (size_t t = 0; t < 2; t++) {
-        term[t] = (fm_random_effect){{t ? SITES : SUBJECTS, {0}},
-                                     normals(scope, random, 2 - t, ROWS),
-                                     normals(scope, random, 2 - t, 2 - t)};
-        must(fm_bucket(scope, group[t], ROWS, term[t].groups.count, &term[t].groups.members));
+    fm_assign(fm_block(e->prior, 0, 0, SHARED, SHARED), e->model.penalty);
+    for (size_t m = 0; m < SITES; m++)
+        for (size_t n = 0; n < SITES; n++)
+            fm_add(fm_block(e->prior, SHARED + 2 * m, SHARED + 2 * n, 2, 2),
+                   m == n                                         ? 2.4
+                   : (m + 1) % SITES == n || (n + 1) % SITES == m ? -0.7
+                                                                  : 0,
+                   e->term[0].precision);
+    for (size_t j = ALL - DAYS; j < ALL; j++)
+        FM_AT(e->prior, j, j) = 3;
+    must(fm_mixed_prepare(scope, &e->model));
+    return e;
+}
+
+static double log_det(fm_scope *scope, fm_matrix a)
+{
+    double value[ALL], sum = 0;
+    must(fm_clone(scope, a, &a) && fm_eigen(scope, a, value));
+    for (size_t k = 0; k < a.rows; k++)
+        sum += log(value[k]);
+    return sum;
+}
+
+static void check(fm_scope *scope, const fm_loss_type *loss)
+{
+    example *e = make_example(scope, loss);
+    fm_mixed_fit fit;
+    must(fm_mixed_solve(scope, &e->model, &fit));
+
+    const fm_matrix all = zeros(scope, ALL, 1), gram = zeros(scope, ALL, ALL);
+    fm_matrix gradient, inverse;
+    fm_assign(fm_rows(all, 0, SHARED), e->model.beta);
+    fm_assign(fm_rows(all, SHARED, EFFECTS), e->model.v);
+    must(fm_product(scope, "NN", e->prior, all, &gradient));
+    double objective = fm_inner(all, gradient);
+    for (size_t i = 0; i < ROWS; i++) {
+        const double u = e->offset[i] + fm_dot(ALL, all.v, fm_col(e->design, i));
+        const double mean = loss == &fm_gaussian ? u : 1 / (1 + exp(-u)), r = e->y[i] - mean;
+        objective += e->weight[i] * (loss == &fm_gaussian ? r * r : -2 * log(1 - fabs(r)));
+        fm_add(gradient, -e->weight[i] * r, fm_cols(e->design, i, 1));
+        fm_syrk(scope, FM_AS_IS, e->weight[i] * (loss == &fm_gaussian ? 1 : mean * (1 - mean)),
+                fm_cols(e->design, i, 1), 1, gram);
     }
-    FM_AT(term->root, 0, 1) = 0;
-    return (fm_mixed){
-        normals(scope, random, COLUMNS, ROWS), weight, 2, term, term[1].groups, false};
-}
+    assert_near(fm_inner(gradient, gradient), 0, 1e-16);
+    must(fm_clone(scope, gram, &inverse));
+    fm_add(inverse, 1, e->prior);
+    const double phi = loss == &fm_gaussian ? objective / (ROWS - FREE) : 1;
+    assert_near(fit.reml,
+                objective / phi + (ROWS - FREE) * log(phi) + log_det(scope, inverse) -
+                    log_det(scope, fm_block(e->prior, FREE, FREE, ALL - FREE, ALL - FREE)),
+                1e-5);
+    must(fm_cholesky(scope, inverse) && fm_cholesky_invert(scope, inverse));
+    double edf;
+    must(fm_mixed_edf(scope, &e->model, &edf));
+    assert_near(edf, fm_inner(inverse, gram), 1e-6);
 
-/* The inverse of V among the rows where y is seen, with 0 elsewhere. */
-static fm_matrix dense_precision(fm_scope *scope, const fm_mixed *mixed, fm_matrix y)
-{
-    const fm_matrix v = zeros(scope, ROWS, ROWS);
-    for (size_t t = 0; t < 2; t++) {
-        fm_matrix u;
-        must(fm_product(scope, "TN", mixed->term[t].root, mixed->term[t].z, &u));
-        for (size_t at = 0; at < (size_t)ROWS * ROWS; at++) {
-            const size_t a = at % ROWS, b = at / ROWS, groups = mixed->term[t].groups.count;
-            if (subject_of(a) % groups == subject_of(b) % groups && !isnan(y.v[a] + y.v[b]))
-                v.v[at] += fm_dot(u.rows, fm_col(u, a), fm_col(u, b));
-        }
-    }
-    for (size_t i = 0; i < ROWS; i++)
-        FM_AT(v, i, i) += isnan(y.v[i]) ? 1e100 : 1 / mixed->weight[i];
-    must(fm_cholesky(scope, v) && fm_cholesky_invert(scope, v));
-    return v;
-}
-
-static fm_matrix with_gaps(fm_scope *scope, fm_random *random)
-{
-    const fm_matrix y = normals(scope, random, 1, ROWS);
-    for (size_t i = 0; i < ROWS; i += 7)
-        y.v[i] = NAN;
-    return y;
-}
-
-TEST(whitening_and_least_squares_invert_the_covariance_of_the_rows_seen)
-{
-    fm_random random = fm_random_start(1, 0);
-    const fm_mixed mixed = make_model(scope, &random);
-    const fm_matrix y = with_gaps(scope, &random), precision = dense_precision(scope, &mixed, y);
-    fm_matrix filled, t, found, weighted, gram, expected;
-    fm_gls fit;
-    must(fm_clone(scope, y, &filled) && fm_gls_fit(scope, &mixed, y, &fit) &&
-         fm_identity(scope, ROWS, &t) && fm_whiten(scope, &mixed, fit.seen, t, NULL) &&
-         fm_product(scope, "NT", t, t, &found));
-    assert_matrix_near(found, precision, 1e-12);
-
-    for (size_t i = 0; i < ROWS; i++)
-        filled.v[i] = fit.seen[i] ? filled.v[i] : 0;
-    must(fm_product(scope, "NN", mixed.x, precision, &weighted) &&
-         fm_product(scope, "NT", weighted, mixed.x, &gram) &&
-         fm_product(scope, "NT", weighted, filled, &expected) &&
-         fm_lu_solve(scope, gram, expected) &&
-         fm_product(scope, "NT", fit.solve, fit.projection, &found));
-    assert_matrix_near(found, expected, 1e-11);
-}
-
-/* The variance is y' B y.  Each pair of unit vectors as a response gives an entry of B, and under
- * the working covariance it has the mean tr(B V) and 2 tr(B V)^2 / var degrees of freedom. */
-TEST(cr2_is_unbiased_and_has_satterthwaites_degrees_of_freedom)
-{
-    fm_random random = fm_random_start(2, 0);
-    const fm_mixed mixed = make_model(scope, &random);
-    fm_matrix v = dense_precision(scope, &mixed, zeros(scope, 1, ROWS)), y, influence, form;
-    fm_gls fit;
-    fm_sandwich sandwich;
-    must(fm_cholesky(scope, v) && fm_identity(scope, ROWS, &y));
-    fm_solve_left(scope, FM_AS_IS, v, y); /* y'y = V, so its rows are the sources of error */
-    must(fm_gls_fit(scope, &mixed, y, &fit) && fm_sandwich_from(scope, &mixed, &fit, &sandwich));
-    const fm_matrix c = fm_rows(fit.solve, 1, 1), errors = zeros(scope, ROWS, SITES);
-    must(fm_product(scope, "NN", c, sandwich.adjusted, &influence));
-    for (size_t i = 0; i < ROWS; i++)
-        fm_add(fm_cols(errors, subject_of(i) % SITES, 1), influence.v[i], fm_cols(y, i, 1));
-    double df;
-    must(fm_product(scope, "NT", errors, errors, &form) &&
-         fm_sandwich_df(scope, &sandwich, influence, 0, &df));
-    assert_near(fm_trace(form), fm_inner(c, c), 1e-10);
-    assert_near(df, fm_trace(form) * fm_trace(form) / fm_inner(form, form), 1e-9);
-}
-
-static double tail_of(fm_scope *scope, fm_matrix errors)
-{
-    fm_matrix directions;
-    const fm_matrix largest = zeros(scope, FM_DRAWS, 1), sorted = zeros(scope, FM_DRAWS, 1);
-    must(fm_random_directions(scope, errors.cols, 1, &directions) &&
-         fm_raise_maxima(scope, directions, errors, 0, largest));
-    const size_t *order = fm_order_numbers(scope, largest.v, FM_DRAWS);
-    must(order);
-    for (size_t d = 0; d < FM_DRAWS; d++)
-        sorted.v[d] = largest.v[order[d]];
-    return fm_simultaneous_tail(sorted.v, errors.cols, 0.9);
-}
-
-TEST(a_simultaneous_level_spans_from_pointwise_to_sidak)
-{
-    enum { POINTS = 50, DIMENSIONS = 8 };
-    fm_random random = fm_random_start(3, 0);
-    const fm_matrix errors = normals(scope, &random, POINTS, DIMENSIONS);
-    assert_near(2 * tail_of(scope, errors) / (1 - pow(0.9, 1.0 / POINTS)), 1, 0.3);
-    fm_fill(errors, 2);
-    assert_near(2 * tail_of(scope, errors) / 0.1, 1, 0.3);
-}
-
-TEST(values_come_back_from_the_temporary_file_in_any_order_and_units)
-{
-    enum { CELLS = 140000, RECORDS = 35, FIRST = CELLS - 100 };
-    fm_random random = fm_random_start(4, 0);
-    const fm_sample sample = {.records = RECORDS, .points = CELLS, .outputs = 1};
-    const size_t records[] = {34, 0, 1, 15, 16, 17, 33, 2};
-    const fm_matrix record = zeros(scope, CELLS, 1), found = zeros(scope, 100, FM_COUNT(records));
-    const fm_matrix all = normals(scope, &random, 100, RECORDS);
-    fm_values *values = fm_values_open(scope, &sample, NULL, NULL);
-    must(values);
-    for (size_t i = 0; i < RECORDS; i++) {
-        for (size_t c = 0; c < all.rows; c++)
-            record.v[FIRST + c] = (c + i) % 9 ? 1e45 * (1e6 + FM_AT(all, c, i)) : NAN;
-        must(fm_values_append(scope, values, record));
-    }
-    must(fm_values_read(scope, values, FIRST, records, found));
-    for (size_t at = 0; at < found.rows * found.cols; at++) {
-        const size_t c = at % found.rows, i = records[at / found.rows];
-        if ((c + i) % 9)
-            assert_near(found.v[at] / 1e45 - 1e6, FM_AT(all, c, i), 1e-6);
-        else
-            assert_true(isnan(found.v[at]));
+    fm_random random = fm_random_start(6, 0);
+    const fm_matrix map = normals(scope, &random, SHARED, 2),
+                    found = zeros(scope, SHARED, 1 + SITES);
+    fm_matrix identity;
+    fm_covariance covariance;
+    must(fm_identity(scope, SHARED, &identity) &&
+         fm_covariance_room(scope, 0, identity, 1 + SITES, &covariance) &&
+         fm_mixed_coefficients(scope, &e->model, e->term, map, 1, 0, found, &covariance));
+    for (size_t m = 0; m <= SITES; m++) {
+        const fm_matrix combination = zeros(scope, ALL, SHARED);
+        fm_matrix expected, block;
+        fm_assign(fm_rows(combination, 0, SHARED), identity);
+        if (m)
+            fm_transpose(fm_rows(combination, SHARED + 2 * (m - 1), 2), map);
+        must(fm_product(scope, "TN", combination, all, &expected));
+        assert_matrix_near(fm_cols(found, m, 1), expected, 1e-10);
+        must(fm_congruence(scope, combination, inverse, &expected) &&
+             fm_covariance_block(scope, &covariance, m, &block));
+        assert_matrix_near(block, expected, 1e-6);
     }
 }
 
-RUN_TESTS(CASE(whitening_and_least_squares_invert_the_covariance_of_the_rows_seen),
-          CASE(cr2_is_unbiased_and_has_satterthwaites_degrees_of_freedom),
-          CASE(a_simultaneous_level_spans_from_pointwise_to_sidak),
-          CASE(values_come_back_from_the_temporary_file_in_any_order_and_units))
+TEST(fit_likelihood_edf_and_covariances_are_the_dense_ones)
+{
+    check(scope, &fm_gaussian);
+    check(scope, &fm_binomial);
+}
+
+RUN_TESTS(CASE(fit_likelihood_edf_and_covariances_are_the_dense_ones))
