@@ -33,6 +33,8 @@ static bool fix_shapes(fm_scope *scope, const fm_params *params, fm_basis *basis
 
 static bool default_basis(fm_scope *scope, const fm_sample *sample, size_t size, fm_basis *out)
 {
+    if (sample->places.v)
+        return fm_basis_default(scope, sample->places, size, out);
     if (sample->positioning == FM_BY_ORDER)
         fm_note(scope,
                 "%s gives no positions, so %s() is a curve on 0 to %zu; a surface needs -b BASIS",

@@ -315,7 +315,8 @@ static bool interpret(fm_scope *scope, fm_data_names names, fm_formula *f)
     f->function = FM_NEW(scope, fm_function, all);
     f->offset = FM_NEW(scope, const fm_expression *, all);
     f->random = FM_NEW(scope, fm_random_term, MAX_RANDOM);
-    if (!f->function || !f->offset || !f->random || !read_responses(&p, left))
+    if (!f->function || !f->offset || !f->random ||
+        !FM_GROW(scope, f->covariate, p.binder.covariate_capacity, 1) || !read_responses(&p, left))
         return false;
     p.binder.place = FM_IN_FIXED;
     if (!read_terms(&p, right, f, NULL))

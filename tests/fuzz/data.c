@@ -4,6 +4,7 @@
 #include "data/attach.h"
 #include "data/data.h"
 #include "harness.h"
+#include "term/compute.h"
 #include "term/design.h"
 
 static bool read_matrix(fm_scope *scope, const char *text, const fm_records *records)
@@ -32,6 +33,9 @@ bool fuzz(fm_scope *scope, fm_source *source)
         (rest && !read_matrix(scope, rest, &data.records)))
         return false;
 
+    const fm_matrix *pattern = FM_NEW(scope, fm_matrix, formula.functions);
+    if (!pattern || !fm_compute_learn(scope, pattern, false, &data))
+        return false;
     size_t count = 0, *rows = FM_NEW(scope, size_t, data.records.count);
     for (size_t i = 0; rows && i < data.records.count; i++)
         if (fm_record_complete(&data.records, i))

@@ -191,7 +191,10 @@ static bool apply(fm_scope *scope, const fm_call *call, const void *learnt, fm_v
         return fm_fail(scope, "%s: %s has %zu points of %zu coordinates, and its target %zu of %zu",
                        shapes->source, call->label, shapes->points, shapes->outputs, target->cols,
                        target->rows);
-    return fm_change_curves(scope, call, superimpose, target, out);
+    if (!fm_change_curves(scope, call, superimpose, target, out))
+        return false;
+    out->curves.places = *target;
+    return true;
 }
 
 static void store(fm_archive folder, const void *learnt)
