@@ -5,8 +5,8 @@
  * These are Henderson's mixed-model equations.  The random effects v have a sparse matrix, A = Z'WZ
  * + Q, and the shared columns are a dense border on it, with the Schur complement S.  See Bates,
  * Maechler, Bolker and Walker, "Fitting Linear Mixed-Effects Models Using lme4". */
-#ifndef FM_SOLVE_MIXED_H
-#define FM_SOLVE_MIXED_H
+#ifndef FM_SOLVE_GLMM_H
+#define FM_SOLVE_GLMM_H
 
 #include "base/ldl.h"
 #include "solve/loss.h"
@@ -20,7 +20,7 @@ typedef struct {
 
     fm_matrix precision; /* square; this and the tie may change between fits */
     double tie;
-    size_t first; /* among all the effects, level by level; set by fm_mixed_prepare */
+    size_t first; /* among all the effects, level by level; set by fm_glmm_prepare */
 } fm_random_effects;
 
 typedef struct {
@@ -49,20 +49,20 @@ typedef struct {
     fm_matrix schur;      /* the Cholesky factor of S */
     fm_matrix beta, v;    /* columns */
     fm_scope *home;
-} fm_mixed;
+} fm_glmm;
 
 /* Once the problem is filled in.  The model allocates from `scope` later too. */
-FM_MUST bool fm_mixed_prepare(fm_scope *scope, fm_mixed *model);
+FM_MUST bool fm_glmm_prepare(fm_scope *scope, fm_glmm *model);
 
 typedef struct {
     double objective, dispersion;
     double reml; /* -2 log restricted likelihood, up to a constant; Laplace's for a count */
-} fm_mixed_fit;
+} fm_glmm_fit;
 
 /* Fits under the present P and Q.  A fit that does not converge is an FMTR_NO_FIT error. */
-FM_MUST bool fm_mixed_solve(fm_scope *scope, fm_mixed *model, fm_mixed_fit *out);
+FM_MUST bool fm_glmm_solve(fm_scope *scope, fm_glmm *model, fm_glmm_fit *out);
 
 /* Solves once more, under the present P and Q but in the last fit's working model. */
-FM_MUST bool fm_mixed_step(fm_scope *scope, fm_mixed *model);
+FM_MUST bool fm_glmm_step(fm_scope *scope, fm_glmm *model);
 
 #endif

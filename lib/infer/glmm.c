@@ -1,14 +1,14 @@
 /* With E the regression of the shared columns on the random ones, and V the covariance of beta,
  *
  *     cov(beta, v) = -V E,    var(v) = A^-1 + E' V E. */
-#include "infer/mixed.h"
+#include "infer/glmm.h"
 
 #include "base/blas.h"
 #include "base/factor.h"
 
 /* A^-1 on the pattern of A, from Z = D^-1 L^-1 + (I - L') Z: Erisman and Tinney, "On Computing
  * Certain Elements of the Inverse of a Sparse Matrix". */
-static bool sparse_inverse(fm_scope *scope, const fm_mixed *model, fm_sparse *out)
+static bool sparse_inverse(fm_scope *scope, const fm_glmm *model, fm_sparse *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_ldl_plan *plan = &model->plan;
@@ -46,7 +46,7 @@ static bool sparse_inverse(fm_scope *scope, const fm_mixed *model, fm_sparse *ou
 }
 
 /* The unknowns, less tr(V (P + E Q E')) + tr(A^-1 Q). */
-bool fm_mixed_edf(fm_scope *scope, const fm_mixed *model, double *out)
+bool fm_glmm_edf(fm_scope *scope, const fm_glmm *model, double *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_matrix e = fm_rows(model->regression, 0, model->x.rows);
@@ -63,9 +63,9 @@ bool fm_mixed_edf(fm_scope *scope, const fm_mixed *model, double *out)
     return true;
 }
 
-bool fm_mixed_coefficients(fm_scope *scope, const fm_mixed *model, const fm_random_effects *sites,
-                           fm_matrix map, double share, size_t skip, fm_matrix coefficients,
-                           const fm_covariance *out)
+bool fm_glmm_coefficients(fm_scope *scope, const fm_glmm *model, const fm_random_effects *sites,
+                          fm_matrix map, double share, size_t skip, fm_matrix coefficients,
+                          const fm_covariance *out)
 {
     FM_SCRATCH(scratch, scope);
     const size_t shared = model->x.rows, kept = shared - skip;

@@ -5,7 +5,7 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
-#include "infer/mixed.h"
+#include "infer/glmm.h"
 
 /* Sites with two effects on a ring, one of them without rows, crossed with days. */
 enum {
@@ -19,7 +19,7 @@ enum {
 };
 
 typedef struct {
-    fm_mixed model;
+    fm_glmm model;
     fm_random_effects term[2];
     fm_sparse ring;
     size_t site[ROWS], day[ROWS];
@@ -44,15 +44,15 @@ static example *make_example(fm_scope *scope, const fm_loss_type *loss)
                                      .precision = zeros(scope, 1, 1)};
     fm_syrk(scope, FM_AS_IS, 1, normals(scope, &random, 2, 4), 0, e->term[0].precision);
     e->term[1].precision.v[0] = 3;
-    e->model = (fm_mixed){normals(scope, &random, SHARED, ROWS),
-                          e->y,
-                          e->offset,
-                          e->weight,
-                          {.type = loss, .dispersion = loss != &fm_gaussian},
-                          e->term,
-                          2,
-                          zeros(scope, SHARED, SHARED),
-                          .free = FREE};
+    e->model = (fm_glmm){normals(scope, &random, SHARED, ROWS),
+                         e->y,
+                         e->offset,
+                         e->weight,
+                         {.type = loss, .dispersion = loss != &fm_gaussian},
+                         e->term,
+                         2,
+                         zeros(scope, SHARED, SHARED),
+                         .free = FREE};
     fm_syrk(scope, FM_AS_IS, 5, normals(scope, &random, 2, 4), 0,
             fm_block(e->model.penalty, FREE, FREE, 2, 2));
 
@@ -79,7 +79,7 @@ static example *make_example(fm_scope *scope, const fm_loss_type *loss)
                    e->term[0].precision);
     for (size_t j = ALL - DAYS; j < ALL; j++)
         FM_AT(e->prior, j, j) = 3;
-    must(fm_mixed_prepare(scope, &e->model));
+    must(fm_glmm_prepare(scope, &e->model));
     return e;
 }
 
@@ -95,8 +95,8 @@ static double log_det(fm_scope *scope, fm_matrix a)
 static void check(fm_scope *scope, const fm_loss_type *loss)
 {
     example *e = make_example(scope, loss);
-    fm_mixed_fit fit;
-    must(fm_mixed_solve(scope, &e->model, &fit));
+    fm_glmm_fit fit;
+    must(fm_glmm_solve(scope, &e->model, &fit));
 
     const fm_matrix all = zeros(scope, ALL, 1), gram = zeros(scope, ALL, ALL);
     fm_matrix gradient, inverse;
@@ -122,7 +122,7 @@ static void check(fm_scope *scope, const fm_loss_type *loss)
                 1e-5);
     must(fm_cholesky(scope, inverse) && fm_cholesky_invert(scope, inverse));
     double edf;
-    must(fm_mixed_edf(scope, &e->model, &edf));
+    must(fm_glmm_edf(scope, &e->model, &edf));
     assert_near(edf, fm_inner(inverse, gram), 1e-6);
 
     fm_random random = fm_random_start(6, 0);
@@ -132,7 +132,7 @@ static void check(fm_scope *scope, const fm_loss_type *loss)
     fm_covariance covariance;
     must(fm_identity(scope, SHARED, &identity) &&
          fm_covariance_room(scope, 0, identity, 1 + SITES, &covariance) &&
-         fm_mixed_coefficients(scope, &e->model, e->term, map, 1, 0, found, &covariance));
+         fm_glmm_coefficients(scope, &e->model, e->term, map, 1, 0, found, &covariance));
     for (size_t m = 0; m <= SITES; m++) {
         const fm_matrix combination = zeros(scope, ALL, SHARED);
         fm_matrix expected, block;

@@ -1,4 +1,4 @@
-#include "solve/mixed.h"
+#include "solve/glmm.h"
 
 #include <math.h>
 
@@ -26,7 +26,7 @@ static bool add_block(fm_scope *scope, entries *list, const fm_random_effects *s
     return true;
 }
 
-static bool find_pattern(fm_scope *scope, fm_mixed *model, size_t size)
+static bool find_pattern(fm_scope *scope, fm_glmm *model, size_t size)
 {
     FM_SCRATCH(scratch, scope);
     entries list = {0};
@@ -57,7 +57,7 @@ static bool find_pattern(fm_scope *scope, fm_mixed *model, size_t size)
     return fm_sparse_from(scope, size, list.item, list.count, &model->zz);
 }
 
-bool fm_mixed_prepare(fm_scope *scope, fm_mixed *model)
+bool fm_glmm_prepare(fm_scope *scope, fm_glmm *model)
 {
     const size_t shared = model->x.rows;
     size_t size = 0;
@@ -85,7 +85,7 @@ bool fm_mixed_prepare(fm_scope *scope, fm_mixed *model)
 }
 
 /* The sums of iteratively reweighted least squares, at the model's u. */
-static bool assemble(fm_scope *scope, fm_mixed *model)
+static bool assemble(fm_scope *scope, fm_glmm *model)
 {
     FM_SCRATCH(scratch, scope);
     const fm_sparse *zz = &model->zz;
@@ -130,7 +130,7 @@ static void add_precision(const fm_sparse *q, const fm_random_effects *t, size_t
                 q->value + fm_sparse_find(q, t->first + l * size, t->first + m * size + k));
 }
 
-bool fm_mixed_step(fm_scope *scope, fm_mixed *model)
+bool fm_glmm_step(fm_scope *scope, fm_glmm *model)
 {
     FM_SCRATCH(scratch, scope);
     const size_t shared = model->x.rows, count = model->q.start[model->q.size];
@@ -164,7 +164,7 @@ bool fm_mixed_step(fm_scope *scope, fm_mixed *model)
 
 /* Penalised iteratively reweighted least squares.  No row's predictor moves by more than 2 in a
  * step, since the working model holds no farther. */
-static bool reweigh(fm_scope *scope, fm_mixed *model, double *objective)
+static bool reweigh(fm_scope *scope, fm_glmm *model, double *objective)
 {
     FM_SCRATCH(scratch, scope);
     const size_t rows = model->x.cols;
@@ -181,7 +181,7 @@ static bool reweigh(fm_scope *scope, fm_mixed *model, double *objective)
                              "the mixed model has no finite %s fit: its responses are all alike, "
                              "or terms that no penalty holds separate them",
                              model->loss.type->name);
-        if (!assemble(scope, model) || !fm_mixed_step(scope, model))
+        if (!assemble(scope, model) || !fm_glmm_step(scope, model))
             return false;
         fm_gemm(scope, "TN", 1, model->x, model->beta, 0, next);
         moved = 0;
@@ -219,12 +219,12 @@ static bool add_log_det(fm_scope *scope, fm_matrix a, double times, double *sum)
  * - log |P|: Wood, "Fast Stable Restricted Maximum Likelihood and Marginal Likelihood Estimation of
  * Semiparametric Generalized Linear Models".  phi is profiled out, but a count's is no less than
  * its model implies. */
-bool fm_mixed_solve(fm_scope *scope, fm_mixed *model, fm_mixed_fit *out)
+bool fm_glmm_solve(fm_scope *scope, fm_glmm *model, fm_glmm_fit *out)
 {
     FM_SCRATCH(scratch, scope);
     const size_t shared = model->x.rows, held = shared - model->free;
     if (model->loss.type->quadratic) {
-        if ((!model->warm && !assemble(scope, model)) || !fm_mixed_step(scope, model))
+        if ((!model->warm && !assemble(scope, model)) || !fm_glmm_step(scope, model))
             return false;
         const double *r = fm_col(model->xx, shared);
         model->warm = true;
