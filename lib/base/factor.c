@@ -43,6 +43,15 @@ bool fm_cholesky(fm_scope *scope, fm_matrix a)
     return true;
 }
 
+bool fm_cholesky_semidefinite(fm_scope *scope, fm_matrix a)
+{
+    for (size_t k = 0; k < a.rows; k++) {
+        FM_AT(a, k, k) = FM_AT(a, k, k) > 0 ? (1 + 1e-12) * FM_AT(a, k, k) : 1;
+        fm_fill(fm_block(a, 0, k, k, 1), 0);
+    }
+    return fm_cholesky(scope, a);
+}
+
 void fm_cholesky_solve(fm_scope *scope, fm_matrix l, fm_matrix b)
 {
     fm_solve_left(scope, FM_AS_IS, l, b);
@@ -105,6 +114,23 @@ bool fm_eigen(fm_scope *scope, fm_matrix a, double *values)
         return false;
     dsyevd_("V", "L", FM_INT(a.rows), a.v, FM_LD(a), values, work, &size, iwork, &integers, &info,
             1, 1);
+    return succeeded(scope, what, info);
+}
+
+bool fm_tridiagonalise(fm_scope *scope, fm_matrix a, double *diagonal, double *below, fm_matrix b)
+{
+    FM_SCRATCH(scratch, scope);
+    const char *what = "a reduction to tridiagonal form";
+    int info, size;
+    double *tau = FM_NEW(scratch, double, a.rows);
+    double *work = workspace(scratch, (double)fm_max(16 * a.rows, b.cols), &size);
+    if (!tau || !work)
+        return false;
+    dsytrd_("L", FM_INT(a.rows), a.v, FM_LD(a), diagonal, below, tau, work, &size, &info, 1);
+    if (!succeeded(scope, what, info))
+        return false;
+    dormtr_("L", "L", "T", FM_INT(b.rows), FM_INT(b.cols), a.v, FM_LD(a), tau, b.v, FM_LD(b), work,
+            &size, &info, 1, 1, 1);
     return succeeded(scope, what, info);
 }
 

@@ -7,6 +7,10 @@
 /* Overwrites the lower triangle of a with l, a = l l'; the rest of a is not used. */
 FM_MUST bool fm_cholesky(fm_scope *scope, fm_matrix a);
 
+/* The same for a matrix that may be singular: its diagonal is raised by a share that is just above
+ * rounding error, or to 1 where it is 0.  The upper triangle becomes 0. */
+FM_MUST bool fm_cholesky_semidefinite(fm_scope *scope, fm_matrix a);
+
 /* b = (l l')^-1 b. */
 void fm_cholesky_solve(fm_scope *scope, fm_matrix l, fm_matrix b);
 
@@ -22,6 +26,11 @@ FM_MUST bool fm_lu_solve(fm_scope *scope, fm_matrix a, fm_matrix b);
 
 /* Overwrites a symmetric a with its eigenvectors; `values` ascend. */
 FM_MUST bool fm_eigen(fm_scope *scope, fm_matrix a, double *values);
+
+/* Finds the tridiagonal q'a q of a symmetric a, which is overwritten, and turns b into q'b.
+ * below[i] joins i and i + 1. */
+FM_MUST bool fm_tridiagonalise(fm_scope *scope, fm_matrix a, double *diagonal, double *below,
+                               fm_matrix b);
 
 /* The thin decomposition a = u diag(values) vt, with descending values. */
 typedef struct {

@@ -93,7 +93,7 @@ judge() {
 @test "a scalar model does not grow with its rows or groups" {
     for rows in 200 2000; do
         fmtr-sim -p tasks=1,rows=$rows,points=21 -o . rank
-        awk -F, -v OFS=, 'NR > 1 { $3 = int(NR / 3) } 1' data.csv | fmtr-fit -G event 'y ~ x()' > $rows.npz
+        awk -F, -v OFS=, 'NR > 1 { $3 = int(NR / 3) } 1' data.csv | fmtr-fit -k 16 -G event 'y ~ x()' > $rows.npz
     done
     [ "$(wc -c < 2000.npz)" -eq "$(wc -c < 200.npz)" ]
 }

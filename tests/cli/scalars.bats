@@ -105,7 +105,7 @@ long_form() {
     simulate tasks=2,rows=80,noise=0.05
     fmtr-fit -p eta1=each "$BY_TASK" data.csv | fmtr-predict - data.csv | head -81 > each.csv
     head -81 data.csv > first.csv
-    fitted first.csv > alone.csv
+    fitted first.csv -c gcv > alone.csv
     same_table 3e-3 each.csv alone.csv
 }
 
@@ -115,7 +115,7 @@ long_form() {
         NR == 1 { for (j = 5; j <= NF; j++) { more = more ",junk_" j; $j = "x_" $j } }
         NR > 1 { more = ""; for (j = 5; j <= NF; j++) more = more "," 100 * rand() }
         { print $0 more }' data.csv > two.csv
-    fmtr-fit 'y ~ x() + junk()' two.csv > model.npz
+    fmtr-fit -c gcv 'y ~ x() + junk()' two.csv > model.npz
     holds "$(fact eta1.junk model.npz) > 10 * $(fact eta1.x model.npz)"
 }
 
@@ -212,7 +212,7 @@ long_form() {
     edit '$1 = "t" NR' > singles.csv
     refused 1 'one row a task' fmtr-fit "$BY_TASK" singles.csv
     edit 'if (NR == 5) $1 = "lonely"' > lonely.csv
-    refused 1 lonely fmtr-fit "$BY_TASK" lonely.csv
+    refused 1 lonely fmtr-fit -c gcv "$BY_TASK" lonely.csv
     edit '$3 = NR <= 31 ? 1 : $3' > flat.csv
     refused 1 event fmtr-fit 'y ~ x() + event | task' flat.csv
     edit '$3 = NR == 9 ? 7 : $3' > seven.csv

@@ -106,7 +106,7 @@ static void check(fm_scope *scope, const char *table, const char *loss, size_t c
     fm_study study;
     fm_candidate *best;
     if (!fm_study_open(scope, &request, &data, false, &study) ||
-        !fm_tune(scope, &study, NULL, &trace, &best))
+        !fm_tune(scope, &study, &trace, &best))
         fail_msg("%s, %s, penalty %d, criterion %d: %s", loss, constraints[constraint], penalty,
                  criterion, scope->error->message);
     check_minimum(scope, best);

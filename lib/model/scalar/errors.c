@@ -4,8 +4,8 @@
 #include "base/blas.h"
 #include "model/scalar/fitted.h"
 
-/* Curves say little of a slope's finer shape, so no data show how large its bias is, and a band
- * that takes the prior's word for that covers too often or too seldom.  Under this share of the
+/* A basis's own penalty is no fair prior for a slope's finer shape, and a band that takes its word
+ * for the bias covers too often or too seldom.  Under this share of the
  * penalty the bias is small beside the noise, even for a slope that is much rougher than the prior
  * expects.  A larger share gives narrower bands, but at 1/16 simultaneous ones cover such slopes
  * only 85% to 92% of the time. */
@@ -61,8 +61,32 @@ static bool loosen_constraint(fm_scope *scope, const fm_candidate *c)
     return refit_lighter(scratch, c, false, &unused);
 }
 
-static void restore_units(const fm_problem *problem, const fm_covariance *covariance)
+/* Takes a covariance from a learned prior's directions to the basis.  Those that were left out of
+ * the fit are as uncertain as the last one in it, which has next to no data either. */
+static bool restore_directions(fm_scope *scope, fm_matrix directions, fm_covariance *covariance)
 {
+    const fm_covariance old = *covariance;
+    const size_t kept = old.basis.rows, added = directions.cols - kept, tasks = old.dense.cols;
+    const fm_matrix all = old.tail.rows ? old.tail : old.dense;
+    if (!fm_zeros(scope, directions.rows, old.basis.cols + added, &covariance->basis) ||
+        !fm_zeros(scope, old.scalars * covariance->basis.cols, tasks, &covariance->centre) ||
+        !fm_zeros(scope, old.tail.rows + added, tasks, &covariance->tail))
+        return false;
+    fm_gemm(scope, "NN", 1, fm_cols(directions, 0, kept), old.basis, 0,
+            fm_cols(covariance->basis, 0, old.basis.cols));
+    fm_assign(fm_cols(covariance->basis, old.basis.cols, added), fm_cols(directions, kept, added));
+    fm_assign(fm_rows(covariance->centre, 0, old.centre.rows), old.centre);
+    fm_assign(fm_rows(covariance->tail, 0, old.tail.rows), old.tail);
+    for (size_t m = 0; m < tasks; m++)
+        fm_fill(fm_block(covariance->tail, old.tail.rows, m, added, 1),
+                fmax(FM_AT(all, all.rows - 1, m), 0));
+    return true;
+}
+
+static bool restore_units(fm_scope *scope, const fm_problem *problem, fm_covariance *covariance)
+{
+    if (problem->directions.v && !restore_directions(scope, problem->directions, covariance))
+        return false;
     for (size_t k = 0; k < covariance->basis.rows; k++)
         fm_scale(fm_rows(covariance->basis, k, 1), 1 / problem->score_unit[k]);
     for (size_t m = 0; m < covariance->dense.cols; m++) {
@@ -70,6 +94,7 @@ static void restore_units(const fm_problem *problem, const fm_covariance *covari
         fm_scale(fm_cols(covariance->dense, m, 1), unit * unit);
         fm_scale(fm_cols(covariance->tail, m, 1), unit * unit);
     }
+    return true;
 }
 
 /* Most of a band's noise is still in the residuals, so the groups' sandwich grows with the very
@@ -78,16 +103,16 @@ static void restore_units(const fm_problem *problem, const fm_covariance *covari
 static bool learn_band(fm_scope *scope, const fm_candidate *c, fm_noise noise, fm_fitted *fitted)
 {
     const size_t tasks = fitted->tasks.count;
+    const bool learns = c->problem.study->learns;
     fm_errors *errors = &fitted->band_errors;
     if (!(errors->freedom = FM_COPY(scope, double, fitted->errors.freedom, tasks)) ||
         !loosen_constraint(scope, c) ||
-        !fm_multitask_undersmooth(scope, c->judge.solver, BAND_SHARE, noise, &fitted->band_slopes,
-                                  &errors->covariance))
+        !fm_multitask_undersmooth(scope, c->judge.solver, learns ? 1 : BAND_SHARE, noise,
+                                  &fitted->band_slopes, &errors->covariance))
         return false;
-    fm_scale(fm_view(errors->freedom, tasks, 1), noise.group ? 2 : 1);
-    restore_units(&c->problem, &errors->covariance);
-    fm_problem_restore_slopes(&c->problem, fitted->band_slopes);
-    return true;
+    fm_scale(fm_view(errors->freedom, tasks, 1), noise.group && !learns ? 2 : 1);
+    return restore_units(scope, &c->problem, &errors->covariance) &&
+           fm_problem_slopes(scope, &c->problem, fitted->band_slopes, &fitted->band_slopes);
 }
 
 /* A task that shows no noise has no intervals.  It keeps its band if its scalars use up its rows,
@@ -120,8 +145,8 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
                            &noise) ||
         !fm_multitask_covariance(scope, candidate->judge.solver, noise, &errors->covariance))
         return false;
-    restore_units(&candidate->problem, &errors->covariance);
-    if (!learn_band(scope, candidate, noise, fitted))
+    if (!restore_units(scope, &candidate->problem, &errors->covariance) ||
+        !learn_band(scope, candidate, noise, fitted))
         return false;
     withhold(fitted, shown);
     return measure_borrowing(scope, candidate->problem.study->neighbours, fitted);

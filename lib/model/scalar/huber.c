@@ -29,14 +29,14 @@ static bool threshold(fm_scope *scope, double *values, size_t count, double *out
 }
 
 /* Replaces the open constants by those of a fit's residuals. */
-static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases, const bool *wanted,
-                  const bool *open, fm_loss *loss, bool *settled)
+static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases, const bool *open,
+                  fm_loss *loss, bool *settled)
 {
     FM_SCRATCH(scratch, scope);
     fm_candidate *c;
     fm_search_trace trace;
     scratch->listener = NULL;
-    if (!fm_candidate_open(scratch, study, bases, loss, wanted, &c) ||
+    if (!fm_candidate_open(scratch, study, bases, loss, &c) ||
         !fm_tune_weights(scratch, c, FM_GCV, true, &trace))
         return false;
     const fm_problem *problem = &c->problem;
@@ -64,12 +64,11 @@ static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases,
     return true;
 }
 
-bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases,
-                   const bool *wanted, fm_loss *loss)
+bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases, fm_loss *loss)
 {
     FM_SCRATCH(scratch, scope);
     const fm_matrix response = study->response;
-    const bool *used = wanted ? wanted : study->usable;
+    const bool *used = study->used;
     bool *open = FM_NEW(scratch, bool, response.cols), settled = true;
     if (!open)
         return false;
@@ -84,7 +83,7 @@ bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases
         settled = false;
     }
     for (size_t round = 0; !settled && round < MAX_PILOTS; round++)
-        if (!pilot(scope, study, bases, wanted, open, loss, &settled))
+        if (!pilot(scope, study, bases, open, loss, &settled))
             return false;
     return true;
 }

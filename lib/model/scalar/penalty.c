@@ -9,7 +9,7 @@
 
 static bool new_square(fm_scope *scope, const fm_problem *problem, fm_matrix *out)
 {
-    return fm_zeros(scope, problem->multitask.scores.rows, problem->multitask.scores.rows, out);
+    return fm_zeros(scope, problem->gram.rows, problem->gram.rows, out);
 }
 
 static void add_roughness(fm_matrix to, const fm_problem *problem, size_t f)
@@ -71,11 +71,13 @@ static bool left_side(fm_scope *scope, const fm_problem *problem, const fm_penal
     }
     if (!new_square(scope, problem, out))
         return false;
-    if (offer->kind == FM_OWN_MATRIX)
-        return add_own(scope, *out, problem, offer);
-    for (size_t f = 0; f < problem->study->formula->functions; f++)
+    if (offer->kind == FM_OWN_MATRIX && !add_own(scope, *out, problem, offer))
+        return false;
+    for (size_t f = 0; offer->kind != FM_OWN_MATRIX && f < problem->study->formula->functions; f++)
         (offer->kind == FM_L2 ? add_l2 : add_roughness)(*out, problem, f);
-    return true;
+    return !problem->directions.v ||
+           fm_congruence(scope, fm_cols(problem->directions, 0, problem->covariance.rows), *out,
+                         out);
 }
 
 static fm_weighting weighed_by(const fm_params *params, const char *name, const char *times)
@@ -83,18 +85,36 @@ static fm_weighting weighed_by(const fm_params *params, const char *name, const 
     return (fm_weighting){{name, .given = fm_params_take(params, name)}, times, false};
 }
 
-/* eta1 Gamma (x) I for each curve; with a graph, eta2 (Sigma + eta1 Gamma) (x) Omega; and the
- * user's own. */
+/* A learned prior has its own size, unless that was learnt for another objective than this one. */
+static fm_weighting weighed_by_ridge(const fm_study *study)
+{
+    fm_weighting ridge = weighed_by(&study->request->params, "ridge", NULL);
+    ridge.by.value = 1;
+    ridge.by.fixed = !ridge.by.given && !fm_study_joins(study) && !study->request->penalties;
+    for (size_t r = 0; r < study->response.cols; r++)
+        ridge.by.fixed &= study->loss[r].type->likelihood;
+    ridge.by_task = true;
+    return ridge;
+}
+
+/* eta1 Gamma (x) I for each curve, or one ridge for all; with a graph, eta2 (Sigma + those) (x)
+ * Omega; and the user's own. */
 bool fm_problem_penalise(fm_scope *scope, fm_problem *problem)
 {
     const fm_study *study = problem->study;
     const fm_request *request = study->request;
-    const size_t curves = study->formula->functions, most = 2 * curves + 1 + request->penalties;
+    const size_t curves = study->learns ? 1 : study->formula->functions;
+    const size_t most = 2 * curves + 1 + request->penalties;
     fm_penalty_term *term = FM_NEW(scope, fm_penalty_term, most);
     fm_weighting *weight = problem->weighting = FM_NEW(scope, fm_weighting, most);
     size_t count = 0;
     if (!term || !weight)
         return false;
+    if (study->learns) {
+        weight[count] = weighed_by_ridge(study);
+        if (!fm_identity(scope, problem->covariance.rows, &term[count++].left))
+            return false;
+    }
     for (; count < curves; count++) {
         if (!new_square(scope, problem, &term[count].left) ||
             !fm_hyper_named(scope, &request->params, "eta1", study->sample[count].name, curves > 1,

@@ -99,19 +99,19 @@ static bool take_responses(fm_scope *scope, fm_problem *problem)
 }
 
 bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *bases,
-                      const fm_loss *loss, const bool *wanted, fm_problem *out)
+                      const fm_loss *loss, fm_problem *out)
 {
-    const bool *used = wanted ? wanted : study->usable;
+    const bool *used = study->used;
     *out = (fm_problem){.study = study,
                         .multitask = {.tasks = study->tasks.count,
                                       .task = study->task,
                                       .task_name = study->tasks.name,
-                                      .lenient = wanted != NULL,
+                                      .lenient = study->records->held != NULL,
                                       .firth = !study->request->as_written}};
     return score_curves(scope, out, bases, used) && choose_rows(scope, out, used) &&
            take_responses(scope, out) &&
            fm_curves_gram(scope, out->curve, study->formula->functions, &out->gram) &&
-           fm_problem_scale(scope, out, loss) && fm_problem_penalise(scope, out);
+           fm_problem_scale(scope, out, loss);
 }
 
 bool fm_problem_complete(fm_scope *scope, const fm_problem *problem, fm_multitask_fit *fit)

@@ -33,20 +33,29 @@ typedef struct {
     fm_matrix covariance; /* of the scores, within tasks */
     fm_matrix gram;       /* the integral of phi phi', in the user's units */
 
+    /* Under a learned prior, B = directions C, and C has a ridge penalty.  The covariance above and
+     * the engine's problem are then those of C, but for its last rows, which no data can move. */
+    fm_matrix directions; /* v is NULL for the bases' own penalties */
+    double *task_ridge;   /* each task's factor on that penalty, or NULL */
+
     fm_multitask multitask;
     fm_weighting *weighting; /* for each of its penalties */
 } fm_problem;
 
-/* `wanted` picks among the usable records; NULL takes them all.  `loss` is like the study's. */
+/* `loss` is like the study's. */
 FM_MUST bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *bases,
-                              const fm_loss *loss, const bool *wanted, fm_problem *out);
+                              const fm_loss *loss, fm_problem *out);
 
-/* The last steps of building. */
+/* The last step of building. */
 FM_MUST bool fm_problem_scale(fm_scope *scope, fm_problem *problem, const fm_loss *loss);
+
+/* What a fit then needs: a learned prior, if the study asks for one, and the penalties. */
+FM_MUST bool fm_problem_learn(fm_scope *scope, fm_problem *problem);
 FM_MUST bool fm_problem_penalise(fm_scope *scope, fm_problem *problem);
 
-/* Takes a B from the problem's units to the user's. */
-void fm_problem_restore_slopes(const fm_problem *problem, fm_matrix slopes);
+/* The engine's slopes as a new B, in the user's units. */
+FM_MUST bool fm_problem_slopes(fm_scope *scope, const fm_problem *problem, fm_matrix slopes,
+                               fm_matrix *out);
 
 /* The constraint of that rank, or else the request's manifold; NULL if there is none. */
 FM_MUST bool fm_problem_constraint(fm_scope *scope, const fm_problem *problem, size_t rank,

@@ -25,7 +25,6 @@ static void restore_units(const fm_problem *problem, fm_fitted *fitted)
         if (problem->study->formula->intercept)
             FM_AT(fitted->scalars, 0, m) += problem->response_centre[r];
     }
-    fm_problem_restore_slopes(problem, fitted->slopes);
 }
 
 static bool keep(fm_scope *scope, const fm_candidate *c, fm_model *model)
@@ -46,7 +45,7 @@ static bool keep(fm_scope *scope, const fm_candidate *c, fm_model *model)
         .task_rows = FM_COPY(scope, size_t, c->fit.task_rows, study->tasks.count),
     };
     if (!fitted->task_rows || !fm_clone(scope, c->fit.scalars, &fitted->scalars) ||
-        !fm_clone(scope, c->fit.slopes, &fitted->slopes))
+        !fm_problem_slopes(scope, &c->problem, c->fit.slopes, &fitted->slopes))
         return false;
     restore_units(&c->problem, fitted);
     return study->records->held || fm_fitted_learn_errors(scope, c, fitted);
@@ -152,8 +151,7 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     fm_study study;
     fm_candidate *best;
     if (!fm_study_open(scope, request, data, false, &study) ||
-        !fm_tune(scope, &study, data->records.held ? study.used : NULL, trace, &best) ||
-        !add_facts(scope, best, model))
+        !fm_tune(scope, &study, trace, &best) || !add_facts(scope, best, model))
         return false;
     note_corrected(scope, best);
     note_doubts(scope, best);
@@ -173,7 +171,7 @@ static bool folds(fm_scope *scope, const fm_request *request, fm_data *data, fm_
         return false;
     for (size_t f = 0; f < data->formula->functions; f++)
         bases[f] = study.choice[f].basis[0];
-    return fm_problem_build(scratch, &study, bases, study.loss, NULL, &whole) &&
+    return fm_problem_build(scratch, &study, bases, study.loss, &whole) &&
            fm_problem_folds(scope, &whole, out);
 }
 

@@ -217,7 +217,7 @@ static bool measure_curve(fm_scope *scope, const fm_problem *problem, size_t f, 
                        sample->name,
                        problem->multitask.task ? "does not vary within any task (one row a task?)"
                                                : "is the same in every row");
-    if (!fm_gram_factor(scope, gram))
+    if (!fm_cholesky_semidefinite(scope, gram))
         return false;
     fm_cholesky_solve(scope, gram, covariance);
     *unit = sqrt(fm_curve_length(curve) * fm_trace(covariance) / (double)curve->outputs);
@@ -265,11 +265,16 @@ bool fm_problem_scale(fm_scope *scope, fm_problem *problem, const fm_loss *loss)
     return scale_responses(scope, problem, loss) && scale_scores(scope, problem);
 }
 
-void fm_problem_restore_slopes(const fm_problem *problem, fm_matrix slopes)
+bool fm_problem_slopes(fm_scope *scope, const fm_problem *problem, fm_matrix slopes, fm_matrix *out)
 {
-    for (size_t m = 0; m < slopes.cols; m++) {
+    if (!(problem->directions.v
+              ? fm_product(scope, "NN", fm_cols(problem->directions, 0, slopes.rows), slopes, out)
+              : fm_clone(scope, slopes, out)))
+        return false;
+    for (size_t m = 0; m < out->cols; m++) {
         const double unit = problem->response_unit[fm_response_of(problem->study, m)];
-        for (size_t k = 0; k < slopes.rows; k++)
-            FM_AT(slopes, k, m) *= unit / problem->score_unit[k];
+        for (size_t k = 0; k < out->rows; k++)
+            FM_AT(*out, k, m) *= unit / problem->score_unit[k];
     }
+    return true;
 }

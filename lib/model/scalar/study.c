@@ -2,8 +2,12 @@
 #include "model/scalar/study.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { USUAL_SPLINES = 30, USUAL_KERNELS = 100, FEWEST_FUNCTIONS = 4 };
+
+/* A learned prior has up to this many splines to work with, for one curve and for all. */
+enum { FINE_SPLINES = 256, ALL_FINE_SPLINES = 512 };
 
 bool fm_study_couples(const fm_study *study)
 {
@@ -14,14 +18,43 @@ bool fm_study_couples(const fm_study *study)
     return couples;
 }
 
+bool fm_study_joins(const fm_study *study)
+{
+    const fm_request *request = study->request;
+    return fm_study_couples(study) || request->rank || fm_params_take(&request->params, "rank");
+}
+
+/* The prior is learnt unless the user asks for a basis's own penalty: by a criterion for its
+ * weight, by that weight, by its shape, or by comparing it with another's.  Fixed norms need that
+ * penalty too, as they would fill whatever directions the prior leaves free. */
+static bool learns_prior(const fm_request *request)
+{
+    static const char *const own[] = {"eta1", "r", "nu", "rho"};
+    bool learns =
+        request->criterion == FM_DEFAULT_CRITERION && !request->as_written && !request->manifold;
+    for (size_t j = 0; j < request->params.count; j++) {
+        const char *name = request->params.item[j].name;
+        const size_t stem = strcspn(name, ".");
+        for (size_t k = 0; k < FM_COUNT(own); k++)
+            learns &= strlen(own[k]) != stem || strncmp(name, own[k], stem) != 0;
+    }
+    for (size_t b = 0; b < request->bases; b++) {
+        const fm_basis_offer *offer = &request->basis[b];
+        for (size_t s = 0; s < offer->basis.shapes; s++)
+            learns &= !offer->basis.shape[s].fixed;
+        for (const fm_basis_offer *other = request->basis; other < offer; other++)
+            learns &= strcmp(other->function ? other->function : "",
+                             offer->function ? offer->function : "") != 0;
+    }
+    return learns;
+}
+
 /* Responses of one row tend to share their errors.  To GCV, which takes them as independent, a
  * shared error is a signal that all the tasks confirm, and it follows that with a wild slope.
  * Fixed norms pool no errors, so -M alone leaves GCV sound. */
 static bool shares_rows(const fm_study *study)
 {
-    const fm_request *request = study->request;
-    return study->records->responses > 1 &&
-           (fm_study_couples(study) || request->rank || fm_params_take(&request->params, "rank"));
+    return study->records->responses > 1 && fm_study_joins(study);
 }
 
 static bool read_losses(fm_scope *scope, fm_study *study)
@@ -97,11 +130,21 @@ static bool read_responses(fm_scope *scope, fm_study *study)
     return true;
 }
 
-/* More functions than points add nothing, and more than rows invite a fit to noise. */
+/* More functions than points add nothing.  Under a fixed penalty, more than rows invite a fit to
+ * noise.  A matrix given to -P is written for that basis. */
 static size_t usual_size(const fm_study *study, const fm_sample *sample)
 {
-    const size_t usual = sample->positions.rows > 1 ? USUAL_KERNELS : USUAL_SPLINES;
-    return fm_max(fm_min(usual, fm_min(sample->points, study->usables)), FEWEST_FUNCTIONS);
+    const bool on_interval = sample->positions.rows == 1;
+    bool fine = study->learns;
+    for (size_t j = 0; j < study->request->penalties; j++)
+        fine &= study->request->penalty[j].kind != FM_OWN_MATRIX;
+    size_t size = on_interval ? USUAL_SPLINES : USUAL_KERNELS;
+    const size_t share = ALL_FINE_SPLINES / (study->formula->functions * sample->outputs);
+    if (!fine)
+        size = fm_min(size, study->usables);
+    else if (on_interval)
+        size = fm_max(size, fm_min(FINE_SPLINES, share));
+    return fm_max(fm_min(size, sample->points), FEWEST_FUNCTIONS);
 }
 
 /* A sample may be a stream, which can be read only once. */
@@ -110,7 +153,7 @@ static bool prepare_for_refits(fm_scope *scope, fm_study *study, size_t f)
     fm_basis_choice *choice = &study->choice[f];
     fm_sample *sample = &study->sample[f];
     bool one_span = choice->count == 1;
-    for (size_t s = 0; s < choice->basis->shapes; s++)
+    for (size_t s = 0; !study->learns && s < choice->basis->shapes; s++)
         one_span &= !choice->basis->shape[s].moves_span;
     if (!one_span)
         return sample->start || fm_sample_load(scope, sample);
@@ -132,7 +175,7 @@ static bool offer_bases(fm_scope *scope, fm_study *study, fm_data *data, bool re
         if (!fm_request_bases(scope, study->request, &study->sample[f],
                               usual_size(study, &study->sample[f]), &choice->basis, &choice->count))
             return false;
-        revisited |= choice->count > 1 || choice->basis->shapes;
+        revisited |= !study->learns && (choice->count > 1 || choice->basis->shapes);
     }
     study->spent = revisited ? NULL : data;
     for (size_t f = 0; revisited && f < curves; f++)
@@ -147,7 +190,8 @@ bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data, bo
     *out = (fm_study){.request = request,
                       .formula = data->formula,
                       .records = &data->records,
-                      .sample = data->function};
+                      .sample = data->function,
+                      .learns = learns_prior(request)};
     if (data->formula->task && data->records.responses > 1)
         return fm_misuse(scope, "tasks come from several responses or from \"| %s\", not from both",
                          data->formula->task);

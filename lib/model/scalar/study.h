@@ -27,7 +27,8 @@ typedef struct {
     fm_sample *sample;
     fm_data *spent; /* the data, if only one problem will be built from them; else NULL */
 
-    fm_criterion criterion;
+    bool learns;            /* the prior is learnt; else the penalty is the basis's own */
+    fm_criterion criterion; /* for the weights */
     const char **loss_name; /* for each response, as -l has it */
     fm_loss *loss;          /* Huber's c is in the user's units, or NaN */
     fm_matrix response;     /* records by responses, with a factor as 0 and 1 */
@@ -79,5 +80,8 @@ FM_MUST bool fm_extend_harmonically(fm_scope *scope, const fm_sparse *laplacian,
 
 /* Whether a penalty joins tasks. */
 bool fm_study_couples(const fm_study *study);
+
+/* Whether a penalty or a bound on the rank does. */
+bool fm_study_joins(const fm_study *study);
 
 #endif

@@ -224,7 +224,9 @@ bool fm_scalar_tests(fm_scope *scope, const fm_request *request, fm_data *data,
     fm_problem problem;
     fm_restriction *restriction;
     size_t each;
-    if (!bases || !fm_study_open(scope, request, data, false, &study) ||
+    fm_request fixed = *request; /* a test learns no prior, so it takes the fixed basis */
+    fixed.criterion = FM_GCV;
+    if (!bases || !fm_study_open(scope, &fixed, data, false, &study) ||
         !fm_params_all_taken(scope, &request->params, "the basis's own; a test tunes nothing"))
         return false;
     for (size_t f = 0; f < formula->functions; f++) {
@@ -233,7 +235,7 @@ bool fm_scalar_tests(fm_scope *scope, const fm_request *request, fm_data *data,
                              formula->function[f].name);
         bases[f] = *study.choice[f].basis;
     }
-    if (!fm_problem_build(scope, &study, bases, study.loss, NULL, &problem) ||
+    if (!fm_problem_build(scope, &study, bases, study.loss, &problem) ||
         !fm_restrictions(scope, &problem.design, query, false, &restriction, &each))
         return false;
     fm_note_left_out(scope, problem.study->records, problem.row, problem.rows);

@@ -11,7 +11,6 @@ static const double WORTHWHILE = 1e-7;
 
 typedef struct {
     const fm_study *study;
-    const bool *wanted;
     fm_loss *loss;
     size_t rank;  /* 0, a bound, or FM_AUTO_RANK */
     bool chooses; /* something hangs on the scores */
@@ -26,14 +25,16 @@ static void release_candidate(void *candidate)
 }
 
 bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *bases,
-                       const fm_loss *loss, const bool *wanted, fm_candidate **out)
+                       const fm_loss *loss, fm_candidate **out)
 {
     fm_candidate *c = *out = FM_NEW(scope, fm_candidate, 1);
     if (!c)
         return false;
     c->home = fm_scope_within(scope);
     return fm_defer(scope, release_candidate, c) &&
-           fm_problem_build(&c->home, study, bases, loss, wanted, &c->problem) &&
+           fm_problem_build(&c->home, study, bases, loss, &c->problem) &&
+           (!study->learns || fm_problem_learn(&c->home, &c->problem)) &&
+           fm_problem_penalise(&c->home, &c->problem) &&
            fm_judge_open(&c->home, &c->problem, &c->judge) && fm_declare_weights(c);
 }
 
@@ -124,7 +125,7 @@ static bool name_huber(fm_scope *scope, const fm_study *study, size_t r, fm_hype
 static bool is_prepared(const engine *e, const size_t *choice, const double *shape)
 {
     bool same = e->candidate;
-    for (size_t f = 0; same && f < e->study->formula->functions; f++) {
+    for (size_t f = 0; same && !e->study->learns && f < e->study->formula->functions; f++) {
         const fm_basis *basis = &e->candidate->problem.curve[f].basis;
         same = basis->place == e->study->choice[f].basis[choice[f]].place;
         for (size_t s = 0; same && s < basis->shapes; s++)
@@ -141,11 +142,17 @@ static bool prepare(void *context, const size_t *choice, const double *shape, bo
         return true;
     fm_scope_release(e->scope);
     fm_basis *bases = FM_NEW(e->scope, fm_basis, study->formula->functions);
-    for (size_t f = 0; bases && f < study->formula->functions; shape += bases[f++].shapes)
+    for (size_t f = 0; bases && f < study->formula->functions; f++) {
+        if (study->learns) {
+            bases[f] = *study->choice[f].basis;
+            continue;
+        }
         if (!fm_basis_reshape(e->scope, &study->choice[f].basis[choice[f]], shape, &bases[f]))
             return false;
-    if (!bases || !fm_tune_huber(e->scope, study, bases, e->wanted, e->loss) ||
-        !fm_candidate_open(e->scope, study, bases, e->loss, e->wanted, &e->candidate))
+        shape += bases[f].shapes;
+    }
+    if (!bases || !fm_tune_huber(e->scope, study, bases, e->loss) ||
+        !fm_candidate_open(e->scope, study, bases, e->loss, &e->candidate))
         return false;
     fm_candidate *c = e->candidate;
     for (size_t r = 0; r < study->response.cols; r++) {
@@ -156,10 +163,10 @@ static bool prepare(void *context, const size_t *choice, const double *shape, bo
             return false;
     }
     return (!last || constrain(c, 0)) &&
-           fm_params_all_taken(
-               e->scope, &study->request->params,
-               "eta1, eta1.TASK, eta1.CURVE, eta2 (with -g), p1... (with -P), rank, "
-               "basis, c (with huber), and a basis's own r, nu or rho");
+           fm_params_all_taken(e->scope, &study->request->params,
+                               "ridge (with -c reml), eta1, eta1.TASK, eta1.CURVE, eta2 (with -g), "
+                               "p1... (with -P), rank, "
+                               "basis, c (with huber), and a basis's own r, nu or rho");
 }
 
 /* The rank and Huber's constants, as far as -p gives them. */
@@ -204,16 +211,16 @@ static bool take_best(fm_scope *scope, fm_candidate *c, fm_search_trace *trace)
     return !c->rank || constrain(c, c->rank);
 }
 
-bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted, fm_search_trace *trace,
-             fm_candidate **out)
+bool fm_tune(fm_scope *scope, const fm_study *study, fm_search_trace *trace, fm_candidate **out)
 {
     FM_SCRATCH(candidate_scope, scope);
-    const size_t curves = study->formula->functions;
+    /* A learned prior leaves no basis or shape to choose. */
+    const size_t curves = study->learns ? 0 : study->formula->functions;
     fm_bases *bases = FM_NEW(scope, fm_bases, curves);
     for (size_t f = 0; bases && f < curves; f++)
         bases[f] =
             (fm_bases){study->sample[f].name, study->choice[f].basis, study->choice[f].count};
-    engine e = {study, wanted, .scope = candidate_scope};
+    engine e = {study, .scope = candidate_scope};
     const fm_tuner tuner = {&study->request->params, bases,   curves, curves > 1,
                             study->usables,          prepare, search, &e};
     if (!bases || !read_settings(scope, &e) || !fm_tuner_declare(scope, &tuner) ||
@@ -226,7 +233,7 @@ bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted, fm_sear
     if (!weights || !fm_multitask_solve(scope, c->judge.solver, weights,
                                         (fm_effort){FM_TIGHT, .edf = true}, &c->fit))
         return false;
-    const bool lenient = wanted && c->fit.separated != FM_NONE;
+    const bool lenient = study->records->held && c->fit.separated != FM_NONE;
     if (!lenient && !fm_multitask_accept(scope, c->judge.solver, &c->fit))
         return false;
     if (isinf(c->score) && e.chooses)

@@ -16,14 +16,14 @@ typedef struct {
     fm_multitask_fit fit; /* only of the one that wins */
 } fm_candidate;
 
-/* `wanted` picks the records, as for fm_problem_build.  With nothing to choose and no
+/* With nothing to choose and no
  * table to show, cross-validation is skipped and the score is NaN. */
-FM_MUST bool fm_tune(fm_scope *scope, const fm_study *study, const bool *wanted,
-                     fm_search_trace *trace, fm_candidate **out);
+FM_MUST bool fm_tune(fm_scope *scope, const fm_study *study, fm_search_trace *trace,
+                     fm_candidate **out);
 
 /* Builds the problem, in a scope of its own that ends with `scope`. */
 FM_MUST bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *bases,
-                               const fm_loss *loss, const bool *wanted, fm_candidate **out);
+                               const fm_loss *loss, fm_candidate **out);
 
 /* Searches the weights under a criterion, at the present constraint. */
 FM_MUST bool fm_tune_weights(fm_scope *scope, fm_candidate *candidate, fm_criterion criterion,
@@ -34,7 +34,7 @@ FM_MUST bool fm_tune_each(fm_scope *scope, fm_candidate *candidate);
 
 /* Sets each Huber constant that is NaN in `loss` from the residuals of a pilot fit (huber.c). */
 FM_MUST bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases,
-                           const bool *wanted, fm_loss *loss);
+                           fm_loss *loss);
 
 /* Where a graph is large enough for that to pay, starts the weights near their best for a patch of
  * it (patch.c). */
@@ -53,7 +53,7 @@ FM_MUST static inline fm_weight *fm_weights(fm_scope *scope, const fm_candidate 
     return fm_weights_with(scope, candidate, NULL);
 }
 
-/* The same, with each curve's roughness lightened by a degree of freedom. */
+/* The same, as the prior for intervals. */
 FM_MUST fm_weight *fm_lighter_weights(fm_scope *scope, const fm_candidate *candidate);
 
 #endif

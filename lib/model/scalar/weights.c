@@ -24,10 +24,11 @@ bool fm_declare_weights(fm_candidate *c)
             c->each = true;
             weight.given = NULL;
         }
-        if ((!weight.given && !fm_multitask_range(&c->home, c->judge.solver, j, &range)) ||
-            !fm_hypers_put(
-                &c->home, &c->hypers,
-                (fm_hyper){weight.name, range.start, range.low, range.high, .given = weight.given}))
+        if ((!weight.given && !weight.fixed &&
+             !fm_multitask_range(&c->home, c->judge.solver, j, &range)) ||
+            !fm_hypers_put(&c->home, &c->hypers,
+                           (fm_hyper){weight.name, range.start, range.low, range.high, weight.given,
+                                      .fixed = weight.fixed}))
             return false;
     }
     /* There may be thousands of tasks, so the parameters are looked up among them. */
@@ -48,7 +49,8 @@ static bool weigh_each(fm_scope *scope, const fm_candidate *c, double usual, fm_
     double *each = FM_NEW(scope, double, tasks);
     if (!each)
         return false;
-    fm_fill(fm_view(each, tasks, 1), usual);
+    for (size_t m = 0; m < tasks; m++)
+        each[m] = usual * (c->problem.task_ridge ? c->problem.task_ridge[m] : 1);
     for (const fm_hyper *h = c->hypers.item; h < c->hypers.item + c->hypers.count; h++)
         if (task_named(&c->problem, h->name) != FM_NONE)
             each[task_named(&c->problem, h->name)] = h->value;
@@ -60,7 +62,7 @@ fm_weight *fm_weights_with(fm_scope *scope, const fm_candidate *c, const double 
 {
     const size_t terms = c->problem.multitask.terms;
     fm_weight *weight = FM_NEW(scope, fm_weight, terms);
-    bool each = usual;
+    bool each = usual || c->problem.task_ridge;
     for (size_t i = 0; !each && i < c->hypers.count; i++)
         each = task_named(&c->problem, c->hypers.item[i].name) != FM_NONE;
     for (size_t j = 0; weight && j < terms; j++) {
@@ -74,13 +76,20 @@ fm_weight *fm_weights_with(fm_scope *scope, const fm_candidate *c, const double 
     return weight;
 }
 
+/* A basis's own penalty is lightened by a degree of freedom.  A learned prior is kept, but a bound
+ * on the rank leaves each task only rank / tasks of its variance, which the weight must give back.
+ */
 fm_weight *fm_lighter_weights(fm_scope *scope, const fm_candidate *c)
 {
     const fm_weighting *w = c->problem.weighting;
     const size_t terms = c->problem.multitask.terms;
     fm_weight *weight = fm_weights(scope, c);
     for (size_t f = 0; weight && f < terms; f++) {
-        if (w[f].by_task && !fm_multitask_lighten(scope, c->judge.solver, f, &weight[f]))
+        if (w[f].by_task && c->problem.study->learns && c->rank)
+            weight[f].value =
+                fmin(weight[f].value, (double)c->rank / (double)c->problem.multitask.tasks);
+        else if (w[f].by_task && !c->problem.study->learns &&
+                 !fm_multitask_lighten(scope, c->judge.solver, f, &weight[f]))
             return NULL;
         for (size_t j = 0; w[f].by_task && j < terms; j++)
             if (w[j].times && strcmp(w[j].times, w[f].by.name) == 0)

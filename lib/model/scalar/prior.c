@@ -1,0 +1,360 @@
+/* Learns the slopes' prior from a problem's rows, and gives the problem the coordinates in which
+ * that prior is a ridge penalty of weight 1. */
+#include "model/scalar/problem.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "base/sort.h"
+#include "tune/prior.h"
+
+/* Of many tasks, a sample of about this many rows settles the prior. */
+enum { SAMPLE_ROWS = 4000, LEAST_SAMPLE = 32 };
+
+/* Any loss but the squared one is fitted for this many steps between two searches for the prior. */
+enum { NEWTON_STEPS = 5 };
+
+/* The directions that are left out of the fit would together have this many degrees of freedom. */
+enum { LEAST_DIRECTIONS = 16 };
+static const double NEGLIGIBLE = 1e-3;
+
+/* Tasks that have the same rows and weights, as a linear model for the working response. */
+typedef struct {
+    size_t column, tasks; /* among the problem's responses */
+    size_t *record, rows; /* sorted by group */
+    size_t *start, groups;
+    fm_matrix predictor, working, root; /* rows by tasks; the last is of the working weight */
+} working_model;
+
+typedef struct {
+    const fm_problem *problem;
+    fm_matrix modes; /* all the slopes' coefficients, a column for each mode */
+    fm_slope *slope;
+    working_model *model;
+    size_t slopes, models;
+    double *least_variance;
+    fm_ridge ridge;
+} learner;
+
+static bool find_modes(fm_scope *scope, learner *l)
+{
+    const fm_problem *problem = l->problem;
+    const size_t size = problem->multitask.scores.rows;
+    if (!fm_zeros(scope, size, size, &l->modes) || !(l->slope = FM_NEW(scope, fm_slope, size)))
+        return false;
+    for (size_t f = 0; f < problem->study->formula->functions; f++) {
+        const fm_curve *curve = &problem->curve[f];
+        fm_modes *modes = FM_NEW(scope, fm_modes, 1);
+        if (!modes || !fm_basis_modes(scope, &curve->basis, modes))
+            return false;
+        fm_curve_add_blocks(l->modes, curve, 1, modes->coefficients);
+        for (size_t output = 0; output < curve->outputs; output++)
+            l->slope[l->slopes++] = (fm_slope){modes, curve->first + output * curve->basis.size};
+    }
+    return true;
+}
+
+/* Marks the tasks of the sample, evenly spaced in an order that owes nothing to their names. */
+static bool *sample_tasks(fm_scope *scope, const fm_problem *problem)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_multitask *p = &problem->multitask;
+    double *key = FM_NEW(scratch, double, p->tasks);
+    bool *chosen = FM_NEW(scope, bool, p->tasks);
+    if (!key || !chosen)
+        return NULL;
+    for (size_t r = 0; r < p->response.cols; r++)
+        for (const size_t *i = problem->row; i < problem->row + problem->rows; i++)
+            if (!isnan(FM_AT(p->response, *i, r))) {
+                const size_t m = fm_problem_task(problem, *i, r);
+                key[m] +=
+                    (1 + FM_AT(p->response, *i, r)) * FM_AT(p->scores, p->scores.rows / 2, *i);
+                chosen[m] = true;
+            }
+    size_t observed = 0;
+    for (size_t m = 0; m < p->tasks; m++)
+        observed += chosen[m];
+    const size_t wanted = fm_max(LEAST_SAMPLE, SAMPLE_ROWS * observed / fm_max(problem->pairs, 1));
+    const size_t *order = fm_order_numbers(scratch, key, p->tasks);
+    for (size_t j = 0, turn = observed / 2; order && wanted < observed && j < p->tasks; j++)
+        if (chosen[order[j]]) {
+            chosen[order[j]] = (turn += wanted) >= observed;
+            turn -= chosen[order[j]] ? observed : 0;
+        }
+    return order ? chosen : NULL;
+}
+
+static int by_group(const void *context, size_t a, size_t b)
+{
+    const size_t *group = context;
+    return (group[a] > group[b]) - (group[a] < group[b]);
+}
+
+/* The model of one task, from those of `count` of the problem's rows that have its response. */
+static bool open_model(fm_scope *scope, const fm_problem *problem, size_t column, const size_t *row,
+                       size_t count, working_model *out)
+{
+    const fm_column *groups = &problem->study->records->group;
+    size_t *group = FM_NEW(scope, size_t, count);
+    *out = (working_model){column, 1, FM_NEW(scope, size_t, count),
+                           .start = FM_NEW(scope, size_t, count + 1)};
+    for (size_t j = 0; group && j < count; j++)
+        group[j] = groups->name ? groups->level[problem->row[row[j]]] : j;
+    const size_t *order = group ? fm_order(scope, count, by_group, group) : NULL;
+    if (!order || !out->record || !out->start)
+        return false;
+    for (size_t j = 0, last = FM_NONE; j < count; j++) {
+        const size_t i = problem->row[row[order[j]]];
+        if (isnan(FM_AT(problem->multitask.response, i, column)))
+            continue;
+        out->groups += group[order[j]] != last;
+        last = group[order[j]];
+        out->record[out->rows++] = i;
+        out->start[out->groups] = out->rows;
+    }
+    return true;
+}
+
+/* Whether a response can join the model of the one before it. */
+static bool joins(const fm_multitask *p, const working_model *model, size_t column)
+{
+    bool same = model->column + model->tasks == column && p->loss[column].type->degree &&
+                p->loss[column - 1].type->degree;
+    for (size_t i = 0; same && i < p->response.rows; i++)
+        same = !isnan(FM_AT(p->response, i, column)) == !isnan(FM_AT(p->response, i, column - 1));
+    return same;
+}
+
+/* A binomial or Poisson predictor starts near the responses, and any other at their centre. */
+static bool start_predictor(fm_scope *scope, const fm_multitask *p, working_model *model)
+{
+    if (!fm_zeros(scope, model->rows, model->tasks, &model->predictor) ||
+        !fm_clone(scope, model->predictor, &model->working) ||
+        !fm_clone(scope, model->predictor, &model->root))
+        return false;
+    const fm_loss_type *loss = p->loss[model->column].type;
+    for (size_t j = 0; loss->guess && j < model->rows; j++) {
+        const size_t i = model->record[j];
+        model->predictor.v[j] = loss->guess(FM_AT(p->response, i, model->column)) -
+                                (p->offset.v ? FM_AT(p->offset, i, model->column) : 0);
+    }
+    return true;
+}
+
+static bool count_units(fm_scope *scope, learner *l)
+{
+    const fm_records *records = l->problem->study->records;
+    const size_t *group = records->group.name ? records->group.level : NULL;
+    bool *seen = FM_NEW(scope, bool, group ? records->group.levels.count : records->count);
+    for (const working_model *model = l->model; seen && model < l->model + l->models; model++)
+        for (const size_t *i = model->record; i < model->record + model->rows; i++) {
+            l->ridge.units += !seen[group ? group[*i] : *i];
+            seen[group ? group[*i] : *i] = true;
+        }
+    l->ridge.grouped = group && l->ridge.units < l->problem->rows;
+    return seen;
+}
+
+static bool open_models(fm_scope *scope, learner *l)
+{
+    const fm_problem *problem = l->problem;
+    const fm_multitask *p = &problem->multitask;
+    const bool *chosen = sample_tasks(scope, problem);
+    size_t *task = FM_NEW(scope, size_t, problem->rows);
+    fm_buckets rows;
+    for (size_t j = 0; task && j < problem->rows; j++)
+        task[j] = fm_problem_task(problem, problem->row[j], 0);
+    l->model = FM_NEW(scope, working_model, p->tasks);
+    l->least_variance = FM_NEW(scope, double, p->tasks);
+    if (!chosen || !task || !l->model || !l->least_variance ||
+        !fm_bucket(scope, task, problem->rows, p->tasks, &rows))
+        return false;
+    for (size_t m = 0; m < p->tasks; m++) {
+        const size_t *start = &rows.start[p->task ? m : 0];
+        if (!chosen[m])
+            continue;
+        if (!p->task || !l->models) /* working weights are half the loss's curvature */
+            l->least_variance[l->ridge.responses++] = p->loss[m].dispersion / 2;
+        if (!p->task && l->models && joins(p, &l->model[l->models - 1], m))
+            l->model[l->models - 1].tasks++;
+        else if (!open_model(scope, problem, p->task ? 0 : m, rows.item + start[0],
+                             start[1] - start[0], &l->model[l->models++]))
+            return false;
+    }
+    for (size_t b = 0; b < l->models; b++)
+        if (!start_predictor(scope, p, &l->model[b]))
+            return false;
+    l->ridge.blocks = l->models;
+    l->ridge.least_variance = l->least_variance;
+    return count_units(scope, l);
+}
+
+/* A likelihood's quadratic expansion about the predictor, which makes Laplace's approximation a
+ * linear model (Breslow and Clayton, "Approximate Inference in Generalized Linear Mixed Models").
+ * A robust loss takes squared loss of its residuals, winsorised at Tukey's fences. */
+static bool linearise(fm_scope *scope, const fm_problem *problem, const working_model *model,
+                      size_t task)
+{
+    const fm_multitask *p = &problem->multitask;
+    const size_t r = model->column + task;
+    const fm_loss_type *loss = p->loss[r].type->likelihood ? p->loss[r].type : &fm_gaussian;
+    const fm_matrix step = fm_cols(model->working, task, 1);
+    for (size_t j = 0; j < model->rows; j++) {
+        const size_t i = model->record[j];
+        const double u =
+            FM_AT(model->predictor, j, task) + (p->offset.v ? FM_AT(p->offset, i, r) : 0);
+        const fm_expansion at = loss->expand((fm_loss_point){FM_AT(p->response, i, r), .u = u});
+        const double curvature = fmax(at.curvature, 1e-8);
+        step.v[j] = -at.slope / curvature;
+        FM_AT(model->root, j, task) = sqrt(fm_problem_weight(problem, i) * curvature / 2);
+    }
+    if (!p->loss[r].type->likelihood) {
+        double q[2];
+        if (!fm_quantiles(scope, step, (const double[]){0.25, 0.75}, 2, q))
+            return false;
+        const double reach = q[1] > q[0] ? 1.5 * (q[1] - q[0]) : 1;
+        for (size_t j = 0; j < model->rows; j++)
+            step.v[j] = fm_clamp(step.v[j], q[0] - reach, q[1] + reach);
+    }
+    fm_add(step, 1, fm_cols(model->predictor, task, 1));
+    return true;
+}
+
+/* Makes the ridge anew, in `scope`, at the present predictors. */
+static bool reduce(fm_scope *scope, learner *l)
+{
+    const fm_multitask *p = &l->problem->multitask;
+    const size_t scalars = p->scalars.rows, size = p->scores.rows;
+    fm_scope_release(scope);
+    fm_ridge_block *block = FM_NEW(scope, fm_ridge_block, l->models);
+    l->ridge.block = block;
+    for (size_t b = 0, response = 0; block && b < l->models; b++) {
+        FM_SCRATCH(scratch, scope);
+        const working_model *model = &l->model[b];
+        fm_matrix data, picked;
+        for (size_t m = 0; m < model->tasks; m++)
+            if (!linearise(scope, l->problem, model, m))
+                return false;
+        if (!fm_zeros(scratch, scalars + size + model->tasks, model->rows, &data) ||
+            !fm_pick_cols(scratch, p->scores, model->record, model->rows, &picked))
+            return false;
+        fm_gemm(scope, "TN", 1, l->modes, picked, 0, fm_rows(data, scalars, size));
+        fm_free(scratch, picked.v);
+        fm_transpose(fm_rows(data, scalars + size, model->tasks), model->working);
+        for (size_t j = 0; j < model->rows; j++) {
+            fm_assign(fm_block(data, 0, j, scalars, 1), fm_cols(p->scalars, model->record[j], 1));
+            fm_scale(fm_cols(data, j, 1), model->root.v[j]);
+        }
+        const fm_ridge_rows rows = {data,     scalars,      model->tasks,
+                                    response, model->start, model->groups};
+        if (!fm_ridge_reduce(scope, &rows, &block[b]))
+            return false;
+        response += p->task ? 0 : model->tasks;
+    }
+    return block;
+}
+
+/* Moves the predictors to the working models' fit under a prior.  A link's quadratic expansion
+ * holds for only a few units. */
+static bool newton_step(fm_scope *scope, const learner *l, fm_matrix factor)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_ridge_fit fit;
+    if (!fm_ridge_solve(scratch, &l->ridge, factor, &fit))
+        return false;
+    for (size_t b = 0; b < l->models; b++) {
+        const working_model *model = &l->model[b];
+        const double reach = l->problem->multitask.loss[model->column].type->mean ? 3 : INFINITY;
+        fm_matrix residuals;
+        if (!fm_ridge_residuals(scratch, &l->ridge.block[b], &fit, &residuals))
+            return false;
+        for (size_t e = 0; e < model->rows * model->tasks; e++) {
+            const double fitted = model->working.v[e] - residuals.v[e] / model->root.v[e];
+            model->predictor.v[e] += fm_clamp(fitted - model->predictor.v[e], -reach, reach);
+        }
+    }
+    return true;
+}
+
+/* Responses that nothing joins keep their own sizes of the prior. */
+static bool weigh_responses(fm_scope *scope, const learner *l, const fm_prior *prior,
+                            fm_problem *problem)
+{
+    const size_t tasks = problem->multitask.tasks;
+    if (tasks == 1 || l->ridge.responses < tasks || fm_study_joins(problem->study))
+        return true;
+    double *ridge = problem->task_ridge = FM_NEW(scope, double, tasks);
+    for (size_t m = 0; ridge && m < tasks; m++) {
+        ridge[m] = 1;
+        for (const fm_ridge_fit *fit = prior->fit; fit < prior->fit + prior->count; fit++)
+            ridge[m] *= pow(fit->lambda[m] / fm_ridge_lambda(&l->ridge, fit),
+                            prior->weight[fit - prior->fit]);
+    }
+    return ridge;
+}
+
+/* Turns the scores onto the directions of the factor, which are put in order of the variance that
+ * they explain.  Tasks that are joined may see a direction together that none sees alone. */
+static bool turn_scores(fm_scope *scope, fm_problem *problem, fm_matrix factor)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_multitask *p = &problem->multitask;
+    const size_t size = factor.rows;
+    double *variance = FM_NEW(scratch, double, size), curvature = 1, least_ridge = 1;
+    fm_matrix vectors, turned;
+    if (!variance || !fm_congruence(scratch, factor, problem->covariance, &vectors))
+        return false;
+    fm_scale(vectors, -1);
+    if (!fm_eigen(scope, vectors, variance) ||
+        !fm_product(scope, "NN", factor, vectors, &problem->directions))
+        return false;
+    for (size_t m = 0; problem->task_ridge && m < p->tasks; m++)
+        least_ridge = fmin(least_ridge, problem->task_ridge[m]);
+    for (size_t r = 0; r < p->response.cols; r++) /* a count's weight is its mean */
+        for (size_t j = 0; p->loss[r].type == &fm_poisson && j < problem->rows; j++)
+            curvature = fmax(curvature, FM_AT(p->response, problem->row[j], r));
+    const double tasks = fm_study_joins(problem->study) ? (double)p->tasks : 1;
+    size_t kept = size;
+    double freedom = -variance[kept - 1];
+    while (kept > fm_max(LEAST_DIRECTIONS, problem->study->request->rank % FM_AUTO_RANK) &&
+           (freedom -= variance[kept - 2]) * tasks * curvature < NEGLIGIBLE * least_ridge)
+        kept--;
+    const fm_matrix directions = fm_cols(problem->directions, 0, kept);
+    if (!fm_product(scope, "TN", directions, p->scores, &turned) ||
+        !fm_congruence(scope, directions, problem->covariance, &problem->covariance))
+        return false;
+    fm_free(scope, p->scores.v);
+    p->scores = turned;
+    return true;
+}
+
+bool fm_problem_learn(fm_scope *scope, fm_problem *problem)
+{
+    FM_SCRATCH(scratch, scope);
+    FM_SCRATCH(blocks, scope);
+    const fm_multitask *p = &problem->multitask;
+    learner l = {.problem = problem};
+    fm_prior prior;
+    fm_matrix factor;
+    if (!find_modes(scratch, &l) || !open_models(scratch, &l) || !reduce(blocks, &l))
+        return false;
+    bool linear = true;
+    for (size_t r = 0; r < p->response.cols; r++)
+        linear &= p->loss[r].type->quadratic;
+    for (int search = linear;; search++) {
+        if (!fm_prior_learn(scratch, &l.ridge, l.slope, l.slopes, &prior) ||
+            !fm_ridge_average(scratch, &l.ridge, prior.fit, prior.weight, prior.count, &factor))
+            return false;
+        if (search)
+            break;
+        for (int step = 0; step < NEWTON_STEPS; step++)
+            if (!newton_step(scope, &l, factor) || !reduce(blocks, &l))
+                return false;
+    }
+    /* The problem's loss is a mean over the rows of a task, where the ridge's is a sum. */
+    fm_scale(factor, sqrt((double)problem->pairs / (double)p->tasks));
+    return weigh_responses(scope, &l, &prior, problem) &&
+           fm_product(scratch, "NN", l.modes, factor, &factor) &&
+           turn_scores(scope, problem, factor);
+}

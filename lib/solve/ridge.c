@@ -1,0 +1,373 @@
+/* With A = R F, a task's q y has the covariance sigma^2 (I + A A' / lambda) = sigma^2 L L'. */
+#include "solve/ridge.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+
+/* The likelihood is found on a grid of log lambda.  That runs down from where a slope has a
+ * hundredth of a degree of freedom to where rounding error in A A' would count. */
+enum { GRID = 68, RUNG = 4 };
+static const double TOP = 5, STEP = 0.5;
+
+static bool times_factor(fm_scope *scope, fm_matrix r, fm_matrix factor, fm_matrix *out)
+{
+    if (factor.cols > 1)
+        return fm_product(scope, "NN", r, factor, out);
+    if (!fm_clone(scope, r, out))
+        return false;
+    for (size_t k = 0; k < r.cols; k++)
+        fm_scale(fm_cols(*out, k, 1), factor.v[k]);
+    return true;
+}
+
+/* op(a) op(a)', as a new matrix. */
+static bool square(fm_scope *scope, fm_op op, fm_matrix a, fm_matrix *out)
+{
+    const size_t size = op == FM_AS_IS ? a.rows : a.cols;
+    if (!fm_zeros(scope, size, size, out))
+        return false;
+    fm_syrk(scope, op, 1, a, 0, *out);
+    return true;
+}
+
+/* The Cholesky factor of I + kernel / lambda. */
+static bool factor_at(fm_scope *scope, fm_matrix kernel, double lambda, fm_matrix *out)
+{
+    if (!fm_identity(scope, kernel.rows, out))
+        return false;
+    fm_add(*out, 1 / lambda, kernel);
+    return fm_cholesky(scope, *out);
+}
+
+/* One response's sums over its tasks, at each lambda of the grid. */
+typedef struct {
+    double log_det[GRID], squares[GRID], freedom;
+} profile;
+
+/* In tridiagonal form the factorisation at each lambda is a two-term recurrence. */
+FM_VECTORISED static void add_task(const double *diagonal, const double *below, const double *y,
+                                   size_t count, const double *inverse_lambda, profile *sum)
+{
+    double pivot[GRID], solved[GRID], product[GRID];
+    for (size_t g = 0; g < GRID; g++)
+        pivot[g] = product[g] = 1, solved[g] = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double joint = i ? below[i - 1] : 0;
+#pragma omp simd
+        for (size_t g = 0; g < GRID; g++) {
+            const double off = joint * inverse_lambda[g], multiplier = off * pivot[g];
+            const double d = 1 + diagonal[i] * inverse_lambda[g] - multiplier * off;
+            solved[g] = y[i] - multiplier * solved[g];
+            pivot[g] = 1 / d;
+            product[g] *= d;
+            sum->squares[g] += solved[g] * solved[g] * pivot[g];
+        }
+        for (size_t g = 0; (i % 16 == 15 || i + 1 == count) && g < GRID; g++) { /* no overflow */
+            sum->log_det[g] += log(product[g]);
+            product[g] = 1;
+        }
+    }
+}
+
+static bool add_block(fm_scope *scope, const fm_ridge_block *block, fm_matrix kernel,
+                      const double *inverse_lambda, profile *sum)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix y, bands;
+    if (!fm_clone(scratch, kernel, &kernel) || !fm_clone(scratch, block->qy, &y) ||
+        !fm_zeros(scratch, kernel.rows, 2, &bands) ||
+        !fm_tridiagonalise(scope, kernel, fm_col(bands, 0), fm_col(bands, 1), y))
+        return false;
+    for (size_t m = 0; m < block->tasks; m++) {
+        profile *own = &sum[block->response + m];
+        add_task(fm_col(bands, 0), fm_col(bands, 1), fm_col(y, m), y.rows, inverse_lambda, own);
+        for (size_t g = 0; g < GRID; g++)
+            own->squares[g] += block->rest[m];
+        own->freedom += (double)(block->rows.cols - block->scalars);
+    }
+    return true;
+}
+
+/* The mode of log lambda, as a place on the grid, under a prior that is uniform in the fit's
+ * degrees of freedom.  That keeps it from both ends, where a fit would claim that there is no slope
+ * or no noise.  The prior's density is the log-determinant's second derivative. */
+static double find_mode(const profile *p, double least_variance, double *variance, double *deviance)
+{
+    double score[GRID], sigma2[GRID];
+    size_t best = 1;
+    for (size_t g = 1; g + 1 < GRID; g++) {
+        const double density = p->log_det[g - 1] - 2 * p->log_det[g] + p->log_det[g + 1];
+        sigma2[g] = fmax(p->squares[g] / fmax(p->freedom, 1), fmax(least_variance, DBL_MIN));
+        score[g] = p->freedom * log(sigma2[g]) + p->squares[g] / sigma2[g] + p->log_det[g] -
+                   2 * log(fmax(density, DBL_MIN));
+        best = score[g] < score[best] ? g : best;
+    }
+    *variance = sigma2[best];
+    *deviance += score[best];
+    if (best == 1 || best + 2 == GRID)
+        return (double)best;
+    const double before = score[best - 1] - score[best], after = score[best + 1] - score[best];
+    const double shift = (before - after) / (before + after) / 2;
+    *deviance -= shift * (before - after) / 4;
+    *variance += fabs(shift) * (sigma2[shift > 0 ? best + 1 : best - 1] - sigma2[best]);
+    return (double)best + shift;
+}
+
+/* The residuals y - Q (q y - (L L')^-1 q y) of some rows, for one task. */
+static bool residuals_of(fm_scope *scope, const fm_ridge_block *block, size_t task, fm_matrix l,
+                         fm_matrix rows, fm_matrix out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix unfitted;
+    if (!fm_clone(scratch, fm_cols(block->qy, task, 1), &unfitted))
+        return false;
+    fm_cholesky_solve(scope, l, unfitted);
+    fm_add(unfitted, -1, fm_cols(block->qy, task, 1));
+    for (size_t i = 0; i < rows.cols; i++) {
+        const double *q = fm_col(rows, i) + block->scalars;
+        out.v[i] = q[l.rows + task] + fm_dot(l.rows, q, unfitted.v);
+    }
+    return true;
+}
+
+/* A group's residuals when it is left out are (I - H)^-1 times its own, where H is its block of the
+ * hat matrix.  I - H is singular if the group has scalars to itself, but then its residuals have no
+ * part in that direction. */
+static bool hold_out(fm_scope *scope, const fm_ridge_block *block, size_t task, fm_matrix kernel,
+                     double lambda, fm_matrix out)
+{
+    FM_SCRATCH(scratch, scope);
+    const double rounding = 1e-10;
+    const fm_matrix zq = fm_rows(block->held, 0, block->scalars + kernel.rows);
+    fm_matrix l, solved, room;
+    if (!factor_at(scratch, kernel, lambda, &l) ||
+        !residuals_of(scope, block, task, l, block->held, out) ||
+        !fm_clone(scratch, fm_rows(zq, block->scalars, kernel.rows), &solved) ||
+        !fm_zeros(scratch, block->held.rows, block->groups < zq.cols ? block->held.rows : 0, &room))
+        return false;
+    fm_solve_left(scope, FM_AS_IS, l, solved);
+    for (size_t g = 0; g < block->groups; g++) {
+        const size_t first = block->start[g], count = block->start[g + 1] - first;
+        const double *own = fm_col(zq, first), *kept = fm_col(solved, first);
+        if (count == 1) {
+            out.v[first] /=
+                fmax(1 - fm_dot(zq.rows, own, own), 0) + fm_dot(solved.rows, kept, kept) + rounding;
+            continue;
+        }
+        const fm_matrix rest = fm_view(room.v, count, count);
+        fm_syrk(scope, FM_TRANSPOSED, -1, fm_cols(zq, first, count), 0, rest);
+        fm_syrk(scope, FM_TRANSPOSED, 1, fm_cols(solved, first, count), 1, rest);
+        for (size_t i = 0; i < count; i++)
+            FM_AT(rest, i, i) += 1 + rounding;
+        if (!fm_cholesky(scope, rest))
+            return false;
+        fm_cholesky_solve(scope, rest, fm_rows(out, first, count));
+    }
+    return true;
+}
+
+static bool hold_all_out(fm_scope *scope, const fm_ridge *ridge, const fm_matrix *kernel,
+                         const fm_ridge_fit *fit)
+{
+    fm_fill(fm_view(fit->squares, ridge->responses, 1), 0);
+    for (size_t b = 0, first = 0; b < ridge->blocks; b++) {
+        const fm_ridge_block *block = &ridge->block[b];
+        for (size_t m = 0; m < block->tasks; m++, first += block->held.cols) {
+            const fm_matrix own = fm_rows(fit->held_out, first, block->held.cols);
+            if (!hold_out(scope, block, m, kernel[b], fit->lambda[block->response + m], own))
+                return false;
+            fit->squares[block->response + m] += fm_inner(own, own);
+        }
+    }
+    return true;
+}
+
+/* Tries each response's lambda at every rung from its own up to `highest`.  The deviance is then
+ * that of the held-out residuals, with each of a task's groups counted once. */
+static bool raise_lambda(fm_scope *scope, const fm_ridge *ridge, const fm_matrix *kernel,
+                         double highest, fm_ridge_fit *fit)
+{
+    FM_SCRATCH(scratch, scope);
+    double *best = FM_COPY(scratch, double, fit->lambda, ridge->responses);
+    double *least = FM_COPY(scratch, double, fit->squares, ridge->responses);
+    if (!best || !least)
+        return false;
+    for (bool more = true; more;) {
+        more = false;
+        fm_scale(fm_view(fit->lambda, ridge->responses, 1), exp(RUNG * STEP));
+        if (!hold_all_out(scope, ridge, kernel, fit))
+            return false;
+        for (size_t r = 0; r < ridge->responses; r++) {
+            more |= fit->lambda[r] < highest && fit->squares[r] < 2 * least[r];
+            if (fit->lambda[r] < highest && fit->squares[r] < least[r])
+                least[r] = fit->squares[r], best[r] = fit->lambda[r];
+        }
+    }
+    fm_assign(fm_view(fit->lambda, ridge->responses, 1), fm_view(best, ridge->responses, 1));
+    if (!hold_all_out(scope, ridge, kernel, fit))
+        return false;
+    fit->deviance = 0;
+    for (const fm_ridge_block *b = ridge->block; b < ridge->block + ridge->blocks; b++)
+        for (size_t m = 0; m < b->tasks; m++)
+            fit->deviance += (double)b->groups * log(fit->squares[b->response + m] + DBL_MIN);
+    return true;
+}
+
+bool fm_ridge_solve(fm_scope *scope, const fm_ridge *ridge, fm_matrix factor, fm_ridge_fit *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix *kernel = FM_NEW(scratch, fm_matrix, ridge->blocks);
+    profile *sum = FM_NEW(scratch, profile, ridge->responses);
+    *out = (fm_ridge_fit){factor, FM_NEW(scope, double, ridge->responses),
+                          FM_NEW(scope, double, ridge->responses),
+                          .squares = FM_NEW(scope, double, ridge->responses)};
+    if (!kernel || !sum || !out->lambda || !out->variance || !out->squares)
+        return false;
+    double trace = 0, inverse_lambda[GRID];
+    size_t residuals = 0;
+    for (size_t b = 0; b < ridge->blocks; b++) {
+        const fm_ridge_block *block = &ridge->block[b];
+        fm_matrix a;
+        if (!times_factor(scratch, block->r, factor, &a) ||
+            !square(scratch, FM_AS_IS, a, &kernel[b]))
+            return false;
+        fm_free(scratch, a.v);
+        trace = fmax(trace, fm_trace(kernel[b]));
+        residuals += block->held.cols * block->tasks;
+    }
+
+    const double highest = (trace > 0 ? trace : 1) * exp(TOP);
+    for (size_t g = 0; g < GRID; g++)
+        inverse_lambda[g] = exp(STEP * (double)g) / highest;
+    for (size_t b = 0; b < ridge->blocks; b++)
+        if (!add_block(scope, &ridge->block[b], kernel[b], inverse_lambda, sum))
+            return false;
+    for (size_t r = 0; r < ridge->responses; r++)
+        out->lambda[r] = highest * exp(-STEP * find_mode(&sum[r], ridge->least_variance[r],
+                                                         &out->variance[r], &out->deviance));
+    return fm_zeros(scope, residuals, 1, &out->held_out) &&
+           hold_all_out(scope, ridge, kernel, out) &&
+           (!ridge->grouped || raise_lambda(scope, ridge, kernel, highest, out));
+}
+
+bool fm_ridge_residuals(fm_scope *scope, const fm_ridge_block *block, const fm_ridge_fit *fit,
+                        fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix a, kernel, l;
+    if (!times_factor(scratch, block->r, fit->factor, &a) ||
+        !square(scratch, FM_AS_IS, a, &kernel) ||
+        !fm_zeros(scope, block->rows.cols, block->tasks, out))
+        return false;
+    for (size_t m = 0; m < block->tasks; m++)
+        if (!factor_at(scratch, kernel, fit->lambda[block->response + m], &l) ||
+            !residuals_of(scope, block, m, l, block->rows, fm_cols(*out, m, 1)))
+            return false;
+    return true;
+}
+
+/* With X = L^-1 A, the posterior mean is X' L^-1 q y / lambda, and its prior covariance is
+ * sigma^2 X'X / lambda^2. */
+bool fm_ridge_moments(fm_scope *scope, const fm_ridge *ridge, const fm_ridge_fit *fit,
+                      fm_matrix *found, fm_matrix *expected)
+{
+    const size_t size = fit->factor.rows;
+    if (!fm_zeros(scope, size, size, found) || !fm_zeros(scope, size, size, expected))
+        return false;
+    for (const fm_ridge_block *b = ridge->block; b < ridge->block + ridge->blocks; b++) {
+        FM_SCRATCH(shared, scope);
+        fm_matrix a, kernel;
+        if (!times_factor(shared, b->r, fit->factor, &a) || !square(shared, FM_AS_IS, a, &kernel))
+            return false;
+        for (size_t m = 0; m < b->tasks; m++) {
+            FM_SCRATCH(scratch, scope);
+            const double lambda = fit->lambda[b->response + m];
+            fm_matrix l, x, y, mean;
+            if (!factor_at(scratch, kernel, lambda, &l) || !fm_clone(scratch, a, &x) ||
+                !fm_clone(scratch, fm_cols(b->qy, m, 1), &y))
+                return false;
+            fm_solve_left(scope, FM_AS_IS, l, x);
+            fm_solve_left(scope, FM_AS_IS, l, y);
+            fm_scale(y, 1 / sqrt(fit->variance[b->response + m]));
+            if (!fm_product(scratch, "TN", x, y, &mean))
+                return false;
+            fm_syrk(scope, FM_AS_IS, 1 / lambda, mean, 1, *found);
+            fm_syrk(scope, FM_TRANSPOSED, 1 / lambda, x, 1, *expected);
+        }
+    }
+    return true;
+}
+
+double fm_ridge_lambda(const fm_ridge *ridge, const fm_ridge_fit *fit)
+{
+    double logs = 0;
+    for (size_t r = 0; r < ridge->responses; r++)
+        logs += log(fit->lambda[r]);
+    return exp(logs / (double)ridge->responses);
+}
+
+/* An R whose R'R is the mean of the tasks'. */
+static bool mean_design(fm_scope *scope, const fm_ridge *ridge, fm_matrix *out)
+{
+    const size_t size = ridge->block->r.cols;
+    size_t rows = 0, tasks = 0;
+    for (const fm_ridge_block *b = ridge->block; b < ridge->block + ridge->blocks; b++)
+        rows += b->r.rows, tasks += b->tasks;
+    fm_matrix all;
+    if (!fm_zeros(scope, rows, size, &all))
+        return false;
+    rows = 0;
+    for (const fm_ridge_block *b = ridge->block; b < ridge->block + ridge->blocks; b++) {
+        fm_add(fm_rows(all, rows, b->r.rows), sqrt((double)b->tasks / (double)tasks), b->r);
+        rows += b->r.rows;
+    }
+    *out = all;
+    return rows <= size || (fm_zeros(scope, size, size, out) && fm_qr(scope, all, *out));
+}
+
+/* Under a prior covariance C the posterior has the covariance V = (R'R + C^-1)^-1 and the mean
+ * V R' q y, which is linear in V.  So the mean V of the fits gives their mean slope, and it is the
+ * posterior covariance under
+ *
+ *     C = (V^-1 - R'R)^-1 = V + G' W^-1 G,   G = R V,   W = I - R V R'.
+ *
+ * V, G and W are each averaged in a form that has no differences, as C may exceed V by 10^12. */
+bool fm_ridge_average(fm_scope *scope, const fm_ridge *ridge, const fm_ridge_fit *fit,
+                      const double *weight, size_t count, fm_matrix *out)
+{
+    FM_SCRATCH(sums, scope);
+    fm_matrix r, g, w, identity;
+    if (!mean_design(sums, ridge, &r) || !fm_zeros(scope, r.cols, r.cols, out) ||
+        !fm_zeros(sums, r.rows, r.cols, &g) || !fm_zeros(sums, r.rows, r.rows, &w) ||
+        !fm_identity(sums, r.cols, &identity))
+        return false;
+    for (size_t j = 0; j < count; j++) {
+        FM_SCRATCH(scratch, scope);
+        fm_matrix f, a, kernel, l;
+        if (!(weight[j] > 0))
+            continue;
+        const double lambda = fm_ridge_lambda(ridge, &fit[j]);
+        if (!times_factor(scratch, identity, fit[j].factor, &f) ||
+            !times_factor(scratch, r, fit[j].factor, &a) ||
+            !square(scratch, FM_AS_IS, a, &kernel) || !factor_at(scratch, kernel, lambda, &l) ||
+            !square(scratch, FM_TRANSPOSED, a, &kernel))
+            return false;
+        fm_cholesky_solve(scope, l, a);
+        fm_gemm(scope, "NT", weight[j] / lambda, a, f, 1, g);
+        if (!fm_cholesky_invert(scope, l))
+            return false;
+        fm_add(w, weight[j], l);
+        if (!factor_at(scratch, kernel, lambda, &l))
+            return false;
+        fm_solve_right(scope, FM_TRANSPOSED, l, f);
+        fm_syrk(scope, FM_AS_IS, weight[j] / lambda, f, 1, *out);
+    }
+    if (!fm_cholesky_semidefinite(scope, w))
+        return false;
+    fm_solve_left(scope, FM_AS_IS, w, g);
+    fm_syrk(scope, FM_TRANSPOSED, 1, g, 1, *out);
+    return fm_cholesky_semidefinite(scope, *out);
+}

@@ -1,0 +1,76 @@
+/* Tasks whose slopes share a Gaussian prior, with their scalars' coefficients free:
+ *
+ *     y = z' theta + x' F c + e,   c ~ N(0, sigma^2 / lambda I),   e ~ N(0, sigma^2 / w).
+ *
+ * Each response has its own lambda and sigma^2.  For a given factor F this finds them by REML, and
+ * gives what is needed to compare and improve factors.  All the work is on square matrices of a
+ * task's rows or scores, whichever are fewer. */
+#ifndef FM_SOLVE_RIDGE_H
+#define FM_SOLVE_RIDGE_H
+
+#include "base/matrix.h"
+
+/* Rows that one or more tasks share.  Each column of `data` is a row's (z, x, y) times the root of
+ * its weight, with a y for each task. */
+typedef struct {
+    fm_matrix data;
+    size_t scalars, tasks;
+    size_t response;     /* of the first task; the others' follow */
+    const size_t *start; /* the first row of each group, and then the rows' count */
+    size_t groups;
+} fm_ridge_rows;
+
+/* The same, reduced.  With z regressed out of the others, x = R' q for each row. */
+typedef struct {
+    size_t scalars, tasks, response; /* `scalars` is now their rank */
+    fm_matrix r, qy;                 /* R, and the sum of q y' */
+    double *rest;                    /* each task's sum of squares that no slope can reach */
+    fm_matrix rows;                  /* (orthonormal z, q, y) */
+    fm_matrix held;                  /* those again, with each large group rotated into few rows */
+    size_t *start, groups;           /* in `held` */
+} fm_ridge_block;
+
+FM_MUST bool fm_ridge_reduce(fm_scope *scope, const fm_ridge_rows *rows, fm_ridge_block *out);
+
+typedef struct {
+    const fm_ridge_block *block;
+    size_t blocks, responses;
+    const double *least_variance; /* for each response: the sigma^2 that its model implies, or 0 */
+    size_t units;                 /* that are independent: the groups, or else the rows */
+    bool grouped;
+} fm_ridge;
+
+typedef struct {
+    fm_matrix factor;          /* F: square, or one column for a diagonal */
+    double *lambda, *variance; /* for each response */
+    double deviance;           /* -2 log of the likelihood, but for a constant */
+    double *squares;           /* for each response, the sum of squares of: */
+    fm_matrix held_out;        /* one column of each row's residual when its group is left out, */
+                               /* block by block and task by task */
+} fm_ridge_fit;
+
+/* The likelihood counts the rows of a group as independent, so lambda is then raised
+ * for as long as that helps to predict the groups. */
+FM_MUST bool fm_ridge_solve(fm_scope *scope, const fm_ridge *ridge, fm_matrix factor,
+                            fm_ridge_fit *out);
+
+/* The residuals of a block, as a new matrix of rows by tasks. */
+FM_MUST bool fm_ridge_residuals(fm_scope *scope, const fm_ridge_block *block,
+                                const fm_ridge_fit *fit, fm_matrix *out);
+
+/* The sum over tasks of c c' at the posterior mean, and its expectation under the prior, both in
+ * units of the prior's variance.  The likelihood's gradient in that variance is half their
+ * difference. */
+FM_MUST bool fm_ridge_moments(fm_scope *scope, const fm_ridge *ridge, const fm_ridge_fit *fit,
+                              fm_matrix *found, fm_matrix *expected);
+
+/* A factor under which, at lambda = 1, the posterior mean and covariance are the weighted means of
+ * the fits'.  That is exact for one task; several are stood for by their mean Gram matrix, and by
+ * the geometric mean of their lambda. */
+FM_MUST bool fm_ridge_average(fm_scope *scope, const fm_ridge *ridge, const fm_ridge_fit *fit,
+                              const double *weight, size_t count, fm_matrix *out);
+
+/* The geometric mean of the responses' lambda. */
+double fm_ridge_lambda(const fm_ridge *ridge, const fm_ridge_fit *fit);
+
+#endif

@@ -1,0 +1,225 @@
+/* The parts of the learned prior, against dense solves on all the rows. */
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "basis/bspline.h"
+#include "basis/spectrum.h"
+#include "solve/ridge.h"
+#include "support.h"
+#include "tune/stack.h"
+
+enum { SCALARS = 2, SIZE = 9, WIDTH = SCALARS + SIZE };
+
+/* More rows than scores and fewer; single rows, small groups, and groups that get compressed. */
+static const struct {
+    size_t rows, in_group;
+} DESIGNS[] = {{40, 1}, {8, 1}, {40, 3}, {9, 2}, {50, 20}};
+
+typedef struct {
+    fm_ridge_rows rows;
+    fm_ridge_block block;
+    fm_ridge ridge;
+    double least_variance;
+} task;
+
+static task *draw_task(fm_scope *scope, fm_random *random, size_t rows, size_t in_group)
+{
+    task *t = FM_NEW(scope, task, 1);
+    const size_t groups = (rows + in_group - 1) / in_group;
+    size_t *start = FM_NEW(scope, size_t, groups + 1);
+    must(t && start);
+    const fm_matrix data = normals(scope, random, WIDTH + 1, rows);
+    for (size_t i = 0; i < rows; i++)
+        FM_AT(data, WIDTH, i) += 5 * FM_AT(data, 0, i) + FM_AT(data, 2, i) - FM_AT(data, 4, i);
+    for (size_t g = 0; g <= groups; g++)
+        start[g] = fm_min(g * in_group, rows);
+    t->rows = (fm_ridge_rows){data, SCALARS, 1, 0, start, groups};
+    must(fm_ridge_reduce(scope, &t->rows, &t->block));
+    t->ridge = (fm_ridge){&t->block, 1, 1, &t->least_variance, groups, in_group > 1};
+    return t;
+}
+
+/* The rows (z, F'x, y). */
+static fm_matrix design_of(fm_scope *scope, const task *t, fm_matrix factor)
+{
+    fm_matrix design;
+    must(fm_clone(scope, t->rows.data, &design));
+    fm_gemm(scope, "TN", 1, factor, fm_rows(t->rows.data, SCALARS, SIZE), 0,
+            fm_rows(design, SCALARS, SIZE));
+    return design;
+}
+
+typedef struct {
+    fm_matrix coefficients;
+    double squares, log_det, edf; /* the penalised sum of squares, and REML's determinant */
+} dense_fit;
+
+/* The normal equations, without the rows from `first` to `end` - 1. */
+static dense_fit solve(fm_scope *scope, fm_matrix design, double lambda, size_t first, size_t end)
+{
+    const fm_matrix all = zeros(scope, WIDTH + 1, WIDTH + 1);
+    fm_syrk(scope, FM_AS_IS, 1, fm_cols(design, 0, first), 0, all);
+    fm_syrk(scope, FM_AS_IS, 1, fm_cols(design, end, design.cols - end), 1, all);
+    const fm_matrix normal = fm_block(all, 0, 0, WIDTH, WIDTH),
+                    right = fm_block(all, 0, WIDTH, WIDTH, 1);
+    dense_fit fit = {.log_det = -SIZE * log(lambda), .edf = SIZE};
+    for (size_t k = SCALARS; k < WIDTH; k++)
+        FM_AT(normal, k, k) += lambda;
+    must(fm_clone(scope, right, &fit.coefficients) && fm_cholesky(scope, normal));
+    fm_cholesky_solve(scope, normal, fit.coefficients);
+    fit.squares = FM_AT(all, WIDTH, WIDTH) - fm_inner(right, fit.coefficients);
+    for (size_t k = 0; k < WIDTH; k++)
+        fit.log_det += 2 * log(FM_AT(normal, k, k));
+    must(fm_cholesky_invert(scope, normal));
+    fit.edf -= lambda * fm_trace(fm_block(normal, SCALARS, SCALARS, SIZE, SIZE));
+    return fit;
+}
+
+TEST(held_out_residuals_are_those_of_refits)
+{
+    fm_random random = fm_random_start(1, 0);
+    for (size_t d = 0; d < FM_COUNT(DESIGNS); d++) {
+        const task *t = draw_task(scope, &random, DESIGNS[d].rows, DESIGNS[d].in_group);
+        fm_ridge_fit fit;
+        must(fm_ridge_solve(scope, &t->ridge, normals(scope, &random, SIZE, SIZE), &fit));
+        const fm_matrix design = design_of(scope, t, fit.factor);
+        double squares = 0;
+        for (const size_t *start = t->rows.start; *start < design.cols; start++) {
+            const fm_matrix b = solve(scope, design, *fit.lambda, start[0], start[1]).coefficients;
+            for (size_t i = start[0]; i < start[1]; i++)
+                squares += pow(FM_AT(design, WIDTH, i) - fm_dot(WIDTH, fm_col(design, i), b.v), 2);
+        }
+        assert_near(*fit.squares / squares, 1, 1e-6);
+
+        fm_matrix residuals;
+        const fm_matrix b = solve(scope, design, *fit.lambda, 0, 0).coefficients;
+        must(fm_ridge_residuals(scope, &t->block, &fit, &residuals));
+        for (size_t i = 0; i < design.cols; i++)
+            assert_near(residuals.v[i],
+                        FM_AT(design, WIDTH, i) - fm_dot(WIDTH, fm_col(design, i), b.v), 1e-8);
+    }
+}
+
+/* -2 log of the posterior density of log lambda. */
+static double deviance_at(fm_scope *scope, fm_matrix design, double lambda, double known_variance)
+{
+    const dense_fit fit = solve(scope, design, lambda, 0, 0);
+    const double density = solve(scope, design, lambda / 1.01, 0, 0).edf -
+                           solve(scope, design, lambda * 1.01, 0, 0).edf;
+    return fit.log_det - 2 * log(density) +
+           (known_variance > 0 ? fit.squares / known_variance
+                               : (double)(design.cols - SCALARS) * log(fit.squares));
+}
+
+TEST(lambda_is_the_mode_of_the_restricted_likelihood)
+{
+    fm_random random = fm_random_start(2, 0);
+    for (size_t trial = 0; trial < 6; trial++) {
+        task *t = draw_task(scope, &random, trial % 2 ? 8 : 60, 1);
+        t->least_variance = trial < 4 ? 0 : 9;
+        fm_ridge_fit fit;
+        must(fm_ridge_solve(scope, &t->ridge, normals(scope, &random, SIZE, SIZE), &fit));
+        const fm_matrix design = design_of(scope, t, fit.factor);
+        const double found = deviance_at(scope, design, *fit.lambda, t->least_variance);
+        for (int step = -40; step <= 40; step++)
+            assert_true(found < 0.01 + deviance_at(scope, design, *fit.lambda * exp(0.1 * step),
+                                                   t->least_variance));
+    }
+}
+
+TEST(the_moments_give_the_gradient_in_each_prior_variance)
+{
+    fm_random random = fm_random_start(3, 0);
+    const task *t = draw_task(scope, &random, 30, 1);
+    fm_ridge_fit fit;
+    fm_matrix found, expected, nudged;
+    must(fm_ridge_solve(scope, &t->ridge, normals(scope, &random, SIZE, SIZE), &fit) &&
+         fm_ridge_moments(scope, &t->ridge, &fit, &found, &expected));
+    const dense_fit at = solve(scope, design_of(scope, t, fit.factor), *fit.lambda, 0, 0);
+    for (size_t k = 0; k < SIZE; k++) {
+        const double h = 1e-6;
+        must(fm_clone(scope, fit.factor, &nudged));
+        fm_scale(fm_cols(nudged, k, 1), sqrt(1 + h));
+        const dense_fit near = solve(scope, design_of(scope, t, nudged), *fit.lambda, 0, 0);
+        assert_near(FM_AT(expected, k, k), (near.log_det - at.log_det) / h, 1e-4);
+        assert_near(FM_AT(found, k, k), (at.squares - near.squares) / h / *fit.variance, 1e-4);
+    }
+}
+
+static fm_matrix slope_under(fm_scope *scope, const task *t, fm_matrix factor, double lambda)
+{
+    const fm_matrix b = solve(scope, design_of(scope, t, factor), lambda, 0, 0).coefficients;
+    fm_matrix slope;
+    must(fm_product(scope, "NN", factor, fm_rows(b, SCALARS, SIZE), &slope));
+    return slope;
+}
+
+TEST(one_prior_gives_the_weighted_mean_of_the_slopes)
+{
+    const double weight[] = {0.5, 0, 0.2, 0.3};
+    fm_random random = fm_random_start(4, 0);
+    for (size_t d = 0; d < 2; d++) {
+        const task *t = draw_task(scope, &random, DESIGNS[d].rows, 1);
+        const fm_matrix mean = zeros(scope, SIZE, 1);
+        fm_ridge_fit fit[FM_COUNT(weight)];
+        for (size_t j = 0; j < FM_COUNT(weight); j++) {
+            const fm_matrix root = zeros(scope, SIZE, 1), factor = zeros(scope, SIZE, SIZE);
+            for (size_t k = 0; k < SIZE; k++)
+                root.v[k] = FM_AT(factor, k, k) = pow((double)k + 1, 2 - 2 * (double)j);
+            must(fm_ridge_solve(scope, &t->ridge, j % 2 ? factor : root, &fit[j]));
+            fm_add(mean, weight[j], slope_under(scope, t, factor, *fit[j].lambda));
+        }
+        fm_matrix factor;
+        must(fm_ridge_average(scope, &t->ridge, fit, weight, FM_COUNT(weight), &factor));
+        assert_matrix_near(slope_under(scope, t, factor, 1), mean, 1e-7);
+    }
+}
+
+/* At the minimum no fit has a lower gradient than those with weight. */
+TEST(stacking_weights_are_optimal)
+{
+    enum { FITS = 12 };
+    fm_random random = fm_random_start(5, 0);
+    for (int trial = 0; trial < 20; trial++) {
+        const fm_matrix residuals = normals(scope, &random, 30, FITS);
+        const fm_matrix common = normals(scope, &random, 30, 1),
+                        products = zeros(scope, FITS, FITS);
+        for (size_t j = 0; j < FITS; j++)
+            fm_add(fm_cols(residuals, j, 1), trial, common);
+        fm_assign(fm_cols(residuals, 1, 1), fm_cols(residuals, 0, 1));
+        fm_syrk(scope, FM_TRANSPOSED, 1, residuals, 0, products);
+        double weight[FITS], gradient[FITS];
+        fm_stack(products, weight);
+        for (size_t j = 0; j < FITS; j++)
+            gradient[j] = fm_dot(FITS, fm_col(products, j), weight);
+        assert_near(fm_sum(FITS, weight), 1, 1e-12);
+        for (size_t j = 0; j < FITS; j++)
+            assert_true(weight[j] >= 0 &&
+                        gradient[j] > (1 - 1e-6) * fm_dot(FITS, gradient, weight));
+    }
+}
+
+/* Under a penalty on the first derivative the modes are cosines. */
+TEST(the_modes_of_splines)
+{
+    fm_basis basis;
+    fm_modes modes;
+    must(fm_bspline(scope, 850, 1050, 40, 4, 1, &basis) && fm_basis_modes(scope, &basis, &modes));
+    const double nodes = (double)modes.values.cols;
+    for (size_t k = 0; k < 6; k++) {
+        assert_near(modes.frequency[k], (double)k + 0.5, 0);
+        const double height = copysign(sqrt((k ? 2 : 1) / nodes), FM_AT(modes.values, k, 0));
+        for (size_t j = 0; j < modes.values.cols; j++)
+            assert_near(FM_AT(modes.values, k, j),
+                        height * cos(M_PI * (double)k * ((double)j + 0.5) / nodes), 1e-4);
+    }
+    must(fm_bspline(scope, 0, 1, 256, 4, 2, &basis) && fm_basis_modes(scope, &basis, &modes));
+    assert_true(modes.frequency[0] == 1 && modes.frequency[1] == 1 && modes.frequency[2] == 2.5);
+}
+
+RUN_TESTS(CASE(held_out_residuals_are_those_of_refits),
+          CASE(lambda_is_the_mode_of_the_restricted_likelihood),
+          CASE(the_moments_give_the_gradient_in_each_prior_variance),
+          CASE(one_prior_gives_the_weighted_mean_of_the_slopes), CASE(stacking_weights_are_optimal),
+          CASE(the_modes_of_splines))
