@@ -1,66 +1,15 @@
 /* Under the null hypothesis each unit's share of the score is as likely to have either sign, if the
  * errors are symmetric, whatever their variances.  A unit keeps one sign at all points, so the
- * draws have the data's correlations, and a run of them is one product of matrices.  That is done
- * in single precision, which is ample for counting. */
+ * draws have the data's correlations. */
 #include "infer/resample.h"
 
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 #include <stdatomic.h>
 
-#include "base/fortran.h"
 #include "base/parallel.h"
-#include "base/random.h"
 
-#define ROUNDING 1e-5
-
-enum { RUN_NUMBERS = 1 << 25, LEAST_RUN = 64, BLOCK_ROWS = 384, BLOCK_NUMBERS = 1 << 21 };
-
-fm_draws fm_draws_for(size_t units, size_t wanted, uint64_t seed, const char *name)
-{
-    const size_t ways = (size_t)1 << fm_min(units - 1, 31);
-    return (fm_draws){fm_min(ways, wanted + 1), ways <= wanted + 1, seed, name};
-}
-
-bool fm_flips_from(fm_scope *scope, const fm_draws *draws, size_t units, size_t first, size_t each,
-                   fm_flips *out)
-{
-    const size_t most = fm_max(RUN_NUMBERS / (each + units), LEAST_RUN);
-    *out = (fm_flips){draws, first, fm_min(draws->count - first, most), NULL};
-    if (!(out->sign = FM_NEW2(scope, float, units, out->count)))
-        return false;
-    for (size_t d = 0; d < out->count; d++) {
-        fm_random random = fm_random_start(draws->seed, first + d);
-        uint64_t bits = first + d;
-        for (size_t g = 0; g < units; g++, bits >>= 1) {
-            if (!draws->all && g % 64 == 0)
-                bits = fm_random_bits(&random);
-            out->sign[d * units + g] = 1 - 2 * (float)(bits & 1);
-        }
-    }
-    return true;
-}
-
-bool fm_flip_scores(fm_scope *scope, const fm_flips *flips, const fm_scores *scores,
-                    const double *factor, fm_matrix *out)
-{
-    FM_SCRATCH(scratch, scope);
-    const size_t rows = scores->units.rows, units = scores->units.cols;
-    float *shares = FM_NEW2(scratch, float, rows, units);
-    float *sums = FM_NEW2(scratch, float, rows, flips->count);
-    if (!shares || !sums || !fm_zeros(scope, rows, flips->count, out))
-        return false;
-    for (size_t g = 0; g < units; g++)
-        for (size_t j = 0; j < rows; j++)
-            shares[g * rows + j] = (float)(factor[j] * FM_AT(scores->units, j, g));
-    sgemm_("N", "N", FM_INT(rows), FM_INT(flips->count), FM_INT(units), &(const float){1}, shares,
-           FM_INT(rows), flips->sign, FM_INT(units), &(const float){0}, sums, FM_INT(rows), 1, 1);
-    for (size_t at = 0; at < rows * flips->count; at++)
-        out->v[at] = sums[at];
-    for (size_t j = 0; !flips->first && j < rows; j++)
-        out->v[j] = factor[j] * scores->total.v[j];
-    return true;
-}
+enum { DRAWS_A_JOB = 64, BLOCK_ROWS = 192, BLOCK_NUMBERS = 1 << 21 };
 
 typedef struct {
     const fm_flips *flips;
@@ -89,7 +38,7 @@ static bool flip_block(fm_scope *scope, void *context, size_t begin, size_t end)
         const double variance = scores.point[row % cells / outputs].variance;
         factor[row] = variance > 0 ? 1 / sqrt(variance) : 0;
     }
-    if (!fm_flip_scores(scope, flips, &scores, factor, &sums))
+    if (!fm_flipped_sums(scope, flips, scores.units, scores.total.v, factor, &sums))
         return false;
     for (size_t d = 0; d < flips->count; d++)
         for (size_t j = 0; j < points; j++) {
@@ -118,14 +67,6 @@ bool fm_flip_field(fm_scope *scope, const fm_flips *flips, const fm_hypothesis *
         fm_min(BLOCK_ROWS, BLOCK_NUMBERS / (hypothesis->columns.cols + flips->count));
     return fm_parallel(scope, field->points, rows / (field->outputs * hypothesis->width),
                        flip_block, &job);
-}
-
-double fm_share_reaching(const double *numbers, size_t count, double statistic)
-{
-    size_t reaching = 0;
-    for (size_t d = 0; d < count; d++)
-        reaching += numbers[d] >= statistic - ROUNDING * fabs(statistic);
-    return (double)reaching / (double)count;
 }
 
 /* The maps of a family, end to end. */
@@ -199,7 +140,7 @@ static void count_step_down(const family *all, const double *observed, const siz
         for (size_t rank = 0; rank < all->points; rank++) {
             const size_t j = order[rank];
             largest = fabsf(ratio[j]) > largest ? fabsf(ratio[j]) : largest;
-            reached[j] += largest >= observed[j] * (1 - ROUNDING);
+            reached[j] += largest >= observed[j] * (1 - FM_TIE);
         }
     }
 }
@@ -255,7 +196,7 @@ bool fm_test_maps(fm_scope *scope, const fm_draws *draws, fm_map_kind kind, doub
         }
         if (kind == FM_POINTS)
             count_step_down(&all, observed, order, reached);
-        else if (!fm_parallel(run, all.flips.count, LEAST_RUN, enhance, &all))
+        else if (!fm_parallel(run, all.flips.count, DRAWS_A_JOB, enhance, &all))
             return false;
     }
 

@@ -21,7 +21,7 @@
 #define PRIOR_VARIANCE 9.0
 #define GAIN (PRIOR_VARIANCE / (1 + PRIOR_VARIANCE))
 
-enum { WIDENING = 3, CENTRES_A_FUNCTION = 2, MOST_WIDTHS = 8 };
+enum { WIDENING = 3, CENTRES_A_FUNCTION = 2, MOST_WIDTHS = 8, BLOCK_NUMBERS = 1 << 21 };
 
 /* The matched filters of one function. */
 typedef struct {
@@ -32,10 +32,10 @@ typedef struct {
     size_t widths, start[MOST_WIDTHS + 1];
 } filter_bank;
 
-/* How far to shrink the correlations r = z z' toward 0: the sum of their variances over that of
- * their squares (Schaefer and Strimmer, "A Shrinkage Approach to Large-Scale Covariance Matrix
+/* How far to shrink the correlations r of z's rows toward 0: the sum of their variances over that
+ * of their squares (Schaefer and Strimmer, "A Shrinkage Approach to Large-Scale Covariance Matrix
  * Estimation and Implications for Functional Genomics"). */
-static double shrinkage(fm_matrix z, fm_matrix r)
+static double shrinkage(fm_matrix z, const double *factor, fm_matrix r)
 {
     double products = 0, squares = fm_inner(r, r);
     for (size_t k = 0; k < r.rows; k++)
@@ -43,7 +43,7 @@ static double shrinkage(fm_matrix z, fm_matrix r)
     for (size_t i = 0; i < z.cols; i++) {
         double second = 0, fourth = 0;
         for (size_t k = 0; k < z.rows; k++) {
-            const double square = FM_AT(z, k, i) * FM_AT(z, k, i);
+            const double square = pow(FM_AT(z, k, i) * factor[k], 2);
             second += square;
             fourth += square * square;
         }
@@ -78,31 +78,78 @@ static bool lay_bumps(fm_scope *scope, const fm_scanned *function, filter_bank *
     return true;
 }
 
+/* Adds basis times each output of each set of `from`'s rows, whose points have their outputs side
+ * by side, to K rows of `to`. */
+static bool add_in_basis(fm_scope *scope, fm_matrix basis, size_t outputs, fm_matrix from,
+                         fm_matrix to)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix one;
+    if (!fm_zeros(scratch, basis.cols, from.cols, &one))
+        return false;
+    for (size_t set = 0; set < from.rows / basis.cols; set++) {
+        const size_t first = set / outputs * outputs * basis.cols + set % outputs;
+        for (size_t i = 0; i < from.cols; i++)
+            for (size_t j = 0; j < basis.cols; j++)
+                FM_AT(one, j, i) = FM_AT(from, first + j * outputs, i);
+        fm_gemm(scope, "NN", 1, basis, one, 1, fm_rows(to, set * basis.rows, basis.rows));
+    }
+    return true;
+}
+
+/* With gaps each point has a design of its own, so it is scored before the basis is applied. */
+static bool score_in_basis(fm_scope *scope, const fm_scanned *function, const fm_hypothesis *h,
+                           fm_scores *out)
+{
+    const fm_field *field = function->gappy;
+    fm_matrix values;
+    if (!field)
+        return fm_clone(scope, function->scores, &values) &&
+               fm_scores_from(scope, h, values, 1, out);
+    const size_t outputs = field->outputs, size = outputs * function->basis.rows;
+    const size_t rows = h->columns.cols,
+                 block = fm_max(BLOCK_NUMBERS / (outputs * rows * h->width), 1);
+    const bool pooled = h->design->units.count == rows;
+    bool ok = fm_zeros(scope, size * h->width, 1, &out->total) &&
+              fm_zeros(scope, size * h->width, h->design->units.count, &out->units);
+    out->spread = out->units;
+    ok = ok && (!pooled || fm_zeros(scope, size, rows, &out->spread));
+    for (size_t first = 0; ok && first < field->points; first += block) {
+        FM_SCRATCH(scratch, scope);
+        const fm_matrix basis =
+            fm_cols(function->whole_basis, first, fm_min(field->points - first, block));
+        fm_scores own;
+        ok = fm_zeros(scratch, basis.cols * outputs, rows, &values) &&
+             field->read(scratch, field, first, values) &&
+             fm_scores_from(scratch, h, values, outputs, &own) &&
+             add_in_basis(scope, basis, outputs, own.total, out->total) &&
+             add_in_basis(scope, basis, outputs, own.units, out->units) &&
+             (!pooled || add_in_basis(scope, basis, outputs, own.spread, out->spread));
+    }
+    return ok;
+}
+
 static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_bank *bank)
 {
     FM_SCRATCH(scratch, scope);
     const size_t size = function->basis.rows;
-    fm_matrix values, z, r, root, image;
-    if (!fm_clone(scratch, function->scores, &values) ||
-        !fm_scores_from(scope, &bank->hypothesis, values, 1, &bank->scores) ||
+    fm_matrix r, root, image;
+    if (!score_in_basis(scope, function, &bank->hypothesis, &bank->scores) ||
         !(bank->factor = FM_NEW(scope, double, bank->scores.total.rows)) ||
-        !fm_clone(scratch, fm_recut(bank->scores.spread, size), &z) ||
         !fm_zeros(scratch, size, size, &r))
         return false;
-    for (size_t k = 0; k < size; k++) {
-        double variance = 0;
-        for (size_t row = k; row < values.rows; row += size)
-            variance += bank->scores.point[row].variance;
-        for (size_t row = k; row < bank->scores.total.rows; row += size)
-            bank->factor[row] = variance > 0 ? 1 / sqrt(variance) : 0;
-    }
-    for (size_t i = 0; i < z.cols; i++)
-        for (size_t k = 0; k < size; k++)
-            FM_AT(z, k, i) *= bank->factor[k];
+    const fm_matrix z = fm_recut(bank->scores.spread, size);
     fm_syrk(scope, FM_AS_IS, 1, z, 0, r);
+    for (size_t row = 0; row < bank->scores.total.rows; row++) {
+        const double variance = FM_AT(r, row % size, row % size);
+        bank->factor[row] = variance > 0 ? 1 / sqrt(variance) : 0;
+    }
+    for (size_t b = 0; b < size; b++)
+        for (size_t a = 0; a < size; a++)
+            FM_AT(r, a, b) *= bank->factor[a] * bank->factor[b];
     if (!lay_bumps(scope, function, bank) || !fm_clone(scratch, r, &root))
         return false;
-    fm_scale(root, 1 - shrinkage(z, r));
+    fm_scale(root, 1 - shrinkage(z, bank->factor, r));
     for (size_t k = 0; k < size; k++)
         FM_AT(root, k, k) = 1;
     if (!fm_cholesky(scope, root))
@@ -118,22 +165,23 @@ static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_ba
 }
 
 /* The log of the likelihood ratio, from that of a squared score to its variance. */
-static double log_likelihood_ratio(const fm_point_test *test, double outputs, double ratio)
+static double log_likelihood_ratio(const fm_hypothesis *test, double outputs, double ratio)
 {
     const double all = test->df + test->rank, explained = fmin(ratio * test->rank / all, 1);
     return -outputs / 2 * (test->rank * log1p(PRIOR_VARIANCE) + all * log1p(-GAIN * explained));
 }
 
-static double f_of_likelihood(const fm_point_test *test, double outputs, double log_ratio)
+static double f_of_likelihood(const fm_hypothesis *test, double outputs, double log_ratio)
 {
     const double all = test->df + test->rank;
     const double explained =
         -expm1(-(2 * log_ratio / outputs + test->rank * log1p(PRIOR_VARIANCE)) / all) / GAIN;
-    return fm_f_of_ratio(test, fmax(explained, 0) * all / test->rank);
+    return fm_f_of_ratio(&(fm_point_test){.rank = test->rank, .df = test->df},
+                         fmax(explained, 0) * all / test->rank);
 }
 
 /* Adds the mean of the likelihood ratios to a sum whose log is kept. */
-static void add_average(const fm_point_test *test, double outputs, const float *ratio, size_t count,
+static void add_average(const fm_hypothesis *test, double outputs, const float *ratio, size_t count,
                         double *log_sum)
 {
     const float all = (float)(test->df + test->rank), power = (float)outputs * all / 2;
@@ -158,14 +206,15 @@ static bool add_function(fm_scope *scope, const fm_flips *flips, const fm_field 
     const size_t points = field->points, filters = bank->filters.cols;
     const size_t size = bank->filters.rows, entries = bank->scores.total.rows / size;
     const double outputs = (double)field->outputs;
-    const fm_point_test *test = bank->scores.point;
+    const fm_hypothesis *test = &bank->hypothesis;
     fm_point_test *point = FM_NEW(scratch, fm_point_test, points);
     float *plain = FM_NEW2(scratch, float, points, flips->count);
     float *ratio = FM_NEW(scratch, float, filters);
     fm_matrix sums, filtered;
     if (!point || !plain || !ratio ||
         !fm_flip_field(scratch, flips, &bank->hypothesis, field, point, plain, points) ||
-        !fm_flip_scores(scratch, flips, &bank->scores, bank->factor, &sums) ||
+        !fm_flipped_sums(scratch, flips, bank->scores.units, bank->scores.total.v, bank->factor,
+                         &sums) ||
         !fm_zeros(scratch, filters, entries * fm_min(flips->count, 128), &filtered))
         return false;
     for (size_t d = 0, held = filtered.cols / entries; d < flips->count; d++) {
@@ -221,7 +270,6 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
                 return false;
     }
     for (size_t d = 0; varying > 0 && d < draws->count; d++)
-        statistic[d] =
-            f_of_likelihood(banks->scores.point, (double)outputs, statistic[d] - log(averages));
+        statistic[d] = f_of_likelihood(hypothesis, (double)outputs, statistic[d] - log(averages));
     return true;
 }

@@ -11,6 +11,10 @@ typedef struct {
     fm_matrix scores;        /* a column for each row: the K numbers of each output in turn */
     fm_matrix basis;         /* K by points */
     const double *roughness; /* of each of the K */
+
+    /* With gaps, in place of `scores`: the field and the basis at all the points. */
+    const fm_field *gappy;
+    fm_matrix whole_basis;
 } fm_scanned;
 
 /* The statistic of each draw, which is a soft maximum of ratios like F; NaN if there is no test. */

@@ -20,12 +20,13 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
+#include "base/parallel.h"
 
 /* A share of a sum of squares of the design that is rounding error, and the same for the data. */
 #define NEGLIGIBLE 1e-10
 #define NO_VARIATION 1e-26
 
-enum { WEIGHING_POINTS = 32 };
+enum { WEIGHING_POINTS = 32, POINTS_A_JOB = 32 };
 
 /* The design on one set of rows.  Each matrix has a column for each row, and is 0 at the others. */
 typedef struct fm_projection {
@@ -209,6 +210,8 @@ bool fm_hypothesis_from(fm_scope *scope, const fm_mixed *design, fm_matrix l, fm
     if (!fm_transposed(scope, z, &out->columns) || !project(scope, out, NULL, out->whole))
         return false;
     out->bearing = out->whole->bearing;
+    out->rank = out->whole->rank;
+    out->df = out->whole->df;
     return true;
 }
 
@@ -277,6 +280,12 @@ static bool score_run(fm_scope *scope, const fm_hypothesis *h, const projection 
         if (p->bearing && variance > NO_VARIATION * sum[BEFORE]) {
             point->variance = variance;
             point->f = fm_f_of_ratio(point, sum[SCORE] / classical);
+            continue;
+        }
+        fm_fill(fm_rows(y, j * outputs, outputs), 0);
+        for (size_t row = cell + j * outputs; row < out->total.rows; row += cells) {
+            fm_fill(fm_rows(out->total, row, outputs), 0);
+            fm_fill(fm_rows(out->units, row, outputs), 0);
         }
     }
     if (pooled)
@@ -284,11 +293,40 @@ static bool score_run(fm_scope *scope, const fm_hypothesis *h, const projection 
     return true;
 }
 
+typedef struct {
+    const fm_hypothesis *hypothesis;
+    fm_matrix values;
+    size_t outputs;
+    const bool *seen;
+    const fm_scores *scores;
+} gappy;
+
+/* A run of points that have the same gaps has one design. */
+static bool score_runs(fm_scope *scope, void *context, size_t begin, size_t points)
+{
+    const gappy *job = context;
+    const fm_hypothesis *h = job->hypothesis;
+    const size_t rows = job->values.cols, outputs = job->outputs;
+    for (size_t first = begin, end = begin + 1; first < points; first = end++) {
+        FM_SCRATCH(scratch, scope);
+        const bool *seen = job->seen + first * rows;
+        while (end < points && memcmp(seen, job->seen + end * rows, rows * sizeof *seen) == 0)
+            end++;
+        const fm_matrix y = fm_rows(job->values, first * outputs, (end - first) * outputs);
+        projection p = *h->whole;
+        if (!fm_whiten(scratch, h->design, seen, y, NULL) ||
+            (memchr(seen, false, rows) && !project(scratch, h, seen, &p)) ||
+            !score_run(scratch, h, &p, y, outputs, first, job->scores))
+            return false;
+    }
+    return true;
+}
+
 bool fm_scores_from(fm_scope *scope, const fm_hypothesis *h, fm_matrix values, size_t outputs,
                     fm_scores *out)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t points = values.rows / outputs, rows = values.cols;
+    const size_t points = values.rows / outputs;
     if (!(out->point = FM_NEW(scope, fm_point_test, points)) ||
         !fm_zeros(scope, h->width * values.rows, 1, &out->total) ||
         !fm_zeros(scope, h->width * values.rows, h->design->units.count, &out->units))
@@ -298,20 +336,8 @@ bool fm_scores_from(fm_scope *scope, const fm_hypothesis *h, fm_matrix values, s
         return fm_whiten(scope, h->design, NULL, values, NULL) &&
                score_run(scope, h, h->whole, values, outputs, 0, out);
 
-    const bool *all = find_seen(scratch, values, outputs);
-    for (size_t first = 0, end = 1; all && first < points; first = end++) {
-        FM_SCRATCH(inner, scope);
-        const bool *seen = all + first * rows;
-        while (end < points && memcmp(seen, all + end * rows, rows * sizeof *seen) == 0)
-            end++;
-        const fm_matrix y = fm_rows(values, first * outputs, (end - first) * outputs);
-        projection p = *h->whole;
-        if (!fm_whiten(inner, h->design, seen, y, NULL) ||
-            (memchr(seen, false, rows) && !project(inner, h, seen, &p)) ||
-            !score_run(inner, h, &p, y, outputs, first, out))
-            return false;
-    }
-    return all != NULL;
+    gappy job = {h, values, outputs, find_seen(scratch, values, outputs), out};
+    return job.seen && fm_parallel(scope, points, POINTS_A_JOB, score_runs, &job);
 }
 
 /* Adds each unit's squared share of the score at one point, under the full model's residuals, over

@@ -37,6 +37,7 @@ typedef struct {
     fm_matrix columns; /* orthonormal rows: the null model's, and then `width` tested ones */
     double *precision; /* of each unit, in fitting the null model; NULL if they are alike */
     size_t bearing;    /* the units that bear on it; 0 if they leave no error to judge it by */
+    double rank, df;   /* as at a point that has no gaps */
     struct fm_projection *whole; /* for the points that have no gaps */
 } fm_hypothesis;
 
@@ -54,7 +55,7 @@ static inline fm_matrix fm_null_columns(const fm_hypothesis *hypothesis)
 FM_MUST bool fm_hypothesis_weigh(fm_scope *scope, fm_hypothesis *hypothesis, const fm_field *field);
 
 /* What the data say at one point, with all outputs together.  Where the rows seen there do not
- * identify the hypothesis, or do not vary, `variance` is 0 and `f` is NaN. */
+ * identify the hypothesis, or do not vary, `f` is NaN and the scores and their variance are 0. */
 typedef struct {
     double variance; /* of the score, summed over its entries */
     double rank, df; /* of what is tested, and of the error, for one output */

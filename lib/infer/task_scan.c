@@ -22,7 +22,8 @@ enum { DECADES = 10 };
 
 /* The components within one task, or within all together. */
 typedef struct {
-    fm_scores scores; /* of the units that have rows here */
+    fm_matrix total;
+    fm_matrix shares; /* in that score, of the units that have rows here */
     size_t *unit;     /* which those are */
     double *factor;   /* one over each score's standard deviation */
     fm_matrix gain;   /* v / (1 + v) / 2, with a row for each decade */
@@ -80,21 +81,20 @@ static bool open_block(fm_scope *scope, const problem *p, size_t from, size_t to
     for (size_t i = first; i < first + count; i++)
         if (p->place[p->unit[i]] == FM_NONE)
             out->unit[p->place[p->unit[i]] = units++] = p->unit[i];
-    bool ok = fm_zeros(scope, kept, units, &out->scores.units) &&
-              fm_zeros(scope, kept, 1, &out->scores.total) &&
+    bool ok = fm_zeros(scope, kept, units, &out->shares) && fm_zeros(scope, kept, 1, &out->total) &&
               fm_zeros(scope, DECADES, kept, &out->gain);
     for (size_t m = from; m < to; m++)
         for (size_t i = start[m], end = i; ok && i < start[m + 1]; i = end) {
             while (end < start[m + 1] && p->unit[end] == p->unit[i])
                 end++;
             ok = add_share(scope, p, fm_block(svd.vt, 0, i - first, kept, end - i), i,
-                           fm_col(out->scores.units, p->place[p->unit[i]]), out->scores.total.v);
+                           fm_col(out->shares, p->place[p->unit[i]]), out->total.v);
         }
     for (size_t g = 0; g < units; g++)
         p->place[out->unit[g]] = FM_NONE;
 
     for (size_t k = 0; ok && k < kept; k++) {
-        const fm_matrix shares = fm_rows(out->scores.units, k, 1);
+        const fm_matrix shares = fm_rows(out->shares, k, 1);
         const double squares = fm_inner(shares, shares);
         const double variance = p->grouped ? squares : fm_inner(pearson, pearson) / df;
         const bool judged = squares > 0;
@@ -109,21 +109,15 @@ static bool open_block(fm_scope *scope, const problem *p, size_t from, size_t to
 }
 
 /* Adds a block's log ratios, with a row for each decade and a column for each draw. */
-static bool add_block(fm_scope *scope, const fm_flips *flips, size_t units, const block *b,
-                      fm_matrix ratios)
+static bool add_block(fm_scope *scope, const fm_flips *flips, const block *b, fm_matrix ratios)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t own = b->scores.units.cols;
-    fm_flips local = *flips;
+    fm_flips own;
     fm_matrix z;
     if (!b->gain.cols)
         return true;
-    if (!(local.sign = FM_NEW2(scratch, float, own, flips->count)))
-        return false;
-    for (size_t d = 0; d < flips->count; d++)
-        for (size_t g = 0; g < own; g++)
-            local.sign[d * own + g] = flips->sign[d * units + b->unit[g]];
-    if (!fm_flip_scores(scratch, &local, &b->scores, b->factor, &z))
+    if (!fm_flips_pick(scratch, flips, b->unit, b->shares.cols, &own) ||
+        !fm_flipped_sums(scratch, &own, b->shares, b->total.v, b->factor, &z))
         return false;
     for (size_t at = 0; at < z.rows * z.cols; at++)
         z.v[at] *= z.v[at];
@@ -169,11 +163,11 @@ bool fm_task_scan(fm_scope *scope, const fm_draws *draws, const fm_task_rows *ro
     for (size_t first = 0; ok && judged && first < draws->count; first += flips.count) {
         FM_SCRATCH(run, scope);
         fm_matrix ratios;
-        ok = fm_flips_from(run, draws, units, first, units + 3 * (tested.rows + DECADES), &flips) &&
+        ok = fm_flips_from(run, draws, units, first, units / 16 + 3 * (tested.rows + DECADES),
+                           &flips) &&
              fm_zeros(run, kinds * DECADES, flips.count, &ratios);
         for (size_t b = 0; ok && b < tasks + kinds - 1; b++)
-            ok = add_block(run, &flips, units, &blocks[b],
-                           fm_rows(ratios, b / tasks * DECADES, DECADES));
+            ok = add_block(run, &flips, &blocks[b], fm_rows(ratios, b / tasks * DECADES, DECADES));
         for (size_t d = 0; ok && d < flips.count; d++)
             statistic[first + d] = log_mean_exp(ratios.rows, fm_col(ratios, d));
         fm_progress(scope, draws->name, first + flips.count, draws->count);

@@ -2,8 +2,8 @@
 #ifndef FM_INFER_TASK_SCAN_H
 #define FM_INFER_TASK_SCAN_H
 
+#include "infer/flips.h"
 #include "infer/null_fit.h"
-#include "infer/resample.h"
 
 /* The statistic of each draw, which is the log of a likelihood ratio; NaN if there is no test.  A
  * task's rows are in order of `unit`.  Overwrites `tested`, which has a column for each row. */

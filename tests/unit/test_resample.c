@@ -157,12 +157,37 @@ TEST(a_small_noisy_group_keeps_the_level)
         for (size_t j = 0; j < POINTS; j++)
             least = fmin(least, map.p[j]);
         mapped += least <= 0.05;
-        const fm_scanned function = {hypothesis, map.field, y, identity, roughness};
+        const fm_scanned function = {hypothesis, map.field, y, identity, .roughness = roughness};
         must(fm_scan(scope, &draws, &function, 1, statistic));
         scanned += fm_share_reaching(statistic, draws.count, *statistic) <= 0.05;
     }
     assert_near(mapped / TRIALS, 0.05, 0.04);
     assert_near(scanned / TRIALS, 0.05, 0.04);
+}
+
+/* Sums of the identity's columns are the signs themselves. */
+TEST(flipped_sums_are_products_with_signs)
+{
+    enum { UNITS = 61, ROWS = 37 };
+    fm_random random = fm_random_start(5, 0);
+    const fm_draws draws = fm_draws_for(UNITS, 200, 1, "x");
+    const fm_matrix shares = normals(scope, &random, ROWS, UNITS), ones = zeros(scope, UNITS, 1);
+    fm_flips flips, some;
+    fm_matrix identity, signs, found, expected;
+    fm_fill(ones, 1);
+    must(fm_flips_from(scope, &draws, UNITS, 1, 0, &flips) &&
+         fm_identity(scope, UNITS, &identity) &&
+         fm_flipped_sums(scope, &flips, identity, NULL, ones.v, &signs) &&
+         fm_flipped_sums(scope, &flips, shares, NULL, ones.v, &found) &&
+         fm_product(scope, "NN", shares, signs, &expected));
+    assert_matrix_near(found, expected, 1e-6);
+    must(fm_product(scope, "NT", signs, signs, &found));
+    fm_scale(found, 1.0 / 200);
+    assert_near(fm_trace(found), UNITS, 1e-9);
+    assert_matrix_near(found, identity, 0.35);
+    must(fm_flips_pick(scope, &flips, (const size_t[]){47, 48, 49}, 3, &some) &&
+         fm_flipped_sums(scope, &some, fm_block(identity, 0, 0, 3, 3), NULL, ones.v, &found));
+    assert_matrix_near(found, fm_rows(signs, 47, 3), 0);
 }
 
 enum { NODES = 40 };
@@ -215,4 +240,5 @@ TEST(clusters_and_tfce_are_as_defined)
 
 RUN_TESTS(CASE(each_point_has_the_f_of_its_own_regression),
           CASE(pairs_give_the_exact_step_down_test_of_their_differences),
-          CASE(a_small_noisy_group_keeps_the_level), CASE(clusters_and_tfce_are_as_defined))
+          CASE(a_small_noisy_group_keeps_the_level), CASE(flipped_sums_are_products_with_signs),
+          CASE(clusters_and_tfce_are_as_defined))

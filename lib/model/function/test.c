@@ -13,6 +13,7 @@ enum { MOST_POINTS = 1024, BLOCK_NUMBERS = 1 << 20 };
 typedef struct {
     fm_matrix basis;   /* the frame, at an even sample of the points that have data */
     fm_matrix values;  /* the data there, unless they are sparse */
+    fm_matrix whole;   /* with gaps: the frame at all the points */
     fm_matrix scores;  /* without gaps: in the frame */
     fm_matrix q;       /* without gaps: orthonormal rows that span the weighted design */
     fm_matrix moments; /* and the squares and products of the values' coordinates in those */
@@ -95,6 +96,9 @@ static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
         (!tested->response->sparse && !read_all(scope, tested, point, out)) ||
         !fm_zeros(scope, tested->centred, curves->count, &ones))
         return false;
+    if (!tested->response->sparse && !fm_curves_complete(curves) &&
+        !fm_product(scope, "TN", tested->stage->regression.frame.t, curves->values, &out->whole))
+        return false;
     fm_fill(ones, 1);
     return fm_tested_scores(scope, tested, tested->response->mixed.x, &out->scores, &out->rss) &&
            (fm_curves_complete(curves) ||
@@ -137,6 +141,10 @@ static bool test_one(fm_scope *scope, const fm_tested *tested, const prepared *r
             .scores = ready[f].scores,
             .basis = ready[f].basis,
             .roughness = tested[f].stage->regression.frame.roughness};
+        if (ready[f].whole.v) {
+            own->gappy = &tested[f].values;
+            own->whole_basis = ready[f].whole;
+        }
         if (!fm_hypothesis_from(scratch, &tested[f].response->mixed, restriction->l,
                                 &own->hypothesis) ||
             !(fm_curves_complete(curves)
