@@ -61,7 +61,7 @@ static bool combine(fm_scope *scope, const jackknife *old, const double *x, size
     return fm_product(scope, "NN", old->directions, sum, out);
 }
 
-static bool bound(fm_scope *scope, const fm_evaluation *at, const double *x, size_t output,
+static bool bound(fm_scope *scope, const fm_function_at *at, const double *x, size_t output,
                   const fm_query *query, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);

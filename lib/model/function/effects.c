@@ -87,7 +87,7 @@ static const fm_place *place_all(fm_scope *scope, const fm_basis *basis, fm_matr
 
 /* A response function's columns at the points that are asked for. */
 typedef struct {
-    fm_evaluation at;
+    fm_function_at at;
     const char **task;
     fm_effect like;  /* its effects, but for their task and numbers */
     fm_matrix field; /* a row for each point, and NaN at a masked one */
@@ -108,10 +108,10 @@ static bool evaluate(fm_scope *scope, const fm_model *model, size_t f, fm_matrix
                              .points = positions.cols,
                              .positioning = FM_BY_COLUMN,
                              .positions = positions};
-    fm_evaluation *at = &out->at;
+    fm_function_at *at = &out->at;
     size_t *site = NULL;
     fm_matrix remainder;
-    *at = (fm_evaluation){model, fit, .values = basis->values};
+    *at = (fm_function_at){model, fit, .values = basis->values};
     if (numbered ? !fm_sample_place(scope, &asked, basis, &site) ||
                        !fm_pick_cols(scope, basis->values, site, positions.cols, &at->values)
                  : coordinates.cols && !fm_basis_evaluate(scope, basis, coordinates, &at->values))
@@ -142,7 +142,7 @@ static bool evaluate(fm_scope *scope, const fm_model *model, size_t f, fm_matrix
     return out->like.position && name_tasks(scope, out->like.function, outputs, &out->task);
 }
 
-bool fm_bound_pointwise(fm_scope *scope, const fm_evaluation *at, const double *x, size_t output,
+bool fm_bound_pointwise(fm_scope *scope, const fm_function_at *at, const double *x, size_t output,
                         const fm_query *query, fm_matrix *out)
 {
     const size_t count = at->values.cols;
@@ -152,7 +152,7 @@ bool fm_bound_pointwise(fm_scope *scope, const fm_evaluation *at, const double *
 }
 
 /* The band is stretched where it would miss the estimate. */
-static bool add_band(fm_scope *scope, const fm_evaluation *at, const double *x, size_t output,
+static bool add_band(fm_scope *scope, const fm_function_at *at, const double *x, size_t output,
                      const fm_query *query, fm_effect *effect)
 {
     FM_SCRATCH(scratch, scope);

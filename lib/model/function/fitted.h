@@ -23,11 +23,11 @@ typedef struct {
     fm_matrix values;      /* the basis there */
     const fm_place *own;   /* among the fit's points */
     const fm_place *bands; /* among the uncertainty's */
-} fm_evaluation;
+} fm_function_at;
 
 /* The band of the combination x of the fitted columns, for one output, in a column for each point:
  * its centre less the estimate, its standard error, and its half-width. */
-typedef bool fm_bounder(fm_scope *scope, const fm_evaluation *at, const double *x, size_t output,
+typedef bool fm_bounder(fm_scope *scope, const fm_function_at *at, const double *x, size_t output,
                         const fm_query *query, fm_matrix *out);
 
 /* Column p's function is its coefficients' sum in the basis, plus carrier[p] times the output's
