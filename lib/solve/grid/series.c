@@ -96,8 +96,8 @@ static bool add_random_terms(fm_scope *scope, const fm_frame *frame, const fm_mi
             !fm_pick_cols(scope, from->z, out->subject, rows, &term[0].z) ||
             !kronecker_columns(scope, rows, smooth, out->point, from->z, out->subject,
                                &term[1].z) ||
-            !fm_clone(scope, from->root, &term[0].root) ||
-            !fm_clone(scope, from->root, &term[1].root))
+            !fm_zeros(scope, from->z.rows, from->z.rows, &term[0].root) ||
+            !fm_clone(scope, term[0].root, &term[1].root))
             return false;
         term[1].groups = term[0].groups;
     }
@@ -105,27 +105,43 @@ static bool add_random_terms(fm_scope *scope, const fm_frame *frame, const fm_mi
     return true;
 }
 
-/* The random curves are smooth, so of the fixed part only the smoothest functions bear on their
- * likelihood.  The rest is taken out once, by least squares. */
-static bool find_covariances(fm_scope *scope, fm_matrix x, fm_matrix smooth, fm_series *out)
+/* The b_pk, in a column for each output. */
+static bool solve(fm_scope *scope, const fm_series *series, const fm_mixed *mixed, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_mixed plain = out->mixed, small = out->mixed;
+    const size_t *end = fm_runs_of_gaps(scratch, series->y);
     fm_matrix y;
-    const size_t *end = fm_runs_of_gaps(scratch, out->y);
-    plain.terms = 0;
-    if (!end || !fm_clone(scratch, out->y, &y) ||
-        !kronecker_columns(scratch, y.cols, x, out->subject, smooth, out->point, &small.x))
+    if (!end || !fm_clone(scratch, series->y, &y) || !fm_zeros(scope, mixed->x.rows, y.rows, out))
         return false;
     for (size_t l = 0; l < y.rows; l = end[l]) {
         FM_SCRATCH(inner, scope);
         fm_gls fit;
-        if (!fm_gls_fit(inner, &plain, fm_rows(y, l, end[l] - l), &fit))
+        if (!fm_gls_fit(inner, mixed, fm_rows(y, l, end[l] - l), &fit))
             return false;
-        for (size_t r = 0; r < y.cols; r++)
-            fm_scale(fm_cols(fit.residuals, r, 1), fit.seen[r] ? 1 / sqrt(plain.weight[r]) : NAN);
+        fm_gemm(scope, "NT", 1, fit.solve, fit.projection, 0, fm_cols(*out, l, end[l] - l));
     }
-    return fm_reml(scope, &small, y, &out->variance);
+    return true;
+}
+
+/* The random curves are smooth, so of the fixed part only the smoothest functions bear on their
+ * likelihood, which is then cheap.  The rest is taken out beforehand: first by least squares, and
+ * then again under the covariance that this gave. */
+static bool find_covariances(fm_scope *scope, fm_matrix x, fm_matrix smooth, fm_series *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_mixed small = out->mixed;
+    fm_matrix b, y;
+    if (!kronecker_columns(scratch, out->y.cols, x, out->subject, smooth, out->point, &small.x))
+        return false;
+    for (int round = 0; round < 2; round++) {
+        if (!solve(scratch, out, &out->mixed, &b) || !fm_clone(scratch, out->y, &y))
+            return false;
+        fm_gemm(scope, "TN", -1, b, out->mixed.x, 1, y);
+        if (!fm_reml(scope, &small, y, &out->variance))
+            return false;
+    }
+    out->variance *= ((double)y.cols - (double)small.x.rows) / ((double)y.cols - (double)b.rows);
+    return true;
 }
 
 bool fm_series_from(fm_scope *scope, const fm_regression *regression, const fm_mixed *subjects,
@@ -157,20 +173,12 @@ bool fm_series_solve(fm_scope *scope, const fm_series *series, const fm_mixed *m
 {
     FM_SCRATCH(scratch, scope);
     const fm_matrix t = series->functions;
-    const size_t *end = fm_runs_of_gaps(scratch, series->y);
-    fm_matrix y, b;
-    if (!end || !fm_clone(scratch, series->y, &y) ||
-        !fm_zeros(scope, t.rows * y.rows, mixed->x.rows / t.cols, out))
+    fm_matrix b;
+    if (!solve(scratch, series, mixed, &b) ||
+        !fm_zeros(scope, t.rows * b.cols, b.rows / t.cols, out))
         return false;
-    for (size_t first = 0; first < y.rows; first = end[first]) {
-        FM_SCRATCH(inner, scope);
-        fm_gls fit;
-        if (!fm_gls_fit(inner, mixed, fm_rows(y, first, end[first] - first), &fit) ||
-            !fm_product(inner, "NT", fit.solve, fit.projection, &b))
-            return false;
-        for (size_t l = 0; l < b.cols; l++)
-            fm_gemm(scope, "NN", 1, t, fm_recut(fm_cols(b, l, 1), t.cols), 0,
-                    fm_rows(*out, (first + l) * t.rows, t.rows));
-    }
+    for (size_t l = 0; l < b.cols; l++)
+        fm_gemm(scope, "NN", 1, t, fm_recut(fm_cols(b, l, 1), t.cols), 0,
+                fm_rows(*out, l * t.rows, t.rows));
     return true;
 }
