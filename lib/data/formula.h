@@ -62,7 +62,8 @@ typedef struct fm_formula {
     fm_function *function;
     fm_term *term; /* main effects first, as in R */
     fm_random_term *random;
-    size_t calls; /* how many expressions compute */
+    size_t absorbed; /* 1 + the number of a variable that a fit took out of the terms, or 0 */
+    size_t calls;    /* how many expressions compute */
 } fm_formula;
 
 #endif

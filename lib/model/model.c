@@ -5,6 +5,7 @@
 
 #include "model/engine.h"
 #include "model/migrate.h"
+#include "term/absorb.h"
 #include "term/compute.h"
 #include "term/term.h"
 
@@ -23,8 +24,10 @@ bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_
         out->point_names[fm_source_of(data->formula, data->formula->function[f].value)] =
             data->function[f].names;
     const char *groups = data->records.group.name;
-    return out->engine->fit(scope, request, data, out, trace) &&
-           (!groups || fm_model_add_word(scope, out, "grouping", groups));
+    if (!out->engine->fit(scope, request, data, out, trace))
+        return false;
+    out->formula = out->design.formula; /* without a factor that the fit absorbed */
+    return !groups || fm_model_add_word(scope, out, "grouping", groups);
 }
 
 void fm_note_left_out(const fm_scope *scope, const fm_records *records, const size_t *rows,
@@ -73,6 +76,8 @@ bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)
     }
     if (!fm_formula_store(scope, archive, model->formula))
         return false;
+    if (model->formula->absorbed)
+        fm_store_count(archive, "absorbed", model->formula->absorbed);
     fm_compute_store(archive, model->formula, model->learnt);
     fm_store_texts(archive, "ids", model->ids.name, model->ids.count);
     fm_store_texts(archive, "keys", keys, model->facts);
@@ -117,9 +122,15 @@ static bool fetch_point_names(fm_scope *scope, fm_archive archive, fm_model *mod
 
 bool fm_model_fetch(fm_scope *scope, fm_archive archive, fm_model *out)
 {
-    fm_formula *formula = FM_NEW(scope, fm_formula, 1);
-    if (!formula || !fm_migrate(scope, archive) || !fm_formula_fetch(scope, archive, formula))
+    fm_formula *whole = FM_NEW(scope, fm_formula, 1);
+    const fm_formula *formula = whole;
+    size_t absorbed = 0;
+    if (!whole || !fm_migrate(scope, archive) || !fm_formula_fetch(scope, archive, whole) ||
+        (fm_archive_has(archive, "absorbed") &&
+         !fm_fetch_count(scope, archive, "absorbed", whole->variables, &absorbed)))
         return false;
+    if (absorbed && !(formula = fm_formula_absorb(scope, whole, absorbed - 1)))
+        return fm_blame(scope, fm_archive_name(archive));
     *out = (fm_model){.engine = fm_engine_of(formula), .formula = formula};
     return fm_fetch_labels(scope, archive, "ids", &out->ids) && fetch_facts(scope, archive, out) &&
            fetch_point_names(scope, archive, out) &&

@@ -6,6 +6,7 @@
 #include "model/function/random.h"
 #include "model/function/unpenalised.h"
 #include "model/model.h"
+#include "term/absorb.h"
 
 enum { FEW_VALUES = 1 << 22 }; /* are held in memory, in double precision */
 
@@ -128,19 +129,33 @@ static bool choose_criterion(fm_scope *scope, fm_cohort *cohort)
 }
 
 /* Naming a criterion of the paper's, -u or a fit's lambda asks for the paper's estimator, under
- * which groups get no random curve unless -p gives `random`, as the table of a default search does.
- */
-static bool choose_estimator(fm_scope *scope, fm_cohort *cohort, bool tuning)
+ * which no factor is absorbed, and groups get no random curve unless -p gives `random`, as the
+ * table of a default search does. */
+static bool choose_model(fm_scope *scope, fm_cohort *cohort, bool tuning)
 {
     const fm_request *request = cohort->request;
+    const fm_records *records = &cohort->data->records;
+    const fm_formula *formula = cohort->data->formula;
     cohort->by_default = request->criterion == FM_DEFAULT_CRITERION && !request->as_written;
     for (size_t p = 0; tuning && p < request->params.count; p++)
         cohort->by_default &= strncmp(request->params.item[p].name, "lambda", 6) != 0;
+    size_t random = cohort->by_default;
+    if (!fm_params_count(scope, &request->params, "random", 0, 1, &random))
+        return false;
+
+    const size_t absorbed = random ? fm_absorbable(formula, records) : FM_NONE;
+    if ((absorbed != FM_NONE && !(formula = fm_formula_absorb(scope, formula, absorbed))) ||
+        !fm_design_learn(scope, formula, records, cohort->rows, cohort->count, request->as_written,
+                         &cohort->design) ||
+        !fm_design_apply(scope, &cohort->design, records, cohort->rows, cohort->count, false,
+                         &cohort->x))
+        return false;
+    if (formula->absorbed)
+        fm_note(scope, "the %zu levels of \"%s\" are absorbed, and get no coefficients",
+                cohort->units.count, records->group.name);
     for (fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++)
         r->sparse = fm_is_sparse(&r->curves, cohort->design.columns);
-    size_t random = cohort->by_default;
-    return fm_params_count(scope, &request->params, "random", 0, 1, &random) &&
-           fm_add_random_curves(scope, cohort, random);
+    return fm_add_random_curves(scope, cohort, random);
 }
 
 bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, bool tuning,
@@ -161,13 +176,9 @@ bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, b
     ok = ok && choose_rows(scope, out);
     for (size_t f = 0; ok && f < out->responses; f++)
         ok = measure(scope, out, &out->response[f]);
-    return ok &&
-           fm_design_learn(scope, data->formula, records, out->rows, out->count,
-                           request->as_written, &out->design) &&
-           fm_design_apply(scope, &out->design, records, out->rows, out->count, false, &out->x) &&
-           find_units(scope, out, NULL, &out->subjects) &&
+    return ok && find_units(scope, out, NULL, &out->subjects) &&
            find_units(scope, out, records->group.name ? &records->group : NULL, &out->units) &&
-           choose_estimator(scope, out, tuning) && (!tuning || choose_criterion(scope, out));
+           choose_model(scope, out, tuning) && (!tuning || choose_criterion(scope, out));
 }
 
 void fm_cohort_note_dropped(fm_scope *scope, const fm_cohort *cohort)

@@ -185,6 +185,50 @@ static bool add_default_term(fm_scope *scope, fm_cohort *cohort, fm_mixed *mixed
     return true;
 }
 
+/* The mean is taken of differences from the first row, so a constant becomes exactly 0. */
+static void centre_unit(const fm_cohort *cohort, const size_t *member, size_t count, size_t p)
+{
+    const fm_matrix x = cohort->x;
+    const double first = FM_AT(x, p, *member);
+    double sum = 0, total = 0;
+    for (size_t m = 0; m < count; m++) {
+        const double weight = cohort->weight[cohort->rows[member[m]]];
+        sum += weight * (FM_AT(x, p, member[m]) -= first);
+        total += weight;
+    }
+    for (size_t m = 0; m < count; m++)
+        FM_AT(x, p, member[m]) += cohort->design.mean.v[p] - sum / total;
+}
+
+/* With the columns centred within the groups, their coefficients are those that a factor of the
+ * groups would give (Mundlak, "On the Pooling of Time Series and Cross Section Data"), and the
+ * intercept is the groups' mean. */
+static bool centre_within_units(fm_scope *scope, const fm_cohort *cohort)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_design *design = &cohort->design;
+    for (size_t g = 0; g < cohort->units.count; g++)
+        for (size_t p = 1; p < design->columns; p++)
+            centre_unit(cohort, fm_part(&cohort->units, g), fm_part_size(&cohort->units, g), p);
+
+    fm_matrix y;
+    if (!fm_zeros(scratch, 1, cohort->count, &y))
+        return false;
+    for (const fm_design_term *term = design->term; term < design->term + design->terms; term++) {
+        const fm_mixed so_far = {.x = fm_rows(cohort->x, 0, term->first + term->columns),
+                                 .weight = cohort->response->curves.weight};
+        FM_SCRATCH(inner, scope);
+        fm_gls fit;
+        if (!fm_gls_fit(inner, &so_far, y, &fit))
+            return false;
+        if (fit.null.cols)
+            return fm_fail(scope, "%s: the term %s is collinear with %s; leave one of them out",
+                           cohort->response->sample->source, term->name,
+                           cohort->data->records.group.name);
+    }
+    return true;
+}
+
 static bool find_variances(fm_scope *scope, const fm_cohort *cohort, fm_response *response)
 {
     FM_SCRATCH(scratch, scope);
@@ -208,7 +252,7 @@ static bool find_variances(fm_scope *scope, const fm_cohort *cohort, fm_response
 static bool is_fixed_factor(const fm_cohort *cohort, size_t c)
 {
     return cohort->data->records.covariate[c].level &&
-           !cohort->data->formula->covariate[c].random_only;
+           !cohort->design.formula->covariate[c].random_only;
 }
 
 bool fm_add_random_curves(fm_scope *scope, fm_cohort *cohort, bool wanted)
@@ -227,6 +271,8 @@ bool fm_add_random_curves(fm_scope *scope, fm_cohort *cohort, bool wanted)
     for (size_t c = 0; records->group.name && !written && c < records->covariates; c++)
         mixed.own_level |= is_fixed_factor(cohort, c) &&
                            strcmp(records->covariate[c].name, records->group.name) == 0;
+    if (cohort->design.formula->absorbed && !centre_within_units(scope, cohort))
+        return false;
     if (written ? !read_terms(scope, cohort, &mixed)
                 : wanted && records->group.name && !add_default_term(scope, cohort, &mixed))
         return false;

@@ -8,7 +8,8 @@
 
 /* Gives each response its mixed model: with the formula's random terms, or else with a random curve
  * for each group if that is `wanted` and the design can identify its variance.  The variances of
- * curves that are not sparse are found here. */
+ * curves that are not sparse are found here.  If a factor was absorbed, the cohort's x is centred
+ * within its groups. */
 FM_MUST bool fm_add_random_curves(fm_scope *scope, fm_cohort *cohort, bool wanted);
 
 /* Reports the variance components of a response's own model, or of its series. */
