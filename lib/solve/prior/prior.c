@@ -1,0 +1,322 @@
+/* A term's coefficient functions have the estimates b ~ N(beta, N), and the prior N(0, C) with
+ *
+ *     C = g N + sum_s w_s diag(spectrum_s) + sum_a gamma_a v_a v_a'.
+ *
+ * The first part is Zellner's.  The second is stationary, with any falling spectrum.  The v_a are
+ * the heat kernels, which say where the signal lies and at what scale, and the noise's leading
+ * principal components: real effects often look like the subjects' differences, and without those
+ * they would be taken for noise.
+ *
+ * With W = (N + C)^-1 and alpha = W b, the marginal likelihood is level in the weight of a part C_j
+ * when alpha' C_j alpha = tr(W C_j), and the weight is multiplied by their ratio (MacKay, "Bayesian
+ * Interpolation"; Tipping, "Sparse Bayesian Learning and the Relevance Vector Machine").  The right
+ * side is the part's degrees of freedom.  For a v_a both sides are summed over those that overlap
+ * it.  The kernels are many, so there one more degree of freedom is charged, and a place that shows
+ * only noise soon has none.
+ *
+ * Terms have correlated errors, so alpha comes from the joint system.  Each W is that of its term
+ * alone, which is the least that the joint one can be, and so errs toward least squares. */
+#include "solve/prior/prior.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "base/parallel.h"
+
+/* The steps start from generous priors and are few: the likelihood's last gains fit the noise. */
+enum { STATIONARY_STEPS = 3, STEPS = 11 };
+
+enum { MOST_COMPONENTS = 32 };
+
+#define LEAST_EDF 1e-3 /* below which a vector is dropped */
+#define ROUNDING 1e-13 /* of C, added to its diagonal */
+
+/* Vectors of length 1 that have a variance each. */
+typedef struct {
+    fm_matrix vectors, overlap;
+    double *gamma, *edf; /* gamma_a v_a' W v_a */
+} family;
+
+enum { KERNELS, COMPONENTS, FAMILIES };
+
+typedef struct {
+    size_t first, count; /* its columns of the estimate */
+    double g, *w;
+    family family[FAMILIES];
+    fm_matrix noise, prior, inverse; /* N, C and W */
+} term;
+
+typedef struct {
+    const fm_heat *heat;
+    const fm_estimates *given;
+    term *term;
+    fm_matrix alpha;
+    size_t step;
+} learner;
+
+/* Each scale starts with an equal share of all that the estimates hold at its frequencies. */
+static bool open_term(fm_scope *scope, const learner *l, size_t t)
+{
+    const fm_estimates *given = l->given;
+    const fm_matrix spectra = l->heat->spectra;
+    const size_t modes = spectra.rows, from = given->first[t], columns = given->first[t + 1] - from;
+    term *own = &l->term[t];
+    *own = (term){.first = from * given->outputs,
+                  .count = columns * given->outputs,
+                  .g = 0.5,
+                  .w = FM_NEW(scope, double, spectra.cols)};
+    if (!own->w || !fm_zeros(scope, modes, modes, &own->noise) ||
+        !fm_zeros(scope, modes, modes, &own->prior) ||
+        !fm_zeros(scope, modes, modes, &own->inverse))
+        return false;
+    for (const fm_stratum *s = given->stratum; s < given->stratum + given->strata; s++)
+        for (size_t p = from; p < from + columns; p++)
+            if (s->columns.cols)
+                fm_add(own->noise, FM_AT(s->columns, p, p) / (double)columns, s->modes);
+            else
+                fm_add(own->noise, 1 / (double)columns,
+                       fm_block(s->modes, p * modes, p * modes, modes, modes));
+    for (size_t k = 0; k < modes; k++) {
+        const fm_matrix b = fm_block(given->estimate, k, own->first, 1, own->count);
+        const double power = fm_inner(b, b) / (double)own->count + FM_AT(own->noise, k, k);
+        for (size_t s = 0; s < spectra.cols; s++)
+            own->w[s] += power * FM_AT(spectra, k, s);
+    }
+    for (size_t s = 0; s < spectra.cols; s++)
+        own->w[s] /= fm_dot(modes, fm_col(spectra, s), fm_col(spectra, s)) * (double)spectra.cols;
+    return true;
+}
+
+/* The components are those of the terms' noises together.  Two overlap if their variances are
+ * alike: by the geometric mean of those over the arithmetic. */
+static bool open_families(fm_scope *scope, const learner *l)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t modes = l->alpha.rows, count = fm_min(modes, MOST_COMPONENTS);
+    term *const end = l->term + l->given->terms;
+    double *value = FM_NEW(scratch, double, modes);
+    fm_matrix all, overlap;
+    if (!value || !fm_zeros(scope, modes, modes, &all) || !fm_zeros(scope, count, count, &overlap))
+        return false;
+    for (const term *own = l->term; own < end; own++)
+        fm_add(all, 1 / fm_trace(own->noise), own->noise);
+    if (!fm_eigen(scratch, all, value))
+        return false;
+    for (size_t at = 0; at < count * count; at++) {
+        const double a = fmax(value[modes - count + at % count], ROUNDING);
+        const double b = fmax(value[modes - count + at / count], ROUNDING);
+        overlap.v[at] = 2 * sqrt(a * b) / (a + b);
+    }
+    for (term *own = l->term; own < end; own++) {
+        family *components = &own->family[COMPONENTS];
+        own->family[KERNELS] = (family){l->heat->kernels, .overlap = l->heat->overlap};
+        *components = (family){fm_cols(all, modes - count, count), .overlap = overlap};
+        for (family *f = own->family; f < own->family + FAMILIES; f++)
+            if (!(f->gamma = FM_NEW(scope, double, f->vectors.cols)) ||
+                !(f->edf = FM_NEW(scope, double, f->vectors.cols)))
+                return false;
+    }
+    return true;
+}
+
+static bool reweigh_family(fm_scope *scratch, fm_matrix alpha, const family *f, double charge)
+{
+    const size_t size = f->vectors.cols;
+    const double count = (double)alpha.cols;
+    double *found = FM_NEW(scratch, double, size);
+    if (!found)
+        return false;
+    for (size_t a = 0; a < size; a++)
+        for (size_t c = 0; f->gamma[a] > 0 && c < alpha.cols; c++) {
+            const double q = fm_dot(alpha.rows, fm_col(f->vectors, a), fm_col(alpha, c));
+            found[a] += f->gamma[a] * q * q;
+        }
+    for (size_t a = 0; a < size; a++) {
+        if (f->gamma[a] == 0)
+            continue;
+        const double *near = fm_col(f->overlap, a);
+        const double ratio =
+            fm_dot(size, near, found) / (count * fm_dot(size, near, f->edf) + charge);
+        f->gamma[a] *= ratio * f->edf[a] * count < LEAST_EDF ? 0 : ratio;
+    }
+    return true;
+}
+
+/* One step for the weights, from alpha and W. */
+static bool reweigh(fm_scope *scratch, const learner *l, term *own)
+{
+    const fm_heat *heat = l->heat;
+    const fm_matrix alpha = fm_cols(l->alpha, own->first, own->count);
+    const double count = (double)own->count;
+    fm_matrix error;
+    if (!fm_product(scratch, "NN", own->noise, alpha, &error) ||
+        !reweigh_family(scratch, alpha, &own->family[KERNELS], 1) ||
+        !reweigh_family(scratch, alpha, &own->family[COMPONENTS], 0))
+        return false;
+    own->g *= fm_inner(alpha, error) / (count * fm_inner(own->inverse, own->noise));
+    for (size_t s = 0; s < heat->spectra.cols; s++) {
+        double found = 0, expected = 0;
+        for (size_t k = 0; k < alpha.rows; k++) {
+            const fm_matrix row = fm_rows(alpha, k, 1);
+            found += FM_AT(heat->spectra, k, s) * fm_inner(row, row);
+            expected += FM_AT(heat->spectra, k, s) * FM_AT(own->inverse, k, k) * count;
+        }
+        own->w[s] *= found / expected;
+    }
+    if (l->step != STATIONARY_STEPS)
+        return true;
+
+    /* A scale's kernels start by sharing its weight, and a component with its estimate's variance.
+     */
+    for (size_t s = 0; s < heat->spectra.cols; s++) {
+        const size_t size = heat->first[s + 1] - heat->first[s];
+        fm_fill(fm_view(own->family[KERNELS].gamma + heat->first[s], size, 1),
+                own->w[s] / (double)size);
+    }
+    const family *components = &own->family[COMPONENTS];
+    if (!fm_product(scratch, "NN", own->inverse, components->vectors, &error))
+        return false;
+    for (size_t a = 0; a < error.cols; a++)
+        components->gamma[a] =
+            1 / fm_dot(error.rows, fm_col(components->vectors, a), fm_col(error, a));
+    return true;
+}
+
+/* Finds C, W and the vectors' degrees of freedom from the weights. */
+static bool assemble(fm_scope *scratch, const fm_heat *heat, term *own)
+{
+    const size_t modes = own->noise.rows;
+    const family *const end = own->family + FAMILIES;
+    size_t used = 0;
+    fm_matrix root;
+    for (const family *f = own->family; f < end; f++)
+        for (size_t a = 0; a < f->vectors.cols; a++)
+            used += f->gamma[a] > 0;
+    double **edf = FM_NEW(scratch, double *, used);
+    if (!edf || !fm_zeros(scratch, modes, used, &root))
+        return false;
+    used = 0;
+    for (const family *f = own->family; f < end; f++)
+        for (size_t a = 0; a < f->vectors.cols; a++) {
+            f->edf[a] = 0;
+            if (f->gamma[a] == 0)
+                continue;
+            fm_axpy(modes, sqrt(f->gamma[a]), fm_col(f->vectors, a), fm_col(root, used));
+            edf[used++] = &f->edf[a];
+        }
+    fm_assign(own->prior, own->noise);
+    fm_syrk(scratch, FM_AS_IS, 1, root, own->g, own->prior);
+    const double least = ROUNDING * fm_trace(own->prior);
+    for (size_t k = 0; k < modes; k++) {
+        FM_AT(own->prior, k, k) += least;
+        for (size_t s = 0; s < heat->spectra.cols; s++)
+            FM_AT(own->prior, k, k) += own->w[s] * FM_AT(heat->spectra, k, s);
+    }
+
+    fm_assign(own->inverse, own->noise);
+    fm_add(own->inverse, 1, own->prior);
+    if (!fm_cholesky(scratch, own->inverse))
+        return false;
+    fm_solve_left(scratch, FM_AS_IS, own->inverse, root);
+    for (size_t i = 0; i < used; i++)
+        *edf[i] = fm_dot(modes, fm_col(root, i), fm_col(root, i));
+    return fm_cholesky_invert(scratch, own->inverse);
+}
+
+static bool step_terms(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const learner *l = context;
+    bool ok = true;
+    for (term *own = l->term + begin; ok && own < l->term + end; own++)
+        ok = (!l->step || reweigh(scratch, l, own)) && assemble(scratch, l->heat, own);
+    return ok;
+}
+
+/* to += factor times the covariance of all the estimates, times x. */
+static void add_noise(fm_scope *scope, const fm_estimates *given, double factor, fm_matrix x,
+                      fm_matrix work, fm_matrix to)
+{
+    const size_t rows = x.rows * given->outputs, columns = x.cols / given->outputs;
+    for (const fm_stratum *s = given->stratum; s < given->stratum + given->strata; s++) {
+        if (!s->columns.cols) {
+            fm_gemm(scope, "NN", factor, s->modes, fm_view(x.v, rows * columns, 1), 1,
+                    fm_view(to.v, rows * columns, 1));
+            continue;
+        }
+        fm_gemm(scope, "NT", 1, fm_view(x.v, rows, columns), s->columns, 0,
+                fm_view(work.v, rows, columns));
+        fm_gemm(scope, "NN", factor, s->modes, work, 1, to);
+    }
+}
+
+/* Solves (noise + priors) alpha = b, by conjugate gradients with the terms' own W as the
+ * preconditioner.  The residual is then measured in standard errors. */
+static bool solve_jointly(fm_scope *scope, const learner *l)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_estimates *given = l->given;
+    const term *end = l->term + given->terms;
+    fm_matrix r, z, p, image, work;
+    if (!fm_clone(scratch, given->estimate, &r) || !fm_zeros(scratch, r.rows, r.cols, &z) ||
+        !fm_zeros(scratch, r.rows, r.cols, &p) || !fm_zeros(scratch, r.rows, r.cols, &image) ||
+        !fm_zeros(scratch, r.rows, r.cols, &work))
+        return false;
+    fm_fill(l->alpha, 0);
+    double last = INFINITY;
+    for (size_t i = 0; i < 10 * r.rows * r.cols; i++) {
+        for (const term *t = l->term; t < end; t++)
+            fm_gemm(scratch, "NN", 1, t->inverse, fm_cols(r, t->first, t->count), 0,
+                    fm_cols(z, t->first, t->count));
+        const double size = fm_inner(r, z);
+        if (!(size > 1e-14))
+            break;
+        fm_scale(p, size / last);
+        fm_add(p, 1, z);
+        last = size;
+        for (const term *t = l->term; t < end; t++)
+            fm_gemm(scratch, "NN", 1, t->prior, fm_cols(p, t->first, t->count), 0,
+                    fm_cols(image, t->first, t->count));
+        add_noise(scratch, given, 1, p, work, image);
+        const double length = size / fm_inner(p, image);
+        fm_add(l->alpha, length, p);
+        fm_add(r, -length, image);
+    }
+    return true;
+}
+
+bool fm_learn_prior(fm_scope *scope, const fm_heat *heat, const fm_estimates *given,
+                    fm_posterior *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix b = given->estimate;
+    learner l = {.heat = heat, .given = given, .term = FM_NEW(scratch, term, given->terms)};
+    fm_matrix work;
+    *out = (fm_posterior){.prior = FM_NEW(scope, fm_matrix, given->terms),
+                          .edf = FM_NEW(scope, double, given->terms),
+                          .kept = FM_NEW(scope, double, given->terms)};
+    bool ok = l.term && out->prior && out->edf && out->kept && fm_clone(scope, b, &out->mean) &&
+              fm_zeros(scratch, b.rows, b.cols, &l.alpha) &&
+              fm_zeros(scratch, b.rows, b.cols, &work);
+    for (size_t t = 0; ok && t < given->terms; t++)
+        ok = open_term(scratch, &l, t);
+    ok = ok && open_families(scratch, &l);
+    for (; ok && l.step <= STEPS; l.step++)
+        ok = fm_parallel(scratch, given->terms, 1, step_terms, &l) && solve_jointly(scratch, &l);
+    if (!ok)
+        return false;
+
+    /* The mean is C alpha, and b - N alpha is the same with less rounding error. */
+    add_noise(scratch, given, -1, l.alpha, work, out->mean);
+    for (size_t t = 0; t < given->terms; t++) {
+        const term *own = &l.term[t];
+        fm_matrix lost;
+        if (!fm_clone(scope, own->prior, &out->prior[t]) ||
+            !fm_product(scratch, "NN", own->inverse, own->noise, &lost))
+            return false;
+        out->edf[t] = (double)own->count * ((double)b.rows - fm_trace(lost));
+        out->kept[t] = (double)own->count * (fm_trace(own->noise) - fm_inner(own->noise, lost));
+        fm_free(scratch, lost.v);
+    }
+    return true;
+}

@@ -1,0 +1,107 @@
+/* Independent rows make one stratum: (X'WX)^-1 times the covariance of a residual curve.
+ *
+ * Groups differ from each other in other ways than their rows do, and have their own slopes whether
+ * or not the model says so.  So the whitened columns are made orthonormal, each moving as little as
+ * it can (Lowdin, "On the Non-Orthogonality Problem"), and each term gets a stratum from the
+ * scatter of the groups' scores along its own columns.  The rows' covariance counts as one more
+ * group, which decides where the groups say nothing, as of their own levels. */
+#include "solve/prior/strata.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "base/factor.h"
+#include "solve/prior/noise.h"
+
+/* The symmetric solve, but for each term's scale, for which q = solve' x has orthonormal rows. */
+static bool orthonormalise(fm_scope *scope, const fm_estimates *e, fm_matrix x, fm_matrix *solve)
+{
+    FM_SCRATCH(scratch, scope);
+    double *length = FM_NEW(scratch, double, x.rows), *value = FM_NEW(scratch, double, x.rows);
+    fm_matrix a;
+    if (!length || !value || !fm_product(scratch, "NT", x, x, &a))
+        return false;
+    for (size_t t = 0; t < e->terms; t++) {
+        const size_t first = e->first[t], count = e->first[t + 1] - first;
+        const double square = fm_trace(fm_block(a, first, first, count, count)) / (double)count;
+        fm_fill(fm_view(length + first, count, 1), sqrt(square));
+    }
+    for (size_t at = 0; at < a.rows * a.cols; at++)
+        a.v[at] /= length[at % a.rows] * length[at / a.rows];
+    if (!fm_eigen(scratch, a, value))
+        return false;
+    for (size_t k = 0; k < a.cols; k++)
+        fm_scale(fm_cols(a, k, 1), pow(fmax(value[k], 1e-14), -0.25));
+    if (!fm_product(scope, "NT", a, a, solve))
+        return false;
+    for (size_t p = 0; p < a.rows; p++)
+        fm_scale(fm_rows(*solve, p, 1), 1 / length[p]);
+    return true;
+}
+
+/* Turns the rows' covariance `noise` into that along `own`, which are some of the rows of q. */
+static bool between_groups(fm_scope *scope, const fm_partition *groups, fm_matrix q, fm_matrix own,
+                           fm_matrix residuals, fm_matrix noise)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix scores, fitted;
+    double expected = 0, spread = 0;
+    if (!fm_zeros(scratch, residuals.rows, own.rows * groups->count, &scores) ||
+        !fm_zeros(scratch, q.rows, own.rows, &fitted))
+        return false;
+    for (size_t g = 0; g < groups->count; g++) {
+        double square = 0;
+        fm_fill(fitted, 0);
+        for (size_t m = 0; m < fm_part_size(groups, g); m++)
+            for (size_t c = 0, i = fm_part(groups, g)[m]; c < own.rows; c++) {
+                const double share = FM_AT(own, c, i);
+                fm_axpy(scores.rows, share, fm_col(residuals, i), fm_col(scores, g * own.rows + c));
+                fm_axpy(q.rows, share, fm_col(q, i), fm_col(fitted, c));
+                square += share * share;
+            }
+        /* A score's expected square, in units of the noise, is what the fit leaves of `square`. */
+        expected += square - fm_inner(fitted, fitted);
+        spread += (square - fm_inner(fitted, fitted)) * square;
+    }
+    if (expected < 1e-6)
+        return true;
+    const size_t outputs = residuals.rows / noise.rows;
+    const double df = expected * expected / spread; /* Satterthwaite's */
+    fm_scale(noise, (double)outputs);
+    fm_syrk(scope, FM_AS_IS, df / expected, fm_recut(scores, noise.rows), 1, noise);
+    return fm_noise_covariance(scope, (df + 1) * (double)outputs, noise);
+}
+
+bool fm_noise_strata(fm_scope *scope, const fm_mixed *mixed, fm_matrix residuals, fm_estimates *e)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_partition *groups = &mixed->units;
+    const size_t modes = residuals.rows / e->outputs;
+    const bool grouped = groups->count < residuals.cols;
+    fm_stratum *stratum = FM_NEW(scope, fm_stratum, e->terms);
+    fm_matrix x, solve, q, rows;
+    if (!stratum || !fm_clone(scratch, mixed->x, &x) || !fm_whiten(scope, mixed, NULL, x, NULL) ||
+        !fm_whiten(scope, mixed, NULL, residuals, NULL) || !orthonormalise(scratch, e, x, &solve) ||
+        !fm_product(scratch, "TN", solve, x, &q) || !fm_zeros(scope, modes, modes, &rows))
+        return false;
+    fm_syrk(scope, FM_AS_IS, 1, fm_recut(residuals, modes), 0, rows);
+    if (!fm_noise_covariance(scope, (double)((x.cols - x.rows) * e->outputs), rows))
+        return false;
+    e->stratum = stratum;
+    e->strata = grouped ? e->terms : 1;
+    stratum->modes = rows;
+    if (!grouped)
+        return fm_product(scope, "NT", solve, solve, &stratum->columns);
+
+    for (size_t t = 0; t < e->terms; t++) {
+        const size_t first = e->first[t], count = e->first[t + 1] - first;
+        const fm_matrix part = fm_cols(solve, first, count);
+        if (!fm_product(scope, "NT", part, part, &stratum[t].columns) ||
+            !fm_clone(scope, rows, &stratum[t].modes) ||
+            (count + 1 < groups->count &&
+             !between_groups(scope, groups, q, fm_rows(q, first, count), residuals,
+                             stratum[t].modes)))
+            return false;
+    }
+    return true;
+}

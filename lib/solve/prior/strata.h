@@ -1,0 +1,13 @@
+/* The covariance of least squares' estimates, from the residual curves. */
+#ifndef FM_SOLVE_PRIOR_STRATA_H
+#define FM_SOLVE_PRIOR_STRATA_H
+
+#include "solve/grid/mixed.h"
+#include "solve/prior/prior.h"
+
+/* Sets the strata of estimates whose terms are set.  `residuals` has a column for each row of the
+ * model, with the modes of each output in turn.  It is overwritten. */
+FM_MUST bool fm_noise_strata(fm_scope *scope, const fm_mixed *mixed, fm_matrix residuals,
+                             fm_estimates *estimates);
+
+#endif
