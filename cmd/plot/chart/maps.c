@@ -51,6 +51,23 @@ static bool add_map(fm_scope *scope, const mapping *a, const char *title, const 
             fm_add_key(scope, a->figure, (fm_key){a->set->significant, mark.kind, FM_INK, true}));
 }
 
+/* The last map's scale reaches at least as far as its bands do on average, so that an effect which
+ * is small beside its error is pale. */
+static void allow_for_bands(const mapping *a, const fm_series *series, size_t count)
+{
+    fm_plot_panel *panel = &a->figure->panel[a->figure->panels - 1];
+    double width = 0, points = 0;
+    for (const fm_series *s = series; s < series + count; s++)
+        for (size_t i = 0; i < s->count; i++)
+            if (isfinite(s->upper[i] - s->lower[i])) {
+                width += s->upper[i] - s->lower[i];
+                points++;
+            }
+    if (width > 0 && a->family->nature == FM_EFFECT)
+        panel->z.limits = fm_extent_centred(fm_extent_with((fm_extent){0, width / points / 2},
+                                                           panel->mark->value, panel->mark->count));
+}
+
 /* Gives one scale to those maps, from panel `first` on, that have the same label. */
 static void share_scales(const mapping *a, size_t first)
 {
@@ -111,8 +128,11 @@ static bool show_outward(fm_scope *scope, const mapping *a)
         for (size_t j = 0; j < 3; j++)
             outward[i] +=
                 FM_AT(normals, j, i) * (output[j].y[i] - shape * FM_AT(mesh->vertices, j, i));
-    return add_map(scope, a, a->family->term, shape ? "outward from the mesh" : "outward", outward,
-                   NULL);
+    if (!add_map(scope, a, a->family->term, shape ? "outward from the mesh" : "outward", outward,
+                 NULL))
+        return false;
+    allow_for_bands(a, output, 3);
+    return true;
 }
 
 static bool show_on_points(fm_scope *scope, const mapping *a)
@@ -129,6 +149,7 @@ static bool show_on_points(fm_scope *scope, const mapping *a)
                      fm_series_title(scope, family->term, family->count > 1 ? s->task : ""),
                      fm_series_label(scope, a->set, s->task), s->y, s->margin))
             return false;
+        allow_for_bands(a, s, 1);
     }
     return true;
 }
