@@ -139,6 +139,37 @@ bool fm_bspline_default(fm_scope *scope, fm_matrix positions, size_t size, fm_ba
     return set_functions(scope, out, order, fm_min(USUAL_DERIVATIVE, order - 1));
 }
 
+/* The fraction of the interval at which lies the k-th of `size` evenly ranked positions. */
+static double quantile(fm_matrix positions, size_t k, size_t size)
+{
+    const size_t rank = k * (positions.cols - 1), j = rank / (size - 1);
+    const double share = (double)(rank % (size - 1)) / (double)(size - 1);
+    return (1 - share) * fraction_at(positions, j) +
+           (share > 0 ? share * fraction_at(positions, j + 1) : 0);
+}
+
+/* Cubics, with de Boor's "not-a-knot" ends.  They would overshoot in a gap that is much longer than
+ * the next, so then the pieces are straight. */
+bool fm_bspline_resolving(fm_scope *scope, fm_matrix positions, size_t most, fm_basis *out)
+{
+    const size_t size = fm_min(most, positions.cols);
+    size_t order = size < 4 ? 2 : 4;
+    for (size_t k = 1; k + 1 < size; k++) {
+        const double here = quantile(positions, k, size);
+        const double ratio =
+            (quantile(positions, k + 1, size) - here) / (here - quantile(positions, k - 1, size));
+        order = ratio > 0.4 && ratio < 2.5 ? order : 2;
+    }
+    *out = fm_basis_blank(&fm_bspline_type);
+    if (!fm_interval_set(scope, out, FM_AT(positions, 0, 0),
+                         FM_AT(positions, 0, positions.cols - 1)) ||
+        !fm_interval_cut(scope, out, size - order + 1))
+        return false;
+    for (size_t p = 1; p < out->pieces; p++)
+        out->breaks[p] = quantile(positions, p + order / 2 - 1, size);
+    return set_functions(scope, out, order, 1);
+}
+
 static bool build(fm_scope *scope, fm_recipe *recipe, fm_basis *basis)
 {
     size_t order = USUAL_ORDER;

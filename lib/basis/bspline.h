@@ -11,4 +11,8 @@ FM_MUST bool fm_bspline(fm_scope *scope, double from, double to, size_t size, si
 /* The default for data at ascending positions, a column for each. */
 FM_MUST bool fm_bspline_default(fm_scope *scope, fm_matrix positions, size_t size, fm_basis *out);
 
+/* One for each of the ascending positions, up to `most`, with knots that follow them and the first
+ * derivative as the penalty. */
+FM_MUST bool fm_bspline_resolving(fm_scope *scope, fm_matrix positions, size_t most, fm_basis *out);
+
 #endif

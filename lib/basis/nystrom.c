@@ -49,26 +49,38 @@ static void forget_distances(const double *mass, size_t count, double *distance)
         distance[j] = mass[j] > 0 ? INFINITY : 0;
 }
 
-bool fm_landmarks(fm_scope *scope, fm_matrix points, const double *mass, size_t most,
-                  fm_matrix *out)
+size_t *fm_spread_points(fm_scope *scope, fm_matrix points, const double *mass, size_t most,
+                         size_t *count)
 {
     FM_SCRATCH(scratch, scope);
     double *distance = FM_NEW(scratch, double, points.cols);
     double *centroid = FM_NEW(scratch, double, points.rows);
-    fm_matrix chosen;
-    if (!distance || !centroid || !fm_zeros(scratch, points.rows, most, &chosen))
-        return false;
+    size_t *chosen = FM_NEW(scope, size_t, most);
+    if (!distance || !centroid || !chosen)
+        return NULL;
     for (size_t j = 0; j < points.cols; j++)
         fm_axpy(points.rows, mass[j], fm_col(points, j), centroid);
+    fm_scale(fm_view(centroid, points.rows, 1), 1 / fm_sum(points.cols, mass));
     forget_distances(mass, points.cols, distance);
-    size_t next = farthest(points, centroid, distance), count = 0;
+    size_t next = farthest(points, centroid, distance);
     forget_distances(mass, points.cols, distance);
-    for (; count < most && next != FM_NONE; count++) {
-        fm_assign(fm_cols(chosen, count, 1), fm_cols(points, next, 1));
+    for (*count = 0; *count < most && next != FM_NONE; ++*count) {
+        chosen[*count] = next;
         next = farthest(points, fm_col(points, next), distance);
     }
-    return count < 2 ? fm_fail(scope, "a basis needs two or more distinct points")
-                     : fm_transposed(scope, fm_cols(chosen, 0, count), out);
+    return chosen;
+}
+
+bool fm_landmarks(fm_scope *scope, fm_matrix points, const double *mass, size_t most,
+                  fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    size_t count;
+    const size_t *chosen = fm_spread_points(scratch, points, mass, most, &count);
+    if (chosen && count < 2)
+        return fm_fail(scope, "a basis needs two or more distinct points");
+    return chosen && fm_pick_cols(scratch, points, chosen, count, &points) &&
+           fm_transposed(scope, points, out);
 }
 
 /* Pivots among the landmarks until only rounding error is left.  The factor has a row for each

@@ -11,8 +11,13 @@ typedef struct {
     fm_matrix centres, weights;
 } fm_kernel_sum;
 
-/* At most `most` distinct points of positive mass, spread evenly, as rows: each is the farthest
- * from those before it.  The choice does not depend on the points' order, origin or units. */
+/* The numbers of at most `most` distinct points of positive mass, spread evenly: each is the
+ * farthest from those before it.  The choice does not depend on the points' order, origin or units.
+ */
+FM_MUST size_t *fm_spread_points(fm_scope *scope, fm_matrix points, const double *mass, size_t most,
+                                 size_t *count);
+
+/* Those points themselves, as rows. */
 FM_MUST bool fm_landmarks(fm_scope *scope, fm_matrix points, const double *mass, size_t most,
                           fm_matrix *out);
 

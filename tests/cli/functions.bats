@@ -79,18 +79,21 @@ bands() {
     fmtr-basis -t bspline -k 6 -p from=1,to=24 -o spline.npz
     fmtr-basis -t matern -k 8 -p from=1,to=24,nu=1.5 -o matern.npz
     set -- -b spline.npz -b matern.npz 'y(t) + z(t) ~ age' data.csv
-    fmtr-gcv "$@" > tuning.csv
+    fmtr-gcv -c gcv "$@" > tuning.csv
     head -1 tuning.csv | grep -q 'lambda.age.y,.*basis.z'
+    same_table 1e-9 <(bands -p @tuning.csv "$@") <(bands -c gcv "$@")
+    fmtr-gcv "$@" > tuning.csv
+    head -1 tuning.csv | grep -q '^basis.y,basis.z,edf'
     same_table 1e-9 <(bands -p @tuning.csv "$@") <(bands "$@")
 }
 
 @test "a coarse grid does not tune a kernel to spikes" {
     fmtr-sim -p setting=3,subjects=150,points=5 -o . matern
     fmtr-basis -t matern -k 30 -o basis.npz nodes.csv
-    fmtr-fit -b basis.npz -o model.npz 'y(u) ~ x - 1' data.csv
+    fmtr-fit -c gcv -b basis.npz -o model.npz 'y(u) ~ x - 1' data.csv
     holds "$(fact rho model.npz) > 0.3"
     fmtr-sim -s 140 -p setting=4,subjects=150,points=25 -o . matern
-    fmtr-basis -t matern -k 30 nodes.csv | fmtr-fit -b - -o model.npz 'y(u, v) ~ x - 1' data.csv
+    fmtr-basis -t matern -k 30 nodes.csv | fmtr-fit -c gcv -b - -o model.npz 'y(u, v) ~ x - 1' data.csv
     holds "$(fact rho model.npz) > 0.8"
 }
 

@@ -90,8 +90,9 @@ lengthen() {
     tr , '\n' < values.csv | awk '{ print $1 "," 2 * $1 }' | npy False '10, 6, 2' > c.npy
     transpose values.csv | tr , '\n' > first
     awk '{ print 2 * $1 }' first | cat first - | npy True '10, 6, 2' > fortran.npy
-    coefficients -m x=c.npy people.csv > both.csv
-    coefficients -m x=fortran.npy people.csv | cmp - both.csv
+    coefficients -c gcv wide.csv > expected.csv
+    coefficients -c gcv -m x=c.npy people.csv > both.csv
+    coefficients -c gcv -m x=fortran.npy people.csv | cmp - both.csv
     sed '/,x_2,/d; s/,x_1,/,x,/' both.csv > found.csv
     same_table 1e-6 found.csv expected.csv
 }

@@ -5,6 +5,7 @@
 #include "base/blas.h"
 #include "model/function/fitted.h"
 #include "model/function/gather.h"
+#include "model/function/learn.h"
 #include "model/function/random.h"
 #include "model/function/tune.h"
 #include "model/function/unpenalised.h"
@@ -84,28 +85,10 @@ static bool find_objective(fm_scope *scope, const fm_tuned *tuned, fm_matrix coe
     return true;
 }
 
-static bool finish(fm_scope *scope, const fm_tuned *tuned, fm_fitted_function *fit,
-                   double *objective)
+/* Moves the remainder from the sample's points to the fit's. */
+static bool place_fit(fm_scope *scope, const fm_sample *sample, fm_fitted_function *fit)
 {
-    const fm_stage *stage = tuned->stage;
-    const fm_template *template = &stage->template;
-    const fm_sample *sample = stage->response->sample;
-    const size_t columns = stage->cohort->design.columns, outputs = sample->outputs;
     size_t *site;
-    *fit = (fm_fitted_function){.outputs = outputs,
-                                .basis = stage->basis,
-                                .carrier = FM_COPY(scope, double, template->carrier, columns),
-                                .level = FM_COPY(scope, double, template->level, outputs),
-                                .extrapolates = !stage->cohort->by_default};
-    if (!fit->carrier || !fit->level ||
-        !fm_regression_solve(scope, &stage->regression, tuned->lambda, &fit->coefficients) ||
-        !find_objective(scope, tuned, fit->coefficients, objective) ||
-        !fm_zeros(scope, columns * outputs, sample->points, &fit->remainder))
-        return false;
-    for (size_t p = 0; p < columns; p++)
-        if (fit->carrier[p] != 0)
-            fm_add(fm_rows(fit->remainder, p * outputs, outputs), fit->carrier[p],
-                   template->detail);
     return fm_sample_place(scope, sample, &fit->basis, &site) &&
            fm_relocate(scope, site, fit->basis.points, 0, &fit->remainder) &&
            (site || fm_clone(scope, sample->positions, &fit->positions)) &&
@@ -113,15 +96,42 @@ static bool finish(fm_scope *scope, const fm_tuned *tuned, fm_fitted_function *f
             fm_no_fit(scope, "%s: the fit of %s is not finite", sample->source, sample->name));
 }
 
-static bool add_bands(fm_scope *scope, const fm_tuned *tuned, fm_fitted_function *fit,
-                      fm_model *model)
+/* The paper's estimator, which has an `objective`. */
+static bool fit_penalised(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
+                          fm_fitted_function *fit, fm_fit_record *out, double *objective)
 {
-    fm_stage *stage = tuned->stage;
-    fm_scope_release(&stage->fit_scope); /* the residuals' scores make room */
+    fm_tuned tuned;
+    if (!fm_tune_response(scope, cohort, response, &tuned))
+        return false;
+    fm_stage *stage = tuned.stage;
+    const fm_template *template = &stage->template;
+    const size_t columns = cohort->design.columns, outputs = response->sample->outputs;
+    *fit = (fm_fitted_function){.outputs = outputs,
+                                .basis = stage->basis,
+                                .carrier = FM_COPY(scope, double, template->carrier, columns),
+                                .level = FM_COPY(scope, double, template->level, outputs),
+                                .extrapolates = !cohort->by_default};
+    if (!fit->carrier || !fit->level ||
+        !fm_regression_solve(scope, &stage->regression, tuned.lambda, &fit->coefficients) ||
+        !find_objective(scope, &tuned, fit->coefficients, objective) ||
+        !fm_zeros(scope, columns * outputs, response->sample->points, &fit->remainder))
+        return false;
+    for (size_t p = 0; p < columns; p++)
+        if (fit->carrier[p] != 0)
+            fm_add(fm_rows(fit->remainder, p * outputs, outputs), fit->carrier[p],
+                   template->detail);
+    fm_scope_release(&stage->fit_scope); /* the residuals' scores make room for the bands */
     stage->regression.curves = stage->curves;
-    return (fm_curves_share_points(stage->curves) || thin_positions(scope, fit)) &&
-           fm_find_bands(scope, stage->cohort, stage->response, &stage->regression,
-                         fm_trace_best(&tuned->trace).edf, fit, model);
+    *out = (fm_fit_record){tuned.trace, &stage->regression};
+    return true;
+}
+
+static bool add_bands(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+                      const fm_fit_record *record, fm_fitted_function *fit, fm_model *model)
+{
+    return (fm_curves_share_points(&response->curves) || thin_positions(scope, fit)) &&
+           fm_find_bands(scope, cohort, response, record->regression,
+                         fm_trace_best(&record->trace).edf, fit, model);
 }
 
 /* Adds another function's trace: each table's rows, beside the other's best. */
@@ -166,7 +176,7 @@ static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_search_
         ok = isnan(trace->row[j]) || fm_model_add_fact(scope, model, trace->name[j], trace->row[j]);
     return ok && fm_model_add_fact(scope, model, "edf", best.edf) &&
            fm_model_add_fact(scope, model, "score", best.score) &&
-           fm_model_add_fact(scope, model, "objective", objective) &&
+           (isnan(objective) || fm_model_add_fact(scope, model, "objective", objective)) &&
            fm_model_add_fact(scope, model, "converged", 1);
 }
 
@@ -175,19 +185,22 @@ static bool fit_cohort(fm_scope *scope, const fm_cohort *cohort, fm_model *model
 {
     fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, cohort->responses);
     fm_model components = {0};
-    double total = 0, objective;
+    double total = 0, objective = NAN;
     model->design = cohort->design;
-    if (!fit)
+    if (!fit || !fm_check_parameters(scope, cohort))
         return false;
+    const bool learned = fm_learns_prior(cohort), errors = !cohort->data->records.held;
     for (size_t f = 0; f < cohort->responses; f++) {
-        fm_tuned tuned;
-        if (!fm_tune_response(scope, cohort, &cohort->response[f], &tuned) ||
-            !finish(scope, &tuned, &fit[f], &objective) ||
-            (!cohort->data->records.held && !add_bands(scope, &tuned, &fit[f], &components)) ||
-            (f && !join_trials(scope, trace, &tuned.trace)))
+        fm_response *response = &cohort->response[f];
+        fm_fit_record record;
+        if (!(learned ? fm_learn_response(scope, cohort, response, errors, &fit[f], &record)
+                      : fit_penalised(scope, cohort, response, &fit[f], &record, &objective)) ||
+            !place_fit(scope, response->sample, &fit[f]) ||
+            (errors && !add_bands(scope, cohort, response, &record, &fit[f], &components)) ||
+            (f && !join_trials(scope, trace, &record.trace)))
             return false;
         if (!f)
-            *trace = tuned.trace;
+            *trace = record.trace;
         total += objective;
     }
     if (cohort->response->mixed.terms && !cohort->data->formula->randoms) {

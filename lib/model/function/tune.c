@@ -179,9 +179,12 @@ static fm_tuner tuner_of(const fm_cohort *cohort, const fm_response *response, f
                       NULL};
 }
 
-static bool check_names(fm_scope *scope, const fm_cohort *cohort, size_t *lambda_of)
+bool fm_check_parameters(fm_scope *scope, const fm_cohort *cohort)
 {
     FM_SCRATCH(scratch, scope);
+    size_t *lambda_of = FM_NEW(scratch, size_t, cohort->design.columns);
+    if (!lambda_of)
+        return false;
     for (const fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++) {
         const fm_tuner tuner = tuner_of(cohort, r, &(fm_bases){0});
         if (!name_lambdas(scratch, cohort, r->sample->name, &(fm_hypers){0}, lambda_of) ||
@@ -207,7 +210,6 @@ bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *res
     tuner.engine = &t;
     *out = (fm_tuned){.term = t.lambda_of, .lambda = t.lambda};
     if (!t.lambda_of || !t.lambda ||
-        (response == cohort->response && !check_names(scope, cohort, t.lambda_of)) ||
         !name_lambdas(scope, cohort, response->sample->name, &t.lambdas, t.lambda_of) ||
         !fm_tuner_run(scope, &tuner, &out->trace))
         return false;

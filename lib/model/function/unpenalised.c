@@ -32,6 +32,21 @@ static bool open_series(fm_scope *scope, const fm_cohort *cohort, const fm_respo
                           cohort->rows, fm_min(size, regression->frame.t.cols), out);
 }
 
+bool fm_subjects_series(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+                        const fm_regression *regression, fm_series *out)
+{
+    fm_response random = *response;
+    fm_random_effect own = {.groups = cohort->subjects};
+    if (!response->mixed.terms) {
+        random.mixed.terms = 1;
+        random.mixed.term = &own;
+        if (!fm_zeros(scope, 1, cohort->count, &own.z) || !fm_zeros(scope, 1, 1, &own.root))
+            return false;
+        fm_fill(own.z, 1);
+    }
+    return open_series(scope, cohort, &random, regression, 0, out);
+}
+
 /* The penalised fit weighs a value by w_i / m_i.  `subject` gives each row's i, or is NULL. */
 static bool weigh_as_penalised(fm_scope *scope, const fm_curves *curves, const size_t *subject,
                                fm_mixed *mixed)
@@ -126,8 +141,8 @@ static bool bound_points(fm_scope *scope, const fm_cohort *cohort, const fm_resp
     fm_uncertainty *u = &fit->uncertainty;
     fm_matrix field, each;
     size_t *site;
-    if (!fm_pointwise_fit(scope, &response->mixed, response->curves.observed, cohort->rows,
-                          wanted) ||
+    if ((!u->shift.cols && !fm_pointwise_fit(scope, &response->mixed, response->curves.observed,
+                                             cohort->rows, wanted)) ||
         !fm_fitted_field(scratch, fit, response->sample, &field) ||
         !fm_zeros(scratch, u->shift.rows, u->shift.cols, &each) ||
         !fm_sample_place(scratch, response->sample, &fit->basis, &site))

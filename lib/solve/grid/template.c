@@ -7,8 +7,7 @@
 
 #include "base/blas.h"
 
-static bool find_carrier(fm_scope *scope, const fm_regression *regression, double *carrier,
-                         bool *found)
+bool fm_find_carrier(fm_scope *scope, const fm_regression *regression, double *carrier, bool *found)
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = regression->curves;
@@ -121,7 +120,7 @@ bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t u
     *out = (fm_template){.carrier = FM_NEW(scope, double, regression->x.rows),
                          .level = FM_NEW(scope, double, outputs)};
     if (!out->carrier || !out->level || !fm_zeros(scope, outputs, points, &out->detail) ||
-        (wanted && !find_carrier(scope, regression, out->carrier, &wanted)) ||
+        (wanted && !fm_find_carrier(scope, regression, out->carrier, &wanted)) ||
         (wanted && !fm_curves_centre(scope, curves)))
         return false;
     for (size_t l = 0; wanted && l < outputs; l++)

@@ -11,6 +11,10 @@ typedef struct {
     fm_matrix detail; /* outputs by points */
 } fm_template;
 
+/* Sets a carrier that is 0 at first, if the covariates span a constant. */
+FM_MUST bool fm_find_carrier(fm_scope *scope, const fm_regression *regression, double *carrier,
+                             bool *found);
+
 /* Makes the template the reference of the regression's `curves`.  It is zero unless `wanted`, and
  * unless the covariates span a constant.  `filled` is what remains, filled from the pilot. */
 FM_MUST bool fm_template_take(fm_scope *scope, const fm_regression *regression, size_t units,

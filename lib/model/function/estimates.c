@@ -1,0 +1,140 @@
+#include "model/function/estimates.h"
+
+#include <math.h>
+
+#include "base/blas.h"
+#include "infer/pointwise.h"
+
+enum { SAMPLE_CURVES = 96, BLOCK_VALUES = 1 << 18 };
+
+void fm_add_carried(const double *carrier, double factor, fm_matrix curves, fm_matrix field)
+{
+    for (size_t p = 0; p < field.rows / curves.rows; p++)
+        if (carrier[p] != 0)
+            fm_add(fm_rows(field, p * curves.rows, curves.rows), factor * carrier[p], curves);
+}
+
+/* Where some combination of the columns is undetermined, least squares is redone about the
+ * reference, so that its arbitrary part does not depend on the data's origin. */
+static bool settle_undetermined(fm_scope *scope, const fm_point_estimates *at, size_t cell)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = &at->response->curves;
+    const size_t outputs = curves->outputs, columns = at->cohort->design.columns;
+    const size_t output = cell % outputs, point = cell / outputs;
+    bool known = true;
+    for (size_t p = 0; p < columns; p++)
+        known &= isfinite(FM_AT(at->variance, p * outputs + output, point));
+    if (known)
+        return true;
+    for (size_t p = 0; p < columns; p++)
+        FM_AT(at->estimate, p * outputs + output, point) = 0;
+    if (curves->mass.v[cell] == 0)
+        return true;
+    fm_matrix y, b;
+    fm_gls fit;
+    if (!fm_zeros(scratch, 1, curves->count, &y) ||
+        !fm_values_read(scope, curves->observed, cell, at->cohort->rows, y))
+        return false;
+    for (size_t i = 0; i < y.cols; i++)
+        y.v[i] -= curves->reference.v[cell];
+    if (!fm_gls_fit(scratch, &at->response->mixed, y, &fit) ||
+        !fm_product(scratch, "NT", fit.solve, fit.projection, &b))
+        return false;
+    for (size_t p = 0; p < columns; p++)
+        FM_AT(at->estimate, p * outputs + output, point) = b.v[p];
+    return true;
+}
+
+/* The residual curves of some of the model's rows, laid out as a field, with 0 in the gaps. */
+static bool read_residuals(fm_scope *scope, const fm_point_estimates *at, const size_t *row,
+                           size_t count, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = &at->response->curves;
+    const size_t outputs = curves->outputs, points = curves->reference.cols;
+    size_t *record = FM_NEW(scratch, size_t, count);
+    fm_matrix y, x;
+    for (size_t i = 0; record && i < count; i++)
+        record[i] = at->cohort->rows[row[i]];
+    if (!record || !fm_zeros(scratch, outputs * points, count, &y) ||
+        !fm_values_read(scope, curves->observed, 0, record, y) ||
+        !fm_pick_cols(scratch, at->cohort->x, row, count, &x) ||
+        !fm_zeros(scope, outputs * count, points, out))
+        return false;
+    for (size_t j = 0; j < points; j++) {
+        const fm_matrix r = fm_recut(fm_cols(*out, j, 1), outputs);
+        fm_gemm(scope, "NN", 1, fm_recut(fm_cols(at->estimate, j, 1), outputs), x, 0, r);
+        for (size_t c = 0; c < outputs * count; c++) {
+            const size_t cell = j * outputs + c % outputs;
+            const double value = FM_AT(y, cell, c / outputs) - curves->reference.v[cell];
+            r.v[c] = isnan(value) ? 0 : value - r.v[c];
+        }
+    }
+    return true;
+}
+
+/* The sample is spread evenly over the rows, in the order of their content. */
+bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *carrier,
+                        fm_uncertainty *uncertainty, fm_point_estimates *at)
+{
+    const fm_cohort *cohort = at->cohort;
+    const fm_curves *curves = &at->response->curves;
+    const size_t outputs = curves->outputs, points = curves->reference.cols;
+    const size_t count = fm_min((SAMPLE_CURVES + outputs - 1) / outputs, cohort->count);
+    size_t row[SAMPLE_CURVES];
+    for (size_t i = 0; i < count; i++)
+        row[i] = *fm_part(&cohort->subjects, (2 * i + 1) * cohort->count / (2 * count));
+    if (!fm_zeros(scratch, cohort->design.columns * outputs, points, &at->estimate) ||
+        !fm_clone(scratch, at->estimate, &at->variance) ||
+        !fm_pointwise_fit(scope, &at->response->mixed, curves->observed, cohort->rows,
+                          &(fm_pointwise){.estimate = at->estimate,
+                                          .variance = at->variance,
+                                          .uncertainty = uncertainty,
+                                          .design = &cohort->design,
+                                          .seed = cohort->request->seed}))
+        return false;
+    fm_add_carried(carrier, -1, curves->reference, at->estimate);
+    bool ok = true;
+    for (size_t cell = 0; ok && cell < outputs * points; cell++)
+        ok = settle_undetermined(scope, at, cell);
+    return ok && read_residuals(scratch, at, row, count, &at->sample);
+}
+
+bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at, const fm_sample_modes *modes,
+                        size_t joint, bool gathered, fm_matrix *out)
+{
+    const fm_cohort *cohort = at->cohort;
+    fm_curves curves = at->response->curves;
+    const size_t outputs = curves.outputs, points = curves.reference.cols;
+    const fm_matrix values = fm_rows(modes->values, 0, joint);
+    if (!fm_zeros(scope, joint * outputs, cohort->count, out))
+        return false;
+    const fm_matrix each = fm_recut(*out, joint);
+    if (gathered) {
+        fm_gemm(scope, "TN", 1, fm_cols(modes->regression.frame.t, 0, joint),
+                fm_recut(curves.scores, curves.values.rows), 0, each);
+        curves.values = values;
+        if (!fm_curves_subtract(scope, &curves, at->estimate, cohort->x, *out))
+            return false;
+        for (size_t c = 0; c < each.cols; c++)
+            fm_scale(fm_cols(each, c, 1),
+                     (double)fm_pattern_of(&curves, c / outputs, c % outputs)->seen /
+                         (double)points);
+        return true;
+    }
+    const size_t block = fm_max(BLOCK_VALUES / (outputs * points), 1);
+    for (size_t first = 0; first < cohort->count; first += block) {
+        FM_SCRATCH(scratch, scope);
+        const size_t count = fm_min(block, cohort->count - first);
+        size_t *row = FM_NEW(scratch, size_t, count);
+        fm_matrix r;
+        for (size_t i = 0; row && i < count; i++)
+            row[i] = first + i;
+        if (!row || !read_residuals(scratch, at, row, count, &r))
+            return false;
+        fm_gemm(scope, "NT", 1 / (double)points, values, r, 0,
+                fm_cols(each, first * outputs, r.rows));
+    }
+    return true;
+}

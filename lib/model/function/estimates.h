@@ -1,0 +1,30 @@
+/* What a prior is learned from: least squares at every point, and the residual curves. */
+#ifndef FM_MODEL_FUNCTION_ESTIMATES_H
+#define FM_MODEL_FUNCTION_ESTIMATES_H
+
+#include "infer/uncertainty.h"
+#include "model/function/modes.h"
+
+typedef struct {
+    const fm_cohort *cohort;
+    const fm_response *response;
+    fm_matrix estimate, variance; /* fields; the estimate is of the curves less their reference */
+    fm_matrix sample;             /* some residual curves, a row for each, with 0 in the gaps */
+} fm_point_estimates;
+
+/* field += factor times the carrier times a curve for each output. */
+void fm_add_carried(const double *carrier, double factor, fm_matrix curves, fm_matrix field);
+
+/* Fills `out`, whose cohort and response are set, in `scratch`.  The curves' reference is 0 unless
+ * the design has a `carrier`.  The same pass finds the `uncertainty`, in `scope`, unless that is
+ * NULL. */
+FM_MUST bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *carrier,
+                                fm_uncertainty *uncertainty, fm_point_estimates *out);
+
+/* For each row and output, the sums of the residuals times each of the first `joint` modes, over
+ * the number of points.  If the curves were `gathered` in the modes' basis, that takes no pass. */
+FM_MUST bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at,
+                                const fm_sample_modes *modes, size_t joint, bool gathered,
+                                fm_matrix *out);
+
+#endif

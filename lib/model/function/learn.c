@@ -1,0 +1,295 @@
+/* Least squares at every point comes first, once.  Under each basis it is then shrunk, with the
+ * noise that the residual curves show.  Sparse curves have a series in place of the points. */
+#include "model/function/learn.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/blas.h"
+#include "basis/bspline.h"
+#include "model/function/estimates.h"
+#include "model/function/unpenalised.h"
+#include "solve/grid/template.h"
+#include "solve/prior/field.h"
+#include "solve/prior/strata.h"
+#include "tune/tuner.h"
+
+#define NEGLIGIBLE 0.1 /* standard errors */
+
+typedef struct {
+    const fm_cohort *cohort;
+    fm_response *response;
+    fm_estimates terms;        /* only the outputs and the terms are set */
+    fm_point_estimates points; /* unless the curves are sparse */
+    const fm_basis *bases;     /* those to compare */
+    bool own_basis;            /* the user has named none, and has not sized the default */
+
+    fm_scope *fit_scope; /* owns the rest */
+    const fm_basis *basis;
+    fm_sample_modes *modes;
+    fm_fitted_function *fit;
+    fm_score score;
+} learner;
+
+/* Whether a parameter is given, for all the functions or for one. */
+static bool is_given(const fm_params *params, const char *stem)
+{
+    const size_t length = strlen(stem);
+    bool given = false;
+    for (size_t p = 0; p < params->count; p++)
+        given |= strcspn(params->item[p].name, ".") == length &&
+                 strncmp(params->item[p].name, stem, length) == 0;
+    return given;
+}
+
+/* Shapes belong to the paper's estimator, as lambdas do.  A basis file may still fix those that
+ * only say what its functions are. */
+bool fm_learns_prior(const fm_cohort *cohort)
+{
+    const fm_params *params = &cohort->request->params;
+    bool learns = cohort->by_default && cohort->count > cohort->design.columns;
+    for (const fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++) {
+        learns &= r->sparse ? r->bases == 1 && r->sample->outputs == 1
+                            : fm_curves_share_points(&r->curves);
+        for (const fm_basis *b = r->basis; b < r->basis + r->bases; b++)
+            for (size_t s = 0; s < b->shapes; s++)
+                learns &= (!b->shape[s].fixed || b->shape[s].moves_span) &&
+                          !is_given(params, b->shape[s].name);
+    }
+    return learns;
+}
+
+/* An effect that is negligible at every point becomes 0, so that no picture magnifies what is left.
+ */
+static void drop_negligible(const fm_estimates *e, const fm_pointwise_errors *errors,
+                            fm_matrix field)
+{
+    for (size_t t = 0; t < e->terms; t++) {
+        const size_t first = e->first[t] * e->outputs, count = e->first[t + 1] * e->outputs - first;
+        bool negligible = true;
+        for (size_t j = 0; negligible && j < field.cols; j++) {
+            const double *own = &FM_AT(field, first, j);
+            const double limit =
+                NEGLIGIBLE * NEGLIGIBLE * fm_sum(count, &FM_AT(errors->variance, first, j));
+            negligible =
+                errors->mass[j] == 0 || (isfinite(limit) && fm_dot(count, own, own) <= limit);
+        }
+        if (negligible)
+            fm_fill(fm_rows(field, first, count), 0);
+    }
+}
+
+/* Mallows's Cp of the coefficient functions, but for a constant.  `change` is the sum of squares by
+ * which they were shrunk. */
+static fm_score score_of(const learner *l, const fm_posterior *posterior, double change)
+{
+    const size_t terms = l->terms.terms;
+    return (fm_score){fm_sum(terms, posterior->edf),
+                      (change + 2 * fm_sum(terms, posterior->kept)) / l->response->scale};
+}
+
+static bool shrink_points(fm_scope *scope, learner *l)
+{
+    FM_SCRATCH(scratch, scope);
+    FM_SCRATCH(bulk, scope);
+    const fm_sample_modes *modes = l->modes;
+    const fm_response *response = l->response;
+    const size_t joint = fm_min(modes->values.rows, FM_JOINT_MODES);
+    fm_fitted_function *fit = l->fit;
+    fm_estimates estimates = l->terms;
+    fm_matrix scores, mean, change, c;
+    fm_heat heat;
+    fm_posterior posterior;
+    if (!fm_score_residuals(bulk, &l->points, modes, joint, l->basis == response->basis, &scores) ||
+        !fm_noise_strata(scratch, &response->mixed, scores, &estimates))
+        return false;
+    fm_scope_release(bulk);
+
+    /* A basis for a line, or of the user's own functions, is meant to hold the effects. */
+    const bool open = l->own_basis || (l->basis->points && l->basis->tau);
+    const fm_pointwise_errors errors = {modes->values,
+                                        modes->mass,
+                                        l->points.variance,
+                                        l->points.sample,
+                                        open ? estimates.terms : *fit->carrier != 0,
+                                        (double)(l->cohort->count - l->cohort->design.columns)};
+    if (!fm_clone(scratch, response->curves.reference, &mean) ||
+        !fm_clone(scope, l->points.estimate, &fit->remainder))
+        return false;
+    for (size_t at = 0; at < mean.rows * mean.cols; at++)
+        mean.v[at] = response->curves.mass.v[at] > 0 ? mean.v[at] - fit->level[at % mean.rows] : 0;
+    fm_add_carried(fit->carrier, 1, mean, fit->remainder);
+    if (!fm_clone(scratch, fit->remainder, &change) ||
+        !fm_modes_heat(scratch, response->sample, l->basis, modes, joint, &heat) ||
+        !fm_shrink_field(scratch, &heat, &errors, estimates, fit->remainder, &posterior))
+        return false;
+
+    drop_negligible(&estimates, &errors, fit->remainder);
+    fm_add(change, -1, fit->remainder);
+    fm_weigh_cols(change, modes->mass);
+    l->score = score_of(l, &posterior, fm_inner(change, change));
+    if (!fm_field_coordinates(scratch, modes->values, modes->mass, fit->remainder, &c) ||
+        !fm_product(scope, "NN", modes->regression.frame.t, c, &fit->coefficients))
+        return false;
+    fm_gemm(scope, "TN", -1, c, modes->values, 1, fit->remainder);
+    return true;
+}
+
+/* The series' own mixed model gives the covariance.  What it leaves undetermined has a variance
+ * beyond any in the data. */
+static bool shrink_series(fm_scope *scope, learner *l)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_fitted_function *fit = l->fit;
+    const fm_response *response = l->response;
+    fm_estimates estimates = l->terms;
+    fm_stratum whole = {0};
+    fm_series series;
+    fm_gls gls;
+    fm_matrix b, change;
+    fm_heat heat;
+    fm_posterior posterior;
+    if (!fm_subjects_series(scratch, l->cohort, response, &l->modes->regression, &series))
+        return false;
+    for (size_t r = 0; r < series.y.cols; r++)
+        series.y.v[r] -= *fit->level;
+    if (!fm_gls_fit(scratch, &series.mixed, series.y, &gls) ||
+        !fm_product(scratch, "NT", gls.solve, gls.projection, &b) ||
+        !fm_zeros(scratch, b.rows, b.rows, &whole.modes))
+        return false;
+    fm_syrk(scope, FM_AS_IS, *gls.rss / (double)fm_max(gls.df, 1), gls.solve, 0, whole.modes);
+    fm_syrk(scope, FM_AS_IS, 1e6 * response->scale / fm_trace(l->modes->regression.gram), gls.null,
+            1, whole.modes);
+    estimates.estimate = fm_recut(b, series.functions.cols);
+    estimates.stratum = &whole;
+    estimates.strata = 1;
+    if (!fm_modes_heat(scratch, response->sample, l->basis, l->modes, series.functions.cols,
+                       &heat) ||
+        !fm_learn_prior(scratch, &heat, &estimates, &posterior) ||
+        !fm_clone(scratch, posterior.mean, &change))
+        return false;
+    fm_add(change, -1, estimates.estimate);
+    l->score = score_of(l, &posterior, fm_inner(change, change));
+    return fm_product(scope, "NN", series.functions, posterior.mean, &fit->coefficients) &&
+           fm_zeros(scope, change.cols, response->sample->points, &fit->remainder);
+}
+
+static bool prepare(void *context, const size_t *choice, const double *shape, bool last)
+{
+    learner *l = context;
+    fm_scope *scope = l->fit_scope;
+    (void)shape, (void)last;
+    if (l->basis == &l->bases[*choice])
+        return true;
+    fm_scope_release(scope);
+    l->basis = &l->bases[*choice];
+    l->fit->basis = *l->basis;
+    if (!(l->modes = FM_NEW(scope, fm_sample_modes, 1)) ||
+        !fm_find_modes(scope, l->cohort, l->response, l->basis, l->modes) ||
+        !(l->response->sparse ? shrink_series(scope, l) : shrink_points(scope, l)))
+        return false;
+    l->fit->coefficients = fm_recut(l->fit->coefficients, l->basis->size * l->fit->outputs);
+    return true;
+}
+
+static bool search(fm_scope *scope, void *context, bool compared, fm_search_trace *out)
+{
+    const learner *l = context;
+    const double row[] = {l->score.edf, l->score.score};
+    (void)compared;
+    *out = (fm_search_trace){.count = 1, .capacity = 2, .row = FM_COPY(scope, double, row, 2)};
+    return out->row != NULL;
+}
+
+/* The curves are referred to their mean at each point if the design spans a constant, and else to
+ * 0. */
+static bool take_out_mean(fm_scope *scope, const fm_cohort *cohort, fm_curves *curves,
+                          fm_fitted_function *fit)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_regression regression = {.curves = curves};
+    fm_matrix zero;
+    bool spans;
+    *fit = (fm_fitted_function){.outputs = curves->outputs,
+                                .carrier = FM_NEW(scope, double, cohort->design.columns),
+                                .level = FM_NEW(scope, double, curves->outputs)};
+    if (!fit->carrier || !fit->level || !fm_regression_on(scratch, &regression, cohort->x) ||
+        !fm_find_carrier(scope, &regression, fit->carrier, &spans))
+        return false;
+    for (size_t l = 0; spans && l < curves->outputs; l++)
+        fit->level[l] = fm_curves_level(curves, l);
+    return spans ? fm_curves_centre(scope, curves)
+                 : fm_zeros(scratch, curves->outputs, curves->reference.cols, &zero) &&
+                       fm_curves_refer(scope, curves, zero);
+}
+
+static bool names_basis(const fm_request *request, const char *function)
+{
+    bool named = request->size > 0;
+    for (size_t b = 0; b < request->bases; b++)
+        named |= !request->basis[b].function || strcmp(request->basis[b].function, function) == 0;
+    return named;
+}
+
+/* A term's columns share a prior.  Those of a smooth term grow rougher, and there a new prior
+ * starts each time that their frequency has doubled, which takes the penalty 16 times higher. */
+static bool share_priors(fm_scope *scope, const fm_design *design, fm_estimates *out)
+{
+    size_t *first = FM_NEW(scope, size_t, design->columns + 1);
+    const double *penalty = design->penalty;
+    for (size_t t = 0; first && t < design->terms; t++) {
+        const size_t start = design->term[t].first, end = start + design->term[t].columns;
+        bool grows = penalty;
+        for (size_t p = start + 1; grows && p < end; p++)
+            grows = penalty[p] >= penalty[p - 1];
+        for (size_t p = start; p < end; p++)
+            if (p == start || (grows && penalty[p] > 16 * penalty[first[out->terms - 1]]))
+                first[out->terms++] = p;
+    }
+    if (first)
+        first[out->terms] = design->columns;
+    return (out->first = first) != NULL;
+}
+
+bool fm_learn_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response, bool errors,
+                       fm_fitted_function *fit, fm_fit_record *out)
+{
+    FM_SCRATCH(scratch, scope);
+    FM_SCRATCH(fit_scope, scope);
+    const fm_sample *sample = response->sample;
+    fm_basis *shapeless = FM_COPY(scratch, fm_basis, response->basis, response->bases), resolving;
+    learner l = {cohort,
+                 response,
+                 .terms.outputs = sample->outputs,
+                 .points = {cohort, response},
+                 .bases = response->basis,
+                 .own_basis = !names_basis(cohort->request, sample->name),
+                 .fit_scope = fit_scope,
+                 .fit = fit};
+    fm_uncertainty *uncertainty = errors && cohort->units.count > 1 ? &fit->uncertainty : NULL;
+    if (!shapeless || !share_priors(scratch, &cohort->design, &l.terms) ||
+        !take_out_mean(scope, cohort, &response->curves, fit) ||
+        (!response->sparse &&
+         !fm_estimate_points(scope, scratch, fit->carrier, uncertainty, &l.points)))
+        return false;
+    for (size_t b = 0; b < response->bases; b++)
+        shapeless[b].shapes = 0;
+    if (l.own_basis && !response->basis->points && !response->sparse) {
+        if (!fm_bspline_resolving(scope, sample->positions, FM_JOINT_MODES, &resolving))
+            return false;
+        l.bases = &resolving;
+    }
+    const fm_tuner tuner = {&cohort->request->params,
+                            &(fm_bases){sample->name, shapeless, response->bases},
+                            1,
+                            cohort->responses > 1,
+                            cohort->count,
+                            prepare,
+                            search,
+                            &l};
+    if (!fm_tuner_run(scope, &tuner, &out->trace))
+        return false;
+    fm_adopt(scope, fit_scope);
+    out->regression = &l.modes->regression;
+    return true;
+}
