@@ -29,7 +29,8 @@ typedef struct {
     size_t points, outputs, grain;
     sums *run;
     fm_matrix directions;
-    size_t fields; /* the terms, or 0 if all their errors have the residuals' correlation */
+    size_t fields;  /* the terms, or 0 if all their errors have the residuals' correlation */
+    double between; /* the random effects' part of V_ii, on average */
 
     const fm_values *values; /* for a grid */
     const size_t *records;
@@ -248,6 +249,38 @@ static bool report_estimates(fm_scope *scope, const pass *p, const fm_gls *fit, 
     return true;
 }
 
+/* With random effects, s^2 comes from the residuals about the fixed effects alone, so that it holds
+ * at each cell whatever share its groups have.  Row i's has the variance s^2 (V_ii - x_i'(X'V^-1
+ * X)^-1 x_i).  `y` has the values, unless the rows are independent, and is overwritten. */
+static bool report_scatter(fm_scope *scope, const pass *p, const fm_gls *fit, fm_matrix y,
+                           fm_matrix out)
+{
+    const fm_mixed *mixed = p->mixed;
+    const double between = p->between, share = between / (1 + between);
+    const double each = (double)mixed->x.cols / (double)mixed->units.count;
+    double *squares = mixed->terms ? FM_NEW(scope, double, out.cols) : fit->rss;
+    double expected = mixed->terms ? 0 : (double)fit->df;
+    fm_matrix reach = {0};
+    if (!squares || (mixed->terms && !fm_product(scope, "TN", fit->solve, mixed->x, &reach)))
+        return false;
+    if (mixed->terms)
+        fm_gemm(scope, "NN", -1, fit->projection, reach, 1, y);
+    for (size_t i = 0; i < reach.cols; i++) {
+        const double precision = 1 / (1 / mixed->weight[i] + between);
+        if (!fit->seen[i])
+            continue;
+        expected += 1 - precision * fm_dot(reach.rows, fm_col(reach, i), fm_col(reach, i));
+        for (size_t c = 0; c < out.cols; c++)
+            squares[c] += precision * FM_AT(y, c, i) * FM_AT(y, c, i);
+    }
+    for (size_t c = 0; fit->df && c < out.cols; c++) {
+        FM_AT(out, FM_DISPERSION, c) = squares[c] / fmax(expected, 1);
+        FM_AT(out, FM_BETWEEN, c) = between * FM_AT(out, FM_DISPERSION, c);
+        FM_AT(out, FM_FREEDOM, c) = fmax(expected / (1 + (each - 1) * share * share), 1);
+    }
+    return true;
+}
+
 static bool fit_tiles(fm_scope *scope, void *context, size_t begin, size_t end)
 {
     const pass *p = context;
@@ -265,10 +298,16 @@ static bool fit_tiles(fm_scope *scope, void *context, size_t begin, size_t end)
             FM_SCRATCH(inner, scope);
             fm_gls fit;
             fm_sandwich sandwich;
-            if (!fm_gls_fit(inner, p->mixed, fm_rows(y, c, run_end[c] - c), &fit) ||
+            const fm_uncertainty *u = p->out->uncertainty;
+            const fm_matrix run = fm_rows(y, c, run_end[c] - c);
+            fm_matrix values = {0};
+            if ((u && p->mixed->terms && !fm_clone(inner, run, &values)) ||
+                !fm_gls_fit(inner, p->mixed, run, &fit) ||
                 !report_estimates(inner, p, &fit, first + c) ||
-                (p->out->uncertainty &&
-                 (!fm_sandwich_from(inner, p->mixed, &fit, &sandwich) ||
+                (u &&
+                 (!report_scatter(inner, p, &fit, values,
+                                  fm_cols(u->scatter, first + c, run.rows)) ||
+                  !fm_sandwich_from(inner, p->mixed, &fit, &sandwich) ||
                   !find_errors(scope, p, &sandwich, one, first + c, &p->run[begin / p->grain]))))
                 return false;
         }
@@ -299,6 +338,13 @@ static bool begin_pass(fm_scope *scope, fm_scope *scratch, size_t count, pass *p
     if (!(p->run = FM_NEW(scratch, sums, MOST_RUNS)) ||
         !fm_uncertainty_create(scope, design, units, p->points, p->outputs, u))
         return false;
+    for (size_t t = 0; p->values && t < p->mixed->terms; t++) {
+        const fm_random_effect *term = &p->mixed->term[t];
+        fm_matrix scaled;
+        if (!fm_product(scratch, "TN", term->root, term->z, &scaled))
+            return false;
+        p->between += fm_inner(scaled, scaled) / (double)rows;
+    }
     p->fields = units < rows ? design->terms : 0;
     u->dimensions =
         fm_min(units - fm_min(p->fields ? 1 : design->columns, units - 1), FM_MOST_DIMENSIONS);

@@ -40,9 +40,11 @@ bool fm_uncertainty_create(fm_scope *scope, const fm_design *design, size_t unit
     if (!join(0, columns, &allowance, out->block))
         for (size_t t = 0; t < design->terms; t++)
             (void)join(design->term[t].first, design->term[t].columns, &allowance, out->block);
-    if (!fm_zeros(scope, columns, cells, &out->shift))
+    if (!fm_zeros(scope, columns, cells, &out->shift) ||
+        !fm_zeros(scope, FM_SCATTER_ROWS, cells, &out->scatter))
         return false;
     fm_fill(out->shift, NAN);
+    fm_fill(out->scatter, NAN);
     return fm_zeros(scope, count_entries(out->block, columns), cells, &out->root) &&
            fm_zeros(scope, columns, cells, &out->df) && fm_zeros(scope, columns, cells, &out->null);
 }
@@ -249,6 +251,7 @@ void fm_uncertainty_store(fm_archive archive, const fm_uncertainty *uncertainty)
     fm_store_matrix(archive, "shift", uncertainty->shift);
     fm_store_matrix(archive, "root", uncertainty->root);
     fm_store_matrix(archive, "df", uncertainty->df);
+    fm_store_matrix(archive, "scatter", uncertainty->scatter);
     fm_store_matrix(archive, "maxima", uncertainty->maxima);
     fm_store_count(archive, "dimensions", uncertainty->dimensions);
     if (uncertainty->correlation.cols)
@@ -273,6 +276,7 @@ bool fm_uncertainty_fetch(fm_scope *scope, fm_archive archive, const fm_design *
                            &out->root) &&
            fm_fetch_finite(scope, archive, "df", columns, FM_ANY, &out->df) &&
            (out->df.cols == 1 || out->df.cols == cells || fm_damaged(scope, archive, "df")) &&
+           fm_fetch_matrix(scope, archive, "scatter", FM_SCATTER_ROWS, cells, &out->scatter) &&
            fm_fetch_finite(scope, archive, "maxima", FM_DRAWS, FM_ANY, &out->maxima) &&
            (out->maxima.cols >= outputs || fm_damaged(scope, archive, "maxima")) &&
            fm_fetch_count(scope, archive, "dimensions", FM_MOST_DIMENSIONS, &out->dimensions) &&

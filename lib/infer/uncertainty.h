@@ -11,6 +11,10 @@
 
 #include "term/design.h"
 
+/* The rows of a scatter: the variance of one observation's own error at the mean weight, that of
+ * the random effects which it shares, and their degrees of freedom. */
+enum { FM_DISPERSION, FM_BETWEEN, FM_FREEDOM, FM_SCATTER_ROWS };
+
 typedef struct {
     size_t outputs;
     size_t *block;         /* for each coefficient, the first of its block */
@@ -18,6 +22,7 @@ typedef struct {
     fm_matrix root;        /* the blocks' lower triangles, row by row */
     fm_matrix correlation; /* none if there is one block */
     fm_matrix df;          /* one column, if it is the same in all the cells */
+    fm_matrix scatter;     /* NaN if there is no band */
 
     /* A combination of the fitted columns is undetermined at a cell unless it is orthogonal to this
      * random mixture of the null vectors there.  None if all are determined everywhere. */

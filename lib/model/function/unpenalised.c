@@ -152,11 +152,11 @@ static bool bound_points(fm_scope *scope, const fm_cohort *cohort, const fm_resp
                      fm_recut(fm_cols(field, j, 1), fit->outputs));
     fm_gemm(scope, "NN", -1, cohort->design.to_user, each, 1, u->shift);
 
-    fm_matrix *const part[] = {&u->shift, &u->root, &u->df, &u->null};
+    fm_matrix *const part[] = {&u->shift, &u->scatter, &u->root, &u->df, &u->null};
     for (size_t k = 0; k < FM_COUNT(part); k++) {
         const size_t rows = part[k]->rows;
         *part[k] = fm_recut(*part[k], rows * fit->outputs);
-        if (!fm_relocate(scope, site, fit->basis.points, k ? 0 : NAN, part[k]))
+        if (!fm_relocate(scope, site, fit->basis.points, k < 2 ? NAN : 0, part[k]))
             return false;
         *part[k] = fm_recut(*part[k], rows);
     }
