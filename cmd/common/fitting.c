@@ -219,8 +219,6 @@ bool fitting_read(fm_scope *scope, fitting *self, const command *line)
     const bool scalar = self->formula.responses.count > 0;
     if (self->scalar_option && !scalar)
         return fm_misuse(scope, "-%c is for scalar responses", self->scalar_option);
-    if (self->formula.randoms && scalar)
-        return fm_misuse(scope, "a scalar response cannot have random terms");
     if (!read_request(scope, self, line) ||
         (!self->inputs.table && !open_tables(scope, line, &self->inputs)))
         return false;

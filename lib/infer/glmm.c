@@ -63,12 +63,22 @@ bool fm_glmm_edf(fm_scope *scope, const fm_glmm *model, double *out)
     return true;
 }
 
-bool fm_glmm_coefficients(fm_scope *scope, const fm_glmm *model, const fm_random_effects *sites,
-                          fm_matrix map, double share, size_t skip, fm_matrix coefficients,
-                          const fm_covariance *out)
+void fm_glmm_coefficients(fm_scope *scope, const fm_glmm *model, const fm_random_effects *sites,
+                          fm_matrix map, fm_matrix out)
+{
+    for (size_t m = 0; m < out.cols; m++)
+        fm_assign(fm_cols(out, m, 1), model->beta);
+    if (sites)
+        fm_gemm(scope, "NN", 1, map, fm_view(model->v.v + sites->first, map.cols, sites->levels), 1,
+                fm_cols(out, 1, sites->levels));
+}
+
+bool fm_glmm_covariance(fm_scope *scope, const fm_glmm *model, const fm_random_effects *sites,
+                        fm_matrix map, double share, const fm_covariance *out)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t shared = model->x.rows, kept = shared - skip;
+    const size_t shared = model->x.rows, kept = out->scalars + out->basis.cols,
+                 skip = shared - kept;
     fm_matrix v, bias, across;
     fm_sparse inverse;
     if (!fm_clone(scratch, model->schur, &v) || !fm_cholesky_invert(scope, v) ||
@@ -77,15 +87,11 @@ bool fm_glmm_coefficients(fm_scope *scope, const fm_glmm *model, const fm_random
          !(sparse_inverse(scratch, model, &inverse) && fm_transposed(scratch, map, &across))))
         return false;
     fm_add(v, share - 1, bias);
-    fm_assign(fm_cols(coefficients, 0, 1), model->beta);
     fm_covariance_put(out, 0, fm_block(v, skip, skip, kept, kept));
     for (size_t m = 0; sites && m < sites->levels; m++) {
         FM_SCRATCH(site, scope);
         const size_t size = sites->z.rows, first = sites->first + m * size;
         const fm_matrix e = fm_block(model->regression, 0, first, shared, size);
-        fm_assign(fm_cols(coefficients, 1 + m, 1), model->beta);
-        fm_gemm(scope, "NN", 1, map, fm_rows(model->v, first, size), 1,
-                fm_cols(coefficients, 1 + m, 1));
         fm_matrix own, ve, block;
         if (!fm_product(site, "NN", v, e, &ve) || !fm_product(site, "TN", e, ve, &own))
             return false;

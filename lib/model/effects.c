@@ -63,6 +63,8 @@ bool fm_model_effects(fm_scope *scope, const fm_model *model, const fm_query *qu
         (!only_contrasts && engine->slopes && !engine->slopes(scope, model, query, out)) ||
         !add_contrasts(scope, model, &contrasts, query, out))
         return false;
+    if (model->tasks)
+        fm_drop_shared(model, out);
     return out->count || fm_no_such_term(scope, &model->design, query->term);
 }
 

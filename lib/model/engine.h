@@ -35,6 +35,10 @@ typedef struct fm_engine {
 
 extern const fm_engine fm_scalar_engine, fm_function_engine;
 
+/* Of a scalar model's coefficients for every task, keeps a site's only where it departs from the
+ * shared one. */
+void fm_drop_shared(const fm_model *model, fm_effects *effects);
+
 /* The side of the formula that the functions are on chooses it. */
 static inline const fm_engine *fm_engine_of(const fm_formula *formula)
 {

@@ -131,9 +131,12 @@ bool fm_hold_out(fm_scope *scope, const fm_request *request, fm_data *data, fm_h
     for (size_t e = 0; e < *count; e++) {
         const size_t i = folds.row[e / width], r = e % width;
         const char *name = records->responses ? formula->responses.name[r] : data->function[r].name;
-        (*out)[e] = (fm_held_out){
-            i, folds.fold[e / width], formula->task ? fm_label_of(&records->task, i) : name,
-            records->responses ? fm_number_of(&records->response[r], i) : NAN, NAN};
+        if (formula->task &&
+            !(name = fm_task_label(scope, formula, r, fm_label_of(&records->task, i))))
+            return false;
+        (*out)[e] =
+            (fm_held_out){i, folds.fold[e / width], name,
+                          records->responses ? fm_number_of(&records->response[r], i) : NAN, NAN};
     }
     for (size_t k = 0; k < folds.count; k++) {
         if (!hold_fold(scope, request, data, &folds, k, width, *out)) {

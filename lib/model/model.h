@@ -30,6 +30,15 @@ typedef struct {
     const fm_loss *loss; /* of each response */
 } fm_model;
 
+/* The task of the r-th response at a label of `| column`; NULL on failure. */
+FM_MUST static inline const char *fm_task_label(fm_scope *scope, const fm_formula *formula,
+                                                size_t r, const char *label)
+{
+    return formula->responses.count > 1
+               ? fm_format(scope, "%s:%s", formula->responses.name[r], label)
+               : label;
+}
+
 /* Tunes what is not fixed, and fits. */
 FM_MUST bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *out,
                           fm_search_trace *trace);

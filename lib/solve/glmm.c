@@ -122,10 +122,10 @@ static bool assemble(fm_scope *scope, fm_glmm *model)
 
 /* Adds factor times the term's precision to Q, where its levels l and m meet. */
 static void add_precision(const fm_sparse *q, const fm_random_effects *t, size_t l, size_t m,
-                          double factor)
+                          size_t from, double factor)
 {
     const size_t size = t->z.rows;
-    for (size_t k = 0; k < size; k++)
+    for (size_t k = from; k < size; k++)
         fm_axpy(size, factor, fm_col(t->precision, k),
                 q->value + fm_sparse_find(q, t->first + l * size, t->first + m * size + k));
 }
@@ -137,10 +137,11 @@ bool fm_glmm_step(fm_scope *scope, fm_glmm *model)
     fm_fill(fm_view(model->q.value, count, 1), 0);
     for (const fm_random_effects *t = model->random; t < model->random + model->randoms; t++)
         for (size_t m = 0; m < t->levels; m++) {
-            add_precision(&model->q, t, m, m, 1);
+            add_precision(&model->q, t, m, m, 0, 1);
             for (size_t e = t->graph ? t->graph->start[m] : 0;
                  t->graph && e < t->graph->start[m + 1]; e++)
-                add_precision(&model->q, t, t->graph->row[e], m, t->tie * t->graph->value[e]);
+                add_precision(&model->q, t, t->graph->row[e], m, t->untied,
+                              t->tie * t->graph->value[e]);
         }
     for (size_t e = 0; e < count; e++)
         model->a.value[e] = model->zz.value[e] + model->q.value[e];
@@ -253,7 +254,7 @@ bool fm_glmm_solve(fm_scope *scope, fm_glmm *model, fm_glmm_fit *out)
             !fm_ldl_factor(scratch, &plan, t->graph, -1 / t->tie, &factor))
             return false;
         for (size_t m = 0; m < t->levels; m++)
-            out->reml -= (double)t->z.rows * log(t->tie * factor.pivot[m]);
+            out->reml -= (double)(t->z.rows - t->untied) * log(t->tie * factor.pivot[m]);
     }
     return add_log_det(scratch, fm_block(model->penalty, model->free, model->free, held, held), -1,
                        &out->reml);

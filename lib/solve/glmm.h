@@ -16,7 +16,8 @@ typedef struct {
     fm_matrix z; /* a column for each row of data */
     const size_t *level;
     size_t levels;
-    const fm_sparse *graph; /* a Laplacian over the levels, or NULL */
+    const fm_sparse *graph; /* positive semi-definite, over the levels; or NULL */
+    size_t untied; /* so many leading effects ignore it, and are independent of the others */
 
     fm_matrix precision; /* square; this and the tie may change between fits */
     double tie;

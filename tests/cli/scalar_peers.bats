@@ -31,3 +31,21 @@ agrees() {
 @test "the sandwich of few unequal groups is clubSandwich's CR3" {
     agrees clusters 1e-6 -G ward 'grouped ~ x() + z'
 }
+
+# agrees_with_lme4 NAME TOLERANCE FIT_ARGUMENT...: and so do the variances.
+agrees_with_lme4() {
+    agrees "$@"
+    while read -r key value; do
+        holds "($(fact "$key" model.npz) - $value) ^ 2 < $2 ^ 2"
+    done < "$BATS_FILE_TMPDIR/$1.sd"
+}
+
+@test "random slopes, nested and crossed groups are lme4's" {
+    agrees_with_lme4 slopes 0.005 'grouped ~ x() + z + (1 + z | ward)'
+    agrees_with_lme4 nested 0.005 'nested ~ x() + z + (1 | ward/bed)'
+    agrees_with_lme4 crossed 0.005 -w trials 'crossed ~ x() + z + (1 | ward) + (1 | day)'
+}
+
+@test "a binary mixed model is near lme4's, whose likelihood is not restricted" {
+    agrees_with_lme4 cured 0.1 -l binomial 'cured ~ x() + z + (1 | day)'
+}

@@ -38,8 +38,13 @@ static example *make_example(fm_scope *scope, const fm_loss_type *loss)
         entries[2 * m + 1] = (fm_entry){m, (m + 1) % SITES, -1};
     }
     must(fm_sparse_from(scope, SITES, entries, FM_COUNT(entries), &e->ring));
-    e->term[0] = (fm_random_effects){
-        normals(scope, &random, 2, ROWS), e->site, SITES, &e->ring, zeros(scope, 2, 2), .tie = 0.7};
+    e->term[0] = (fm_random_effects){normals(scope, &random, 2, ROWS),
+                                     e->site,
+                                     SITES,
+                                     &e->ring,
+                                     0,
+                                     zeros(scope, 2, 2),
+                                     .tie = 0.7};
     e->term[1] = (fm_random_effects){normals(scope, &random, 1, ROWS), e->day, DAYS,
                                      .precision = zeros(scope, 1, 1)};
     fm_syrk(scope, FM_AS_IS, 1, normals(scope, &random, 2, 4), 0, e->term[0].precision);
@@ -132,7 +137,8 @@ static void check(fm_scope *scope, const fm_loss_type *loss)
     fm_covariance covariance;
     must(fm_identity(scope, SHARED, &identity) &&
          fm_covariance_room(scope, 0, identity, 1 + SITES, &covariance) &&
-         fm_glmm_coefficients(scope, &e->model, e->term, map, 1, 0, found, &covariance));
+         fm_glmm_covariance(scope, &e->model, e->term, map, 1, &covariance));
+    fm_glmm_coefficients(scope, &e->model, e->term, map, found);
     for (size_t m = 0; m <= SITES; m++) {
         const fm_matrix combination = zeros(scope, ALL, SHARED);
         fm_matrix expected, block;

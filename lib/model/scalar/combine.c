@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "base/sort.h"
+#include "data/groups.h"
 #include "infer/band.h"
 #include "model/scalar/fitted.h"
 
@@ -10,11 +11,14 @@
 static size_t *find_tasks(fm_scope *scope, const fm_model *model, const fm_records *records,
                           bool lenient)
 {
+    FM_SCRATCH(scratch, scope);
     const size_t responses = model->formula->responses.count;
     size_t *task = FM_NEW2(scope, size_t, responses, records->count);
     for (size_t e = 0; task && e < responses * records->count; e++) {
         const fm_origin at = records->origin[e / responses];
         const char *name = fm_label_of(&records->task, e / responses);
+        if (name && !(name = fm_task_label(scratch, model->formula, e % responses, name)))
+            return NULL;
         task[e] = !model->formula->task ? e % responses
                   : name                ? fm_labels_find(model->tasks, name)
                                         : FM_NONE;
@@ -25,6 +29,57 @@ static size_t *find_tasks(fm_scope *scope, const fm_model *model, const fm_recor
         }
     }
     return task;
+}
+
+/* The random term whose levels are the model's tasks, or NULL. */
+static const fm_random_term *site_term(const fm_model *model)
+{
+    return model->formula->randoms && model->tasks->count > 1
+               ? &model->formula->random[fm_site_term(model->formula)]
+               : NULL;
+}
+
+/* A record that names no site gets the shared part, and one of a new site the last task. */
+static size_t *find_sites(fm_scope *scope, const fm_model *model, const fm_records *records)
+{
+    size_t *task = FM_NEW(scope, size_t, records->count), count = 0, first = 0;
+    fm_column sites;
+    if (!task || !fm_random_groups(scope, site_term(model), records, &sites))
+        return NULL;
+    for (size_t i = records->count; sites.name && i--;) {
+        const char *name = fm_label_of(&sites, i);
+        task[i] = name ? fm_labels_find(model->tasks, name) : 0;
+        if (task[i] == FM_NONE) {
+            task[i] = model->tasks->count - 1;
+            first = i;
+            count++;
+        }
+    }
+    if (count)
+        fm_note(scope,
+                "%zu of %zu rows have a new %s, and get the shared effects; the first is \"%s\" at "
+                "%s:%zu",
+                count, records->count, sites.name, fm_label_of(&sites, first),
+                records->origin[first].file, records->origin[first].line);
+    return task;
+}
+
+void fm_drop_shared(const fm_model *model, fm_effects *effects)
+{
+    const fm_random_term *sites = site_term(model);
+    double shared = NAN;
+    size_t kept = 0;
+    for (size_t e = 0; sites && e < effects->count; e++) {
+        const fm_effect effect = effects->item[e];
+        const size_t task = e % model->tasks->count;
+        shared = task ? shared : *effect.estimate;
+        bool own = !effect.function && fabs(*effect.estimate - shared) > 1e-12 * fabs(shared);
+        for (size_t f = 0; effect.function && f < model->formula->functions; f++)
+            own |= sites->varies[f] && effect.function == model->formula->function[f].name;
+        if (!task || (own && task + 1 < model->tasks->count))
+            effects->item[kept++] = effect;
+    }
+    effects->count = sites ? kept : effects->count;
 }
 
 /* Counts the rows whose curves were filled, and those whose curves say too little. */
@@ -59,7 +114,8 @@ bool fm_scalar_extend(fm_scope *scope, const fm_model *model, const fm_data *dat
     const fm_records *records = &data->records;
     const fm_matrix z = rows->x;
     const size_t size = fitted->slopes.rows;
-    if (!(rows->task = find_tasks(scope, model, records, lenient)) ||
+    if (!(rows->task = site_term(model) ? find_sites(scope, model, records)
+                                        : find_tasks(scope, model, records, lenient)) ||
         !fm_zeros(scope, model->formula->responses.count, records->count, &rows->variance) ||
         !fm_zeros(scope, z.rows + size, records->count, &rows->x))
         return false;

@@ -135,6 +135,13 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
 {
     FM_SCRATCH(scratch, scope);
     fm_errors *errors = &fitted->errors;
+    const fm_problem *problem = &candidate->problem;
+    if (candidate->random)
+        return fm_random_errors(scope, candidate, problem->study->learns ? 1 : BAND_SHARE,
+                                fitted) &&
+               restore_units(scope, problem, &errors->covariance) &&
+               restore_units(scope, problem, &fitted->band_errors.covariance) &&
+               fm_problem_slopes(scope, problem, fitted->band_slopes, &fitted->band_slopes);
     fm_multitask_fit fit;
     fm_noise noise;
     bool *shown = FM_NEW(scratch, bool, fitted->tasks.count);
@@ -145,11 +152,11 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
                            &noise) ||
         !fm_multitask_covariance(scope, candidate->judge.solver, noise, &errors->covariance))
         return false;
-    if (!restore_units(scope, &candidate->problem, &errors->covariance) ||
+    if (!restore_units(scope, problem, &errors->covariance) ||
         !learn_band(scope, candidate, noise, fitted))
         return false;
     withhold(fitted, shown);
-    return measure_borrowing(scope, candidate->problem.study->neighbours, fitted);
+    return measure_borrowing(scope, problem->study->neighbours, fitted);
 }
 
 bool fm_fitted_covariance(fm_scope *scope, const fm_fitted *fitted, size_t task, fm_matrix *out)

@@ -42,6 +42,11 @@ FM_MUST bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_
 FM_MUST bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate,
                                     fm_fitted *fitted);
 
+/* With random terms, all that but in the problem's coordinates; and the variances as facts. */
+FM_MUST bool fm_random_errors(fm_scope *scope, const fm_candidate *candidate, double band_share,
+                              fm_fitted *fitted);
+FM_MUST bool fm_random_facts(fm_scope *scope, const fm_candidate *candidate, fm_model *out);
+
 /* The covariance of a task's (theta, b), as a new matrix. */
 FM_MUST bool fm_fitted_covariance(fm_scope *scope, const fm_fitted *fitted, size_t task,
                                   fm_matrix *out);

@@ -96,8 +96,8 @@ static bool suits(const fm_candidate *c, const fm_weight *weights)
 {
     const fm_study *study = c->problem.study;
     return fm_hypers_vary(&c->hypers) && !c->hypers.item->near && study->criterion != FM_CV &&
-           study->graph && study->task && !study->request->penalties && !study->request->manifold &&
-           !weights->each;
+           study->graph && study->task && study->response.cols == 1 && !study->request->penalties &&
+           !study->request->manifold && !weights->each;
 }
 
 bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)

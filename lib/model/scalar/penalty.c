@@ -5,6 +5,7 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
+#include "model/scalar/random.h"
 #include "solve/manifold.h"
 
 static bool new_square(fm_scope *scope, const fm_problem *problem, fm_matrix *out)
@@ -90,7 +91,9 @@ static fm_weighting weighed_by_ridge(const fm_study *study)
 {
     fm_weighting ridge = weighed_by(&study->request->params, "ridge", NULL);
     ridge.by.value = 1;
-    ridge.by.fixed = !ridge.by.given && !fm_study_joins(study) && !study->request->penalties;
+    ridge.by.fixed = !ridge.by.given && (!study->formula->randoms || fm_absorbed_sites(study)) &&
+                     (study->formula->randoms || !fm_study_joins(study)) &&
+                     !study->request->penalties;
     for (size_t r = 0; r < study->response.cols; r++)
         ridge.by.fixed &= study->loss[r].type->likelihood;
     ridge.by_task = true;

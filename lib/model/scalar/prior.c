@@ -7,6 +7,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/sort.h"
+#include "model/scalar/random.h"
 #include "tune/prior.h"
 
 /* Of many tasks, a sample of about this many rows settles the prior. */
@@ -100,7 +101,9 @@ static bool open_model(fm_scope *scope, const fm_problem *problem, size_t column
     *out = (working_model){column, 1, FM_NEW(scope, size_t, count),
                            .start = FM_NEW(scope, size_t, count + 1)};
     for (size_t j = 0; group && j < count; j++)
-        group[j] = groups->name ? groups->level[problem->row[row[j]]] : j;
+        group[j] = groups->name && !fm_absorbed_sites(problem->study)
+                       ? groups->level[problem->row[row[j]]]
+                       : j;
     const size_t *order = group ? fm_order(scope, count, by_group, group) : NULL;
     if (!order || !out->record || !out->start)
         return false;
@@ -145,7 +148,8 @@ static bool start_predictor(fm_scope *scope, const fm_multitask *p, working_mode
 static bool count_units(fm_scope *scope, learner *l)
 {
     const fm_records *records = l->problem->study->records;
-    const size_t *group = records->group.name ? records->group.level : NULL;
+    const size_t *group =
+        records->group.name && !fm_absorbed_sites(l->problem->study) ? records->group.level : NULL;
     bool *seen = FM_NEW(scope, bool, group ? records->group.levels.count : records->count);
     for (const working_model *model = l->model; seen && model < l->model + l->models; model++)
         for (const size_t *i = model->record; i < model->record + model->rows; i++) {
@@ -170,16 +174,18 @@ static bool open_models(fm_scope *scope, learner *l)
     if (!chosen || !task || !l->model || !l->least_variance ||
         !fm_bucket(scope, task, problem->rows, p->tasks, &rows))
         return false;
-    for (size_t m = 0; m < p->tasks; m++) {
-        const size_t *start = &rows.start[p->task ? m : 0];
-        if (!chosen[m])
+    const size_t columns = p->response.cols, labels = p->tasks / columns;
+    for (size_t e = 0; e < p->tasks; e++) {
+        const size_t r = e / labels, first = e % labels * columns, *start = &rows.start[first];
+        const working_model *last = l->models ? &l->model[l->models - 1] : NULL;
+        if (!chosen[first + r])
             continue;
-        if (!p->task || !l->models) /* working weights are half the loss's curvature */
-            l->least_variance[l->ridge.responses++] = p->loss[m].dispersion / 2;
-        if (!p->task && l->models && joins(p, &l->model[l->models - 1], m))
+        if (!last || last->column != r) /* working weights are half the loss's curvature */
+            l->least_variance[l->ridge.responses++] = p->loss[r].dispersion / 2;
+        if (!p->task && last && joins(p, last, r))
             l->model[l->models - 1].tasks++;
-        else if (!open_model(scope, problem, p->task ? 0 : m, rows.item + start[0],
-                             start[1] - start[0], &l->model[l->models++]))
+        else if (!open_model(scope, problem, r, rows.item + start[0], start[1] - start[0],
+                             &l->model[l->models++]))
             return false;
     }
     for (size_t b = 0; b < l->models; b++)
@@ -225,7 +231,8 @@ static bool linearise(fm_scope *scope, const fm_problem *problem, const working_
 static bool reduce(fm_scope *scope, learner *l)
 {
     const fm_multitask *p = &l->problem->multitask;
-    const size_t scalars = p->scalars.rows, size = p->scores.rows;
+    const size_t levels = fm_absorbed_sites(l->problem->study);
+    const size_t scalars = p->scalars.rows + levels, size = p->scores.rows;
     fm_scope_release(scope);
     fm_ridge_block *block = FM_NEW(scope, fm_ridge_block, l->models);
     l->ridge.block = block;
@@ -243,14 +250,17 @@ static bool reduce(fm_scope *scope, learner *l)
         fm_free(scratch, picked.v);
         fm_transpose(fm_rows(data, scalars + size, model->tasks), model->working);
         for (size_t j = 0; j < model->rows; j++) {
-            fm_assign(fm_block(data, 0, j, scalars, 1), fm_cols(p->scalars, model->record[j], 1));
+            fm_assign(fm_block(data, levels, j, p->scalars.rows, 1),
+                      fm_cols(p->scalars, model->record[j], 1));
+            if (levels)
+                FM_AT(data, l->problem->study->records->group.level[model->record[j]], j) = 1;
             fm_scale(fm_cols(data, j, 1), model->root.v[j]);
         }
         const fm_ridge_rows rows = {data,     scalars,      model->tasks,
                                     response, model->start, model->groups};
         if (!fm_ridge_reduce(scope, &rows, &block[b]))
             return false;
-        response += p->task ? 0 : model->tasks;
+        response += b + 1 < l->models && model[1].column == model->column ? 0 : model->tasks;
     }
     return block;
 }
@@ -281,14 +291,14 @@ static bool newton_step(fm_scope *scope, const learner *l, fm_matrix factor)
 static bool weigh_responses(fm_scope *scope, const learner *l, const fm_prior *prior,
                             fm_problem *problem)
 {
-    const size_t tasks = problem->multitask.tasks;
-    if (tasks == 1 || l->ridge.responses < tasks || fm_study_joins(problem->study))
+    const size_t tasks = problem->multitask.tasks, columns = problem->multitask.response.cols;
+    if (columns == 1 || l->ridge.responses < columns || fm_study_joins(problem->study))
         return true;
     double *ridge = problem->task_ridge = FM_NEW(scope, double, tasks);
     for (size_t m = 0; ridge && m < tasks; m++) {
         ridge[m] = 1;
         for (const fm_ridge_fit *fit = prior->fit; fit < prior->fit + prior->count; fit++)
-            ridge[m] *= pow(fit->lambda[m] / fm_ridge_lambda(&l->ridge, fit),
+            ridge[m] *= pow(fit->lambda[m % columns] / fm_ridge_lambda(&l->ridge, fit),
                             prior->weight[fit - prior->fit]);
     }
     return ridge;

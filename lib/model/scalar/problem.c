@@ -79,7 +79,7 @@ static bool take_responses(fm_scope *scope, fm_problem *problem)
     const fm_study *study = problem->study;
     const fm_records *records = study->records;
     fm_multitask *p = &problem->multitask;
-    if (!fm_zeros(scope, records->count, p->task ? 1 : p->tasks, &p->response))
+    if (!fm_zeros(scope, records->count, p->task ? records->responses : p->tasks, &p->response))
         return false;
     fm_fill(p->response, NAN);
     double total = 0;

@@ -67,7 +67,8 @@ size_t fm_problem_full_rank(const fm_problem *problem);
 /* The task of a record's r-th response. */
 static inline size_t fm_problem_task(const fm_problem *problem, size_t record, size_t r)
 {
-    return problem->multitask.task ? problem->multitask.task[record] : r;
+    const fm_multitask *p = &problem->multitask;
+    return p->task ? p->task[record] * p->response.cols + r : r;
 }
 
 static inline double fm_problem_weight(const fm_problem *problem, size_t record)

@@ -36,14 +36,14 @@ static bool keep(fm_scope *scope, const fm_candidate *c, fm_model *model)
     model->tasks = &fitted->tasks;
     model->loss = study->loss;
     *fitted = (fm_fitted){
-        .tasks = study->tasks,
+        .tasks = c->random ? c->random->tasks : study->tasks,
         .loss_name = study->loss_name,
         .loss = study->loss,
         .curve = c->problem.curve,
         .centre = c->problem.score_centre,
         .rank = c->rank,
-        .task_rows = FM_COPY(scope, size_t, c->fit.task_rows, study->tasks.count),
     };
+    fitted->task_rows = FM_COPY(scope, size_t, c->fit.task_rows, fitted->tasks.count);
     if (!fitted->task_rows || !fm_clone(scope, c->fit.scalars, &fitted->scalars) ||
         !fm_problem_slopes(scope, &c->problem, c->fit.slopes, &fitted->slopes))
         return false;
@@ -130,7 +130,7 @@ static bool add_count_facts(fm_scope *scope, const fm_problem *problem, fm_model
     const double scaled = records->weight.name
                               ? fm_problem_weight(problem, first) / records->weight.number[first]
                               : 1;
-    bool alike = problem->multitask.task || fitted->tasks.count == 1;
+    bool alike = records->responses == 1;
     for (size_t m = 0; m < fitted->tasks.count; m++)
         alike &= fitted->dispersion[m] == fitted->dispersion[0];
     for (size_t m = 0; m < (alike ? 1 : fitted->tasks.count); m++) {
@@ -157,7 +157,8 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     note_doubts(scope, best);
     model->design = best->problem.design;
     return keep(scope, best, model) &&
-           (data->records.held || add_count_facts(scope, &best->problem, model));
+           (data->records.held || (add_count_facts(scope, &best->problem, model) &&
+                                   (!best->random || fm_random_facts(scope, best, model))));
 }
 
 /* The folds depend on the scores, so they come from a problem of all the rows. */

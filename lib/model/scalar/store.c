@@ -153,7 +153,7 @@ bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
     model->tasks = &fitted->tasks;
     model->loss = fitted->loss;
     size_t tasks = fitted->tasks.count;
-    if (tasks < formula->responses.count || (formula->task && formula->responses.count > 1))
+    if (tasks < formula->responses.count || (formula->task && tasks % formula->responses.count))
         return fm_damaged(scope, archive, "tasks");
     return fm_fetch_indices(scope, archive, "task_rows", FM_ANY, &tasks, &fitted->task_rows) &&
            fm_fetch_count(scope, archive, "rank_bound", fm_min(size, tasks), &fitted->rank) &&

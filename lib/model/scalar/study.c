@@ -184,6 +184,39 @@ static bool offer_bases(fm_scope *scope, fm_study *study, fm_data *data, bool re
     return true;
 }
 
+/* A learned prior mixes the coordinates of several curves, so it needs all of them to vary or none.
+ */
+static bool admit_random_terms(fm_scope *scope, fm_study *study)
+{
+    const fm_request *request = study->request;
+    const fm_formula *formula = study->formula;
+    const char *group = study->records->group.name;
+    if (!formula->randoms)
+        return true;
+    if (formula->task || formula->responses.count > 1)
+        return fm_misuse(scope,
+                         "random terms take one response, and no \"|\" outside their brackets");
+    if (!study->loss->type->likelihood)
+        return fm_misuse(
+            scope, "random terms need a likelihood, which the %s loss is not; give -G instead",
+            study->loss->type->name);
+    bool joins = request->rank || request->manifold || fm_params_take(&request->params, "rank");
+    for (size_t j = 0; j < request->penalties; j++)
+        joins |= request->penalty[j].right.source != NULL;
+    if (joins)
+        return fm_misuse(scope, "random terms take no -r, -M, or -P over tasks");
+    for (const fm_random_term *term = formula->random; term < formula->random + formula->randoms;
+         term++) {
+        group = group && strcmp(group, term->name) != 0 ? group : NULL;
+        for (size_t f = 1; f < formula->functions; f++)
+            study->learns &= term->varies[f] == term->varies[0];
+    }
+    if (request->criterion != FM_DEFAULT_CRITERION)
+        fm_note(scope, "a model with random terms is tuned by REML, whatever the criterion");
+    return !group ||
+           fm_misuse(scope, "with random terms, give the groups of -G as one too: (1 | %s)", group);
+}
+
 bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data, bool revisited,
                    fm_study *out)
 {
@@ -192,11 +225,9 @@ bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data, bo
                       .records = &data->records,
                       .sample = data->function,
                       .learns = learns_prior(request)};
-    if (data->formula->task && data->records.responses > 1)
-        return fm_misuse(scope, "tasks come from several responses or from \"| %s\", not from both",
-                         data->formula->task);
     if (request->rank && request->manifold)
         return fm_misuse(scope, "-r and -M are both constraints; give one");
-    return read_losses(scope, out) && read_responses(scope, out) && fm_study_tasks(scope, out) &&
+    return read_losses(scope, out) && admit_random_terms(scope, out) &&
+           read_responses(scope, out) && fm_study_tasks(scope, out) &&
            offer_bases(scope, out, data, revisited);
 }

@@ -37,10 +37,11 @@ typedef struct {
     bool *used;              /* it is usable, and not held out */
     fm_basis_choice *choice; /* for each curve */
 
-    /* With `| column` the tasks are sorted.  Otherwise the responses come first, in their order.
-     * Either way the nodes of a graph are tasks too. */
+    /* With `| column` the tasks are its sorted labels, each with all the responses in turn.
+     * Otherwise the responses come first, in their order. Either way the nodes of a graph are tasks
+     * too. */
     fm_labels tasks;
-    size_t *task; /* of each record, 0 where it is not usable; NULL without `| column` */
+    size_t *task; /* each record's label, 0 where it is not usable; NULL without `| column` */
 
     /* Matrices over the tasks, in their order.  The identity, or no graph, is NULL. */
     const fm_sparse *graph, **right;
@@ -54,6 +55,10 @@ FM_MUST bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *
 /* Fills the study's tasks and the matrices over them. */
 FM_MUST bool fm_study_tasks(fm_scope *scope, fm_study *study);
 
+/* The request's graph over its sorted nodes, which it names, and one more node without edges. */
+FM_MUST bool fm_graph_of_sites(fm_scope *scope, const fm_study *study, fm_labels *names,
+                               const fm_sparse **out);
+
 /* `scale` times a, with node j renumbered place[j], or left out where that is FM_NONE. */
 FM_MUST bool fm_renumber_tasks(fm_scope *scope, const fm_sparse *a, const size_t *place,
                                size_t size, double scale, fm_sparse *out);
@@ -61,7 +66,7 @@ FM_MUST bool fm_renumber_tasks(fm_scope *scope, const fm_sparse *a, const size_t
 /* The response column that a task belongs to; the first for a node that is none of them. */
 static inline size_t fm_response_of(const fm_study *study, size_t task)
 {
-    return task < study->response.cols ? task : 0;
+    return study->task ? task % study->response.cols : task < study->response.cols ? task : 0;
 }
 
 static inline bool fm_needs_pilot(fm_loss loss)

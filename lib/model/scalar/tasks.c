@@ -6,6 +6,7 @@
 
 #include "base/ldl.h"
 #include "base/sort.h"
+#include "model/model.h"
 
 void fm_report_stranger(fm_scope *scope, const char *task, const fm_labels *known,
                         const char *where)
@@ -93,11 +94,10 @@ bool fm_renumber_tasks(fm_scope *scope, const fm_sparse *a, const size_t *place,
 }
 
 /* The matrix in the tasks' order.  Its scale is arbitrary, so its diagonal is given mean 1. */
-static bool align(fm_scope *scope, const fm_study *study, const fm_task_matrix *given,
-                  const fm_sparse **out)
+static bool align(fm_scope *scope, const fm_study *study, const fm_labels *tasks, size_t size,
+                  const fm_task_matrix *given, const fm_sparse **out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_labels *tasks = &study->tasks;
     fm_sparse *aligned = FM_NEW(scope, fm_sparse, 1);
     size_t *place = FM_NEW(scratch, size_t, given->names.count);
     if (!aligned || !place || !check_semidefinite(scope, given))
@@ -113,7 +113,7 @@ static bool align(fm_scope *scope, const fm_study *study, const fm_task_matrix *
                            given->names.name[j]);
     const double scale = study->request->as_written ? 1 : 1 / mean_diagonal(&given->matrix);
     *out = aligned;
-    return fm_renumber_tasks(scope, &given->matrix, place, tasks->count, scale, aligned);
+    return fm_renumber_tasks(scope, &given->matrix, place, size, scale, aligned);
 }
 
 /* The graph, or else the first Laplacian among the further penalties. */
@@ -182,23 +182,80 @@ static bool name_by_column(fm_scope *scope, fm_study *study, const fm_task_matri
     return true;
 }
 
+bool fm_graph_of_sites(fm_scope *scope, const fm_study *study, fm_labels *names,
+                       const fm_sparse **out)
+{
+    const fm_task_matrix *graph = &study->request->graph;
+    return add_sorted(scope, names, &graph->names) &&
+           align(scope, study, names, names->count + 1, graph, out);
+}
+
+/* Replaces a matrix over labels by its Kronecker product with the identity over the responses. */
+static bool repeat_matrix(fm_scope *scope, size_t responses, const fm_sparse **matrix)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_sparse *a = *matrix;
+    fm_sparse *repeated = FM_NEW(scope, fm_sparse, 1);
+    fm_entry *entries = FM_NEW2(scratch, fm_entry, responses, a->start[a->size]);
+    size_t count = 0;
+    if (!repeated || !entries)
+        return false;
+    for (size_t j = 0; j < a->size; j++)
+        for (size_t e = a->start[j]; e < a->start[j + 1] && a->row[e] <= j; e++)
+            for (size_t r = 0; r < responses; r++)
+                entries[count++] =
+                    (fm_entry){a->row[e] * responses + r, j * responses + r, a->value[e]};
+    *matrix = repeated;
+    return fm_sparse_from(scope, a->size * responses, entries, count, repeated);
+}
+
+/* Each label has a task for each response, RESPONSE:LABEL, and a graph joins those of one response.
+ */
+static bool repeat_for_responses(fm_scope *scope, fm_study *study)
+{
+    const fm_labels labels = study->tasks, *responses = &study->formula->responses;
+    const fm_sparse *neighbours = study->neighbours;
+    study->tasks = (fm_labels){0};
+    for (size_t m = 0; m < labels.count * responses->count; m++) {
+        const char *name = fm_task_label(scope, study->formula, m % responses->count,
+                                         labels.name[m / responses->count]);
+        if (!name || !fm_labels_add(scope, &study->tasks, name, NULL))
+            return false;
+        if (study->tasks.count <= m)
+            return fm_fail(scope, "two tasks would be named \"%s\"; rename a response", name);
+    }
+    if (neighbours && !repeat_matrix(scope, responses->count, &study->neighbours))
+        return false;
+    study->graph = study->graph ? study->neighbours : NULL;
+    for (size_t j = 0; j < study->request->penalties; j++)
+        if (study->right[j] == neighbours)
+            study->right[j] = study->neighbours;
+        else if (study->right[j] && !repeat_matrix(scope, responses->count, &study->right[j]))
+            return false;
+    return true;
+}
+
 bool fm_study_tasks(fm_scope *scope, fm_study *study)
 {
     const fm_request *request = study->request;
-    const fm_task_matrix *graph = find_graph(request);
+    const fm_task_matrix *graph = study->formula->randoms ? NULL : find_graph(request);
     study->right = FM_NEW(scope, const fm_sparse *, request->penalties);
     if (!study->right ||
         !(study->formula->task ? name_by_column : name_by_responses)(scope, study, graph) ||
-        (graph && !align(scope, study, graph, &study->neighbours)))
+        (graph &&
+         !align(scope, study, &study->tasks, study->tasks.count, graph, &study->neighbours)))
         return false;
     study->graph = graph == &request->graph ? study->neighbours : NULL;
     for (size_t j = 0; j < request->penalties; j++) {
         const fm_task_matrix *right = &request->penalty[j].right;
         if (right->source && graph && graph->source && strcmp(right->source, graph->source) == 0)
             study->right[j] = study->neighbours;
-        else if (right->source && !align(scope, study, right, &study->right[j]))
+        else if (right->source &&
+                 !align(scope, study, &study->tasks, study->tasks.count, right, &study->right[j]))
             return false;
     }
+    if (study->task && study->response.cols > 1 && !repeat_for_responses(scope, study))
+        return false;
     const fm_param *eta2 = study->graph ? fm_params_take(&request->params, "eta2") : NULL;
     if (eta2 && eta2->kind == FM_FIXED && eta2->value == 0 && !request->penalties)
         study->neighbours = NULL; /* nothing gives a node without rows a slope */

@@ -31,11 +31,18 @@ bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *b
     if (!c)
         return false;
     c->home = fm_scope_within(scope);
-    return fm_defer(scope, release_candidate, c) &&
-           fm_problem_build(&c->home, study, bases, loss, &c->problem) &&
-           (!study->learns || fm_problem_learn(&c->home, &c->problem)) &&
-           fm_problem_penalise(&c->home, &c->problem) &&
-           fm_judge_open(&c->home, &c->problem, &c->judge) && fm_declare_weights(c);
+    if (!fm_defer(scope, release_candidate, c) ||
+        !fm_problem_build(&c->home, study, bases, loss, &c->problem) ||
+        (study->learns && !fm_problem_learn(&c->home, &c->problem)) ||
+        !fm_problem_penalise(&c->home, &c->problem) ||
+        !fm_judge_open(&c->home, &c->problem, &c->judge) || !fm_declare_weights(c))
+        return false;
+    if (!study->formula->randoms)
+        return true;
+    const fm_weight *weights = fm_weights(&c->home, c);
+    if (weights && (c->each || weights->each))
+        return fm_misuse(scope, "random terms have one shared slope, and so one weight for it");
+    return weights && fm_random_open(&c->home, &c->problem, weights, &c->hypers, &c->random);
 }
 
 typedef struct {
@@ -101,6 +108,8 @@ static bool search(fm_scope *scope, void *context, bool compared, fm_search_trac
 {
     engine *e = context;
     fm_candidate *c = e->candidate;
+    if (c->random)
+        return fm_random_search(scope, c, out);
     const size_t full = fm_problem_full_rank(&c->problem), count = c->hypers.count;
     const fm_hyper *afresh = FM_COPY(scope, fm_hyper, c->hypers.item, count);
     bool gains = true;
@@ -165,7 +174,7 @@ static bool prepare(void *context, const size_t *choice, const double *shape, bo
     return (!last || constrain(c, 0)) &&
            fm_params_all_taken(e->scope, &study->request->params,
                                "ridge (with -c reml), eta1, eta1.TASK, eta1.CURVE, eta2 (with -g), "
-                               "p1... (with -P), rank, "
+                               "p1... (with -P), v1.GROUP... (with random terms), rank, "
                                "basis, c (with huber), and a basis's own r, nu or rho");
 }
 
@@ -229,6 +238,8 @@ bool fm_tune(fm_scope *scope, const fm_study *study, fm_search_trace *trace, fm_
     fm_adopt(scope, candidate_scope);
 
     fm_candidate *c = *out = e.candidate;
+    if (c->random)
+        return take_best(scope, c, trace) && fm_random_fit(scope, c);
     const fm_weight *weights = take_best(scope, c, trace) ? fm_weights(scope, c) : NULL;
     if (!weights || !fm_multitask_solve(scope, c->judge.solver, weights,
                                         (fm_effort){FM_TIGHT, .edf = true}, &c->fit))

@@ -3,6 +3,7 @@
 #define FM_MODEL_SCALAR_TUNE_H
 
 #include "model/scalar/judge.h"
+#include "model/scalar/random.h"
 
 /* The problem in one set of bases, and where its search stands. */
 typedef struct {
@@ -10,8 +11,9 @@ typedef struct {
     fm_problem problem;
     fm_judge judge;
     fm_hypers hypers;
-    bool each;   /* the user asks for an eta1 for each task */
-    size_t rank; /* 0 for no bound */
+    fm_random_model *random; /* or NULL */
+    bool each;               /* the user asks for an eta1 for each task */
+    size_t rank;             /* 0 for no bound */
     double score;
     fm_multitask_fit fit; /* only of the one that wins */
 } fm_candidate;
@@ -28,6 +30,11 @@ FM_MUST bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_
 /* Searches the weights under a criterion, at the present constraint. */
 FM_MUST bool fm_tune_weights(fm_scope *scope, fm_candidate *candidate, fm_criterion criterion,
                              bool with_edf, fm_search_trace *out);
+
+/* With random terms: the search, and then the final fit, with a task for each site (random_fit.c).
+ */
+FM_MUST bool fm_random_search(fm_scope *scope, fm_candidate *candidate, fm_search_trace *out);
+FM_MUST bool fm_random_fit(fm_scope *scope, fm_candidate *candidate);
 
 /* Adds the best eta1 for each task that has none (each.c). */
 FM_MUST bool fm_tune_each(fm_scope *scope, fm_candidate *candidate);
