@@ -39,15 +39,6 @@ static bool put_search(fm_scope *scope, fm_sink *out, fitting *job)
     return true;
 }
 
-/* A record without an id goes by its number, from 1. */
-static void put_id(fm_sink *out, const fm_records *records, size_t record)
-{
-    for (size_t c = 0; c < records->ids; c++)
-        put_label(out, &records->id[c], record);
-    if (!records->ids)
-        fm_cell_count(out, record + 1);
-}
-
 static bool put_out_of_fold(fm_scope *scope, fm_sink *out, fitting *job)
 {
     const fm_records *records = &job->data.records;
@@ -56,8 +47,7 @@ static bool put_out_of_fold(fm_scope *scope, fm_sink *out, fitting *job)
     size_t count;
     if (!fm_hold_out(scope, &job->request, &job->data, &held, &count))
         return false;
-    for (size_t c = 0; c < fm_max(records->ids, 1); c++)
-        fm_cell_label(out, records->ids > 1 ? records->id[c].name : "id");
+    put_id(out, records, FM_NONE);
     fm_put_text(out, scalar ? ",task,fold,observed,predicted" : ",task,fold,mse");
     fm_end_row(out);
     for (const fm_held_out *h = held; h < held + count; h++) {

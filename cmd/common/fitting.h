@@ -54,4 +54,7 @@ FM_MUST bool open_tables(fm_scope *scope, const command *line, fm_inputs *inputs
 /* A record's label as a cell, or NA. */
 void put_label(fm_sink *sink, const fm_column *column, size_t record);
 
+/* Its id cells, or its number from 1 if there are none; with FM_NONE, their headings. */
+void put_id(fm_sink *sink, const fm_records *records, size_t record);
+
 #endif

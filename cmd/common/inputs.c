@@ -32,3 +32,14 @@ void put_label(fm_sink *sink, const fm_column *column, size_t record)
     const char *label = fm_label_of(column, record);
     fm_cell_label(sink, label ? label : "NA");
 }
+
+void put_id(fm_sink *sink, const fm_records *records, size_t record)
+{
+    for (size_t c = 0; c < fm_max(records->ids, 1); c++)
+        if (record == FM_NONE)
+            fm_cell_label(sink, records->ids > 1 ? records->id[c].name : "id");
+        else if (records->ids)
+            put_label(sink, &records->id[c], record);
+        else
+            fm_cell_count(sink, record + 1);
+}

@@ -118,7 +118,7 @@ static bool is_read(const plan *p, const fm_covariate *c)
 static size_t sources_needed(const plan *p)
 {
     const fm_formula *f = p->formula;
-    if (!p->inputs->fitted || f->responses.count)
+    if (!p->inputs->fitted || p->inputs->observed || f->responses.count)
         return f->sources;
     for (const fm_covariate *c = f->covariate; c && c < f->covariate + f->covariates; c++)
         if (c->measure && !is_read(p, c))
@@ -353,9 +353,10 @@ bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *i
     plan p = {.formula = formula,
               .inputs = inputs,
               .first = tables,
-              .responses = inputs->fitted ? 0 : formula->response_columns.count};
+              .responses =
+                  inputs->fitted && !inputs->observed ? 0 : formula->response_columns.count};
     p.functions = sources_needed(&p);
-    *out = (fm_data){.formula = formula, .sources = p.functions};
+    *out = (fm_data){.formula = formula, .observed = inputs->observed, .sources = p.functions};
     if (!check_attachments(scope, &p) || !plan_columns(scope, tables, &p) ||
         !plan_candidates(scope, tables, &p) ||
         !fm_data_frame_read(scope, tables, inputs->tables, &p.frame))

@@ -24,13 +24,16 @@ typedef struct {
     bool fitted_once;       /* a fit may give back the memory of the functions' values */
     size_t part, parts;     /* keep only this part, from 1, of the records; or 0 */
 
-    /* To predict: whether each covariate was fitted as a factor.  Responses are then not read. */
+    /* To predict: whether each covariate was fitted as a factor.  Responses are then not read,
+     * unless they are `observed`. */
     const bool *fitted;
+    bool observed;
     const fm_labels *point_names; /* and for each function, the names that its matrix had */
 } fm_inputs;
 
 typedef struct fm_data {
     const fm_formula *formula;
+    bool observed; /* the responses were read */
     fm_records records;
     size_t sources;            /* how many of the formula's were read */
     fm_sample *function;       /* those, or after term/compute.h the formula's functions */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/scatter.h"
 #include "term/compute.h"
 #include "term/contrast.h"
 
@@ -82,7 +83,13 @@ bool fm_model_rows(fm_scope *scope, const fm_model *model, const fm_data *data, 
                    fm_combinations *out)
 {
     const fm_records *records = &data->records;
-    *out = (fm_combinations){.offset = records->offset.number};
+    const fm_fact *mean = records->weight.name ? fm_model_fact(model, "mean_weight") : NULL;
+    double *weight = mean ? FM_NEW(scope, double, records->count) : NULL;
+    if (mean && !weight)
+        return false;
+    if (mean)
+        fm_axpy(records->count, 1 / mean->value, records->weight.number, weight);
+    *out = (fm_combinations){.offset = records->offset.number, .weight = weight};
     return fm_design_apply(scope, &model->design, records, NULL, records->count, lenient,
                            &out->x) &&
            (!model->engine->extend || model->engine->extend(scope, model, data, lenient, out));
@@ -116,14 +123,21 @@ bool fm_model_predict(fm_scope *scope, const fm_model *model, const fm_combinati
     }
     if (!model->engine->combine(scope, model, &some, query, out))
         return false;
-    const bool link = model->loss && !query->linear;
-    for (size_t e = 0; (link || rows->offset) && e < out->count; e++) {
+    for (size_t e = 0; e < out->count; e++) {
         const fm_effect *effect = &out->item[e];
-        const double offset = rows->offset ? rows->offset[first + e / out->outputs] : 0;
+        const size_t row = first + e / out->outputs;
+        const fm_loss *loss = model->loss && !query->linear ? &model->loss[e % out->outputs] : NULL;
         double *const part[] = {effect->estimate, effect->lower, effect->upper};
-        for (size_t k = 0; k < FM_COUNT(part) && part[k]; k++)
-            for (double *u = part[k]; u < part[k] + effect->count; u++)
-                *u = link ? fm_loss_mean(model->loss[e % out->outputs], *u + offset) : *u + offset;
+        const size_t parts = effect->se && !query->observation ? FM_COUNT(part) : 1;
+        for (size_t k = 0; rows->offset && k < parts; k++)
+            for (size_t j = 0; j < effect->count; j++)
+                part[k][j] += rows->offset[row];
+        if (query->observation &&
+            !fm_bound_observation(scope, loss, effect, rows->weight ? rows->weight[row] : 1,
+                                  query->level))
+            return false;
+        for (size_t k = 0; loss && k < parts; k++)
+            *part[k] = fm_loss_mean(*loss, *part[k]);
     }
     return true;
 }

@@ -18,7 +18,9 @@ typedef struct {
     size_t contrasts;
     bool factors; /* a reduced-rank model's shared functions and loadings instead */
 
-    bool linear; /* for predictions: the linear predictor, and not the response's mean */
+    bool linear;      /* for predictions: the linear predictor, and not the response's mean */
+    bool observation; /* their intervals are for a new observation */
+    bool scatter;     /* they are to be compared with observations; `observation` implies it */
 } fm_query;
 
 /* A combination for one task or output, in the user's units.  NaN marks a masked point. */
@@ -27,6 +29,7 @@ typedef struct {
     size_t count;
     const double *position; /* a point's number on a mesh or point set; NULL for a number */
     double *estimate, *se, *lower, *upper; /* the last three only with a level */
+    fm_matrix scatter; /* with those, as in infer/uncertainty.h; old models have none */
 
     const char *function;  /* that it is a function of; NULL for a number */
     const fm_basis *basis; /* that function's, if the positions are its points */
@@ -45,10 +48,12 @@ typedef struct {
      * responses the centred scores of the curves follow, or else the curves are 0. */
     fm_matrix x;
     const double *offset; /* added to each, or NULL */
+    const double *weight; /* of each, over the fitted rows' mean; or NULL */
 
     /* With scalar responses, these are responses by columns.  Without them every task is taken. */
     const size_t *task; /* FM_NONE gives NaN */
     fm_matrix variance; /* that gaps in the curves add; infinite where they say too little */
+    double *novelty;    /* of each column's curves: 1 at the limit of the ordinary, or NaN */
 } fm_combinations;
 
 /* The coefficients, slopes and contrasts that the query names. */

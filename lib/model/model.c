@@ -2,6 +2,7 @@
 #include "model/model.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "model/engine.h"
 #include "model/migrate.h"
@@ -58,6 +59,21 @@ bool fm_model_add_word(fm_scope *scope, fm_model *model, const char *key, const 
         return false;
     model->fact[model->facts - 1].word = word;
     return true;
+}
+
+bool fm_model_add_part(fm_scope *scope, fm_model *model, const char *key, const char *part,
+                       double value)
+{
+    return fm_model_add_fact(scope, model, part ? fm_format(scope, "%s.%s", key, part) : key,
+                             value);
+}
+
+const fm_fact *fm_model_fact(const fm_model *model, const char *key)
+{
+    for (size_t i = 0; i < model->facts; i++)
+        if (strcmp(model->fact[i].key, key) == 0)
+            return &model->fact[i];
+    return NULL;
 }
 
 bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink)

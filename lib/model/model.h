@@ -51,6 +51,13 @@ void fm_note_left_out(const fm_scope *scope, const fm_records *records, const si
 FM_MUST bool fm_model_add_fact(fm_scope *scope, fm_model *model, const char *key, double value);
 FM_MUST bool fm_model_add_word(fm_scope *scope, fm_model *model, const char *key, const char *word);
 
+/* Adds KEY.PART, or KEY if the part is NULL. */
+FM_MUST bool fm_model_add_part(fm_scope *scope, fm_model *model, const char *key, const char *part,
+                               double value);
+
+/* NULL if there is no such fact. */
+const fm_fact *fm_model_fact(const fm_model *model, const char *key);
+
 FM_MUST bool fm_model_write(fm_scope *scope, const fm_model *model, fm_sink *sink);
 FM_MUST bool fm_model_read(fm_scope *scope, fm_source *source, fm_model *out);
 FM_MUST bool fm_model_fetch(fm_scope *scope, fm_archive archive, fm_model *out);

@@ -100,7 +100,7 @@ static bool compute(fm_scope *scope, const bool *training, fm_data *data)
     if (!compute_scalars(scope, on, &data->records))
         return false;
     data->function = NULL;
-    if (!training && !f->responses.count) /* the functions are to be predicted */
+    if (!training && !data->observed && !f->responses.count) /* the functions are to be predicted */
         return true;
     if (!(data->function = FM_NEW(scope, fm_sample, f->functions)))
         return false;

@@ -89,8 +89,9 @@ static const fm_place *place_all(fm_scope *scope, const fm_basis *basis, fm_matr
 typedef struct {
     fm_function_at at;
     const char **task;
-    fm_effect like;  /* its effects, but for their task and numbers */
-    fm_matrix field; /* a row for each point, and NaN at a masked one */
+    fm_effect like;    /* its effects, but for their task and numbers */
+    fm_matrix field;   /* a row for each point, and NaN at a masked one */
+    fm_matrix scatter; /* the outputs' rows in turn; none unless it is asked for */
 } fields;
 
 /* Without positions, the points are the fit's own.  Single numbers name a basis's points, unless
@@ -151,7 +152,8 @@ bool fm_bound_pointwise(fm_scope *scope, const fm_function_at *at, const double 
            fm_interpolate(scope, *out, at->bands, count, NAN, out);
 }
 
-/* The band is stretched where it would miss the estimate. */
+/* The band is stretched where it would miss the estimate.  A new observation is compared with the
+ * estimate itself, so there the shift counts as error. */
 static bool add_band(fm_scope *scope, const fm_function_at *at, const double *x, size_t output,
                      const fm_query *query, fm_effect *effect)
 {
@@ -169,7 +171,8 @@ static bool add_band(fm_scope *scope, const fm_function_at *at, const double *x,
     for (size_t j = 0; j < count; j++) {
         const double shift = FM_AT(band, 0, j), reach = FM_AT(band, 2, j);
         const double estimate = isnan(reach) ? NAN : effect->estimate[j];
-        effect->se[j] = isnan(estimate) ? NAN : FM_AT(band, 1, j);
+        effect->se[j] =
+            isnan(estimate) ? NAN : hypot(FM_AT(band, 1, j), effect->scatter.v ? shift : 0);
         effect->lower[j] = estimate + fmin(shift - reach, 0);
         effect->upper[j] = estimate + fmax(shift + reach, 0);
     }
@@ -183,6 +186,8 @@ static bool combine_output(fm_scope *scope, const fields *view, const double *x,
     const size_t count = view->field.rows, outputs = fit->outputs;
     *effect = view->like;
     effect->task = view->task[output];
+    if (view->scatter.v)
+        effect->scatter = fm_rows(view->scatter, output * FM_SCATTER_ROWS, FM_SCATTER_ROWS);
     effect->estimate = FM_NEW(scope, double, count);
     if (!effect->estimate)
         return false;
@@ -222,8 +227,12 @@ bool fm_function_combine(fm_scope *scope, const fm_model *model, const fm_combin
     if (!(out->item = FM_NEW2(scope, fm_effect, out->outputs, x.cols)))
         return false;
     for (size_t f = 0, first = 0; f < functions; first += fit[f++].outputs) {
-        fields view;
-        if (!evaluate(scope, model, f, positions_asked(query, &fit[f], f), &view))
+        const fm_matrix scatter = fit[f].uncertainty.scatter;
+        fields view = {0};
+        if (!evaluate(scope, model, f, positions_asked(query, &fit[f], f), &view) ||
+            ((query->scatter || query->observation) && scatter.v &&
+             !fm_interpolate(scope, fm_recut(scatter, FM_SCATTER_ROWS * fit[f].outputs),
+                             view.at.bands, view.like.count, NAN, &view.scatter)))
             return false;
         for (size_t c = 0; c < x.cols; c++) {
             for (size_t l = 0; l < fit[f].outputs; l++)

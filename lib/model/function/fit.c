@@ -7,6 +7,7 @@
 #include "model/function/gather.h"
 #include "model/function/learn.h"
 #include "model/function/random.h"
+#include "model/function/scatter.h"
 #include "model/function/tune.h"
 #include "model/function/unpenalised.h"
 
@@ -85,6 +86,27 @@ static bool find_objective(fm_scope *scope, const fm_tuned *tuned, fm_matrix coe
     return true;
 }
 
+/* Column p's share of the trace is sum_j q_pj (A q)_pj sum_k shrink_kj, as on a common grid. */
+static bool share_edf(fm_scope *scope, const fm_tuned *tuned, double *edf)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_regression *regression = &tuned->stage->regression;
+    fm_kronecker system;
+    fm_matrix dual;
+    if (!fm_kronecker_from(scratch, &regression->frame, regression->moment, 1, &system))
+        return false;
+    fm_kronecker_set(&system, tuned->lambda);
+    if (!fm_product(scratch, "NN", regression->moment, system.q, &dual))
+        return false;
+    for (size_t j = 0; j < dual.cols; j++) {
+        const double kept = fm_sum(system.shrink.rows, fm_col(system.shrink, j));
+        for (size_t p = 0; p < dual.rows; p++)
+            edf[p] += FM_AT(system.q, p, j) * FM_AT(dual, p, j) * kept;
+    }
+    fm_scale(fm_view(edf, dual.rows, 1), fm_trace_best(&tuned->trace).edf / fm_sum(dual.rows, edf));
+    return true;
+}
+
 /* Moves the remainder from the sample's points to the fit's. */
 static bool place_fit(fm_scope *scope, const fm_sample *sample, fm_fitted_function *fit)
 {
@@ -110,8 +132,9 @@ static bool fit_penalised(fm_scope *scope, const fm_cohort *cohort, fm_response 
                                 .basis = stage->basis,
                                 .carrier = FM_COPY(scope, double, template->carrier, columns),
                                 .level = FM_COPY(scope, double, template->level, outputs),
-                                .extrapolates = !cohort->by_default};
-    if (!fit->carrier || !fit->level ||
+                                .extrapolates = !cohort->by_default,
+                                .edf = FM_NEW(scope, double, columns)};
+    if (!fit->carrier || !fit->level || !fit->edf || !share_edf(scope, &tuned, fit->edf) ||
         !fm_regression_solve(scope, &stage->regression, tuned.lambda, &fit->coefficients) ||
         !find_objective(scope, &tuned, fit->coefficients, objective) ||
         !fm_zeros(scope, columns * outputs, response->sample->points, &fit->remainder))
@@ -222,7 +245,8 @@ static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data,
     if (!fm_cohort_open(scope, request, data, true, &cohort))
         return false;
     fm_cohort_note_dropped(scope, &cohort);
-    return fm_note_own_levels(scope, &cohort) && fit_cohort(scope, &cohort, model, trace);
+    return fm_note_own_levels(scope, &cohort) && fit_cohort(scope, &cohort, model, trace) &&
+           (data->records.held || fm_function_summarise(scope, &cohort, model));
 }
 
 static bool folds(fm_scope *scope, const fm_request *request, fm_data *data, fm_folds *out)

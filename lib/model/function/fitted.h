@@ -46,6 +46,8 @@ struct fm_fitted_function {
     fm_uncertainty uncertainty;
     fm_matrix anchors; /* the uncertainty's positions; none if they are the fit's points */
     const void *kept;  /* what another bounder than fm_bound_pointwise needs */
+    double *edf;  /* of each column, or for the first of those that share a prior; not stored */
+    double limit; /* of an ordinary subject's mean square of z; 0 if there is none */
 };
 
 fm_bounder fm_bound_pointwise;

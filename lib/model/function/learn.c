@@ -84,6 +84,8 @@ static void drop_negligible(const fm_estimates *e, const fm_pointwise_errors *er
 static fm_score score_of(const learner *l, const fm_posterior *posterior, double change)
 {
     const size_t terms = l->terms.terms;
+    for (size_t t = 0; t < terms; t++)
+        l->fit->edf[l->terms.first[t]] = posterior->edf[t];
     return (fm_score){fm_sum(terms, posterior->edf),
                       (change + 2 * fm_sum(terms, posterior->kept)) / l->response->scale};
 }
@@ -269,6 +271,7 @@ bool fm_learn_response(fm_scope *scope, const fm_cohort *cohort, fm_response *re
     fm_uncertainty *uncertainty = errors && cohort->units.count > 1 ? &fit->uncertainty : NULL;
     if (!shapeless || !share_priors(scratch, &cohort->design, &l.terms) ||
         !take_out_mean(scope, cohort, &response->curves, fit) ||
+        !(fit->edf = FM_NEW(scope, double, cohort->design.columns)) ||
         (!response->sparse &&
          !fm_estimate_points(scope, scratch, fit->carrier, uncertainty, &l.points)))
         return false;

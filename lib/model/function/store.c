@@ -19,6 +19,7 @@ void fm_function_store(fm_archive archive, const fm_model *model)
         const fm_archive band = fm_archive_within(folder, "band");
         fm_uncertainty_store(band, &fit->uncertainty);
         fm_store_count(band, "extrapolates", fit->extrapolates);
+        fm_store_number(band, "limit", fit->limit);
         if (fit->anchors.cols)
             fm_store_matrix(band, "anchors", fit->anchors);
     }
@@ -30,6 +31,7 @@ static bool fetch_bands(fm_scope *scope, fm_archive band, const fm_design *desig
     const fm_matrix positions = fm_fitted_positions(fit);
     size_t extrapolates;
     if (!fm_fetch_count(scope, band, "extrapolates", 1, &extrapolates) ||
+        !fm_fetch_number(scope, band, "limit", &fit->limit) ||
         (positions.cols && fm_archive_has(band, "anchors") &&
          !fm_fetch_finite(scope, band, "anchors", positions.rows, FM_ANY, &fit->anchors)))
         return false;

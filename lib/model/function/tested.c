@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/blas.h"
+#include "model/function/scatter.h"
 
 enum { BLOCK_POINTS = 256, BLOCK_NUMBERS = 1 << 22, SMOOTHEST = 3 };
 
@@ -36,6 +37,8 @@ bool fm_tested_open(fm_scope *scope, const fm_request *request, fm_data *data, f
     if (cohort->units.count < 2 || cohort->count <= cohort->design.columns)
         return fm_fail(scope, "%s: too few subjects or groups for a test",
                        cohort->response->sample->source);
+    if (!fm_screen_rows(scope, cohort))
+        return false;
     for (size_t f = 0; f < cohort->responses; f++) {
         fm_response *response = &cohort->response[f];
         const fm_sample *sample = response->sample;

@@ -65,8 +65,10 @@ static bool principal_components(fm_scope *scope, fm_matrix x, size_t outputs, s
         return false;
     const fm_matrix loadings = fm_rows(out->basis, 1, rank);
     fm_gemm(scope, "TT", 1, scores, x, 0, loadings);
-    fm_gemm(scope, "TT", -1, loadings, scores, 1, x);
     fm_scale(loadings, 1 / sqrt(n - 1));
+    if (!fm_novelty_learn(scope, x, out))
+        return false;
+    fm_gemm(scope, "TT", -sqrt(n - 1), loadings, scores, 1, x);
 
     const double spare = n - 1 - (double)rank;
     for (size_t i = 0; i < x.cols; i++)

@@ -13,6 +13,9 @@ typedef struct {
     fm_matrix basis; /* a column for each cell: the mean, and then the loadings */
     double *noise;   /* the variance of e in each cell */
     size_t fewest;   /* values that all but a twentieth of the training curves have */
+
+    size_t leading;  /* the last so many loadings are the largest, and measure novelty */
+    double limit[2]; /* of an ordinary curve's T^2 and Q; 0 if the curves were too few */
 } fm_components;
 
 /* Works on one record after another, and keeps its factors while their gaps are the same. */
@@ -62,5 +65,11 @@ FM_MUST bool *fm_components_pick(fm_scope *scope, const fm_components *component
  * and a basis of one row of zeros. */
 FM_MUST bool fm_components_learn(fm_scope *scope, const fm_sample *sample, const size_t *own,
                                  const double *mass, const bool *picked, fm_components *components);
+
+/* Sets `leading` and the limits, given the loadings and the centred curves that they came from. */
+FM_MUST bool fm_novelty_learn(fm_scope *scope, fm_matrix x, fm_components *components);
+
+/* For each centred curve, the root of the larger of its T^2 and Q, each over its limit. */
+FM_MUST bool fm_novelty(fm_scope *scope, const fm_components *components, fm_matrix x, double *out);
 
 #endif
