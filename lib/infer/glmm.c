@@ -3,8 +3,11 @@
  *     cov(beta, v) = -V E,    var(v) = A^-1 + E' V E. */
 #include "infer/glmm.h"
 
+#include <math.h>
+
 #include "base/blas.h"
 #include "base/factor.h"
+#include "base/sort.h"
 
 /* A^-1 on the pattern of A, from Z = D^-1 L^-1 + (I - L') Z: Erisman and Tinney, "On Computing
  * Certain Elements of the Inverse of a Sparse Matrix". */
@@ -105,5 +108,76 @@ bool fm_glmm_covariance(fm_scope *scope, const fm_glmm *model, const fm_random_e
         fm_gemm(scope, "NT", -1, map, ve, 1, block);
         fm_covariance_put(out, 1 + m, fm_block(block, skip, skip, kept, kept));
     }
+    return true;
+}
+
+bool fm_glmm_nested(fm_scope *scope, const fm_glmm *model, const fm_random_effects *groups,
+                    bool *out)
+{
+    *out = true;
+    for (const fm_random_effects *t = model->random; t < model->random + model->randoms; t++) {
+        FM_SCRATCH(scratch, scope);
+        size_t *within = FM_NEW(scratch, size_t, t->levels);
+        if (!within)
+            return false;
+        for (size_t i = 0; i < model->x.cols; i++)
+            within[t->level[i]] = groups->level[i];
+        for (size_t i = 0; i < model->x.cols; i++)
+            *out &= !t->graph && within[t->level[i]] == groups->level[i];
+    }
+    return true;
+}
+
+/* Without group g, beta moves by (S - S_g)^-1 s_g, where S_g and s_g are the group's parts of the
+ * Schur complement and of the score.  Among very many groups S_g does not matter. */
+bool fm_glmm_jackknife(fm_scope *scope, const fm_glmm *model, const fm_random_effects *groups,
+                       double dispersion, double share, const fm_covariance *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t shared = model->x.rows, kept = out->scalars + out->basis.cols;
+    const bool exact = (double)groups->levels * pow((double)shared, 3) < 4e9;
+    bool *seen = FM_NEW(scratch, bool, model->v.rows);
+    fm_matrix v, whole, rest, moves, sum;
+    fm_buckets rows;
+    if (!seen || !fm_bucket(scratch, groups->level, model->x.cols, groups->levels, &rows) ||
+        !fm_clone(scratch, model->schur, &v) || !fm_cholesky_invert(scope, v) ||
+        !fm_clone(scratch, model->penalty, &whole) || !fm_clone(scratch, v, &rest) ||
+        !fm_zeros(scratch, shared, groups->levels, &moves) ||
+        !fm_congruence(scratch, v, model->penalty, &sum))
+        return false;
+    const fm_matrix e = fm_rows(model->regression, 0, shared), xz = fm_rows(model->xz, 0, shared);
+    fm_add(whole, 1, fm_block(model->xx, 0, 0, shared, shared));
+    fm_gemm(scope, "NT", -1, e, xz, 1, whole);
+    fm_scale(whole, 1 + 1e-7); /* for what one group alone determines */
+    for (size_t g = 0; g < groups->levels; g++) {
+        FM_SCRATCH(own, scope);
+        const size_t *row = rows.item + rows.start[g], count = rows.start[g + 1] - rows.start[g];
+        const fm_matrix move = fm_cols(moves, g, 1);
+        fm_matrix x;
+        if (!fm_pick_cols(own, model->x, row, count, &x))
+            return false;
+        fm_assign(rest, whole);
+        for (size_t j = 0; j < count; j++) {
+            const size_t i = row[j];
+            double weight, residual = fm_glmm_working(model, i, &weight) -
+                                      fm_dot(shared, fm_col(x, j), model->beta.v);
+            for (const fm_random_effects *t = model->random; t < model->random + model->randoms;
+                 t++) {
+                const size_t size = t->z.rows, first = t->first + t->level[i] * size;
+                residual -= fm_dot(size, fm_col(t->z, i), model->v.v + first);
+                if (exact && !seen[first])
+                    fm_gemm(scope, "NT", 1, fm_cols(e, first, size), fm_cols(xz, first, size), 1,
+                            rest);
+                seen[first] = true;
+            }
+            fm_add(move, weight * residual, fm_cols(x, j, 1));
+            fm_scale(fm_cols(x, j, 1), sqrt(weight));
+        }
+        if (exact)
+            fm_syrk(scope, FM_AS_IS, -1, x, 1, rest);
+        fm_cholesky_solve(scope, exact && fm_cholesky(scope, rest) ? rest : model->schur, move);
+    }
+    fm_syrk(scope, FM_AS_IS, 1 / dispersion, moves, share, sum);
+    fm_covariance_put(out, 0, fm_block(sum, shared - kept, shared - kept, kept, kept));
     return true;
 }

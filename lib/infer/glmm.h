@@ -20,4 +20,16 @@ FM_MUST bool fm_glmm_covariance(fm_scope *scope, const fm_glmm *model,
                                 const fm_random_effects *sites, fm_matrix map, double share,
                                 const fm_covariance *out);
 
+/* Replaces the covariance of beta by one that holds if the random terms are wrong: the jackknife
+ * over the levels of `groups`, within which all other terms must be nested, and the bias that the
+ * prior expects.  Like the others, it is in units of the dispersion. */
+FM_MUST bool fm_glmm_jackknife(fm_scope *scope, const fm_glmm *model,
+                               const fm_random_effects *groups, double dispersion, double share,
+                               const fm_covariance *out);
+
+/* Whether the groups are independent in the model: every term lies within them, and has no graph.
+ */
+FM_MUST bool fm_glmm_nested(fm_scope *scope, const fm_glmm *model, const fm_random_effects *groups,
+                            bool *out);
+
 #endif

@@ -84,6 +84,15 @@ bool fm_glmm_prepare(fm_scope *scope, fm_glmm *model)
            fm_zeros(scope, shared, 1, &model->beta) && fm_zeros(scope, size, 1, &model->v);
 }
 
+double fm_glmm_working(const fm_glmm *model, size_t row, double *weight)
+{
+    const fm_expansion at =
+        model->loss.type->expand((fm_loss_point){model->y[row], model->u[row], 0, 0, NAN});
+    const double curvature = fmax(at.curvature, 1e-12);
+    *weight = model->weight[row] * (model->loss.type->quadratic ? 1 : curvature);
+    return model->u[row] - model->offset[row] - at.slope / curvature;
+}
+
 /* The sums of iteratively reweighted least squares, at the model's u. */
 static bool assemble(fm_scope *scope, fm_glmm *model)
 {
@@ -98,13 +107,10 @@ static bool assemble(fm_scope *scope, fm_glmm *model)
     fm_fill(model->xz, 0);
     fm_fill(model->xx, 0);
     for (size_t i = 0; i < rows; i++) {
-        const fm_expansion at =
-            model->loss.type->expand((fm_loss_point){model->y[i], model->u[i], 0, 0, NAN});
-        const double curvature = fmax(at.curvature, 1e-12);
-        const double w = model->weight[i] * (model->loss.type->quadratic ? 1 : curvature);
+        double w;
         const fm_matrix row = fm_cols(batch, i % BATCH, 1);
         fm_assign(fm_rows(row, 0, shared), fm_cols(model->x, i, 1));
-        row.v[shared] = model->u[i] - model->offset[i] - at.slope / curvature;
+        row.v[shared] = fm_glmm_working(model, i, &w);
         for (const fm_random_effects *t = model->random; t < end; t++)
             for (size_t k = 0, j = t->first + t->level[i] * t->z.rows; k < t->z.rows; k++, j++) {
                 const double z = w * FM_AT(t->z, k, i);

@@ -63,6 +63,9 @@ typedef struct {
 /* Fits under the present P and Q.  A fit that does not converge is an FMTR_NO_FIT error. */
 FM_MUST bool fm_glmm_solve(fm_scope *scope, fm_glmm *model, fm_glmm_fit *out);
 
+/* A row's working response, less its offset, and its working weight. */
+double fm_glmm_working(const fm_glmm *model, size_t row, double *weight);
+
 /* Solves once more, under the present P and Q but in the last fit's working model. */
 FM_MUST bool fm_glmm_step(fm_scope *scope, fm_glmm *model);
 

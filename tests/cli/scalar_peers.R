@@ -52,3 +52,6 @@ by_lme4("slopes", lme4::lmer(model("grouped", "(1 + z | ward)"), d))
 by_lme4("nested", lme4::lmer(model("nested", "(1 | ward/bed)"), d))
 by_lme4("crossed", lme4::lmer(model("crossed", "(1 | ward) + (1 | day)"), d, weights = trials))
 by_lme4("cured", lme4::glmer(model("cured", "(1 | day)"), d, binomial, nAGQ = 0))
+
+fit <- lme4::lmer(model("grouped", "(1 | ward)"), d)
+put("robust", lme4::fixef(fit)[["z"]], sqrt(clubSandwich::vcovCR(fit, type = "CR3")["z", "z"]))

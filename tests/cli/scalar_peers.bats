@@ -34,7 +34,7 @@ agrees() {
 
 # agrees_with_lme4 NAME TOLERANCE FIT_ARGUMENT...: and so do the variances.
 agrees_with_lme4() {
-    agrees "$@"
+    agrees "$1" "$2" -G none "${@:3}"
     while read -r key value; do
         holds "($(fact "$key" model.npz) - $value) ^ 2 < $2 ^ 2"
     done < "$BATS_FILE_TMPDIR/$1.sd"
@@ -48,4 +48,8 @@ agrees_with_lme4() {
 
 @test "a binary mixed model is near lme4's, whose likelihood is not restricted" {
     agrees_with_lme4 cured 0.1 -l binomial 'cured ~ x() + z + (1 | day)'
+}
+
+@test "a mixed model's jackknife is clubSandwich's CR3" {
+    agrees robust 0.005 'grouped ~ x() + z + (1 | ward)'
 }

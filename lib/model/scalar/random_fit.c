@@ -1,6 +1,7 @@
 /* Tunes a model with random terms by REML, and gives its results the shape of a multi-task fit's.
  */
 #include <math.h>
+#include <string.h>
 
 #include "base/blas.h"
 #include "base/factor.h"
@@ -53,13 +54,25 @@ static bool read_off(fm_scope *scope, const fm_random_model *model, double share
     if (!fm_zeros(scope, shared, tasks, &beta))
         return false;
     fm_glmm_coefficients(scope, &model->mixed, model->sites, model->map, beta);
-    return (!theta || fm_clone(scope, fm_rows(beta, 0, scalars), theta)) &&
-           fm_product(scope, "NN", model->basis, fm_rows(beta, scalars, model->basis.cols),
-                      slopes) &&
-           (!covariance ||
-            (fm_covariance_room(scope, theta ? scalars : 0, model->basis, tasks, covariance) &&
-             fm_glmm_covariance(scope, &model->mixed, model->sites, model->map, share,
-                                covariance)));
+    if ((theta && !fm_clone(scope, fm_rows(beta, 0, scalars), theta)) ||
+        !fm_product(scope, "NN", model->basis, fm_rows(beta, scalars, model->basis.cols), slopes))
+        return false;
+    if (!covariance)
+        return true;
+    if (!fm_covariance_room(scope, theta ? scalars : 0, model->basis, tasks, covariance) ||
+        !fm_glmm_covariance(scope, &model->mixed, model->sites, model->map, share, covariance))
+        return false;
+
+    const fm_study *study = model->problem->study;
+    for (size_t r = 0; study->records->group.name && r < model->mixed.randoms; r++) {
+        const fm_random_effects *groups = &model->mixed.random[r];
+        bool nested;
+        if (strcmp(study->formula->random[r].name, study->records->group.name) == 0)
+            return fm_glmm_nested(scope, &model->mixed, groups, &nested) &&
+                   (!nested || fm_glmm_jackknife(scope, &model->mixed, groups, model->dispersion,
+                                                 share, covariance));
+    }
+    return true;
 }
 
 bool fm_random_fit(fm_scope *scope, fm_candidate *c)
