@@ -4,6 +4,7 @@
 #include "infer/pointwise.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/blas.h"
 #include "base/parallel.h"
@@ -20,6 +21,8 @@ enum { MOST_RUNS = 64, POOLED_POINTS = 64 };
 /* What one run adds up. */
 typedef struct {
     fm_matrix largest; /* as fm_uncertainty's maxima, but unsorted */
+    bool *seen;        /* the rows of the last cells of a grid, */
+    const double *df;  /* and their degrees of freedom, or NULL */
     fm_matrix pooled;  /* the covariances of some cells, each over its s^2; none for one block */
 } sums;
 
@@ -39,7 +42,7 @@ typedef struct {
     fm_matrix phi;
 } pass;
 
-/* The P combinations of R's coefficients at some cells. */
+/* R's coefficients at some cells, and below them the fitted columns'. */
 typedef struct {
     const fm_sandwich *sandwich;
     size_t first, count; /* the cells */
@@ -84,9 +87,11 @@ static bool express(fm_scope *scope, const pass *p, fm_matrix phi, cells *at)
         for (size_t c = 0; c < at->count; c++)
             fm_add(fm_cols(null, at->first + c, 1), share, fm_cols(fitted, k, 1));
     }
-    if (!fm_product(scope, "NN", to_user, fitted, &map))
+    if (!fm_zeros(scope, 2 * to_user.rows, fitted.cols, &map))
         return false;
-    drop_aliased(map, nulls, to_user);
+    fm_gemm(scope, "NN", 1, to_user, fitted, 0, fm_rows(map, 0, to_user.rows));
+    drop_aliased(fm_rows(map, 0, to_user.rows), nulls, to_user);
+    fm_assign(fm_rows(map, to_user.rows, to_user.rows), fitted);
     at->solve = fm_cols(map, nulls, map.cols - nulls);
     return fm_product(scope, "NN", at->solve, at->sandwich->adjusted, &at->influence) &&
            fm_product(scope, "NN", at->solve, at->sandwich->alone, &at->alone);
@@ -154,7 +159,8 @@ static bool pool(fm_scope *scope, const cells *at, size_t c, fm_matrix pooled)
                     fm_col(errors, g));
         }
     fm_syrk(scope, FM_AS_IS, weight, errors, 1, pooled);
-    fm_syrk(scope, FM_AS_IS, weight * at->sandwich->s2[c], at->alone, 1, pooled);
+    fm_syrk(scope, FM_AS_IS, weight * at->sandwich->s2[c], fm_rows(at->alone, 0, pooled.rows), 1,
+            pooled);
     return true;
 }
 
@@ -180,29 +186,45 @@ static bool finish_cells(fm_scope *scope, const pass *p, const cells *at, fm_mat
                  !pool(scope, at, c, sum->pooled))
             return false;
     }
-    for (size_t a = 0, e = 0; a < u->df.rows; a++) {
-        const fm_matrix solve = fm_rows(at->solve, a, 1);
-        double alone = 0, df;
+    for (size_t a = 0, e = 0; a < u->shift.rows; a++)
         for (size_t b = u->block[a]; b <= a; b++, e++) {
-            alone = fm_inner(fm_rows(at->alone, a, 1), fm_rows(at->alone, b, 1));
-            fm_axpy(at->count, alone, at->sandwich->s2, fm_col(entries, e));
-            fm_axpy(at->count, fm_inner(solve, fm_rows(at->solve, b, 1)), unseen,
+            fm_axpy(at->count, fm_inner(fm_rows(at->alone, a, 1), fm_rows(at->alone, b, 1)),
+                    at->sandwich->s2, fm_col(entries, e));
+            fm_axpy(at->count, fm_inner(fm_rows(at->solve, a, 1), fm_rows(at->solve, b, 1)), unseen,
                     fm_col(entries, e));
         }
-        if (!fm_sandwich_df(scope, at->sandwich, fm_rows(at->influence, a, 1), alone, &df))
-            return false;
-        fm_fill(fm_block(u->df, a, at->first, 1, at->count), df);
-    }
     fm_transpose(fm_cols(u->root, at->first, at->count), entries);
     for (size_t c = 0; c < at->count; c++)
         fm_block_cholesky(u, fm_col(u->root, at->first + c));
     return true;
 }
 
+/* They depend only on which rows are seen. */
+static bool find_df(fm_scope *scope, const pass *p, const cells *at, sums *sum)
+{
+    const fm_matrix df = fm_cols(p->out->uncertainty->df, at->first, at->count);
+    const bool *seen = at->sandwich->fit->seen;
+    const size_t bytes = at->influence.cols * sizeof *seen;
+    const bool known = sum->df && memcmp(sum->seen, seen, bytes) == 0;
+    for (size_t a = 0; a < df.rows; a++) {
+        const fm_matrix alone = fm_rows(at->alone, a, 1);
+        double own = known ? sum->df[a] : 0;
+        if (!known && !fm_sandwich_df(scope, at->sandwich, fm_rows(at->influence, a, 1),
+                                      fm_inner(alone, alone), &own))
+            return false;
+        fm_fill(fm_rows(df, a, 1), own);
+    }
+    if (sum->seen) {
+        memcpy(sum->seen, seen, bytes);
+        sum->df = df.v;
+    }
+    return true;
+}
+
 /* The uncertainty of the sandwich's responses, which are the cells from `first`.  There is none
  * unless two units are seen and leave a residual. */
 static bool find_errors(fm_scope *scope, const pass *p, const fm_sandwich *sandwich, fm_matrix phi,
-                        size_t first, const sums *sum)
+                        size_t first, sums *sum)
 {
     FM_SCRATCH(scratch, scope);
     const fm_uncertainty *u = p->out->uncertainty;
@@ -211,14 +233,14 @@ static bool find_errors(fm_scope *scope, const pass *p, const fm_sandwich *sandw
     fm_matrix error, entries, sketch;
     if (!sandwich->fit->df || sandwich->seen < 2 || isnan(*sandwich->s2))
         return true;
-    if (!express(scratch, p, phi, &at) || !fm_zeros(scratch, at.count, u->df.rows, &error) ||
+    if (!express(scratch, p, phi, &at) || !fm_zeros(scratch, at.count, u->shift.rows, &error) ||
         !fm_zeros(scratch, at.count, u->root.rows, &entries) ||
         !fm_zeros(scratch, at.count, fields * dimensions, &sketch))
         return false;
-    fm_gemm(scope, "NT", 1, at.solve, sandwich->fit->projection, 0,
+    fm_gemm(scope, "NT", 1, fm_rows(at.solve, 0, u->shift.rows), sandwich->fit->projection, 0,
             fm_cols(u->shift, first, at.count));
     add_units(p, &at, error, entries, sketch);
-    bool ok = finish_cells(scratch, p, &at, entries, sketch, sum);
+    bool ok = finish_cells(scratch, p, &at, entries, sketch, sum) && find_df(scope, p, &at, sum);
     for (size_t f = 0; ok && f < fields; f++)
         ok = fm_raise_maxima(scope, p->directions, fm_cols(sketch, f * dimensions, dimensions),
                              first, fm_cols(sum->largest, f * p->outputs, p->outputs));
@@ -351,7 +373,8 @@ static bool begin_pass(fm_scope *scope, fm_scope *scratch, size_t count, pass *p
     const size_t pooled = u->block[design->columns - 1] ? design->columns : 0;
     for (size_t r = 0; r * p->grain < count; r++)
         if (!fm_zeros(scratch, FM_DRAWS, fm_max(p->fields, 1) * p->outputs, &p->run[r].largest) ||
-            !fm_zeros(scratch, pooled, pooled, &p->run[r].pooled))
+            !fm_zeros(scratch, pooled, pooled, &p->run[r].pooled) ||
+            (p->values && !(p->run[r].seen = FM_NEW(scratch, bool, rows))))
             return false;
     return fm_random_directions(scratch, u->dimensions, p->out->seed, &p->directions);
 }

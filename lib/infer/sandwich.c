@@ -114,7 +114,7 @@ bool fm_sandwich_from(fm_scope *scope, const fm_mixed *mixed, const fm_gls *fit,
 bool fm_sandwich_df(fm_scope *scope, const fm_sandwich *sandwich, fm_matrix influence, double alone,
                     double *df)
 {
-    enum { AFFORDABLE = 1 << 21 };
+    enum { FEW = 500, AFFORDABLE = 1 << 21 };
     FM_SCRATCH(scratch, scope);
     const fm_partition *units = sandwich->units;
     const fm_matrix q = sandwich->fit->q;
@@ -144,7 +144,7 @@ bool fm_sandwich_df(fm_scope *scope, const fm_sandwich *sandwich, fm_matrix infl
      * least, which is exact for a mean. */
     const size_t side = fm_min(f.rows, f.cols);
     double whole = second * second / (double)side;
-    if (side * f.rows * f.cols <= AFFORDABLE) {
+    if (trace * trace < FEW * squares && side * f.rows * f.cols <= AFFORDABLE) {
         if (!fm_product(scratch, f.rows < f.cols ? "NT" : "TN", f, f, &gram))
             return false;
         whole = fm_inner(gram, gram);

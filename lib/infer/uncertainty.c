@@ -46,7 +46,8 @@ bool fm_uncertainty_create(fm_scope *scope, const fm_design *design, size_t unit
     fm_fill(out->shift, NAN);
     fm_fill(out->scatter, NAN);
     return fm_zeros(scope, count_entries(out->block, columns), cells, &out->root) &&
-           fm_zeros(scope, columns, cells, &out->df) && fm_zeros(scope, columns, cells, &out->null);
+           fm_zeros(scope, 2 * columns, cells, &out->df) &&
+           fm_zeros(scope, columns, cells, &out->null);
 }
 
 /* The covariance may be singular: a pivot that is rounding error gives a column of zeros. */
@@ -129,6 +130,7 @@ typedef struct {
     size_t count;
     size_t *column, *row; /* of each: its number, and where its row of a root begins */
     double *weight;
+    const double *x; /* the same, of the fitted columns */
 } combination;
 
 /* Solves to_user' c = x, unless x is a row of to_user, and drops what is rounding error. */
@@ -139,7 +141,7 @@ static bool express(fm_scope *scope, const fm_uncertainty *uncertainty, const fm
     const size_t columns = design->columns;
     const fm_matrix to_user = design->to_user;
     *out = (combination){0, FM_NEW(scope, size_t, columns), FM_NEW(scope, size_t, columns),
-                         FM_NEW(scope, double, columns)};
+                         FM_NEW(scope, double, columns), x};
     bool found = false;
     if (!out->column || !out->row || !out->weight)
         return false;
@@ -169,8 +171,10 @@ static bool express(fm_scope *scope, const fm_uncertainty *uncertainty, const fm
     return true;
 }
 
-/* The variance of a combination at a cell.  Its degrees of freedom are the harmonic mean of its
- * coefficients', weighted by their variances.  `t` is room for a column. */
+/* The variance of a combination at a cell; `t` is room for a column.  Unless it is one coefficient,
+ * its degrees of freedom are the greater of two cautious guesses: the harmonic mean of its
+ * coefficients', weighted by their variances, and the least of its fitted columns'.  They are
+ * rounded down by up to 2%, so that few quantiles are needed. */
 static double variance_at(const fm_uncertainty *uncertainty, const combination *c, size_t cell,
                           double *t, double *df)
 {
@@ -186,7 +190,12 @@ static double variance_at(const fm_uncertainty *uncertainty, const combination *
         total += own;
         inverse += own / each[p];
     }
-    *df = c->count == 1 ? each[*c->column] : total > 0 ? floor(total / inverse + 1e-6) : 1;
+    const double negligible = 1e-20 * fm_dot(columns, c->x, c->x);
+    double least = 1e7;
+    for (size_t p = 0; p < columns; p++)
+        least = c->x[p] * c->x[p] > negligible ? fmin(least, each[columns + p]) : least;
+    *df =
+        c->count == 1 ? each[*c->column] : exp(floor(log(fmax(total / inverse, least)) * 50) / 50);
     if (!uncertainty->correlation.cols)
         return fm_dot(columns, t, t);
     for (size_t p = 0; p < columns; p++)
@@ -235,7 +244,7 @@ bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
             shift += c.weight[a] * FM_AT(uncertainty->shift, c.column[a], cell);
         const double se = sqrt(variance_at(uncertainty, &c, cell, room, &df));
         df = fm_clamp(df, 1, 1e7);
-        const size_t slot = (size_t)df % REMEMBERED;
+        const size_t slot = (size_t)(log(df) * 50 + 0.5) % REMEMBERED;
         if (known_df[slot] != df)
             known[slot] = fm_interval_multiple(1 - 2 * tail, known_df[slot] = df);
         FM_AT(*out, 0, j) = shift;
@@ -274,7 +283,7 @@ bool fm_uncertainty_fetch(fm_scope *scope, fm_archive archive, const fm_design *
     return fm_fetch_matrix(scope, archive, "shift", columns, cells, &out->shift) &&
            fm_fetch_finite(scope, archive, "root", count_entries(out->block, columns), cells,
                            &out->root) &&
-           fm_fetch_finite(scope, archive, "df", columns, FM_ANY, &out->df) &&
+           fm_fetch_finite(scope, archive, "df", 2 * columns, FM_ANY, &out->df) &&
            (out->df.cols == 1 || out->df.cols == cells || fm_damaged(scope, archive, "df")) &&
            fm_fetch_matrix(scope, archive, "scatter", FM_SCATTER_ROWS, cells, &out->scatter) &&
            fm_fetch_finite(scope, archive, "maxima", FM_DRAWS, FM_ANY, &out->maxima) &&
