@@ -5,6 +5,7 @@
 
 #include "base/blas.h"
 #include "base/random.h"
+#include "infer/band.h"
 
 static void normalise_rows(fm_matrix a)
 {
@@ -56,4 +57,20 @@ double fm_simultaneous_tail(const double *largest, size_t dimensions, double lev
         return 0;
     const double cosine = largest[rank - 1], df = (double)dimensions - 1;
     return gsl_cdf_tdist_Q(cosine * sqrt(df / (1 - cosine * cosine)), df);
+}
+
+/* The tail is that of one point over an effective number of them.  What that has beyond 1 counts
+ * upcrossings, whose ratio to a point's tail grows as the multiple does (Worsley, "Local Maxima and
+ * the Expected Euler Characteristic of Excursion Sets of chi^2, F and t Fields").  So it is carried
+ * from the draws' degrees of freedom to these by the ratio of the two multiples. */
+double fm_simultaneous_multiple(double level, size_t points, double tail, size_t dimensions,
+                                double df)
+{
+    double effective = (double)points;
+    if (tail > 0 && dimensions > 1) {
+        const double ratio = fm_interval_multiple(1 - 2 * tail, df) /
+                             fm_interval_multiple(1 - 2 * tail, (double)dimensions - 1);
+        effective = fm_clamp(1 + ((1 - level) / 2 / tail - 1) * ratio, 1, effective);
+    }
+    return fm_interval_multiple(1 - (1 - level) / effective, df);
 }

@@ -24,4 +24,9 @@ FM_MUST bool fm_raise_maxima(fm_scope *scope, fm_matrix directions, fm_matrix er
  * `level`.  It is 0 beyond the reach of the draws, which must ascend. */
 double fm_simultaneous_tail(const double *largest, size_t dimensions, double level);
 
+/* The multiple of a standard error with `df` degrees of freedom that covers `points` together,
+ * given that tail.  It is never more than Bonferroni's. */
+double fm_simultaneous_multiple(double level, size_t points, double tail, size_t dimensions,
+                                double df);
+
 #endif

@@ -4,248 +4,30 @@
 #include "infer/pointwise.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/blas.h"
 #include "base/parallel.h"
-#include "base/random.h"
 #include "base/sort.h"
+#include "infer/cell_errors.h"
 #include "infer/maxima.h"
-#include "infer/sandwich.h"
 
-enum { MOST_RUNS = 64, POOLED_POINTS = 64 };
-
-#define ROUNDING 1e-26  /* the variance that rounding gives an estimate, over the data's squares */
-#define NEGLIGIBLE 1e-4 /* a part along a null vector, as a share of the whole */
-
-/* What one run adds up. */
-typedef struct {
-    fm_matrix largest; /* as fm_uncertainty's maxima, but unsorted */
-    bool *seen;        /* the rows of the last cells of a grid, */
-    const double *df;  /* and their degrees of freedom, or NULL */
-    fm_matrix pooled;  /* the covariances of some cells, each over its s^2; none for one block */
-} sums;
+enum { MOST_RUNS = 64, TILE_VALUES = 1 << 19 };
 
 typedef struct {
     const fm_mixed *mixed;
     const fm_pointwise *out;
     size_t points, outputs, grain;
-    sums *run;
-    fm_matrix directions;
-    size_t fields;  /* the terms, or 0 if all their errors have the residuals' correlation */
+    fm_error_sums *run;
     double between; /* the random effects' part of V_ii, on average */
 
     const fm_values *values; /* for a grid */
     const size_t *records;
+    size_t tile; /* cells */
+
     const fm_sandwich *sandwich; /* for a series: of the outputs from `output` */
     size_t output;
     fm_matrix phi;
 } pass;
-
-/* R's coefficients at some cells, and below them the fitted columns'. */
-typedef struct {
-    const fm_sandwich *sandwich;
-    size_t first, count; /* the cells */
-    fm_matrix solve;     /* the combinations are this times the projection */
-    fm_matrix influence, alone;
-} cells;
-
-/* Where the null vectors, which are the first columns of `map`, leave some coefficients
- * undetermined, the last of them are taken as 0, as R does.  What is determined does not change. */
-static void drop_aliased(fm_matrix map, size_t nulls, fm_matrix to_user)
-{
-    for (size_t p = map.rows; nulls && p--;) {
-        const fm_matrix pivot = fm_rows(map, p, 1), size = fm_rows(to_user, p, 1);
-        size_t k = 0;
-        for (size_t other = 1; other < nulls; other++)
-            k = fabs(FM_AT(map, p, other)) > fabs(FM_AT(map, p, k)) ? other : k;
-        if (fabs(FM_AT(map, p, k)) <= NEGLIGIBLE * sqrt(fm_inner(size, size)))
-            continue;
-        for (size_t row = 0; row < map.rows; row++)
-            if (row != p)
-                fm_add(fm_rows(map, row, 1), -FM_AT(map, row, k) / FM_AT(map, p, k), pivot);
-        fm_fill(pivot, 0);
-    }
-}
-
-/* The fitted columns' coefficients are (I (x) phi') [null, solve]. */
-static bool express(fm_scope *scope, const pass *p, fm_matrix phi, cells *at)
-{
-    const fm_gls *fit = at->sandwich->fit;
-    const fm_matrix to_user = p->out->design->to_user, null = p->out->uncertainty->null;
-    const fm_matrix both = fm_view(fit->null.v, fit->null.rows, fit->null.rows);
-    const size_t nulls = fit->null.cols;
-    const double length = sqrt(fm_inner(phi, phi));
-    fm_matrix fitted, map;
-    if (!fm_product(scope, "TN", phi, fm_recut(both, phi.rows), &fitted))
-        return false;
-    fitted = fm_recut(fitted, to_user.cols);
-    fm_scale(fm_cols(fitted, 0, nulls), length > 0 ? 1 / length : 0);
-    fm_random random = fm_random_start(0, 0);
-    for (size_t k = 0; k < nulls; k++) {
-        const double share = 1 + fm_uniform(&random);
-        for (size_t c = 0; c < at->count; c++)
-            fm_add(fm_cols(null, at->first + c, 1), share, fm_cols(fitted, k, 1));
-    }
-    if (!fm_zeros(scope, 2 * to_user.rows, fitted.cols, &map))
-        return false;
-    fm_gemm(scope, "NN", 1, to_user, fitted, 0, fm_rows(map, 0, to_user.rows));
-    drop_aliased(fm_rows(map, 0, to_user.rows), nulls, to_user);
-    fm_assign(fm_rows(map, to_user.rows, to_user.rows), fitted);
-    at->solve = fm_cols(map, nulls, map.cols - nulls);
-    return fm_product(scope, "NN", at->solve, at->sandwich->adjusted, &at->influence) &&
-           fm_product(scope, "NN", at->solve, at->sandwich->alone, &at->alone);
-}
-
-static inline void add_scaled(size_t count, double factor, const double *x, double *to)
-{
-#pragma omp simd
-    for (size_t c = 0; c < count; c++)
-        to[c] += factor * x[c];
-}
-
-/* A unit's errors are its influence times its residuals.  Adds their products to `entries`, and
- * them to the sketch of their term.  These two and the room `error` have a row for each cell. */
-FM_VECTORISED static void add_units(const pass *p, const cells *at, fm_matrix error,
-                                    fm_matrix entries, fm_matrix sketch)
-{
-    const fm_partition *units = at->sandwich->units;
-    const fm_matrix residuals = at->sandwich->fit->residuals;
-    const fm_design_term *term = p->out->design->term;
-    const size_t *block = p->out->uncertainty->block, count = at->count;
-    const size_t dimensions = p->directions.cols;
-    fm_random random = fm_random_start(0, 1);
-    for (size_t g = 0; g < units->count; g++) {
-        const size_t *member = fm_part(units, g), size = fm_part_size(units, g);
-        double *entry = entries.v;
-        for (size_t a = 0, t = 0; a < error.cols; a++) {
-            double *const own = fm_col(error, a);
-            const double influence = FM_AT(at->influence, a, *member);
-#pragma omp simd
-            for (size_t c = 0; c < count; c++)
-                own[c] = influence * FM_AT(residuals, c, *member);
-            for (size_t m = 1; m < size; m++)
-                add_scaled(count, FM_AT(at->influence, a, member[m]), fm_col(residuals, member[m]),
-                           own);
-            for (size_t b = block[a]; b <= a; b++, entry += count)
-#pragma omp simd
-                for (size_t c = 0; c < count; c++)
-                    entry[c] += own[c] * FM_AT(error, c, b);
-            t += a == term[t].first + term[t].columns;
-            if (p->fields)
-                add_scaled(count, fm_sign(&random), own,
-                           fm_col(sketch, t * dimensions + g % dimensions));
-        }
-        if (!p->fields)
-            add_scaled(count, fm_sign(&random), fm_col(residuals, *member),
-                       fm_col(sketch, g % dimensions));
-    }
-}
-
-/* Adds a cell's whole covariance, over its own s^2. */
-static bool pool(fm_scope *scope, const cells *at, size_t c, fm_matrix pooled)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_gls *fit = at->sandwich->fit;
-    const fm_partition *units = at->sandwich->units;
-    const double weight = (double)fit->df / fit->rss[c];
-    fm_matrix errors;
-    if (!fm_zeros(scratch, pooled.rows, units->count, &errors))
-        return false;
-    for (size_t g = 0; g < units->count; g++)
-        for (size_t m = 0; m < fm_part_size(units, g); m++) {
-            const size_t i = fm_part(units, g)[m];
-            fm_axpy(errors.rows, FM_AT(fit->residuals, c, i), fm_col(at->influence, i),
-                    fm_col(errors, g));
-        }
-    fm_syrk(scope, FM_AS_IS, weight, errors, 1, pooled);
-    fm_syrk(scope, FM_AS_IS, weight * at->sandwich->s2[c], fm_rows(at->alone, 0, pooled.rows), 1,
-            pooled);
-    return true;
-}
-
-/* Completes the covariances with what one unit alone determines, and with the variance that the
- * residuals cannot show: what a projection lost, and rounding, which is all the error where the
- * data do not vary. */
-static bool finish_cells(fm_scope *scope, const pass *p, const cells *at, fm_matrix entries,
-                         fm_matrix sketch, const sums *sum)
-{
-    const fm_uncertainty *u = p->out->uncertainty;
-    const fm_gls *fit = at->sandwich->fit;
-    const size_t stride = fm_max(p->points / POOLED_POINTS, 1);
-    double *unseen = FM_NEW(scope, double, at->count);
-    if (!unseen)
-        return false;
-    for (size_t c = 0; c < at->count; c++) {
-        const fm_matrix fitted = fm_rows(fit->projection, c, 1);
-        const double rounding = ROUNDING * fm_inner(fitted, fitted);
-        unseen[c] = rounding + (p->values ? p->values->lost : 0);
-        if (fit->rss[c] <= rounding)
-            fm_fill(fm_rows(sketch, c, 1), 0);
-        else if (sum->pooled.cols && (at->first + c) / p->outputs % stride == 0 &&
-                 !pool(scope, at, c, sum->pooled))
-            return false;
-    }
-    for (size_t a = 0, e = 0; a < u->shift.rows; a++)
-        for (size_t b = u->block[a]; b <= a; b++, e++) {
-            fm_axpy(at->count, fm_inner(fm_rows(at->alone, a, 1), fm_rows(at->alone, b, 1)),
-                    at->sandwich->s2, fm_col(entries, e));
-            fm_axpy(at->count, fm_inner(fm_rows(at->solve, a, 1), fm_rows(at->solve, b, 1)), unseen,
-                    fm_col(entries, e));
-        }
-    fm_transpose(fm_cols(u->root, at->first, at->count), entries);
-    for (size_t c = 0; c < at->count; c++)
-        fm_block_cholesky(u, fm_col(u->root, at->first + c));
-    return true;
-}
-
-/* They depend only on which rows are seen. */
-static bool find_df(fm_scope *scope, const pass *p, const cells *at, sums *sum)
-{
-    const fm_matrix df = fm_cols(p->out->uncertainty->df, at->first, at->count);
-    const bool *seen = at->sandwich->fit->seen;
-    const size_t bytes = at->influence.cols * sizeof *seen;
-    const bool known = sum->df && memcmp(sum->seen, seen, bytes) == 0;
-    for (size_t a = 0; a < df.rows; a++) {
-        const fm_matrix alone = fm_rows(at->alone, a, 1);
-        double own = known ? sum->df[a] : 0;
-        if (!known && !fm_sandwich_df(scope, at->sandwich, fm_rows(at->influence, a, 1),
-                                      fm_inner(alone, alone), &own))
-            return false;
-        fm_fill(fm_rows(df, a, 1), own);
-    }
-    if (sum->seen) {
-        memcpy(sum->seen, seen, bytes);
-        sum->df = df.v;
-    }
-    return true;
-}
-
-/* The uncertainty of the sandwich's responses, which are the cells from `first`.  There is none
- * unless two units are seen and leave a residual. */
-static bool find_errors(fm_scope *scope, const pass *p, const fm_sandwich *sandwich, fm_matrix phi,
-                        size_t first, sums *sum)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_uncertainty *u = p->out->uncertainty;
-    const size_t dimensions = p->directions.cols, fields = fm_max(p->fields, 1);
-    cells at = {.sandwich = sandwich, .first = first, .count = sandwich->fit->residuals.rows};
-    fm_matrix error, entries, sketch;
-    if (!sandwich->fit->df || sandwich->seen < 2 || isnan(*sandwich->s2))
-        return true;
-    if (!express(scratch, p, phi, &at) || !fm_zeros(scratch, at.count, u->shift.rows, &error) ||
-        !fm_zeros(scratch, at.count, u->root.rows, &entries) ||
-        !fm_zeros(scratch, at.count, fields * dimensions, &sketch))
-        return false;
-    fm_gemm(scope, "NT", 1, fm_rows(at.solve, 0, u->shift.rows), sandwich->fit->projection, 0,
-            fm_cols(u->shift, first, at.count));
-    add_units(p, &at, error, entries, sketch);
-    bool ok = finish_cells(scratch, p, &at, entries, sketch, sum) && find_df(scope, p, &at, sum);
-    for (size_t f = 0; ok && f < fields; f++)
-        ok = fm_raise_maxima(scope, p->directions, fm_cols(sketch, f * dimensions, dimensions),
-                             first, fm_cols(sum->largest, f * p->outputs, p->outputs));
-    return ok;
-}
 
 static bool report_estimates(fm_scope *scope, const pass *p, const fm_gls *fit, size_t first)
 {
@@ -257,7 +39,7 @@ static bool report_estimates(fm_scope *scope, const pass *p, const fm_gls *fit, 
         return false;
     for (size_t a = 0; a < b.rows; a++) {
         const fm_matrix solve = fm_rows(fit->solve, a, 1), null = fm_rows(fit->null, a, 1);
-        const bool known = fit->df && sqrt(fm_inner(null, null)) <= NEGLIGIBLE;
+        const bool known = fit->df && sqrt(fm_inner(null, null)) <= FM_NEGLIGIBLE;
         const double spread = known ? fm_inner(solve, solve) / (double)fit->df : 0;
         for (size_t c = 0; c < b.cols; c++) {
             const size_t row = a * p->outputs + (first + c) % p->outputs;
@@ -308,10 +90,10 @@ static bool fit_tiles(fm_scope *scope, void *context, size_t begin, size_t end)
     const pass *p = context;
     const fm_matrix one = fm_view((double[]){1}, 1, 1);
     const size_t count = p->points * p->outputs, rows = p->mixed->x.cols;
-    double *room = FM_NEW2(scope, double, fm_min(count, FM_TILE), rows);
-    for (size_t first = begin * FM_TILE; room && first < end * FM_TILE; first += FM_TILE) {
+    double *room = FM_NEW2(scope, double, fm_min(count, p->tile), rows);
+    for (size_t first = begin * p->tile; room && first < end * p->tile; first += p->tile) {
         FM_SCRATCH(scratch, scope);
-        const fm_matrix y = fm_view(room, fm_min(count - first, FM_TILE), rows);
+        const fm_matrix y = fm_view(room, fm_min(count - first, p->tile), rows);
         const size_t *run_end;
         if (!fm_values_read(scope, p->values, first, p->records, y) ||
             !(run_end = fm_runs_of_gaps(scratch, y)))
@@ -330,7 +112,7 @@ static bool fit_tiles(fm_scope *scope, void *context, size_t begin, size_t end)
                  (!report_scatter(inner, p, &fit, values,
                                   fm_cols(u->scatter, first + c, run.rows)) ||
                   !fm_sandwich_from(inner, p->mixed, &fit, &sandwich) ||
-                  !find_errors(scope, p, &sandwich, one, first + c, &p->run[begin / p->grain]))))
+                  !fm_cell_errors(scope, &sandwich, one, first + c, &p->run[begin / p->grain]))))
                 return false;
         }
     }
@@ -341,8 +123,8 @@ static bool evaluate_series(fm_scope *scope, void *context, size_t begin, size_t
 {
     const pass *p = context;
     for (size_t j = begin; j < end; j++)
-        if (!find_errors(scope, p, p->sandwich, fm_cols(p->phi, j, 1), j * p->outputs + p->output,
-                         &p->run[begin / p->grain]))
+        if (!fm_cell_errors(scope, p->sandwich, fm_cols(p->phi, j, 1), j * p->outputs + p->output,
+                            &p->run[begin / p->grain]))
             return false;
     return true;
 }
@@ -357,7 +139,7 @@ static bool begin_pass(fm_scope *scope, fm_scope *scratch, size_t count, pass *p
     p->grain = (count + MOST_RUNS - 1) / MOST_RUNS;
     if (!u)
         return true;
-    if (!(p->run = FM_NEW(scratch, sums, MOST_RUNS)) ||
+    if (!(p->run = FM_NEW(scratch, fm_error_sums, MOST_RUNS)) ||
         !fm_uncertainty_create(scope, design, units, p->points, p->outputs, u))
         return false;
     for (size_t t = 0; p->values && t < p->mixed->terms; t++) {
@@ -367,23 +149,27 @@ static bool begin_pass(fm_scope *scope, fm_scope *scratch, size_t count, pass *p
             return false;
         p->between += fm_inner(scaled, scaled) / (double)rows;
     }
-    p->fields = units < rows ? design->terms : 0;
-    u->dimensions =
-        fm_min(units - fm_min(p->fields ? 1 : design->columns, units - 1), FM_MOST_DIMENSIONS);
     const size_t pooled = u->block[design->columns - 1] ? design->columns : 0;
-    for (size_t r = 0; r * p->grain < count; r++)
-        if (!fm_zeros(scratch, FM_DRAWS, fm_max(p->fields, 1) * p->outputs, &p->run[r].largest) ||
-            !fm_zeros(scratch, pooled, pooled, &p->run[r].pooled) ||
-            (p->values && !(p->run[r].seen = FM_NEW(scratch, bool, rows))))
-            return false;
-    return fm_random_directions(scratch, u->dimensions, p->out->seed, &p->directions);
+    fm_error_sums blank = {design, u, p->values ? p->values->lost : 0,
+                           .by_term = units < rows || !p->values};
+    u->dimensions =
+        fm_min(units - fm_min(blank.by_term ? 1 : design->columns, units - 1), FM_MOST_DIMENSIONS);
+    const size_t fields = blank.by_term ? design->terms : 1;
+    bool ok = fm_random_directions(scratch, u->dimensions, p->out->seed, &blank.directions);
+    for (size_t r = 0; ok && r * p->grain < count; r++) {
+        p->run[r] = blank;
+        ok = fm_zeros(scratch, FM_DRAWS, fields * p->outputs, &p->run[r].largest) &&
+             fm_zeros(scratch, pooled, pooled, &p->run[r].pooled) &&
+             (!p->values || (p->run[r].seen = FM_NEW(scratch, bool, rows)));
+    }
+    return ok;
 }
 
 static bool end_pass(fm_scope *scope, fm_scope *scratch, const pass *p)
 {
     fm_uncertainty *u = p->out->uncertainty;
-    const sums *all = p->run;
-    for (const sums *run = all + 1; run < all + MOST_RUNS && run->largest.cols; run++) {
+    const fm_error_sums *all = p->run;
+    for (const fm_error_sums *run = all + 1; run < all + MOST_RUNS && run->largest.cols; run++) {
         fm_add(all->pooled, 1, run->pooled);
         for (size_t at = 0; at < FM_DRAWS * run->largest.cols; at++)
             all->largest.v[at] = fmax(all->largest.v[at], run->largest.v[at]);
@@ -410,7 +196,9 @@ bool fm_pointwise_fit(fm_scope *scope, const fm_mixed *mixed, const fm_values *v
               values->sample->outputs,
               .values = values,
               .records = records};
-    const size_t tiles = (p.points * p.outputs + FM_TILE - 1) / FM_TILE;
+    const size_t cells = p.points * p.outputs;
+    p.tile = FM_TILE * (1 + fm_min(cells / MOST_RUNS, TILE_VALUES / mixed->x.cols) / FM_TILE);
+    const size_t tiles = (cells + p.tile - 1) / p.tile;
     return begin_pass(scope, scratch, tiles, &p) &&
            fm_parallel(scope, tiles, p.grain, fit_tiles, &p) &&
            (!out->uncertainty || end_pass(scope, scratch, &p));

@@ -4,7 +4,6 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
-#include "infer/band.h"
 #include "infer/maxima.h"
 
 /* A cell keeps a covariance for each UNITS_EACH units.  WIDEST bounds a model's size. */
@@ -203,20 +202,20 @@ static double variance_at(const fm_uncertainty *uncertainty, const combination *
     return fmax(variance, 0);
 }
 
-/* The least tail among the terms that a combination involves, or Bonferroni's if that is larger. */
-static double find_tail(const fm_uncertainty *uncertainty, const fm_design *design,
-                        const combination *c, size_t output, double level, size_t together)
+/* The least tail among the terms that a combination involves. */
+static double least_tail(const fm_uncertainty *uncertainty, const fm_design *design,
+                         const combination *c, size_t output, double level)
 {
     const size_t outputs = uncertainty->outputs, fields = uncertainty->maxima.cols / outputs;
     double tail = (1 - level) / 2;
-    for (size_t a = 0, t = 0; together > 1 && a < c->count; a++) {
+    for (size_t a = 0, t = 0; a < c->count; a++) {
         while (c->column[a] >= design->term[t].first + design->term[t].columns)
             t++;
         tail = fmin(tail,
                     fm_simultaneous_tail(fm_col(uncertainty->maxima, t % fields * outputs + output),
                                          uncertainty->dimensions, level));
     }
-    return fmax(tail, (1 - level) / 2 / (double)together);
+    return tail;
 }
 
 bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
@@ -235,7 +234,7 @@ bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
         return true;
     if (!express(scratch, uncertainty, design, x, &c))
         return false;
-    const double tail = find_tail(uncertainty, design, &c, output, level, together);
+    const double tail = together > 1 ? least_tail(uncertainty, design, &c, output, level) : 0;
     for (size_t j = 0, cell = output; j < out->cols; j++, cell += uncertainty->outputs) {
         if (isnan(FM_AT(uncertainty->shift, 0, cell)) || !fm_determined(uncertainty, x, cell))
             continue;
@@ -246,7 +245,8 @@ bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
         df = fm_clamp(df, 1, 1e7);
         const size_t slot = (size_t)(log(df) * 50 + 0.5) % REMEMBERED;
         if (known_df[slot] != df)
-            known[slot] = fm_interval_multiple(1 - 2 * tail, known_df[slot] = df);
+            known[slot] = fm_simultaneous_multiple(level, together, tail, uncertainty->dimensions,
+                                                   known_df[slot] = df);
         FM_AT(*out, 0, j) = shift;
         FM_AT(*out, 1, j) = se;
         FM_AT(*out, 2, j) = se * known[slot];

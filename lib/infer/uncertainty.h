@@ -21,9 +21,8 @@ typedef struct {
     fm_matrix shift;       /* the unpenalised estimate less the model's; NaN if there is no band */
     fm_matrix root;        /* the blocks' lower triangles, row by row */
     fm_matrix correlation; /* none if there is one block */
-    fm_matrix
-        df; /* of R's coefficients, then the fitted columns'; one column if all are the same */
-    fm_matrix scatter;     /* NaN if there is no band */
+    fm_matrix df; /* R's coefficients', then the fitted columns'; one column if all are alike */
+    fm_matrix scatter; /* NaN if there is no band */
 
     /* A combination of the fitted columns is undetermined at a cell unless it is orthogonal to this
      * random mixture of the null vectors there.  None if all are determined everywhere. */
