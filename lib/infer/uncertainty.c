@@ -173,7 +173,7 @@ static bool express(fm_scope *scope, const fm_uncertainty *uncertainty, const fm
 /* The variance of a combination at a cell; `t` is room for a column.  Unless it is one coefficient,
  * its degrees of freedom are the greater of two cautious guesses: the harmonic mean of its
  * coefficients', weighted by their variances, and the least of its fitted columns'.  They are
- * rounded down by up to 2%, so that few quantiles are needed. */
+ * rounded down a little, so that few quantiles are needed. */
 static double variance_at(const fm_uncertainty *uncertainty, const combination *c, size_t cell,
                           double *t, double *df)
 {
@@ -193,8 +193,8 @@ static double variance_at(const fm_uncertainty *uncertainty, const combination *
     double least = 1e7;
     for (size_t p = 0; p < columns; p++)
         least = c->x[p] * c->x[p] > negligible ? fmin(least, each[columns + p]) : least;
-    *df =
-        c->count == 1 ? each[*c->column] : exp(floor(log(fmax(total / inverse, least)) * 50) / 50);
+    const double guess = fmax(total / inverse, least), steps = guess < 30 ? 16 : 1;
+    *df = c->count == 1 ? each[*c->column] : floor(guess * steps + 1e-6) / steps;
     if (!uncertainty->correlation.cols)
         return fm_dot(columns, t, t);
     for (size_t p = 0; p < columns; p++)
@@ -222,7 +222,7 @@ bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
                          const fm_design *design, const double *x, size_t output, double level,
                          size_t together, fm_matrix *out)
 {
-    enum { REMEMBERED = 64 };
+    enum { REMEMBERED = 251 };
     FM_SCRATCH(scratch, scope);
     const size_t columns = design->columns;
     double *room = FM_NEW(scratch, double, columns), known_df[REMEMBERED] = {0}, known[REMEMBERED];
@@ -243,7 +243,7 @@ bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
             shift += c.weight[a] * FM_AT(uncertainty->shift, c.column[a], cell);
         const double se = sqrt(variance_at(uncertainty, &c, cell, room, &df));
         df = fm_clamp(df, 1, 1e7);
-        const size_t slot = (size_t)(log(df) * 50 + 0.5) % REMEMBERED;
+        const size_t slot = (size_t)(df * 16) % REMEMBERED;
         if (known_df[slot] != df)
             known[slot] = fm_simultaneous_multiple(level, together, tail, uncertainty->dimensions,
                                                    known_df[slot] = df);
