@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/spill.h"
+
 struct fm_allocation {
     _Alignas(max_align_t) struct fm_allocation *older;
     struct fm_allocation *newer;
@@ -30,7 +32,7 @@ static void link_in(fm_scope *scope, struct fm_allocation *block)
 
 void fm_free(fm_scope *scope, void *memory)
 {
-    if (!memory)
+    if (!memory || fm_spill_free(memory))
         return;
     struct fm_allocation *block = (struct fm_allocation *)memory - 1;
     *(block->newer ? &block->newer->older : &scope->newest) = block->older;

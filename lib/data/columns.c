@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/spill.h"
 #include "io/number.h"
 
 /* A number is spelt with a decimal point, so that a label does not depend on the file's dialect. */
@@ -172,8 +173,10 @@ bool fm_data_frame_sum(fm_scope *scope, const fm_data_frame *frame, const char *
     *out = (fm_column){.name = names[0], .number = FM_NEW(scope, double, frame->rows)};
     for (size_t k = 0; out->number && k < count; k++) {
         const size_t j = fm_labels_find(&frame->numbers, names[k]);
-        for (size_t i = 0; i < frame->rows; i++)
+        for (size_t i = 0; i < frame->rows; i++) {
             out->number[i] += FM_AT(frame->values, j, i);
+            fm_passed(frame->values, i);
+        }
     }
     return out->number != NULL;
 }

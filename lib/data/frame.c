@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/spill.h"
+
 static bool find_columns(fm_scope *scope, const fm_table *table, const fm_labels *names,
                          size_t *column)
 {
@@ -74,12 +76,19 @@ static bool read_table(fm_scope *scope, const fm_table *table, const fm_table *f
 static bool concatenate(fm_scope *scope, const fm_cells *cells, size_t count, fm_data_frame *frame)
 {
     frame->text = FM_NEW2(scope, const char *, frame->rows, cells->texts);
-    if (!frame->text || !fm_zeros(scope, cells->numbers.rows, frame->rows, &frame->values))
+    if (!frame->text || !(frame->table[0]->spill ? fm_spill_zeros : fm_zeros)(
+                            scope, cells->numbers.rows, frame->rows, &frame->values))
         return false;
     for (size_t t = 0, row = 0; t < count; row += cells[t++].rows) {
-        fm_assign(fm_cols(frame->values, row, cells[t].rows), cells[t].numbers);
+        for (size_t i = 0; i < cells[t].rows; i++) {
+            fm_assign(fm_cols(frame->values, row + i, 1), fm_cols(cells[t].numbers, i, 1));
+            fm_passed(frame->values, row + i);
+            fm_passed(cells[t].numbers, i);
+        }
         for (size_t k = 0; k < cells[t].rows * cells->texts; k++)
             frame->text[row * cells->texts + k] = cells[t].text[k];
+        fm_free(scope, cells[t].numbers.v);
+        fm_free(scope, cells[t].text);
     }
     return true;
 }
@@ -99,11 +108,13 @@ bool fm_data_frame_read(fm_scope *scope, const fm_table *tables, size_t count, f
     frame->table = FM_NEW(scope, const fm_table *, frame->rows);
     if (!frame->origin || !frame->table)
         return false;
-    for (size_t t = 0, row = 0; t < count; t++)
+    for (size_t t = 0, row = 0; t < count; t++) {
         for (size_t i = 0; i < cells[t].rows; i++, row++) {
             frame->origin[row] = (fm_origin){tables[t].name, cells[t].line[i]};
             frame->table[row] = &tables[t];
         }
+        fm_free(scope, cells[t].line);
+    }
     frame->text = cells->text;
     frame->values = cells->numbers;
     return count == 1 || concatenate(scope, cells, count, frame);

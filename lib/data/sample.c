@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/sort.h"
+#include "base/spill.h"
 #include "basis/interval.h"
 #include "data/attach.h"
 
@@ -50,6 +51,7 @@ bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name, f
             const double size = isnan(x[i]) ? 0 : fabs(x[i]);
             largest = size > largest ? size : largest;
         }
+        fm_passed(values, j);
     }
     const bool huge = largest > MAGNITUDE;
     return (!huge && (largest == 0 || largest >= 1 / MAGNITUDE)) ||

@@ -15,6 +15,7 @@ typedef struct {
     const char **header; /* trimmed; "" for an unnamed column */
     size_t header_line;
     struct fm_table_reader *reader;
+    bool spill; /* the caller may set this, to have many numbers kept as base/spill.h says */
 } fm_table;
 
 /* Which columns to keep, in the order wanted.  A column may be in both lists, and repeated. */

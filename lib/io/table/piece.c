@@ -19,7 +19,7 @@ static bool take_text(fm_piece *piece, size_t slot, fm_span cell)
 {
     const size_t size = fm_span_size(cell) + 1;
     if (size > piece->spare_size) {
-        piece->spare_size = fm_max(size, TEXT_BLOCK);
+        piece->spare_size = fm_max(size, piece->cells.rows ? TEXT_BLOCK : TEXT_BLOCK / 16);
         if (!(piece->spare = FM_NEW(&piece->store, char, piece->spare_size)))
             return false;
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "base/spill.h"
 #include "io/table/piece.h"
 #include "io/table/record.h"
 
@@ -89,9 +90,12 @@ static bool make_room(fm_scope *scope, reading *state, size_t rows)
     if (rows > FM_MAX_DIMENSION)
         return fm_fail(scope, "%s: has more rows than the limit of %zu", state->table->name,
                        FM_MAX_DIMENSION);
+    const size_t numbers = rows * cells->numbers.rows;
     return FM_GROW(scope, cells->line, state->line_capacity, rows) &&
            FM_GROW(scope, cells->text, state->text_capacity, rows * cells->texts) &&
-           FM_GROW(scope, cells->numbers.v, state->number_capacity, rows * cells->numbers.rows);
+           (state->table->spill
+                ? fm_spill_grow(scope, &cells->numbers.v, &state->number_capacity, numbers)
+                : FM_GROW(scope, cells->numbers.v, state->number_capacity, numbers));
 }
 
 /* An empty view of the room that begins at `row`. */
@@ -231,9 +235,11 @@ bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_selection *s
         return false;
     bool whole = true;
     do {
+        const size_t before = state.cells.rows;
         if (!fm_lines_extend(scratch, &state.lines, (size_t)BLOCK_PIECES * PIECE_SIZE) ||
             !read_block(scope, &state, &whole))
             return false;
+        fm_evict(fm_cols(state.cells.numbers, before, state.cells.rows - before));
     } while (state.lines.whole || !state.lines.ended);
 
     state.cells.numbers.cols = state.cells.rows -= state.blanks;

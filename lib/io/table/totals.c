@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/sort.h"
+#include "base/spill.h"
 
 /* The words for those before SD mean little else, whereas Max is a name and SD a state. */
 typedef enum { SUM, MEAN, MEDIAN, SD, LEAST, GREATEST, UNCHECKED, KINDS } statistic_kind;
@@ -101,6 +102,7 @@ static bool describe(fm_scope *scope, const sheet *s, size_t k, size_t first, si
     double sum = 0, squares = 0, least = INFINITY, greatest = -INFINITY;
     for (size_t i = first; i < end; i++) {
         const double x = s->named[i] ? NAN : number_at(s, i, k);
+        fm_passed(s->cells->numbers, i);
         if (!isnan(x)) {
             sum += s->column[count++] = x;
             least = fmin(least, x);
@@ -203,6 +205,7 @@ static void remove_rows(fm_cells *cells, const bool *drop)
             memcpy(cells->text + kept * cells->texts, cells->text + i * cells->texts,
                    cells->texts * sizeof *cells->text);
             fm_assign(fm_cols(cells->numbers, kept, 1), fm_cols(cells->numbers, i, 1));
+            fm_passed(cells->numbers, i);
         }
     cells->numbers.cols = cells->rows = kept;
 }

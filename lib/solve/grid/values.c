@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/spill.h"
 
 enum { SLAB_VALUES = 1 << 21 };
 
@@ -13,7 +14,6 @@ enum { SLAB_VALUES = 1 << 21 };
  * of the first record that has any, so it is rounded by 1e-7 of the scatter whatever the units. */
 struct fm_spool {
     int file; /* -1 until a slab is full */
-    const char *folder;
     size_t depth, tiles, records;
     float *slab; /* the last, which is not yet written */
     double *origin, unit;
@@ -26,10 +26,10 @@ static void close_spool(void *thing)
         (void)close(spool->file);
 }
 
-static bool spool_failed(fm_scope *scope, const struct fm_spool *spool)
+static bool spool_failed(fm_scope *scope)
 {
     return fm_fail(scope, "%s: cannot keep the values in a temporary file: %s; set TMPDIR",
-                   spool->folder, strerror(errno));
+                   fm_temporary_folder(), strerror(errno));
 }
 
 fm_values *fm_values_open(fm_scope *scope, const fm_sample *sample, const double *offset,
@@ -41,11 +41,9 @@ fm_values *fm_values_open(fm_scope *scope, const fm_sample *sample, const double
     if (!values || sample->positioning == FM_BY_COLUMN || sample->values.v)
         return values;
     struct fm_spool *spool = values->spool = FM_NEW(scope, struct fm_spool, 1);
-    const char *folder = getenv("TMPDIR");
     if (!spool)
         return NULL;
     *spool = (struct fm_spool){.file = -1,
-                               .folder = folder && *folder ? folder : "/tmp",
                                .depth = fm_max(SLAB_VALUES / (cells + FM_TILE), 16),
                                .tiles = (cells + FM_TILE - 1) / FM_TILE,
                                .origin = FM_NEW(scope, double, cells)};
@@ -68,19 +66,13 @@ FM_VECTORISED static void round_off(size_t count, const double *value, double *o
 
 static bool write_slab(fm_scope *scope, struct fm_spool *spool)
 {
-    FM_SCRATCH(scratch, scope);
-    if (spool->file < 0) {
-        char *path = fm_format(scratch, "%s/fmtr-XXXXXX", spool->folder);
-        if (!path)
-            return false;
-        if ((spool->file = mkstemp(path)) < 0 || unlink(path) != 0)
-            return spool_failed(scope, spool);
-    }
+    if (spool->file < 0 && (spool->file = fm_temporary_file()) < 0)
+        return spool_failed(scope);
     const char *bytes = (const char *)spool->slab;
     for (size_t left = spool->tiles * spool->depth * FM_TILE * sizeof *spool->slab; left;) {
         const ssize_t written = write(spool->file, bytes, left);
         if (written < 0)
-            return spool_failed(scope, spool);
+            return spool_failed(scope);
         bytes += written;
         left -= (size_t)written;
     }
@@ -132,7 +124,7 @@ static bool read_tile(fm_scope *scope, const fm_values *values, size_t first, co
         const size_t bytes = count * FM_TILE * sizeof *room;
         const bool written = slab < spool->records / depth;
         if (written && pread(spool->file, room, bytes, (off_t)offset) != (ssize_t)bytes)
-            return spool_failed(scope, spool);
+            return spool_failed(scope);
         const float *from = (written ? room : spool->slab + within) + first % FM_TILE;
         for (size_t k = 0; k < count; k++)
             restore(to.rows, from + k * FM_TILE, spool->origin + first, spool->unit,

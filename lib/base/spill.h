@@ -1,0 +1,37 @@
+/* Matrices with a column for each row of data, which need not fit in memory.
+ *
+ * A large one is a mapping of an unlinked file in TMPDIR, and otherwise like any allocation of its
+ * scope.  The system keeps what it has room for.  A loop over the columns says which it has passed,
+ * so that they do not count against the process; that changes no value, and may be said of any
+ * matrix. */
+#ifndef FM_BASE_SPILL_H
+#define FM_BASE_SPILL_H
+
+#include "base/matrix.h"
+
+/* Like fm_zeros and fm_grow.  Where the file cannot be made, or has no room, they use memory. */
+FM_MUST bool fm_spill_zeros(fm_scope *scope, size_t rows, size_t cols, fm_matrix *out);
+FM_MUST bool fm_spill_grow(fm_scope *scope, double **array, size_t *capacity, size_t needed);
+
+/* For fm_free: false unless the memory is a mapping. */
+bool fm_spill_free(void *memory);
+
+/* These columns will not be needed soon. */
+void fm_evict(fm_matrix a);
+
+/* For each column j of an ascending loop, which may skip a few: now and then evicts those before.
+ */
+static inline void fm_passed(fm_matrix a, size_t j)
+{
+    enum { STEP = 1 << 17, REACH = 4 }; /* numbers, and steps */
+    if (j * a.stride % STEP < a.stride || j + 1 == a.cols) {
+        const size_t count = fm_min(j, (size_t)REACH * STEP / (a.stride + 1)) + 1;
+        fm_evict(fm_cols(a, j + 1 - count, count));
+    }
+}
+
+/* TMPDIR, or else /tmp; and a new file there that has no name, or -1 with errno set. */
+const char *fm_temporary_folder(void);
+int fm_temporary_file(void);
+
+#endif
