@@ -179,3 +179,16 @@ bool fm_qr(fm_scope *scope, fm_matrix a, fm_matrix r)
     dorgqr_(FM_INT(a.rows), FM_INT(a.cols), FM_INT(a.cols), a.v, FM_LD(a), tau, work, &size, &info);
     return succeeded(scope, what, info);
 }
+
+bool fm_qr_update(fm_scope *scope, fm_matrix r, fm_matrix rows)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t panel = fm_min(r.cols, 8);
+    double *t = FM_NEW2(scratch, double, 2 * panel, r.cols);
+    int info;
+    if (!t)
+        return false;
+    dtpqrt_(FM_INT(rows.rows), FM_INT(r.cols), FM_INT(0), FM_INT(panel), r.v, FM_LD(r), rows.v,
+            FM_LD(rows), t, FM_INT(panel), t + panel * r.cols, &info);
+    return succeeded(scope, "a QR factorisation", info);
+}

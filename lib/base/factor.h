@@ -43,4 +43,7 @@ FM_MUST bool fm_svd(fm_scope *scope, fm_matrix a, fm_singular *out);
  * NULL. */
 FM_MUST bool fm_qr(fm_scope *scope, fm_matrix a, fm_matrix r);
 
+/* Makes the upper triangle r that of (r over rows).  The rows are overwritten. */
+FM_MUST bool fm_qr_update(fm_scope *scope, fm_matrix r, fm_matrix rows);
+
 #endif

@@ -86,7 +86,7 @@ static bool add_block(fm_scope *scope, const fm_ridge_block *block, fm_matrix ke
         add_task(fm_col(bands, 0), fm_col(bands, 1), fm_col(y, m), y.rows, inverse_lambda, own);
         for (size_t g = 0; g < GRID; g++)
             own->squares[g] += block->rest[m];
-        own->freedom += (double)(block->rows.cols - block->scalars);
+        own->freedom += (double)(block->count - block->scalars);
     }
     return true;
 }

@@ -72,8 +72,12 @@ bool fm_ridge_reduce(fm_scope *scope, const fm_ridge_rows *rows, fm_ridge_block 
         return false;
     fm_gemm(scope, "TN", -1, z, along, 1, xy);
 
-    *out = (fm_ridge_block){z.rows, tasks, rows->response, .rest = FM_NEW(scope, double, tasks),
-                            .groups = rows->groups};
+    *out = (fm_ridge_block){z.rows,
+                            tasks,
+                            rows->response,
+                            .rest = FM_NEW(scope, double, tasks),
+                            .groups = rows->groups,
+                            .count = rows->count};
     if (!out->rest || !fm_zeros(scope, rank, size, &out->r) ||
         !fm_zeros(scope, z.rows + rank + tasks, count, &out->rows))
         return false;

@@ -152,12 +152,15 @@ static bool some_tasks(fm_scope *scratch, void *context, size_t begin, size_t en
     const fm_inference *inference = context;
     const size_t scalars = inference->solver->designs.scalars;
     const size_t size = inference->solver->system.hessian.size;
+    fm_blocks blocks = {.prior = inference->lent};
     fm_matrix bread, block;
     if (!fm_zeros(scratch, scalars + size, scalars + size, &bread) ||
-        !fm_clone(scratch, bread, &block))
+        !fm_clone(scratch, bread, &block) ||
+        !fm_zeros(scratch, fm_packed_row(size), end - begin, &blocks.inverse) ||
+        !fm_blocks_invert_some(scratch, &inference->solver->system.hessian, blocks, begin, end))
         return false;
     for (size_t m = begin; m < end; m++) {
-        fm_unpack(fm_col(inference->inverses, m), fm_block(bread, scalars, scalars, size, size));
+        fm_unpack(fm_col(blocks.inverse, m - begin), fm_block(bread, scalars, scalars, size, size));
         if (!fill_blocks(scratch, inference, m, 1, bread, block))
             return false;
     }
@@ -172,20 +175,16 @@ static bool task_by_task(fm_scope *scope, fm_inference *inference)
     fm_solver *solver = inference->solver;
     fm_system *system = &solver->system;
     const size_t size = system->hessian.size, tasks = solver->designs.tasks;
-    fm_matrix lent = {0};
     inference->joint = inference->noise.group && (solver->penalty.coupled || system->tangent);
     if (solver->penalty.coupled &&
-        (!fm_zeros(scratch, size, tasks, &lent) ||
+        (!fm_zeros(scratch, size, tasks, &inference->lent) ||
          !fm_system_prepare(scope, system, FM_BY_DIRECTION) ||
-         !fm_lent_precision(scope, &system->by_direction, lent) ||
+         !fm_lent_precision(scope, &system->by_direction, inference->lent) ||
          ((inference->joint || inference->share < 1) &&
-          !fm_lent_noise(scratch, &system->hessian, &system->by_direction, lent,
+          !fm_lent_noise(scratch, &system->hessian, &system->by_direction, inference->lent,
                          inference->variance, &inference->lent_noise))))
         return false;
-    return fm_zeros(scratch, fm_packed_row(size), tasks, &inference->inverses) &&
-           fm_blocks_invert(scope, &system->hessian,
-                            (fm_blocks){.prior = lent, .inverse = inference->inverses}) &&
-           fm_parallel(scope, tasks, fm_task_grain(8 * size * size), some_tasks, inference) &&
+    return fm_parallel(scope, tasks, fm_task_grain(8 * size * size), some_tasks, inference) &&
            (!system->tangent || fm_project_blocks(scope, inference)) &&
            (!inference->joint || fm_add_joint_noise(scope, inference));
 }
@@ -251,7 +250,8 @@ bool fm_infer(fm_scope *scope, fm_inference inference)
     if (!variance || !prior || !unseen ||
         !fm_covariance_room(scope, scalars, fm_cols(solver->basis, 0, kept), tasks, out) ||
         (inference.noise.group && working->quadratic &&
-         !fm_working_differentiate(scope, working, solver->point)))
+         !(fm_designs_hold(&solver->own, &solver->designs) &&
+           fm_working_differentiate(scope, working, solver->point))))
         return false;
     score_variances(working, inference.noise.dispersion, variance, unseen);
     prior_variances(solver, variance, prior);

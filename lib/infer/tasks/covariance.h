@@ -14,9 +14,9 @@ typedef struct {
     const double *prior;    /* what stands for that in the bias */
     const double *unseen;   /* the share of a known variance that the task's residuals lack */
     size_t lead;            /* of the result */
-    fm_matrix inverses;     /* the packed marginals, unless the dense inverse is used */
-    fm_matrix lent_noise;   /* with them, fm_lent_noise's result, or nothing if it would cancel */
-    bool joint;             /* with them, the noise is left to fm_add_joint_noise */
+    fm_matrix lent;         /* fm_lent_precision's result, for coupled tasks taken one by one */
+    fm_matrix lent_noise;   /* with that, fm_lent_noise's result, or nothing if it would cancel */
+    bool joint;             /* the noise is left to fm_add_joint_noise */
     fm_covariance *out;
 } fm_inference;
 

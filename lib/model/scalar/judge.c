@@ -10,9 +10,11 @@
 static const double INFLATION = 1.4;
 static const double LEAST_SLACK = 0.02; /* the share of rows that a fit must leave unspent */
 
+/* So many folds keep their solvers, for warm starts, and their rows if all of those are so few. */
+enum { WARM_FOLDS = 32, FEW_NUMBERS = 1 << 22 };
+
 typedef struct fm_fold {
     fm_scope home;
-    fm_multitask problem;
     fm_solver *solver;
     fm_matrix sums; /* for each task, the held-out deviance and weight */
     bool settled;
@@ -75,8 +77,13 @@ double fm_gcv(const fm_judge *judge, fm_criterion criterion, const fm_multitask_
 
 bool fm_judge_open(fm_scope *home, const fm_problem *problem, fm_judge *out)
 {
-    *out = (fm_judge){.home = home, .problem = problem};
-    return fm_multitask_prepare(home, &problem->multitask, &out->solver);
+    *out = (fm_judge){.home = home};
+    FM_SCRATCH(scratch, home);
+    fm_folds folds = {.count = 1};
+    return (problem->study->criterion != FM_CV || !fm_problem_condensable(problem) ||
+            fm_problem_folds(scratch, problem, &folds)) &&
+           fm_problem_condense(home, problem, &folds, NULL, &out->problem) &&
+           fm_multitask_prepare(home, &out->problem->multitask, &out->solver);
 }
 
 bool fm_judge_constrain(fm_judge *judge, size_t rank)
@@ -95,15 +102,40 @@ static void release_fold(void *thing)
     fm_scope_release(&((fold *)thing)->home);
 }
 
+/* Whether tasks of squared loss are fitted apart, and no fold has two rows of one. */
+static bool leaves_one_out(fm_scope *scope, const fm_judge *judge, size_t folds, bool *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_problem *problem = judge->problem;
+    size_t *last = FM_NEW(scratch, size_t, problem->multitask.tasks); /* each task's fold, from 1 */
+    *out = !fm_study_joins(problem->study) && !problem->study->request->manifold;
+    for (size_t m = 0; m < problem->multitask.tasks; m++)
+        *out &= problem->multitask.loss[m].type->quadratic;
+    for (size_t k = 0; last && k < folds; k++)
+        for (size_t e = judge->held.start[k]; e < judge->held.start[k + 1]; e++) {
+            const size_t m = fm_problem_task(problem, problem->row[judge->held.item[e]], 0);
+            *out &= last[m] != k + 1;
+            last[m] = k + 1;
+        }
+    return last;
+}
+
 static bool make_folds(fm_judge *judge)
 {
+    FM_SCRATCH(scratch, judge->home);
     fm_folds folds;
-    if (!fm_problem_folds(judge->home, judge->problem, &folds) ||
+    if (!fm_problem_folds(scratch, judge->problem, &folds) ||
+        !fm_bucket(judge->home, folds.fold, folds.rows, folds.count, &judge->held) ||
+        !leaves_one_out(scratch, judge, folds.count, &judge->by_formula) ||
         !(judge->fold = FM_NEW(judge->home, fold, folds.count)))
         return false;
-    for (judge->fold_of = folds.fold; judge->folds < folds.count; judge->folds++)
-        if (!fm_defer(judge->home, release_fold, &judge->fold[judge->folds]))
+    for (; judge->folds < folds.count; judge->folds++) {
+        fold *f = &judge->fold[judge->folds];
+        if (!judge->by_formula &&
+            !(fm_defer(judge->home, release_fold, f) &&
+              fm_zeros(judge->home, 2, judge->problem->multitask.tasks, &f->sums)))
             return false;
+    }
     return true;
 }
 
@@ -112,36 +144,28 @@ static bool prepare_fold(const fm_scope *thread, const fm_judge *judge, size_t k
 {
     const fm_problem *problem = judge->problem;
     fold *f = &judge->fold[k];
+    fm_multitask rest = problem->multitask;
     f->home = fm_scope_within(thread);
-    f->problem = problem->multitask;
-    f->problem.lenient = true;
-    f->problem.manifold = judge->manifold;
-    if (!fm_clone(&f->home, problem->multitask.response, &f->problem.response) ||
-        !fm_zeros(&f->home, 2, f->problem.tasks, &f->sums))
+    rest.lenient = true;
+    rest.manifold = judge->manifold;
+    if (!fm_clone(&f->home, rest.response, &rest.response))
         return false;
-    for (size_t j = 0; j < problem->rows; j++)
-        if (judge->fold_of[j] == k)
-            fm_fill(fm_rows(f->problem.response, problem->row[j], 1), NAN);
-    return fm_multitask_prepare(&f->home, &f->problem, &f->solver);
+    for (size_t e = judge->held.start[k]; e < judge->held.start[k + 1]; e++)
+        fm_fill(fm_rows(rest.response, problem->row[judge->held.item[e]], 1), NAN);
+    return fm_multitask_prepare(&f->home, &rest, &f->solver);
 }
 
-/* Rows of a task that the fold leaves without neighbours cannot be predicted at any weights. */
-static void sum_held_out(const fm_judge *judge, size_t k, const fm_multitask_fit *fit)
+/* Adds the deviance and weight of a record's r-th response to its task's, if it has a prediction.
+ */
+static void add_held_out(const fm_problem *problem, size_t i, size_t r, double u, fm_matrix sums)
 {
-    const fm_problem *problem = judge->problem;
     const fm_multitask *p = &problem->multitask;
-    const fm_matrix sums = judge->fold[k].sums;
-    fm_fill(sums, 0);
-    for (size_t j = 0; j < problem->rows; j++)
-        for (size_t r = 0; judge->fold_of[j] == k && r < p->response.cols; r++) {
-            const size_t i = problem->row[j], m = fm_problem_task(problem, i, r);
-            const double y = FM_AT(p->response, i, r), w = fm_problem_weight(problem, i);
-            const double u = isnan(y) ? NAN : fm_problem_predict(problem, fit, i, r);
-            if (!isnan(u)) {
-                FM_AT(sums, 0, m) += w * fm_loss_deviance(p->loss[m], y, u);
-                FM_AT(sums, 1, m) += w;
-            }
-        }
+    const size_t m = fm_problem_task(problem, i, r);
+    const double y = FM_AT(p->response, i, r), w = fm_problem_weight(problem, i);
+    if (!isnan(y) && !isnan(u)) {
+        FM_AT(sums, 0, m) += w * fm_loss_deviance(p->loss[m], y, u);
+        FM_AT(sums, 1, m) += w * (double)fm_multitask_count(p, i);
+    }
 }
 
 typedef struct {
@@ -159,47 +183,101 @@ static bool try_fit(fm_scope *scope, fm_solver *solver, const fm_weight *weights
     return scope->error->status == FMTR_NO_FIT;
 }
 
-static bool run_folds(fm_scope *scratch, void *context, size_t begin, size_t end)
+/* Rows of a task that the fold leaves without neighbours cannot be predicted at any weights. */
+static bool run_fold(fm_scope *scratch, void *context, size_t k, size_t end)
 {
+    (void)end;
     const fold_job *job = context;
     const fm_judge *judge = job->judge;
-    for (size_t k = begin; k < end; k++) {
-        fold *f = &judge->fold[k];
-        fm_multitask_fit fit;
-        if ((!f->solver && !prepare_fold(scratch, judge, k)) ||
-            !try_fit(scratch, f->solver, job->weights, false, &fit))
-            return false;
-        f->settled = fit.converged || fit.separated != FM_NONE;
-        if (!f->settled)
-            continue;
-        if (!fm_problem_complete(scratch, judge->problem, &fit))
-            return false;
-        sum_held_out(judge, k, &fit);
+    const fm_problem *problem = judge->problem;
+    const fm_matrix scores = problem->multitask.scores;
+    fold *f = &judge->fold[k];
+    fm_multitask_fit fit;
+    if ((!f->solver && !prepare_fold(scratch, judge, k)) ||
+        !try_fit(scratch, f->solver, job->weights, false, &fit))
+        return false;
+    f->settled = fit.converged || fit.separated != FM_NONE;
+    if (f->settled && !fm_problem_complete(scratch, problem, &fit))
+        return false;
+    fm_fill(f->sums, 0);
+    for (size_t e = judge->held.start[k]; f->settled && e < judge->held.start[k + 1]; e++)
+        for (size_t r = 0, i = problem->row[judge->held.item[e]];
+             r < problem->multitask.response.cols; r++)
+            add_held_out(problem, i, r, fm_problem_predict(problem, &fit, i, r), f->sums);
+    if (scores.rows * scores.cols > FEW_NUMBERS / fm_min(judge->folds, WARM_FOLDS))
+        fm_multitask_rest(f->solver);
+    if (k >= WARM_FOLDS) {
+        fm_scope_release(&f->home);
+        f->solver = NULL;
     }
+    return true;
+}
+
+static bool fit_folds(fm_scope *scope, const fm_judge *judge, const fm_weight *weights,
+                      fm_matrix sums, bool *settled)
+{
+    if (!fm_parallel(scope, judge->folds, 1, run_fold, &(fold_job){judge, weights}))
+        return false;
+    for (size_t k = 0; k < judge->folds; k++) {
+        *settled &= judge->fold[k].settled;
+        fm_add(sums, 1, judge->fold[k].sums);
+    }
+    return true;
+}
+
+/* A row that is left out has 1 / (1 - leverage) times its residual (Allen, "The Relationship
+ * between Variable Selection and Data Augmentation and a Method for Prediction").  A row of
+ * leverage 1 cannot be predicted.  The loss is a mean, so beside the sum over a fold's fewer rows
+ * the penalty weighs less. */
+static bool leave_one_out(fm_scope *scope, const fm_judge *judge, const fm_weight *weights,
+                          fm_matrix sums, bool *settled)
+{
+    const fm_problem *problem = judge->problem;
+    const fm_multitask *p = &problem->multitask;
+    const double share = 1 - 1 / (double)judge->folds;
+    fm_weight *lighter = FM_NEW(scope, fm_weight, p->terms);
+    fm_matrix leverage, each;
+    if (!lighter || !fm_zeros(scope, p->response.rows, p->response.cols, &leverage) ||
+        !fm_zeros(scope, p->tasks, p->terms, &each))
+        return false;
+    for (size_t j = 0; j < p->terms; j++) {
+        lighter[j] =
+            (fm_weight){share * weights[j].value, weights[j].each ? fm_col(each, j) : NULL};
+        if (weights[j].each)
+            fm_axpy(p->tasks, share, weights[j].each, fm_col(each, j));
+    }
+    fm_multitask_fit fit;
+    if (!fm_multitask_solve(scope, judge->solver, lighter, (fm_effort){.tolerance = FM_TIGHT},
+                            &fit))
+        return !(*settled = scope->error->status != FMTR_NO_FIT);
+    if (!fm_multitask_leverages(scope, judge->solver, leverage))
+        return false;
+    for (const size_t *i = problem->row; i < problem->row + problem->rows; i++)
+        for (size_t r = 0; r < p->response.cols; r++) {
+            const double y = FM_AT(p->response, *i, r), rest = 1 - FM_AT(leverage, *i, r);
+            const double residual = y - fm_problem_predict(problem, &fit, *i, r);
+            add_held_out(problem, *i, r, rest > 1e-12 ? y - residual / rest : NAN, sums);
+        }
+    *settled = fit.converged;
     return true;
 }
 
 static bool cross_validate(fm_scope *scope, fm_judge *judge, const fm_weight *weights,
                            double *score, double *task_score)
 {
-    const fm_multitask *p = &judge->problem->multitask;
-    fold_job job = {judge, weights};
+    FM_SCRATCH(scratch, scope);
+    fm_matrix sums;
+    bool settled = true;
     if ((!judge->folds && !make_folds(judge)) ||
-        !fm_parallel(scope, judge->folds, 1, run_folds, &job))
+        !fm_zeros(scratch, 2, judge->problem->multitask.tasks, &sums) ||
+        !(judge->by_formula ? leave_one_out : fit_folds)(scratch, judge, weights, sums, &settled))
         return false;
     double deviance = 0, weight = 0;
-    bool settled = true;
-    for (size_t k = 0; k < judge->folds; k++)
-        settled &= judge->fold[k].settled;
-    for (size_t m = 0; m < p->tasks; m++) {
-        double own = 0;
-        for (size_t k = 0; k < judge->folds; k++) {
-            own += FM_AT(judge->fold[k].sums, 0, m);
-            weight += FM_AT(judge->fold[k].sums, 1, m);
-        }
-        deviance += own;
+    for (size_t m = 0; m < sums.cols; m++) {
+        deviance += FM_AT(sums, 0, m);
+        weight += FM_AT(sums, 1, m);
         if (task_score)
-            task_score[m] = settled ? own : INFINITY;
+            task_score[m] = settled ? FM_AT(sums, 0, m) : INFINITY;
     }
     *score = settled ? deviance / weight : INFINITY;
     return !settled || weight > 0 ||

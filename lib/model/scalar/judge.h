@@ -2,17 +2,21 @@
 #ifndef FM_MODEL_SCALAR_JUDGE_H
 #define FM_MODEL_SCALAR_JUDGE_H
 
+#include "base/sort.h"
 #include "model/scalar/problem.h"
 #include "tune/search.h"
 
 typedef struct {
     fm_scope *home;
-    const fm_problem *problem;
+    const fm_problem *problem; /* perhaps condensed */
     fm_solver *solver;
     const fmtr_manifold *manifold;
-    struct fm_fold *fold; /* made when first needed; each keeps its solver, for warm starts */
+
+    /* Made when first needed. */
+    struct fm_fold *fold;
     size_t folds;
-    size_t *fold_of; /* each of the problem's rows */
+    fm_buckets held; /* each fold's places among the problem's rows */
+    bool by_formula; /* no fold need be fitted */
 } fm_judge;
 
 /* The judge keeps `home`'s address, and allocates from it later. */

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "base/spill.h"
+
 enum { LEAST_PATCH = 400, LEAST_ROWS = 2000, PATCH_SHARE = 50, LEAST_SAVING = 4 };
 
 /* The task of the most ordinary curve, which no order or naming of the input changes. */
@@ -14,6 +16,7 @@ static size_t choose_centre(const fm_problem *problem)
     double least = INFINITY;
     for (const size_t *i = problem->row; i < problem->row + problem->rows; i++) {
         const double square = fm_dot(p->scores.rows, fm_col(p->scores, *i), fm_col(p->scores, *i));
+        fm_passed(p->scores, *i);
         if (square < least) {
             least = square;
             centre = p->task[*i];
@@ -120,7 +123,10 @@ bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
 
     fm_candidate *patch = FM_COPY(scratch, fm_candidate, candidate, 1);
     fm_search_trace trace;
-    if (!patch || !narrow(scratch, study->graph, place, count, &patch->problem.multitask) ||
+    if (!patch)
+        return false;
+    patch->problem = *candidate->judge.problem;
+    if (!narrow(scratch, study->graph, place, count, &patch->problem.multitask) ||
         !fm_judge_open(scratch, &patch->problem, &patch->judge) ||
         !fm_judge_constrain(&patch->judge, rank) ||
         !fm_tune_weights(scratch, patch, study->criterion, false, &trace))

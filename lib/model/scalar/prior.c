@@ -7,11 +7,15 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/sort.h"
+#include "base/spill.h"
 #include "model/scalar/random.h"
 #include "tune/prior.h"
 
 /* Of many tasks, a sample of about this many rows settles the prior. */
 enum { SAMPLE_ROWS = 4000, LEAST_SAMPLE = 32 };
+
+/* A task of very many rows is condensed, and is left out by these folds and not row by row. */
+enum { FOLDS = 10 };
 
 /* Any loss but the squared one is fitted for this many steps between two searches for the prior. */
 enum { NEWTON_STEPS = 5 };
@@ -25,6 +29,7 @@ typedef struct {
     size_t column, tasks; /* among the problem's responses */
     size_t *record, rows; /* sorted by group */
     size_t *start, groups;
+    size_t count;                       /* that the rows stand for */
     fm_matrix predictor, working, root; /* rows by tasks; the last is of the working weight */
 } working_model;
 
@@ -71,6 +76,7 @@ static bool *sample_tasks(fm_scope *scope, const fm_problem *problem)
                 const size_t m = fm_problem_task(problem, *i, r);
                 key[m] +=
                     (1 + FM_AT(p->response, *i, r)) * FM_AT(p->scores, p->scores.rows / 2, *i);
+                fm_passed(p->scores, *i);
                 chosen[m] = true;
             }
     size_t observed = 0;
@@ -97,13 +103,15 @@ static bool open_model(fm_scope *scope, const fm_problem *problem, size_t column
                        size_t count, working_model *out)
 {
     const fm_column *groups = &problem->study->records->group;
+    const size_t *fold = problem->folds.fold;
     size_t *group = FM_NEW(scope, size_t, count);
     *out = (working_model){column, 1, FM_NEW(scope, size_t, count),
                            .start = FM_NEW(scope, size_t, count + 1)};
     for (size_t j = 0; group && j < count; j++)
         group[j] = groups->name && !fm_absorbed_sites(problem->study)
                        ? groups->level[problem->row[row[j]]]
-                       : j;
+                   : fold && fold[row[j]] != FM_NONE ? count + fold[row[j]]
+                                                     : j;
     const size_t *order = group ? fm_order(scope, count, by_group, group) : NULL;
     if (!order || !out->record || !out->start)
         return false;
@@ -114,6 +122,7 @@ static bool open_model(fm_scope *scope, const fm_problem *problem, size_t column
         out->groups += group[order[j]] != last;
         last = group[order[j]];
         out->record[out->rows++] = i;
+        out->count += fm_multitask_count(&problem->multitask, i);
         out->start[out->groups] = out->rows;
     }
     return true;
@@ -153,7 +162,8 @@ static bool count_units(fm_scope *scope, learner *l)
     bool *seen = FM_NEW(scope, bool, group ? records->group.levels.count : records->count);
     for (const working_model *model = l->model; seen && model < l->model + l->models; model++)
         for (const size_t *i = model->record; i < model->record + model->rows; i++) {
-            l->ridge.units += !seen[group ? group[*i] : *i];
+            l->ridge.units +=
+                seen[group ? group[*i] : *i] ? 0 : fm_multitask_count(&l->problem->multitask, *i);
             seen[group ? group[*i] : *i] = true;
         }
     l->ridge.grouped = group && l->ridge.units < l->problem->rows;
@@ -162,19 +172,27 @@ static bool count_units(fm_scope *scope, learner *l)
 
 static bool open_models(fm_scope *scope, learner *l)
 {
+    const size_t columns = l->problem->multitask.response.cols;
+    const size_t labels = l->problem->multitask.tasks / columns;
+    const bool *chosen = sample_tasks(scope, l->problem);
+    bool *wanted = FM_NEW(scope, bool, labels);
+    for (size_t m = 0; chosen && wanted && m < labels * columns; m++)
+        wanted[m / columns] |= chosen[m];
+    if (!chosen || !wanted ||
+        !fm_problem_condense(scope, l->problem, &(fm_folds){.count = FOLDS}, wanted, &l->problem))
+        return false;
+
     const fm_problem *problem = l->problem;
     const fm_multitask *p = &problem->multitask;
-    const bool *chosen = sample_tasks(scope, problem);
     size_t *task = FM_NEW(scope, size_t, problem->rows);
     fm_buckets rows;
     for (size_t j = 0; task && j < problem->rows; j++)
         task[j] = fm_problem_task(problem, problem->row[j], 0);
     l->model = FM_NEW(scope, working_model, p->tasks);
     l->least_variance = FM_NEW(scope, double, p->tasks);
-    if (!chosen || !task || !l->model || !l->least_variance ||
+    if (!task || !l->model || !l->least_variance ||
         !fm_bucket(scope, task, problem->rows, p->tasks, &rows))
         return false;
-    const size_t columns = p->response.cols, labels = p->tasks / columns;
     for (size_t e = 0; e < p->tasks; e++) {
         const size_t r = e / labels, first = e % labels * columns, *start = &rows.start[first];
         const working_model *last = l->models ? &l->model[l->models - 1] : NULL;
@@ -248,6 +266,7 @@ static bool reduce(fm_scope *scope, learner *l)
             return false;
         fm_gemm(scope, "TN", 1, l->modes, picked, 0, fm_rows(data, scalars, size));
         fm_free(scratch, picked.v);
+        fm_evict(p->scores);
         fm_transpose(fm_rows(data, scalars + size, model->tasks), model->working);
         for (size_t j = 0; j < model->rows; j++) {
             fm_assign(fm_block(data, levels, j, p->scalars.rows, 1),
@@ -256,8 +275,8 @@ static bool reduce(fm_scope *scope, learner *l)
                 FM_AT(data, l->problem->study->records->group.level[model->record[j]], j) = 1;
             fm_scale(fm_cols(data, j, 1), model->root.v[j]);
         }
-        const fm_ridge_rows rows = {data,     scalars,      model->tasks,
-                                    response, model->start, model->groups};
+        const fm_ridge_rows rows = {data,         scalars,       model->tasks, response,
+                                    model->start, model->groups, model->count};
         if (!fm_ridge_reduce(scope, &rows, &block[b]))
             return false;
         response += b + 1 < l->models && model[1].column == model->column ? 0 : model->tasks;
@@ -304,6 +323,25 @@ static bool weigh_responses(fm_scope *scope, const learner *l, const fm_prior *p
     return ridge;
 }
 
+/* x = a' x, which has no more rows than before. */
+static bool multiply_in_place(fm_scope *scope, fm_matrix a, fm_matrix *x)
+{
+    const fm_matrix from = *x;
+    const size_t batch = 4 * fm_batch(from.rows);
+    *x = fm_view(from.v, a.cols, from.cols);
+    for (size_t first = 0; first < from.cols; first += batch) {
+        FM_SCRATCH(scratch, scope);
+        fm_matrix product;
+        if (!fm_product(scratch, "TN", a, fm_cols(from, first, fm_min(batch, from.cols - first)),
+                        &product))
+            return false;
+        fm_assign(fm_cols(*x, first, product.cols), product);
+        fm_evict(fm_cols(from, first, product.cols));
+        fm_evict(fm_cols(*x, first, product.cols));
+    }
+    return true;
+}
+
 /* Turns the scores onto the directions of the factor, which are put in order of the variance that
  * they explain.  Tasks that are joined may see a direction together that none sees alone. */
 static bool turn_scores(fm_scope *scope, fm_problem *problem, fm_matrix factor)
@@ -312,7 +350,7 @@ static bool turn_scores(fm_scope *scope, fm_problem *problem, fm_matrix factor)
     fm_multitask *p = &problem->multitask;
     const size_t size = factor.rows;
     double *variance = FM_NEW(scratch, double, size), curvature = 1, least_ridge = 1;
-    fm_matrix vectors, turned;
+    fm_matrix vectors;
     if (!variance || !fm_congruence(scratch, factor, problem->covariance, &vectors))
         return false;
     fm_scale(vectors, -1);
@@ -331,12 +369,8 @@ static bool turn_scores(fm_scope *scope, fm_problem *problem, fm_matrix factor)
            (freedom -= variance[kept - 2]) * tasks * curvature < NEGLIGIBLE * least_ridge)
         kept--;
     const fm_matrix directions = fm_cols(problem->directions, 0, kept);
-    if (!fm_product(scope, "TN", directions, p->scores, &turned) ||
-        !fm_congruence(scope, directions, problem->covariance, &problem->covariance))
-        return false;
-    fm_free(scope, p->scores.v);
-    p->scores = turned;
-    return true;
+    return fm_congruence(scope, directions, problem->covariance, &problem->covariance) &&
+           multiply_in_place(scope, directions, &p->scores);
 }
 
 bool fm_problem_learn(fm_scope *scope, fm_problem *problem)

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "base/spill.h"
+
 static bool score_curves(fm_scope *scope, fm_problem *problem, const fm_basis *bases,
                          const bool *used)
 {
@@ -20,14 +22,18 @@ static bool score_curves(fm_scope *scope, fm_problem *problem, const fm_basis *b
         size += fm_curve_size(curve);
     }
     fm_matrix *scores = &problem->multitask.scores;
-    if (!fm_zeros(scope, size, study->records->count, scores))
+    if (!fm_spill_zeros(scope, size, study->records->count, scores))
         return false;
     for (size_t f = 0; f < curves; f++) {
         fm_curve *curve = &problem->curve[f];
         const fm_matrix kept = study->choice[f].scores;
-        if (kept.v)
-            fm_assign(fm_rows(*scores, curve->first, kept.rows), kept);
-        else if (!fm_curve_learn(scope, curve, &study->sample[f], study->records, used, *scores))
+        for (size_t i = 0; i < kept.cols; i++) {
+            fm_assign(fm_block(*scores, curve->first, i, kept.rows, 1), fm_cols(kept, i, 1));
+            fm_passed(kept, i);
+            fm_passed(*scores, i);
+        }
+        if (!kept.v &&
+            !fm_curve_learn(scope, curve, &study->sample[f], study->records, used, *scores))
             return false;
     }
     if (study->spent)
@@ -52,9 +58,11 @@ static bool choose_rows(fm_scope *scope, fm_problem *problem, const bool *used)
     problem->known = FM_NEW(scope, bool, records->count);
     if (!problem->row || !problem->known)
         return false;
-    for (size_t i = 0; i < records->count; i++)
-        if (used[i] && has_curves(problem, i))
+    for (size_t i = 0; i < records->count; i++) {
+        if ((problem->known[i] = has_curves(problem, i)) && used[i])
             problem->row[problem->rows++] = i;
+        fm_passed(p->scores, i);
+    }
     if (problem->rows < 2)
         return fm_fail(scope, "%s: fewer than two rows have a response and all their covariates",
                        records->origin[0].file);
@@ -64,7 +72,7 @@ static bool choose_rows(fm_scope *scope, fm_problem *problem, const bool *used)
         return false;
     p->scalar_name = problem->design.name;
     for (size_t i = 0; i < records->count; i++) {
-        problem->known[i] = has_curves(problem, i) && fm_finite(fm_cols(p->scalars, i, 1));
+        problem->known[i] &= fm_finite(fm_cols(p->scalars, i, 1));
         if (!problem->known[i]) {
             fm_fill(fm_cols(p->scores, i, 1), 0);
             fm_fill(fm_cols(p->scalars, i, 1), 0);
@@ -148,11 +156,14 @@ bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, fm_folds *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_multitask *p = &problem->multitask;
+    if ((*out = problem->folds).fold)
+        return true;
     double *key = FM_NEW(scratch, double, problem->rows);
     if (!key)
         return false;
     for (size_t j = 0; j < problem->rows; j++) {
         const double *x = fm_col(p->scores, problem->row[j]);
+        fm_passed(p->scores, problem->row[j]);
         key[j] = 1e-6 * log1p(fm_dot(p->scores.rows, x, x));
         for (size_t r = 0; r < p->response.cols; r++)
             if (!isnan(FM_AT(p->response, problem->row[j], r)))

@@ -25,6 +25,7 @@ typedef struct {
     size_t *row, rows; /* the records that are fitted */
     size_t pairs;      /* of such a record and a task that it has a response for */
     bool *known;       /* the record has all its covariates; else its columns are 0 */
+    fm_folds folds;    /* once condensed; `fold` is NULL before */
 
     /* A score in the user's units is centre + unit * the one here, and so is a response. */
     double *score_centre, *score_unit;
@@ -85,5 +86,15 @@ double fm_problem_predict(const fm_problem *problem, const fm_multitask_fit *fit
 
 /* A fold for each of the problem's rows. */
 FM_MUST bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, fm_folds *out);
+
+/* Whether the rows are many, and matter only through their Gram matrices. */
+bool fm_problem_condensable(const fm_problem *problem);
+
+/* The same problem with a few rows for each fold of each large task, or else the problem itself.
+ * Its rows are no longer records.  `folds` may give only a count, and the rows that stay as they
+ * are then have the fold FM_NONE.  Unless it is NULL, `wanted` marks the labels whose rows matter.
+ */
+FM_MUST bool fm_problem_condense(fm_scope *scope, const fm_problem *problem, const fm_folds *folds,
+                                 const bool *wanted, const fm_problem **out);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/parallel.h"
+#include "base/spill.h"
 
 /* Variation below this share of a number's size is rounding error. */
 static const double ROUNDING = 1e-13;
@@ -132,6 +133,7 @@ static bool average_scores(fm_scope *scope, fm_problem *problem, fm_matrix means
                 total[m] += fm_problem_weight(problem, *i);
                 fm_axpy(means.rows, fm_problem_weight(problem, *i), fm_col(p->scores, *i),
                         fm_col(means, m));
+                fm_passed(p->scores, *i);
             }
     for (size_t m = 0; m < p->tasks; m++) {
         fm_axpy(means.rows, 1 / (double)problem->pairs, fm_col(means, m), problem->score_centre);
@@ -168,6 +170,7 @@ static bool scatter(fm_scope *scratch, void *context, size_t begin, size_t end)
             const double *mean = fm_col(job->means, fm_problem_task(problem, *i, r));
             for (size_t k = 0; k < size; k++)
                 FM_AT(batch, k, filled) = root * (FM_AT(p->scores, k, *i) - mean[k]);
+            fm_passed(p->scores, *i);
             if (++filled == batch.cols) {
                 fm_syrk(scratch, FM_AS_IS, 1, batch, 1, sum);
                 filled = 0;
@@ -229,10 +232,13 @@ static bool rescale(fm_scope *scratch, void *context, size_t begin, size_t end)
     (void)scratch;
     const fm_problem *problem = context;
     const fm_matrix scores = problem->multitask.scores;
-    for (size_t i = begin; i < end; i++)
+    for (size_t i = begin; i < end; i++) {
         for (size_t k = 0; problem->known[i] && k < scores.rows; k++)
             FM_AT(scores, k, i) =
                 (FM_AT(scores, k, i) - problem->score_centre[k]) / problem->score_unit[k];
+        fm_passed(scores, i);
+    }
+    fm_evict(fm_cols(scores, begin, end - begin));
     return true;
 }
 

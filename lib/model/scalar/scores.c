@@ -7,6 +7,7 @@
 
 #include "base/blas.h"
 #include "base/parallel.h"
+#include "base/spill.h"
 
 /* A curve says too little if it leaves more than this share of a prediction's variance open. */
 static const double MOST_OPEN = 0.25;
@@ -69,6 +70,8 @@ static bool score_run(fm_scope *scratch, void *context, size_t begin, size_t end
         for (size_t i = first; i < first + count; i++) {
             const size_t record = work->record ? work->record[i] : work->first + i;
             const double *x = fm_filler_whole(&filler, i);
+            fm_passed(part->values, i);
+            fm_passed(scoring->scores, record);
             scoring->cover[record] = x ? scoring->whole : NAN;
             if (!x && fm_filler_take(&filler, i)) {
                 const double *t = part->positions.v;
@@ -99,8 +102,11 @@ static bool score_run(fm_scope *scratch, void *context, size_t begin, size_t end
 
 static bool score_part(fm_scope *scope, job *work)
 {
-    return fm_parallel(scope, work->part.records, 8 * fm_batch(work->components->basis.cols),
-                       score_run, work);
+    const bool done = fm_parallel(scope, work->part.records,
+                                  8 * fm_batch(work->components->basis.cols), score_run, work);
+    fm_evict(work->part.values);
+    fm_evict(work->scoring->scores);
+    return done;
 }
 
 /* Data that are still in their files can be read once.  All are scored as they come.  If there are

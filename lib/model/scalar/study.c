@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/spill.h"
+
 enum { USUAL_SPLINES = 30, USUAL_KERNELS = 100, FEWEST_FUNCTIONS = 4 };
 
 /* A learned prior has up to this many splines to work with, for one curve and for all. */
@@ -158,7 +160,8 @@ static bool prepare_for_refits(fm_scope *scope, fm_study *study, size_t f)
     if (!one_span)
         return sample->start || fm_sample_load(scope, sample);
     choice->scored = (fm_curve){.basis = *choice->basis, .outputs = sample->outputs};
-    return fm_zeros(scope, fm_curve_size(&choice->scored), sample->records, &choice->scores) &&
+    return fm_spill_zeros(scope, fm_curve_size(&choice->scored), sample->records,
+                          &choice->scores) &&
            fm_curve_learn(scope, &choice->scored, sample, study->records, study->used,
                           choice->scores);
 }

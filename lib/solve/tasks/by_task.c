@@ -14,6 +14,7 @@ void fm_block_of(const fm_hessian *hessian, size_t task, fm_matrix out)
 typedef struct {
     const fm_hessian *hessian;
     fm_blocks blocks;
+    size_t first; /* the task of the results' first column */
 } inversion;
 
 /* The tasks in the lanes.  The last task fills any that are left over. */
@@ -64,10 +65,11 @@ FM_VECTORISED static void leverages(size_t size, const batch *at, fm_simd *out)
     }
 }
 
-static void scatter(const batch *at, const fm_simd *from, size_t count, fm_matrix to)
+static void scatter(const inversion *job, const batch *at, const fm_simd *from, size_t count,
+                    fm_matrix to)
 {
     for (size_t lane = 0; to.v && lane < FM_SIMD_WIDTH; lane++) {
-        double *column = fm_col(to, at->task[lane]);
+        double *column = fm_col(to, at->task[lane] - job->first);
         for (size_t e = 0; e < count; e++)
             column[e] = from[e][lane];
     }
@@ -87,17 +89,24 @@ static bool invert(fm_scope *scratch, void *context, size_t begin, size_t end)
         gather(job, &at);
         fm_packed_invert(size, at.sum);
         leverages(size, &at, leverage);
-        scatter(&at, at.sum, length, job->blocks.inverse);
-        scatter(&at, leverage, size, job->blocks.leverage);
+        scatter(job, &at, at.sum, length, job->blocks.inverse);
+        scatter(job, &at, leverage, size, job->blocks.leverage);
     }
     return true;
 }
 
 bool fm_blocks_invert(fm_scope *scope, const fm_hessian *hessian, fm_blocks blocks)
 {
-    inversion job = {hessian, blocks};
+    inversion job = {hessian, blocks, 0};
     const size_t size = hessian->size;
     return fm_parallel(scope, hessian->tasks, fm_task_grain(size * size * size / 2), invert, &job);
+}
+
+bool fm_blocks_invert_some(fm_scope *scope, const fm_hessian *hessian, fm_blocks blocks,
+                           size_t first, size_t end)
+{
+    FM_SCRATCH(scratch, scope);
+    return invert(scratch, &(inversion){hessian, blocks, first}, first, end);
 }
 
 typedef struct {

@@ -78,7 +78,6 @@ static bool renew_basis(fm_scope *scope, fm_solver *solver, const double *blend)
         !enough_rows(scope, solver, &pencil))
         return false;
 
-    const bool again = solver->has_basis;
     solver->has_basis = true;
     solver->directions = pencil.basis.cols;
     fm_fill(basis, 0);
@@ -87,7 +86,9 @@ static bool renew_basis(fm_scope *scope, fm_solver *solver, const double *blend)
         solver->variance[k] = k < solver->directions ? pencil.gram[k] : 0;
     for (size_t j = 0; j < problem->terms; j++)
         solver->blend[j] = blend[j];
-    return fm_designs_rotate(scope, &solver->designs, basis, again) &&
+    solver->designs.basis = basis;
+    fm_multitask_rest(solver);
+    return (problem->task || fm_designs_hold(&solver->own, &solver->designs)) &&
            fm_working_rotated(scope, &solver->working) &&
            fm_penalty_rotate(scope, &solver->penalty, problem, basis, solver->directions) &&
            (!solver->warm || carry_point(scope, solver, slopes));
@@ -123,7 +124,8 @@ bool fm_solver_weigh(fm_scope *scope, fm_solver *solver, const fm_weight *weight
         same_basis &= fabs(blend[j] - solver->blend[j]) <= 1e-12 * blend[j];
         same_terms &= active[j] == solver->active[j] && (active[j] || !weights[j].each);
     }
-    if (!same_basis && !renew_basis(scope, solver, blend))
+    if ((!same_basis && !renew_basis(scope, solver, blend)) ||
+        (!solver->working.quadratic && !fm_designs_hold(&solver->own, &solver->designs)))
         return false;
     fm_penalty_weigh(&solver->penalty, weights);
     for (size_t j = 0; j < terms; j++)

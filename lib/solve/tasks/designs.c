@@ -5,6 +5,7 @@
 #include "base/blas.h"
 #include "base/parallel.h"
 #include "base/sort.h"
+#include "base/spill.h"
 #include "solve/tasks/packed.h"
 
 /* The shares of a sum of squares below which a scalar is collinear, and scores are constant. */
@@ -23,9 +24,9 @@ const char *fm_task_name(fm_scope *scope, const fm_multitask *problem, size_t ta
     return name ? name : "?";
 }
 
-static fm_matrix design_of(const fm_designs *designs, size_t d)
+static fm_matrix columns_of(const fm_designs *designs, size_t d, fm_matrix all)
 {
-    return fm_cols(designs->design, designs->first[d], designs->first[d + 1] - designs->first[d]);
+    return fm_cols(all, designs->first[d], designs->first[d + 1] - designs->first[d]);
 }
 
 static fm_matrix r_factor_of(const fm_designs *designs, size_t d)
@@ -38,7 +39,7 @@ fm_task fm_task_of(const fm_designs *designs, size_t task)
 {
     const size_t columns = designs->problem->response.cols;
     const size_t d = task / columns, first = designs->first[d];
-    const fm_matrix design = design_of(designs, d);
+    const fm_matrix design = columns_of(designs, d, designs->held.v ? designs->held : designs->q);
     const size_t cell = first * columns + task % columns * design.cols;
     return (fm_task){.count = design.cols,
                      .cell = cell,
@@ -99,7 +100,10 @@ static bool fill_cells(fm_scope *scope, fm_designs *designs, size_t m)
         designs->response[task.cell + i] = y;
         if (problem->offset.v)
             designs->offset[task.cell + i] = FM_AT(problem->offset, task.source[i], column);
-        designs->task_rows[m] += isnan(y) ? 0 : 1;
+        if (isnan(y))
+            designs->missing[m]++;
+        else
+            designs->task_rows[m] += fm_multitask_count(problem, task.source[i]);
     }
     designs->rows += designs->task_rows[m];
     return true;
@@ -153,29 +157,86 @@ static void orthogonalise(fm_matrix design, fm_matrix r_factor)
         fm_fill(scores, 0);
 }
 
-static bool load(fm_scope *scratch, void *context, size_t begin, size_t end)
+/* Fills `rows`, which are zero, with design d before any rotation. */
+static void load(const fm_designs *designs, size_t d, fm_matrix rows, fm_matrix r_factor)
 {
-    (void)scratch;
-    const fm_designs *designs = context;
     const fm_matrix z = designs->problem->scalars, x = designs->problem->scores;
-    for (size_t d = begin; d < end; d++) {
-        for (size_t i = designs->first[d]; i < designs->first[d + 1]; i++) {
-            double *column = fm_col(designs->design, i);
-            const double *scores = fm_col(x, designs->source[i]), root = designs->root[i];
-            for (size_t p = 0; p < z.rows; p++)
-                column[p] = root * FM_AT(z, p, designs->source[i]);
-            for (size_t k = 0; k < x.rows; k++)
-                column[z.rows + k] = root * scores[k];
+    const size_t *source = designs->source + designs->first[d];
+    for (size_t i = 0; i < rows.cols; i++) {
+        double *column = fm_col(rows, i);
+        const double *scores = fm_col(x, source[i]), root = designs->root[designs->first[d] + i];
+        for (size_t p = 0; p < z.rows; p++)
+            column[p] = root * FM_AT(z, p, source[i]);
+        for (size_t k = 0; k < x.rows; k++)
+            column[z.rows + k] = root * scores[k];
+        if (i && source[i] == source[i - 1] + 1) /* scattered rows would be mapped many times */
+            fm_passed(x, source[i]);
+    }
+    orthogonalise(rows, r_factor);
+}
+
+/* A design's part in the covariance, and its tasks' signatures. */
+static bool survey_design(fm_scope *scope, const fm_designs *designs, size_t d, fm_matrix sum)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t columns = designs->problem->response.cols;
+    const fm_matrix q = columns_of(designs, d, designs->q);
+    fm_matrix rows;
+    if (!fm_zeros(scratch, q.rows + sum.rows, q.cols, &rows))
+        return false;
+    load(designs, d, rows, r_factor_of(designs, d));
+    fm_assign(q, fm_rows(rows, 0, q.rows));
+    fm_syrk(scope, FM_AS_IS, 1, fm_rows(rows, q.rows, sum.rows), 1, sum);
+    for (size_t m = d * columns; m < (d + 1) * columns; m++) {
+        const fm_task task = fm_task_of(designs, m);
+        for (size_t i = 0; i < task.count; i++) {
+            const double x = FM_AT(rows, q.rows + sum.rows / 2, i);
+            if (!isnan(task.response[i]))
+                designs->signature[m] += x * (x + task.root[i] * task.response[i]);
         }
-        orthogonalise(design_of(designs, d), r_factor_of(designs, d));
     }
     return true;
 }
 
-static bool load_all(fm_scope *scope, fm_designs *designs)
+typedef struct {
+    const fm_designs *designs;
+    size_t grain;
+    fm_matrix sums; /* a square for each run */
+} survey;
+
+static bool survey_run(fm_scope *scratch, void *context, size_t begin, size_t end)
 {
-    const size_t work = 8 * designs->design.rows * (designs->design.cols / designs->count);
-    return fm_parallel(scope, designs->count, fm_task_grain(work), load, designs);
+    const survey *job = context;
+    const fm_matrix sum = fm_cols(job->sums, begin / job->grain * job->sums.rows, job->sums.rows);
+    for (size_t d = begin; d < end; d++)
+        if (!survey_design(scratch, job->designs, d, sum))
+            return false;
+    return true;
+}
+
+static size_t grain_of(const fm_designs *designs)
+{
+    return fm_task_grain(designs->height * designs->height * (designs->q.cols / designs->count));
+}
+
+/* In a shared design a row counts once, however many tasks have its response. */
+static bool survey_all(fm_scope *scope, const fm_designs *designs)
+{
+    enum { MOST_RUNS = 32 };
+    FM_SCRATCH(scratch, scope);
+    const size_t size = designs->covariance.rows;
+    survey job = {designs, .grain = fm_max(grain_of(designs), designs->count / MOST_RUNS)};
+    const size_t runs = (designs->count + job.grain - 1) / job.grain;
+    if (!fm_zeros(scratch, size, size * runs, &job.sums) ||
+        !fm_parallel(scope, designs->count, job.grain, survey_run, &job))
+        return false;
+    fm_evict(designs->problem->scores);
+    size_t rows = 0;
+    for (size_t i = 0; i < designs->q.cols; i++)
+        rows += fm_multitask_count(designs->problem, designs->source[i]);
+    for (size_t run = 0; run < runs; run++)
+        fm_add(designs->covariance, 1 / (double)rows, fm_cols(job.sums, run * size, size));
+    return true;
 }
 
 bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *out)
@@ -184,6 +245,7 @@ bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *o
     *out = (fm_designs){.problem = problem,
                         .tasks = problem->tasks,
                         .scalars = scalars,
+                        .height = scalars + fm_simd_padded(size),
                         .count = problem->tasks / problem->response.cols};
     if (!sort_rows(scope, out))
         return false;
@@ -195,9 +257,11 @@ bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *o
     out->response = FM_NEW(scope, double, out->cells);
     out->offset = FM_NEW(scope, double, out->cells);
     out->task_rows = FM_NEW(scope, size_t, out->tasks);
+    out->missing = FM_NEW(scope, size_t, out->tasks);
     out->margin = FM_NEW(scope, double, out->tasks);
+    out->signature = FM_NEW(scope, double, out->tasks);
     if (!out->margin || !out->root || !out->response || !out->offset || !out->task_rows ||
-        !fm_zeros(scope, scalars + fm_simd_padded(size), columns, &out->design) ||
+        !out->missing || !out->signature || !fm_zeros(scope, scalars, columns, &out->q) ||
         !fm_zeros(scope, (scalars + size) * scalars, out->count, &out->r_factor) ||
         !fm_zeros(scope, size, size, &out->covariance))
         return false;
@@ -207,12 +271,7 @@ bool fm_designs_from(fm_scope *scope, const fm_multitask *problem, fm_designs *o
         if (!fill_cells(scope, out, m))
             return false;
     out->scale = (double)out->tasks / (double)out->rows;
-    if (!fm_winsorise(scope, out) || !load_all(scope, out))
-        return false;
-    /* In a shared design a row counts once, however many tasks have its response. */
-    fm_syrk(scope, FM_AS_IS, 1 / (double)columns, fm_rows(out->design, scalars, size), 0,
-            out->covariance);
-    return true;
+    return fm_winsorise(scope, out) && survey_all(scope, out);
 }
 
 typedef struct {
@@ -230,10 +289,49 @@ static bool rotate(fm_scope *scratch, void *context, size_t begin, size_t end)
     return true;
 }
 
-bool fm_designs_rotate(fm_scope *scope, fm_designs *designs, fm_matrix basis, bool again)
+/* Fills `rows`, which are zero, with design d. */
+static bool build(fm_scope *scope, const fm_designs *designs, size_t d, fm_matrix rows)
 {
-    rotation job = {fm_rows(designs->design, designs->scalars, basis.cols), basis};
-    return (!again || load_all(scope, designs)) &&
-           fm_parallel(scope, job.scores.cols, fm_task_grain(basis.rows * basis.cols), rotate,
-                       &job);
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix basis = designs->basis;
+    rotation job = {fm_rows(rows, designs->scalars, basis.cols), basis};
+    fm_matrix r_factor;
+    if (!fm_clone(scratch, r_factor_of(designs, d), &r_factor))
+        return false;
+    load(designs, d, rows, r_factor);
+    return fm_parallel(scope, rows.cols, fm_task_grain(basis.rows * basis.cols), rotate, &job);
+}
+
+bool fm_task_design(fm_scope *scope, const fm_designs *designs, size_t task, fm_matrix *out)
+{
+    *out = fm_task_of(designs, task).design;
+    return designs->held.v || (fm_zeros(scope, designs->height, out->cols, out) &&
+                               build(scope, designs, task / designs->problem->response.cols, *out));
+}
+
+static bool build_held(fm_scope *scratch, void *context, size_t begin, size_t end)
+{
+    const fm_designs *designs = context;
+    for (size_t d = begin; d < end; d++)
+        if (!build(scratch, designs, d, columns_of(designs, d, designs->held)))
+            return false;
+    return true;
+}
+
+bool fm_designs_hold(fm_scope *home, fm_designs *designs)
+{
+    if (designs->held.v)
+        return true;
+    const bool done = fm_zeros(home, designs->height, designs->q.cols, &designs->held) &&
+                      fm_parallel(home, designs->count, grain_of(designs), build_held, designs);
+    fm_evict(designs->problem->scores);
+    if (!done)
+        fm_designs_drop(home, designs);
+    return done;
+}
+
+void fm_designs_drop(fm_scope *home, fm_designs *designs)
+{
+    fm_free(home, designs->held.v);
+    designs->held.v = NULL;
 }

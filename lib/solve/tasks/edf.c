@@ -6,6 +6,8 @@
  * in Multivariate Regression". */
 #include "solve/tasks/solver.h"
 
+#include "base/blas.h"
+
 /* The diagonal blocks of H^-1 are taken as (G_m + diag(lent precision))^-1.  That is exact when the
  * Gram blocks are diagonal and when the coupling vanishes, within a percent for tasks drawn alike,
  * and a few percent low for very unlike ones.  For squared loss the descent's preconditioner is
@@ -103,5 +105,38 @@ bool fm_solver_edf(fm_scope *scope, fm_solver *solver, bool steady, double *edf)
         return false;
     const double most = fm_sum(tasks, free);
     fm_axpy(tasks, most > 0 ? fm_clamp(fm_sum(tasks, probed) / most, 0, 1) : 0, free, edf);
+    return true;
+}
+
+/* A row (q, x) has the leverage q' A^-1 q + e' H^-1 e, where A is the scalars' Gram matrix and e
+ * what they leave of x. */
+bool fm_multitask_leverages(fm_scope *scope, fm_solver *solver, fm_matrix out)
+{
+    const fm_designs *designs = &solver->designs;
+    const size_t scalars = designs->scalars, size = solver->system.hessian.size;
+    fm_solver_enter(solver, scope);
+    if (!fm_designs_hold(&solver->own, &solver->designs))
+        return false;
+    for (size_t m = 0; m < designs->tasks; m++) {
+        FM_SCRATCH(scratch, scope);
+        const fm_task task = fm_task_of(designs, m);
+        const fm_matrix swept = fm_swept_of(&solver->working, m);
+        fm_blocks block = {0};
+        fm_matrix rows, inverse, solved;
+        if (!fm_zeros(scratch, fm_packed_row(size), 1, &block.inverse) ||
+            !fm_blocks_invert_some(scope, &solver->system.hessian, block, m, m + 1) ||
+            !fm_zeros(scratch, scalars + size, scalars + size, &inverse) ||
+            !fm_clone(scratch, fm_rows(task.design, 0, inverse.rows), &rows))
+            return false;
+        fm_assign(fm_block(inverse, 0, 0, scalars, scalars), fm_rows(swept, 0, scalars));
+        fm_unpack(block.inverse.v, fm_block(inverse, scalars, scalars, size, size));
+        fm_gemm(scope, "NN", -1, fm_rows(swept, scalars, size), fm_rows(rows, 0, scalars), 1,
+                fm_rows(rows, scalars, size));
+        if (!fm_product(scratch, "NN", inverse, rows, &solved))
+            return false;
+        for (size_t i = 0; i < task.count; i++)
+            FM_AT(out, task.source[i], m % out.cols) =
+                designs->scale * fm_dot(rows.rows, fm_col(rows, i), fm_col(solved, i));
+    }
     return true;
 }

@@ -38,6 +38,10 @@ typedef struct {
     fm_matrix prior, inverse, leverage;
 } fm_blocks;
 FM_MUST bool fm_blocks_invert(fm_scope *scope, const fm_hessian *hessian, fm_blocks blocks);
+
+/* The same on one thread, for tasks `first` to `end` - 1, with results for those alone. */
+FM_MUST bool fm_blocks_invert_some(fm_scope *scope, const fm_hessian *hessian, fm_blocks blocks,
+                                   size_t first, size_t end);
 FM_MUST bool fm_blocks_apply(fm_scope *scope, fm_matrix inverse, fm_matrix x, fm_matrix y);
 
 /* The block of a task that is inverted when there is no prior. */

@@ -34,9 +34,15 @@ static bool connected_sets(fm_scope *scope, const fm_penalty *penalty, fm_bucket
 }
 
 /* The Gram matrix of the rows that have a response, with the scalars swept out of it. */
-static void task_gram(const fm_designs *designs, size_t m, fm_matrix gram, double *work)
+static void task_gram(const fm_working *working, size_t m, fm_matrix gram, double *work)
 {
+    const fm_designs *designs = working->designs;
     const fm_task task = fm_task_of(designs, m);
+    const size_t scalars = designs->scalars, size = gram.rows - scalars;
+    if (working->quadratic) {
+        fm_unpack(fm_gram_of(working, m), fm_block(gram, scalars, scalars, size, size));
+        return;
+    }
     fm_fill(gram, 0);
     for (size_t i = 0; i < task.count; i++) {
         const double *row = fm_col(task.design, i);
@@ -44,7 +50,7 @@ static void task_gram(const fm_designs *designs, size_t m, fm_matrix gram, doubl
             for (size_t p = 0; p < gram.rows; p++)
                 FM_AT(gram, p, q) += designs->scale * row[p] * row[q];
     }
-    fm_sweep(gram, designs->scalars, 1e-12, work);
+    fm_sweep(gram, scalars, 1e-12, work);
 }
 
 /* Whether gram, which is used up, is definite with the parts that hold these tasks, alone or
@@ -96,7 +102,7 @@ static bool identify_set(fm_scope *scope, fm_solver *solver, const size_t *tasks
         return false;
     const fm_matrix own = fm_block(whole, scalars, scalars, size, size);
     for (size_t i = 0; i < count; i++) {
-        task_gram(&solver->designs, tasks[i], whole, work);
+        task_gram(&solver->working, tasks[i], whole, work);
         fm_add(pooled, 1, own);
         if (!definite(solver, tasks + i, 1, own, work) && !pin_down(scope, solver, tasks + i, 1))
             return false;

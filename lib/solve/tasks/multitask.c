@@ -21,23 +21,6 @@ size_t *fm_ranks(fm_scope *scope, const double *key, size_t count)
     return rank;
 }
 
-/* An order that no naming of the tasks changes, to seed their random numbers: by the sum of their
- * residuals times one of the scores. */
-static bool order_tasks(fm_scope *scope, fm_solver *solver)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_designs *designs = &solver->designs;
-    const size_t score = designs->scalars + designs->covariance.rows / 2;
-    double *key = FM_NEW(scratch, double, designs->tasks);
-    for (size_t m = 0; key && m < designs->tasks; m++) {
-        const fm_task task = fm_task_of(designs, m);
-        for (size_t i = 0; i < task.count; i++)
-            key[m] += solver->working.gradient[task.cell + i] * FM_AT(task.design, score, i);
-    }
-    solver->system.task_order = key ? fm_ranks(scope, key, designs->tasks) : NULL;
-    return solver->system.task_order != NULL;
-}
-
 static void release(void *thing)
 {
     fm_solver *solver = thing;
@@ -67,7 +50,7 @@ bool fm_multitask_prepare(fm_scope *scope, const fm_multitask *problem, fm_solve
            fm_working_from(scope, &solver->designs, &solver->working) &&
            fm_penalty_from(scope, problem, size, &solver->penalty) &&
            fm_system_from(&solver->own, &solver->working, &solver->penalty, &solver->system) &&
-           order_tasks(scope, solver) &&
+           (solver->system.task_order = fm_ranks(scope, solver->designs.signature, tasks)) &&
            fm_zeros(scope, problem->scores.rows, size, &solver->basis) &&
            fm_zeros(scope, scalars, tasks, &solver->point.a) &&
            fm_zeros(scope, scalars, tasks, &solver->trial.a) &&
@@ -82,6 +65,11 @@ void fm_multitask_constrain(fm_solver *solver, const fmtr_manifold *manifold)
 {
     solver->problem.manifold = manifold;
     solver->warm = false;
+}
+
+void fm_multitask_rest(fm_solver *solver)
+{
+    fm_designs_drop(&solver->own, &solver->designs);
 }
 
 static bool is_final(double tolerance)

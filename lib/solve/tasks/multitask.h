@@ -37,6 +37,10 @@ typedef struct {
     const double *weight; /* n of them, used as they are; NULL for 1 */
     const fm_loss *loss;  /* for each task */
 
+    /* Squared loss sees rows only through their Gram matrix, so a few can stand for many.  This is
+     * how many each row counts as, or NULL for 1. */
+    const size_t *count;
+
     const fm_penalty_term *term;
     size_t terms;
     const fmtr_manifold *manifold; /* or NULL */
@@ -49,6 +53,11 @@ typedef struct {
     /* A task that has no finite fit is given one, by tempering its responses, if others have. */
     bool firth;
 } fm_multitask;
+
+static inline size_t fm_multitask_count(const fm_multitask *problem, size_t row)
+{
+    return problem->count ? problem->count[row] : 1;
+}
 
 /* Bounds on the error of B, relative and in the objective's own norm.  Both leave an error in the
  * objective of about their square. */
@@ -101,6 +110,14 @@ FM_MUST bool fm_multitask_accept(fm_scope *scope, const fm_solver *solver,
 /* Changes the constraint (NULL for none) and forgets the last fit: another rank, on the same
  * preparation. */
 void fm_multitask_constrain(fm_solver *solver, const fmtr_manifold *manifold);
+
+/* Frees the solver's copy of the rows, if it has one.  The next fit that needs it makes it again.
+ */
+void fm_multitask_rest(fm_solver *solver);
+
+/* The hat matrix's diagonal, shaped like the response, after a tight fit of squared loss to tasks
+ * that nothing joins. */
+FM_MUST bool fm_multitask_leverages(fm_scope *scope, fm_solver *solver, fm_matrix out);
 
 /* A term's natural weights: it does next to nothing below `low`, and all that it can above
  * `high`. */

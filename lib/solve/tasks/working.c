@@ -4,6 +4,7 @@
 
 #include "base/blas.h"
 #include "base/parallel.h"
+#include "base/spill.h"
 #include "solve/tasks/packed.h"
 
 typedef struct {
@@ -119,13 +120,13 @@ bool fm_working_evaluate(fm_scope *scope, fm_working *working, fm_point at, doub
 
 /* The sum of (weight / 2) d d' over a task's rows.  Squared loss in a shared design subtracts its
  * missing rows from the whole, if they are the fewer. */
-static bool weighted_gram(fm_scope *scope, const fm_working *working, size_t m, fm_matrix gram)
+static bool weighted_gram(fm_scope *scope, const fm_working *working, size_t m, fm_matrix design,
+                          fm_matrix gram)
 {
     FM_SCRATCH(scratch, scope);
     const fm_designs *designs = working->designs;
     const fm_task task = fm_task_of(designs, m);
-    const fm_matrix design = fm_rows(task.design, 0, gram.rows);
-    const size_t missing = task.count - designs->task_rows[m];
+    const size_t missing = designs->missing[m];
     if (task.loss.type->quadratic && !missing) {
         fm_syrk(scope, FM_AS_IS, designs->scale, design, 0, gram);
         return true;
@@ -149,7 +150,7 @@ static void store_block(fm_working *working, size_t block, fm_matrix gram, doubl
 {
     const size_t scalars = working->designs->scalars, size = gram.rows - scalars;
     const fm_matrix swept = {fm_col(working->swept, block), gram.rows, scalars,
-                             working->designs->design.rows};
+                             working->designs->height};
     fm_sweep(gram, scalars, 1e-13, work);
     fm_assign(swept, fm_cols(gram, 0, scalars));
     fm_pack(fm_block(gram, scalars, scalars, size, size), fm_col(working->gram, block));
@@ -158,14 +159,15 @@ static void store_block(fm_working *working, size_t block, fm_matrix gram, doubl
 }
 
 /* Profiles them out of the gradient. */
-FM_VECTORISED static void store_gradient(fm_working *working, size_t m, fm_matrix gradient)
+FM_VECTORISED static void store_gradient(fm_working *working, size_t m, fm_matrix design,
+                                         fm_matrix gradient)
 {
     const fm_task task = fm_task_of(working->designs, m);
     const fm_matrix swept = fm_swept_of(working, m);
     const size_t scalars = swept.cols, size = gradient.rows - scalars;
     fm_fill(gradient, 0);
     for (size_t i = 0; i < task.count; i++) {
-        const double *row = fm_col(task.design, i),
+        const double *row = fm_col(design, i),
                      slope = task.root[i] * working->gradient[task.cell + i];
 #pragma omp simd
         for (size_t k = 0; k < gradient.rows; k++)
@@ -189,12 +191,16 @@ static bool assemble(fm_scope *scratch, void *context, size_t begin, size_t end)
     if (!fm_zeros(scratch, height, height, &gram) || !fm_zeros(scratch, height, 1, &gradient))
         return false;
     for (size_t m = begin; m < end; m++) {
+        FM_SCRATCH(own, scratch);
+        fm_matrix design;
+        if (!fm_task_design(own, working->designs, m, &design))
+            return false;
         if (working->block[m] || !working->whole.v) {
-            if (!weighted_gram(scratch, working, m, gram))
+            if (!weighted_gram(scratch, working, m, fm_rows(design, 0, height), gram))
                 return false;
             store_block(working, working->block[m], gram, gradient.v);
         }
-        store_gradient(working, m, gradient);
+        store_gradient(working, m, design, gradient);
     }
     return true;
 }
@@ -217,7 +223,7 @@ bool fm_working_rotated(fm_scope *scope, fm_working *working)
     if (working->whole.v) {
         fm_matrix gram;
         double *work = FM_NEW(scratch, double, working->designs->scalars);
-        fm_syrk(scope, FM_AS_IS, working->designs->scale, working->designs->design, 0,
+        fm_syrk(scope, FM_AS_IS, working->designs->scale, working->designs->held, 0,
                 working->whole);
         if (!work || !fm_clone(scratch, working->whole, &gram))
             return false;
@@ -229,6 +235,7 @@ bool fm_working_rotated(fm_scope *scope, fm_working *working)
     if (!fm_working_differentiate(scope, working, start) ||
         !fm_working_assemble(scope, working, working->score.rows))
         return false;
+    fm_evict(working->designs->problem->scores);
     fm_assign(working->null_score, working->score);
     fm_fill(working->shift, 0);
     fm_fill(fm_view(working->gain, working->designs->tasks, 1), 0);
@@ -276,7 +283,7 @@ static void share_blocks(fm_working *working)
     working->blocks = shared;
     for (size_t m = 0; m < designs->tasks; m++) {
         const fm_loss_type *loss = designs->problem->loss[m].type;
-        if (!shared || !loss->quadratic || designs->task_rows[m] < designs->design.cols)
+        if (!shared || !loss->quadratic || designs->missing[m])
             working->block[m] = working->blocks++;
         working->quadratic &= loss->quadratic;
         working->likelihood &= loss->likelihood;
@@ -287,7 +294,7 @@ static void share_blocks(fm_working *working)
 bool fm_working_from(fm_scope *scope, const fm_designs *designs, fm_working *out)
 {
     const size_t tasks = designs->tasks, cells = designs->cells, scalars = designs->scalars;
-    const size_t height = designs->design.rows, size = height - scalars;
+    const size_t height = designs->height, size = height - scalars;
     double *by_task = FM_NEW2(scope, double, 3, tasks), *by_cell = FM_NEW2(scope, double, 4, cells);
     size_t *block = FM_NEW(scope, size_t, tasks);
     if (!by_task || !by_cell || !block)

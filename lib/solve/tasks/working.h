@@ -49,7 +49,7 @@ FM_MUST bool fm_working_from(fm_scope *scope, const fm_designs *designs, fm_work
 /* Part of the above, in null_fit.c; to be done again if the responses change. */
 FM_MUST bool fm_working_null_fit(fm_scope *scope, fm_working *working);
 
-/* To be called after each rotation of the designs. */
+/* To be called after each change of the designs' basis.  A shared design must be held. */
 FM_MUST bool fm_working_rotated(fm_scope *scope, fm_working *working);
 
 /* The loss at a point.  For squared loss this also sets the best `a`, and moves the model. */
@@ -81,8 +81,8 @@ static inline const double *fm_gram_of(const fm_working *working, size_t task)
 
 static inline fm_matrix fm_swept_of(const fm_working *working, size_t task)
 {
-    const size_t height = working->designs->design.rows;
-    return fm_view(fm_col(working->swept, working->block[task]), height, working->designs->scalars);
+    const fm_designs *designs = working->designs;
+    return fm_view(fm_col(working->swept, working->block[task]), designs->height, designs->scalars);
 }
 
 #endif
