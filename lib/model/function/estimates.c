@@ -117,10 +117,10 @@ bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at, const fm_
         curves.values = values;
         if (!fm_curves_subtract(scope, &curves, at->estimate, cohort->x, *out))
             return false;
-        for (size_t c = 0; c < each.cols; c++)
-            fm_scale(fm_cols(each, c, 1),
-                     (double)fm_pattern_of(&curves, c / outputs, c % outputs)->seen /
-                         (double)points);
+        for (size_t c = 0; c < each.cols; c++) {
+            const size_t seen = fm_pattern_of(&curves, c / outputs, c % outputs)->seen;
+            fm_scale(fm_cols(each, c, 1), (double)seen / (double)points);
+        }
         return true;
     }
     const size_t block = fm_max(BLOCK_VALUES / (outputs * points), 1);

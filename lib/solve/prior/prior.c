@@ -25,11 +25,11 @@
 #include "base/parallel.h"
 
 /* The steps start from generous priors and are few: the likelihood's last gains fit the noise. */
-enum { STATIONARY_STEPS = 3, STEPS = 11 };
+enum { STATIONARY_STEPS = 2, STEPS = 9 };
 
 enum { MOST_COMPONENTS = 32 };
 
-#define LEAST_EDF 1e-3 /* below which a vector is dropped */
+#define LEAST_EDF 5e-3 /* below which a vector is dropped */
 #define ROUNDING 1e-13 /* of C, added to its diagonal */
 
 /* Vectors of length 1 that have a variance each. */
@@ -169,11 +169,10 @@ static bool reweigh(fm_scope *scratch, const learner *l, term *own)
 
     /* A scale's kernels start by sharing its weight, and a component with its estimate's variance.
      */
-    for (size_t s = 0; s < heat->spectra.cols; s++) {
-        const size_t size = heat->first[s + 1] - heat->first[s];
-        fm_fill(fm_view(own->family[KERNELS].gamma + heat->first[s], size, 1),
-                own->w[s] / (double)size);
-    }
+    for (size_t s = 0; s < heat->spectra.cols; s++)
+        for (size_t a = heat->first[s]; a < heat->first[s + 1]; a++)
+            own->family[KERNELS].gamma[a] =
+                own->w[s] / (double)(heat->first[s + 1] - heat->first[s]);
     const family *components = &own->family[COMPONENTS];
     if (!fm_product(scratch, "NN", own->inverse, components->vectors, &error))
         return false;
@@ -251,7 +250,8 @@ static void add_noise(fm_scope *scope, const fm_estimates *given, double factor,
 }
 
 /* Solves (noise + priors) alpha = b, by conjugate gradients with the terms' own W as the
- * preconditioner.  The residual is then measured in standard errors. */
+ * preconditioner.  The residual is then measured in standard errors, and only the last step needs
+ * it to be tiny. */
 static bool solve_jointly(fm_scope *scope, const learner *l)
 {
     FM_SCRATCH(scratch, scope);
@@ -263,13 +263,14 @@ static bool solve_jointly(fm_scope *scope, const learner *l)
         !fm_zeros(scratch, r.rows, r.cols, &work))
         return false;
     fm_fill(l->alpha, 0);
+    const double tolerance = l->step < STEPS ? 1e-2 : 1e-14;
     double last = INFINITY;
     for (size_t i = 0; i < 10 * r.rows * r.cols; i++) {
         for (const term *t = l->term; t < end; t++)
             fm_gemm(scratch, "NN", 1, t->inverse, fm_cols(r, t->first, t->count), 0,
                     fm_cols(z, t->first, t->count));
         const double size = fm_inner(r, z);
-        if (!(size > 1e-14))
+        if (!(size > (i ? tolerance : 0)))
             break;
         fm_scale(p, size / last);
         fm_add(p, 1, z);
