@@ -44,7 +44,7 @@ bool fm_subjects_series(fm_scope *scope, const fm_cohort *cohort, const fm_respo
             return false;
         fm_fill(own.z, 1);
     }
-    return open_series(scope, cohort, &random, regression, 0, out);
+    return open_series(scope, cohort, &random, regression, INFINITY, out);
 }
 
 /* The penalised fit weighs a value by w_i / m_i.  `subject` gives each row's i, or is NULL. */

@@ -9,7 +9,8 @@
 /* Whether the curves share too few points for least squares at each. */
 bool fm_is_sparse(const fm_curves *curves, size_t columns);
 
-/* The series of sparse curves.  Unless there are random terms, each row gets a random curve. */
+/* The finest series that sparse curves afford.  Unless there are random terms, each row gets a
+ * random curve. */
 FM_MUST bool fm_subjects_series(fm_scope *scope, const fm_cohort *cohort,
                                 const fm_response *response, const fm_regression *regression,
                                 fm_series *out);
