@@ -66,6 +66,13 @@ error() {
     [ "$(grep -c '^sitec,.*,NA$' found.csv)" = 20 ]
 }
 
+@test "a point that one subject alone has is not taken for a peak" {
+    # The mean is about 3.2, and the noise has a deviation of 1.
+    study 60 50 0 | awk -F, -v OFS=, 'NR > 1 { $28 = NR == 2 ? 1.5 : "NA" } 1' |
+        fmtr-fit 'y() ~ 1' | fmtr-coef > found.csv
+    holds "$(awk -F, '$3 == 25 { print $4 }' found.csv) > 2.5"
+}
+
 @test "a basis for a line holds the effects" {
     fmtr-basis -t bspline -k 2 -p from=1,to=50,order=2 -o straight.npz
     study 30 50 2 | fmtr-fit -b straight.npz 'y() ~ x + site' | fmtr-coef -T siteb > found.csv

@@ -138,3 +138,34 @@ bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at, const fm_
     }
     return true;
 }
+
+/* Of n rows, those seen at a point lose up to P degrees of freedom, and not their share of P. */
+bool fm_allow_for_gaps(fm_scope *scope, const fm_point_estimates *at, const fm_sample_modes *modes,
+                       fm_estimates *estimates)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t points = at->sample.cols, joint = estimates->stratum->modes.rows;
+    const double n = (double)at->cohort->count, columns = (double)at->cohort->design.columns;
+    if (fm_curves_complete(&at->response->curves))
+        return true;
+    fm_stratum *all = FM_NEW(scope, fm_stratum, estimates->strata + 1), extra;
+    fm_matrix root;
+    if (!all || !fm_clone(scratch, fm_rows(modes->values, 0, joint), &root) ||
+        !fm_zeros(scope, at->cohort->design.columns, at->cohort->design.columns, &extra.columns) ||
+        !fm_zeros(scope, joint, joint, &extra.modes))
+        return false;
+    for (size_t j = 0; j < points; j++) {
+        const double share = modes->mass[j] * (double)points;
+        const double lacking = fmax(fmin(columns, n * share) - columns * share, 0);
+        fm_scale(fm_cols(root, j, 1), sqrt(lacking / (n - columns)) / (double)points);
+    }
+    const double seen = (double)(at->sample.rows * points) * fm_sum(points, modes->mass);
+    fm_syrk(scope, FM_AS_IS, fm_inner(at->sample, at->sample) / seen, root, 0, extra.modes);
+    for (size_t s = 0; s < estimates->strata; s++) {
+        all[s] = estimates->stratum[s];
+        fm_add(extra.columns, 1, all[s].columns);
+    }
+    all[estimates->strata++] = extra;
+    estimates->stratum = all;
+    return true;
+}

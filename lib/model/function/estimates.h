@@ -4,6 +4,7 @@
 
 #include "infer/uncertainty.h"
 #include "model/function/modes.h"
+#include "solve/prior/prior.h"
 
 typedef struct {
     const fm_cohort *cohort;
@@ -26,5 +27,11 @@ FM_MUST bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double
 FM_MUST bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at,
                                 const fm_sample_modes *modes, size_t joint, bool gathered,
                                 fm_matrix *out);
+
+/* Where few rows are seen, their residuals show too little of the noise, and a lone row's none.
+ * Adds a stratum that stands in for the degrees of freedom that a point lacks, at the pooled
+ * variance. */
+FM_MUST bool fm_allow_for_gaps(fm_scope *scope, const fm_point_estimates *at,
+                               const fm_sample_modes *modes, fm_estimates *estimates);
 
 #endif

@@ -103,7 +103,8 @@ static bool shrink_points(fm_scope *scope, learner *l)
     fm_heat heat;
     fm_posterior posterior;
     if (!fm_score_residuals(bulk, &l->points, modes, joint, l->basis == response->basis, &scores) ||
-        !fm_noise_strata(scratch, &response->mixed, scores, &estimates))
+        !fm_noise_strata(scratch, &response->mixed, scores, &estimates) ||
+        !fm_allow_for_gaps(scratch, &l->points, modes, &estimates))
         return false;
     fm_scope_release(bulk);
 
