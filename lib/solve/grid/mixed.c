@@ -71,6 +71,8 @@ bool fm_whiten(fm_scope *scope, const fm_mixed *mixed, const bool *seen, fm_matr
                 double square = 1;
                 for (size_t m = 0; m < count; m++)
                     square += FM_AT(own, 0, member[m]) * FM_AT(own, 0, member[m]);
+                if (square == 1)
+                    continue;
                 const double factor = 1 / (square + sqrt(square));
                 deflate(c, own, member, count, factor, sum);
                 if (u.rows)

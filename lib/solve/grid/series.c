@@ -4,10 +4,13 @@
 
 #include "base/blas.h"
 
-enum { SMOOTHEST = 3 }; /* the functions of which a random curve is made */
+enum {
+    SMOOTHEST = 3,     /* the functions of which a random curve is made */
+    ENOUGH_UNITS = 400 /* to find its variances from, at the least */
+};
 
 static bool list_rows(fm_scope *scope, const fm_curves *curves, const fm_values *values,
-                      const size_t *records, fm_series *out)
+                      const size_t *records, const bool *skipped, fm_series *out)
 {
     FM_SCRATCH(scratch, scope);
     const size_t points = curves->values.cols, outputs = curves->outputs;
@@ -21,7 +24,7 @@ static bool list_rows(fm_scope *scope, const fm_curves *curves, const fm_values 
         const size_t i = curve / outputs;
         const fm_pattern *pattern = fm_pattern_of(curves, i, curve % outputs);
         fm_pattern_expand(pattern, seen);
-        for (size_t e = 0; e < pattern->seen; e++)
+        for (size_t e = 0; !skipped[i] && e < pattern->seen; e++)
             if (taken_by[seen[e]] != i + 1) {
                 taken_by[seen[e]] = i + 1;
                 out->subject[rows] = i;
@@ -144,28 +147,56 @@ static bool find_covariances(fm_scope *scope, fm_matrix x, fm_matrix smooth, fm_
     return true;
 }
 
-bool fm_series_from(fm_scope *scope, const fm_regression *regression, const fm_mixed *subjects,
-                    const fm_values *values, const size_t *records, size_t size, fm_series *out)
+/* The series of every `stride`-th unit, with random effects of no variance. */
+static bool build(fm_scope *scope, const fm_regression *regression, const fm_mixed *subjects,
+                  const fm_values *values, const size_t *records, fm_matrix phi, size_t stride,
+                  fm_series *out)
 {
-    FM_SCRATCH(scratch, scope);
-    fm_matrix phi;
-    *out = (fm_series){.functions = fm_cols(regression->frame.t, 0, size),
+    bool *skipped = FM_NEW(scope, bool, subjects->x.cols);
+    for (size_t g = 0; skipped && g < subjects->units.count; g++)
+        for (size_t m = 0; m < fm_part_size(&subjects->units, g); m++)
+            skipped[fm_part(&subjects->units, g)[m]] = g % stride;
+    *out = (fm_series){.functions = fm_cols(regression->frame.t, 0, phi.rows),
                        .mixed.own_level = subjects->own_level};
-    if (!list_rows(scope, regression->curves, values, records, out) ||
-        !fm_product(scratch, "TN", out->functions, regression->curves->values, &phi))
+    if (!skipped || !list_rows(scope, regression->curves, values, records, skipped, out))
         return false;
     const size_t rows = out->y.cols;
     double *weight = FM_NEW(scope, double, rows);
     for (size_t r = 0; weight && r < rows; r++)
         weight[r] = subjects->weight[out->subject[r]];
-    const fm_matrix smooth = fm_rows(phi, 0, fm_min(size, SMOOTHEST));
     return (out->mixed.weight = weight) &&
            kronecker_columns(scope, rows, subjects->x, out->subject, phi, out->point,
                              &out->mixed.x) &&
            inherit(scope, out, &subjects->units, subjects->x.cols, &out->mixed.units) &&
            (!subjects->terms ||
-            (add_random_terms(scope, &regression->frame, subjects, smooth, out) &&
-             find_covariances(scope, subjects->x, smooth, out)));
+            add_random_terms(scope, &regression->frame, subjects,
+                             fm_rows(phi, 0, fm_min(phi.rows, SMOOTHEST)), out));
+}
+
+bool fm_series_from(fm_scope *scope, const fm_regression *regression, const fm_mixed *subjects,
+                    const fm_values *values, const size_t *records, size_t size, fm_series *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix phi;
+    if (!fm_product(scratch, "TN", fm_cols(regression->frame.t, 0, size),
+                    regression->curves->values, &phi) ||
+        !build(scope, regression, subjects, values, records, phi, 1, out))
+        return false;
+    if (!subjects->terms)
+        return true;
+
+    /* A share of many units will do, if it still has five rows for a coefficient. */
+    const size_t stride =
+        fm_min(subjects->units.count / ENOUGH_UNITS, out->y.cols / out->mixed.x.rows / 5);
+    fm_series share = *out;
+    if ((stride > 1 &&
+         !build(scratch, regression, subjects, values, records, phi, stride, &share)) ||
+        !find_covariances(scope, subjects->x, fm_rows(phi, 0, fm_min(size, SMOOTHEST)), &share))
+        return false;
+    for (size_t t = 0; stride > 1 && t < share.mixed.terms; t++)
+        fm_assign(out->mixed.term[t].root, share.mixed.term[t].root);
+    out->variance = share.variance;
+    return true;
 }
 
 bool fm_series_solve(fm_scope *scope, const fm_series *series, const fm_mixed *mixed,
