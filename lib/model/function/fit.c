@@ -166,8 +166,8 @@ static bool join_trials(fm_scope *scope, fm_search_trace *all, const fm_search_t
     const size_t count = all->count + part->count - 1;
     if (!both.name || !FM_GROW(scope, both.row, both.capacity, count * (left + right + 2)))
         return false;
-    memcpy(both.name, all->name, left * sizeof *both.name);
-    memcpy(both.name + left, part->name, right * sizeof *both.name);
+    for (size_t j = 0; j < both.parameters; j++)
+        both.name[j] = j < left ? all->name[j] : part->name[j - left];
     for (; both.count < count; both.count++) {
         const bool own = both.count < all->count;
         const double *a = fm_trace_row(all, own ? both.count : 0);

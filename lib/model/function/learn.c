@@ -152,7 +152,7 @@ static bool shrink_series(fm_scope *scope, learner *l)
     fm_matrix b, change;
     fm_heat heat;
     fm_posterior posterior;
-    if (!fm_subjects_series(scratch, l->cohort, response, &l->modes->regression, &series))
+    if (!fm_subjects_series(scratch, l->cohort, response, &l->modes->regression, INFINITY, &series))
         return false;
     for (size_t r = 0; r < series.y.cols; r++)
         series.y.v[r] -= *fit->level;

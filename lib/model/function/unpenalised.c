@@ -7,15 +7,22 @@
 #include "model/function/random.h"
 
 enum {
-    VALUES_EACH = 10,    /* for a coefficient of least squares */
-    MOST_SERIES = 1000,  /* such coefficients in a series, for one output */
+    VALUES_EACH = 10,         /* for a coefficient of least squares */
+    FEW_SERIES = 300,         /* such coefficients in a series, for one output */
+    MOST_SERIES = 1000,       /* and the most */
+    LARGEST_DESIGN = 1 << 25, /* its rows times those, unless that leaves too few functions: */
+    FEWEST_FUNCTIONS = 30,
     MOST_EVALUATED = 512 /* points at which a series' errors are found */
 };
 
+/* A series also serves where the points are shared but few, since it alone has random curves along
+ * a subject's one curve, and so allows for dropout. */
 bool fm_is_sparse(const fm_curves *curves, size_t columns)
 {
+    const double whole = (double)(curves->values.cols * columns);
     return curves->fill < 0.5 &&
-           curves->fill * (double)curves->count < VALUES_EACH * (double)columns;
+           (curves->fill * (double)curves->count < VALUES_EACH * (double)columns ||
+            (whole <= FEW_SERIES && whole * curves->cells <= LARGEST_DESIGN));
 }
 
 /* The series has the resolution that the values afford, or that of the penalised fit if that is
@@ -27,13 +34,15 @@ static bool open_series(fm_scope *scope, const fm_cohort *cohort, const fm_respo
     const double outputs = (double)regression->curves->outputs;
     const double each = regression->curves->cells / outputs / (double)columns;
     size_t size = (size_t)fmax(each / VALUES_EACH, fmin(edf / outputs, each / 3));
+    size = fm_min(
+        size, (size_t)fmax(LARGEST_DESIGN / each / (double)(columns * columns), FEWEST_FUNCTIONS));
     size = fm_max(fm_min(size, MOST_SERIES / columns), fm_max(regression->frame.free, 1));
     return fm_series_from(scope, regression, &response->mixed, response->curves.observed,
                           cohort->rows, fm_min(size, regression->frame.t.cols), out);
 }
 
 bool fm_subjects_series(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
-                        const fm_regression *regression, fm_series *out)
+                        const fm_regression *regression, double edf, fm_series *out)
 {
     fm_response random = *response;
     fm_random_effect own = {.groups = cohort->subjects};
@@ -44,7 +53,7 @@ bool fm_subjects_series(fm_scope *scope, const fm_cohort *cohort, const fm_respo
             return false;
         fm_fill(own.z, 1);
     }
-    return open_series(scope, cohort, &random, regression, INFINITY, out);
+    return open_series(scope, cohort, &random, regression, edf, out);
 }
 
 /* The penalised fit weighs a value by w_i / m_i.  `subject` gives each row's i, or is NULL. */
@@ -121,7 +130,8 @@ static bool bound_series(fm_scope *scope, const fm_cohort *cohort, const fm_resp
     const size_t outputs = fit->outputs;
     fm_series series;
     fm_matrix field, values;
-    if (!open_series(scratch, cohort, response, regression, edf, &series) ||
+    if (!(cohort->by_default ? fm_subjects_series : open_series)(scratch, cohort, response,
+                                                                 regression, edf, &series) ||
         !fm_fitted_field(scratch, fit, response->sample, &field) ||
         !choose_anchors(scope, scratch, fit, &values))
         return false;

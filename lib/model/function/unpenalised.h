@@ -6,14 +6,14 @@
 #include "model/function/fitted.h"
 #include "solve/grid/series.h"
 
-/* Whether the curves share too few points for least squares at each. */
+/* Whether the curves are so little seen that a series takes the place of the points. */
 bool fm_is_sparse(const fm_curves *curves, size_t columns);
 
-/* The finest series that sparse curves afford.  Unless there are random terms, each row gets a
- * random curve. */
+/* The series of sparse curves, with as many functions as `edf` if the values allow.  Unless there
+ * are random terms, each row gets a random curve. */
 FM_MUST bool fm_subjects_series(fm_scope *scope, const fm_cohort *cohort,
                                 const fm_response *response, const fm_regression *regression,
-                                fm_series *out);
+                                double edf, fm_series *out);
 
 /* How much the random curves change least squares' coefficients, stacked and in the basis. */
 FM_MUST bool fm_random_change(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
