@@ -41,7 +41,7 @@ static bool name_choice(fm_scope *scope, const fm_tuner *t, const char **name, s
                 scope,
                 "-b: the bases make more than %d combinations; name the function that each is for",
                 MAX_COMBINATIONS);
-    if (!fm_hyper_named(scope, t->params, "basis", t->bases->function,
+    if (!fm_hyper_named(scope, t->params, "basis", t->functions ? t->bases->function : "",
                         t->several && t->functions == 1, &choice))
         return false;
     *name = *combinations > 1 ? choice.name : NULL;
