@@ -85,6 +85,10 @@ static bool write_maps(fm_scope *scope, settings *self, const command *line)
                           : !(table = output_open(scope, line->output, false))) ||
         !fm_function_maps(scope, &job->request, &job->data, &self->query, &maps, &count))
         return false;
+    for (size_t m = 0; wants_mesh(line) && m < count; m++)
+        if (!maps[m].mesh)
+            return fm_misuse(scope, "%s needs a mesh: give %s() a basis on one with -b",
+                             line->format, maps[m].function);
     return surfaces ? add_test_maps(scope, surfaces, maps, count) && maps_close(scope, surfaces)
                     : put_test_maps(scope, table, maps, count) && output_close(scope, table);
 }

@@ -6,8 +6,9 @@
  *
  *     (1 + v)^(-d / 2) (1 - R^2 v / (1 + v))^(-n / 2).
  *
- * The statistic is its average, with an equal say for each width (Chan and Walther, "Detection with
- * the Scan and the Average Likelihood Ratio"), put as the F that has that ratio alone.
+ * The statistic is its average, in which the points have half of the say and the widths share the
+ * rest (Chan and Walther, "Detection with the Scan and the Average Likelihood Ratio"), put as the F
+ * that has that ratio alone.
  *
  * N comes from squares and products of null residuals, which flips do not change, so that learning
  * the filters from the data costs the test nothing of its level. */
@@ -31,26 +32,6 @@ typedef struct {
     fm_matrix filters; /* of the standardised scores: a column for each, of variance 1 */
     size_t widths, start[MOST_WIDTHS + 1];
 } filter_bank;
-
-/* How far to shrink the correlations r of z's rows toward 0: the sum of their variances over that
- * of their squares (Schaefer and Strimmer, "A Shrinkage Approach to Large-Scale Covariance Matrix
- * Estimation and Implications for Functional Genomics"). */
-static double shrinkage(fm_matrix z, const double *factor, fm_matrix r)
-{
-    double products = 0, squares = fm_inner(r, r);
-    for (size_t k = 0; k < r.rows; k++)
-        squares -= FM_AT(r, k, k) * FM_AT(r, k, k);
-    for (size_t i = 0; i < z.cols; i++) {
-        double second = 0, fourth = 0;
-        for (size_t k = 0; k < z.rows; k++) {
-            const double square = pow(FM_AT(z, k, i) * factor[k], 2);
-            second += square;
-            fourth += square * square;
-        }
-        products += second * second - fourth;
-    }
-    return fm_clamp(products / squares - 1 / (double)z.cols, 1 / (double)(z.cols + 1), 1);
-}
 
 /* A bump is the basis's kernel at a point, under a smoother that halves the function numbered
  * `reach`.  The narrowest has the whole basis, and each next one a third of the last one's. */
@@ -129,6 +110,8 @@ static bool score_in_basis(fm_scope *scope, const fm_scanned *function, const fm
     return ok;
 }
 
+/* The correlations of the K scores are shrunk toward 0, as by an inverse Wishart prior that is
+ * worth K rows. */
 static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_bank *bank)
 {
     FM_SCRATCH(scratch, scope);
@@ -149,7 +132,7 @@ static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_ba
             FM_AT(r, a, b) *= bank->factor[a] * bank->factor[b];
     if (!lay_bumps(scope, function, bank) || !fm_clone(scratch, r, &root))
         return false;
-    fm_scale(root, 1 - shrinkage(z, bank->factor, r));
+    fm_scale(root, (double)z.cols / (double)(z.cols + size));
     for (size_t k = 0; k < size; k++)
         FM_AT(root, k, k) = 1;
     if (!fm_cholesky(scope, root))
@@ -180,9 +163,9 @@ static double f_of_likelihood(const fm_hypothesis *test, double outputs, double 
                          fmax(explained, 0) * all / test->rank);
 }
 
-/* Adds the mean of the likelihood ratios to a sum whose log is kept. */
+/* Adds `weight` times the mean of the likelihood ratios to a sum whose log is kept. */
 static void add_average(const fm_hypothesis *test, double outputs, const float *ratio, size_t count,
-                        double *log_sum)
+                        double weight, double *log_sum)
 {
     const float all = (float)(test->df + test->rank), power = (float)outputs * all / 2;
     const float slope = (float)(GAIN * test->rank) / all;
@@ -194,7 +177,8 @@ static void add_average(const fm_hypothesis *test, double outputs, const float *
         const float left = 1 - slope * fabsf(ratio[j]);
         sum += left > least ? powf(least / left, power) : 1;
     }
-    const double own = log_likelihood_ratio(test, outputs, largest) + log(sum / (double)count);
+    const double own =
+        log_likelihood_ratio(test, outputs, largest) + log(weight * sum / (double)count);
     *log_sum = fmax(own, *log_sum) + log1p(exp(-fabs(own - *log_sum)));
 }
 
@@ -229,10 +213,10 @@ static bool add_function(fm_scope *scope, const fm_flips *flips, const fm_field 
                 squares += FM_AT(own, c, k) * FM_AT(own, c, k);
             ratio[c] = (float)squares;
         }
-        add_average(test, outputs, plain + d * points, points, &log_sum[d]);
+        add_average(test, outputs, plain + d * points, points, 0.5, &log_sum[d]);
         for (size_t w = 0; w < bank->widths; w++)
             add_average(test, outputs, ratio + bank->start[w], bank->start[w + 1] - bank->start[w],
-                        &log_sum[d]);
+                        0.5 / (double)bank->widths, &log_sum[d]);
     }
     return true;
 }
@@ -243,7 +227,7 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
     FM_SCRATCH(scratch, scope);
     const fm_hypothesis *hypothesis = &functions->hypothesis;
     filter_bank *banks = FM_NEW(scratch, filter_bank, count);
-    double averages = 0, varying = 0;
+    double varying = 0;
     size_t outputs = 1, each = 0;
     if (!banks)
         return false;
@@ -253,7 +237,6 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
         if (!fm_hypothesis_weigh(scratch, &bank->hypothesis, &functions[f].field) ||
             !match_filters(scratch, &functions[f], bank))
             return false;
-        averages += (double)bank->widths + 1;
         varying += fm_sum(bank->filters.rows, bank->factor);
         outputs = fm_max(outputs, functions[f].field.outputs);
         each = fm_max(each, functions[f].field.points + 4 * bank->scores.total.rows);
@@ -270,6 +253,7 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
                 return false;
     }
     for (size_t d = 0; varying > 0 && d < draws->count; d++)
-        statistic[d] = f_of_likelihood(hypothesis, (double)outputs, statistic[d] - log(averages));
+        statistic[d] =
+            f_of_likelihood(hypothesis, (double)outputs, statistic[d] - log((double)count));
     return true;
 }

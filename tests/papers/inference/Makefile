@@ -1,5 +1,5 @@
 # Coverage, level and power, measured with the tools on PATH and awk: see fmtr-coverage(7).
-# In an empty folder:  make -f THIS_FILE REPEATS=N [STUDIES=...] [RSCRIPT=...]
+# In an empty folder:  make -f THIS_FILE REPEATS=N [STUDIES=...] [DESIGNS=...] [RSCRIPT=...]
 
 here := $(dir $(abspath $(lastword $(MAKEFILE_LIST))))
 export REPEATS RSCRIPT
@@ -33,8 +33,16 @@ STUDIES = curves $(addprefix curves-,unequal scans few sparse) mesh mesh-scans \
 	tasks $(addprefix tasks-,one rough unequal replicas binomial median decile) \
 	rank $(addprefix rank-,auto unequal shocks) graph $(addprefix graph-,unequal replicas shocks)
 
-all: $(STUDIES:=.runs)
-	@awk -f $(here)table.awk $^
+DESIGNS = plain noisy skewed gaps paired few dropout scalar median binary counts tasks people
+
+all: $(STUDIES:=.runs) $(DESIGNS:=.tests)
+	@awk -f $(here)table.awk $(STUDIES:=.runs) /dev/null
+	@printf '%16s%32s\n%8s' level power ''
+	@printf ' %7s' test map tfce cluster test map tfce cluster && echo
+	@cat $(DESIGNS:=.tests) /dev/null
+
+%.tests: $(shell command -v fmtr-test)
+	sh $(here)designs.sh $* > $@
 
 %.runs: $(shell command -v fmtr-fit)
 	sh $(here)$(firstword $($*)).sh $(wordlist 2,9,$($*)) > $@

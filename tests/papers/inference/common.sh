@@ -15,13 +15,14 @@ bands() {
     fmtr-coef -I 0.95 -S "$@" model.npz >> fmtr.simultaneous
 }
 
-# tests "TERM..." TEST_ARGUMENT...: each term's p-value, and the least in the maps of some.
+# tests "TERM..." TEST_ARGUMENT...: each term's p-value, and the least in the maps of some, which
+# are given the option in `smoothing`.
 tests() {
     terms=$1
     shift
     fmtr-test -q -n 99 "$@" | cut -d, -f 1,3 > fmtr.test
     for term in $terms; do
-        fmtr-test -q -n 99 -T "$term" -o map.csv "$@"
+        fmtr-test -q -n 99 ${smoothing:+"$smoothing"} -T "$term" -o map.csv "$@"
         awk -F, -v term="$term" 'NR == 2 || $3 < p { p = $3 } END { print term "," p }' map.csv
     done > fmtr.map
 }

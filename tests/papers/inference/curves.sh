@@ -7,7 +7,7 @@
 
 parameters=$1 formula='y(u) ~ x + treated + null'
 case $parameters in
-*scatter=1*) positions=0.02:0.98:49 ;;
+*scatter=1*) positions=0.02:0.98:49 smoothing=-plambda=0.001 ;;
 *) positions=0:1:51 ;;
 esac
 
