@@ -110,26 +110,37 @@ static bool score_in_basis(fm_scope *scope, const fm_scanned *function, const fm
     return ok;
 }
 
+/* The squares and products of the K standardised scores, over all the columns that they have in a.
+ */
+static void find_products(fm_scope *scope, fm_matrix a, const double *factor, fm_matrix out)
+{
+    fm_syrk(scope, FM_AS_IS, 1, fm_recut(a, out.rows), 0, out);
+    for (size_t l = 0; l < out.rows; l++)
+        for (size_t k = 0; k < out.rows; k++)
+            FM_AT(out, k, l) *= factor[k] * factor[l];
+}
+
 /* The correlations of the K scores are shrunk toward 0, as by an inverse Wishart prior that is
- * worth K rows. */
+ * worth K rows.  A gap's edges make its row noisy in the rough scores, which pooled residuals would
+ * hide; so with gaps N comes from the units' shares, and a filter has the larger of two variances.
+ */
 static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_bank *bank)
 {
     FM_SCRATCH(scratch, scope);
     const size_t size = function->basis.rows;
-    fm_matrix r, root, image;
+    const fm_scores *scores = &bank->scores;
+    fm_matrix r, root, image, pooled;
     if (!score_in_basis(scope, function, &bank->hypothesis, &bank->scores) ||
-        !(bank->factor = FM_NEW(scope, double, bank->scores.total.rows)) ||
+        !(bank->factor = FM_NEW(scope, double, scores->total.rows)) ||
         !fm_zeros(scratch, size, size, &r))
         return false;
-    const fm_matrix z = fm_recut(bank->scores.spread, size);
-    fm_syrk(scope, FM_AS_IS, 1, z, 0, r);
-    for (size_t row = 0; row < bank->scores.total.rows; row++) {
-        const double variance = FM_AT(r, row % size, row % size);
-        bank->factor[row] = variance > 0 ? 1 / sqrt(variance) : 0;
-    }
-    for (size_t b = 0; b < size; b++)
-        for (size_t a = 0; a < size; a++)
-            FM_AT(r, a, b) *= bank->factor[a] * bank->factor[b];
+    const fm_matrix z = fm_recut(function->gappy ? scores->units : scores->spread, size);
+    for (size_t i = 0; i < z.cols; i++)
+        for (size_t k = 0; k < size; k++)
+            bank->factor[k] += FM_AT(z, k, i) * FM_AT(z, k, i);
+    for (size_t row = scores->total.rows; row--;)
+        bank->factor[row] = bank->factor[row % size] > 0 ? 1 / sqrt(bank->factor[row % size]) : 0;
+    find_products(scope, z, bank->factor, r);
     if (!lay_bumps(scope, function, bank) || !fm_clone(scratch, r, &root))
         return false;
     fm_scale(root, (double)z.cols / (double)(z.cols + size));
@@ -138,11 +149,20 @@ static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_ba
     if (!fm_cholesky(scope, root))
         return false;
     fm_cholesky_solve(scope, root, bank->filters);
+
     if (!fm_product(scratch, "NN", r, bank->filters, &image))
         return false;
+    pooled = image;
+    if (function->gappy) {
+        find_products(scope, scores->spread, bank->factor, r);
+        if (!fm_product(scratch, "NN", r, bank->filters, &pooled))
+            return false;
+    }
     for (size_t c = 0; c < image.cols; c++) {
-        const double variance = fm_dot(size, fm_col(image, c), fm_col(bank->filters, c));
-        fm_scale(fm_cols(bank->filters, c, 1), variance > 0 ? 1 / sqrt(variance) : 0);
+        const fm_matrix filter = fm_cols(bank->filters, c, 1);
+        const double variance = fmax(fm_dot(size, fm_col(image, c), filter.v),
+                                     fm_dot(size, fm_col(pooled, c), filter.v));
+        fm_scale(filter, variance > 0 ? 1 / sqrt(variance) : 0);
     }
     return true;
 }

@@ -55,9 +55,9 @@ BEGIN {
 
     for (i = 1; design == "plain" && i <= 40; i++) row(i, i % 2, 1.1, 1)
     for (i = 1; design == "noisy" && i <= 38; i++) row(i, i <= 8, 3.6, i <= 8 ? 3 : 1)
-    for (i = 1; design == "skewed" && i <= 60; i++) row(i, i <= 12, 1.2)
+    for (i = 1; design == "skewed" && i <= 60; i++) row(i, i <= 12, 0.9)
     for (i = 1; design == "gaps" && i <= 60; i++)
-        row(i, i <= 20, 1.1, 1, from = i <= 20 ? 8 + 25 * uniform() : 99, from + 12)
+        row(i, i <= 20, 0.9, 1, from = i <= 20 ? 8 + 25 * uniform() : 99, from + 12)
     for (i = 1; design == "paired" && i <= 12; i++) {
         noise(own); noise(slope)
         for (k = 0; k < 8; k++) row(i, k % 2, 1.3, 1)
@@ -69,7 +69,7 @@ BEGIN {
     for (i = 1; design == "dropout" && i <= 40; i++) {
         noise(own)
         for (k = last = 0; k <= last; k++) {
-            row(i, k, 0.11, 0.5)
+            row(i, k, 0.2, 0.5)
             last = k ? last : level < 0 && uniform() < 0.7 ? 1 : 3
         }
     }
