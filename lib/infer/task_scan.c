@@ -37,8 +37,29 @@ typedef struct {
     bool grouped;
     const fm_null_fit *null;
     fm_matrix tested;
-    double size; /* of a row of that, before the null model was taken out */
+    double *leverage; /* of each unit's mean, in the shared columns */
+    double size;      /* of a row of that, before the null model was taken out */
 } problem;
+
+/* The shared columns take up a shock that a unit's rows have in all the tasks. */
+static bool find_leverages(fm_scope *scope, problem *p, size_t units)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix basis = p->null->basis;
+    const fm_matrix shared = fm_rows(basis, p->null->own, basis.rows - p->null->own);
+    double *rows = FM_NEW(scratch, double, units);
+    fm_matrix sums;
+    if (!rows || !(p->leverage = FM_NEW(scope, double, units)) ||
+        !fm_zeros(scratch, shared.rows, units, &sums))
+        return false;
+    for (size_t i = 0; i < shared.cols; i++) {
+        fm_axpy(shared.rows, 1, fm_col(shared, i), fm_col(sums, p->unit[i]));
+        rows[p->unit[i]]++;
+    }
+    for (size_t g = 0; g < units; g++)
+        p->leverage[g] = fm_dot(sums.rows, fm_col(sums, g), fm_col(sums, g)) / rows[g];
+    return true;
+}
 
 /* Adds the share of the rows `first` on, which are one unit's in one task, enlarged as in HC2. */
 static bool add_share(fm_scope *scope, const problem *p, fm_matrix c, size_t first, double *share,
@@ -49,8 +70,12 @@ static bool add_share(fm_scope *scope, const problem *p, fm_matrix c, size_t fir
     if (!fm_product(scratch, "NT", fm_cols(p->null->basis, first, c.cols), c, &overlap))
         return false;
     for (size_t k = 0; k < c.rows; k++) {
-        const fm_matrix own = fm_rows(c, k, 1), along = fm_cols(overlap, k, 1);
-        const double size = fm_inner(own, own), left = size - fm_inner(along, along);
+        const fm_matrix own = fm_rows(c, k, 1);
+        const double *along = fm_col(overlap, k), *shared = along + p->null->own;
+        const double size = fm_inner(own, own);
+        const double left = size - fm_dot(p->null->own, along, along) -
+                            fmax(fm_dot(overlap.rows - p->null->own, shared, shared),
+                                 size * p->leverage[p->unit[first]]);
         const double score = fm_inner(own, fm_cols(p->null->pearson, first, c.cols));
         total[k] += score;
         share[k] += left > 1e-9 * size ? score * sqrt(size / left) : 0;
@@ -143,12 +168,14 @@ bool fm_task_scan(fm_scope *scope, const fm_draws *draws, const fm_task_rows *ro
 {
     FM_SCRATCH(scratch, scope);
     const size_t tasks = rows->tasks, kinds = tasks > 1 ? 2 : 1;
-    problem p = {rows, unit, FM_NEW(scratch, size_t, units), units < tested.cols, null, tested, 0};
+    problem p = {
+        rows, unit, FM_NEW(scratch, size_t, units), units < tested.cols, null, .tested = tested};
     block *blocks = FM_NEW(scratch, block, tasks + 1);
     for (size_t i = 0; i < tested.cols; i++)
         p.size += pow(null->root[i], 2) * fm_inner(fm_cols(tested, i, 1), fm_cols(tested, i, 1)) /
                   (double)tested.cols;
-    if (!p.place || !blocks || !fm_null_fit_remove(scratch, rows, null, tested))
+    if (!p.place || !blocks || !find_leverages(scratch, &p, units) ||
+        !fm_null_fit_remove(scratch, rows, null, tested))
         return false;
     for (size_t g = 0; g < units; g++)
         p.place[g] = FM_NONE;

@@ -154,7 +154,8 @@ static bool test_one(fm_scope *scope, const fm_tested *tested, const prepared *r
             (tested[f].response->sparse &&
              !fm_field_of_scores(scratch, own->basis, own->scores, &own->field)))
             return false;
-        out->r2 += fm_clamp((explained - ready[f].rss) / ready[f].total, 0, 1) / (double)cohort->responses;
+        out->r2 +=
+            fm_clamp((explained - ready[f].rss) / ready[f].total, 0, 1) / (double)cohort->responses;
     }
     if (!scanned)
         return false;
