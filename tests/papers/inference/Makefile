@@ -12,6 +12,10 @@ curves-few      = curves subjects=12,points=51
 curves-sparse   = curves subjects=150,points=5,scatter=1
 mesh            = mesh subjects=100
 mesh-scans      = mesh subjects=60,scans=3,unequal=0.5
+groups-level    = groups 9 level
+groups-slopes   = groups 9 slopes
+groups-gaps     = groups 18 gaps
+groups-sparse   = groups 30 sparse
 tasks           = scalars rank tasks=5,rows=100
 tasks-one       = scalars rank tasks=1,rows=100
 tasks-rough     = scalars rank tasks=5,rows=100,nu=1
@@ -30,6 +34,7 @@ graph-replicas  = scalars graph tasks=30,rows=40 replicas
 graph-shocks    = scalars graph tasks=30,rows=40 shocks
 
 STUDIES = curves $(addprefix curves-,unequal scans few sparse) mesh mesh-scans \
+	$(addprefix groups-,level slopes gaps sparse) \
 	tasks $(addprefix tasks-,one rough unequal replicas binomial median decile) \
 	rank $(addprefix rank-,auto unequal shocks) graph $(addprefix graph-,unequal replicas shocks)
 
