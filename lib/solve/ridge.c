@@ -246,8 +246,10 @@ bool fm_ridge_solve(fm_scope *scope, const fm_ridge *ridge, fm_matrix factor, fm
         if (!add_block(scope, &ridge->block[b], kernel[b], inverse_lambda, sum))
             return false;
     for (size_t r = 0; r < ridge->responses; r++)
-        out->lambda[r] = highest * exp(-STEP * find_mode(&sum[r], ridge->least_variance[r],
-                                                         &out->variance[r], &out->deviance));
+        out->lambda[r] =
+            highest *
+            exp(-STEP * find_mode(&sum[r], ridge->least_variance ? ridge->least_variance[r] : 0,
+                                  &out->variance[r], &out->deviance));
     return fm_zeros(scope, residuals, 1, &out->held_out) &&
            hold_all_out(scope, ridge, kernel, out) &&
            (!ridge->grouped || raise_lambda(scope, ridge, kernel, highest, out));

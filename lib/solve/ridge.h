@@ -37,7 +37,7 @@ FM_MUST bool fm_ridge_reduce(fm_scope *scope, const fm_ridge_rows *rows, fm_ridg
 typedef struct {
     const fm_ridge_block *block;
     size_t blocks, responses;
-    const double *least_variance; /* for each response: the sigma^2 that its model implies, or 0 */
+    const double *least_variance; /* the sigma^2 that each response's model implies; or NULL */
     size_t units;                 /* that are independent: the groups, or else the rows */
     bool grouped;
 } fm_ridge;

@@ -6,7 +6,8 @@
 #include "tune/stack.h"
 
 /* The spectra.  A positive rise ignores baselines, as a chemometrician's derivative filter does.
- * The knees go on until a spectrum is flat over all the modes. */
+ * The knees go on until a spectrum is flat over all the modes.  Before them all comes one that is
+ * little more than a straight line. */
 static const double RISE[] = {0, 2, 4};
 static const double FIRST_KNEE = 4, KNEE_RATIO = 3;
 
@@ -38,13 +39,13 @@ static size_t size_of(const fm_slope *slope)
 
 static double rise_of(size_t spectrum)
 {
-    return RISE[spectrum % FM_COUNT(RISE)];
+    return spectrum ? RISE[(spectrum - 1) % FM_COUNT(RISE)] : 0;
 }
 
 static double knee_of(size_t spectrum)
 {
-    const size_t step = spectrum / FM_COUNT(RISE);
-    return FIRST_KNEE * pow(KNEE_RATIO, (double)step);
+    const size_t step = (spectrum + FM_COUNT(RISE) - 1) / FM_COUNT(RISE);
+    return FIRST_KNEE * pow(KNEE_RATIO, (double)step - 1);
 }
 
 static fm_matrix block_of(fm_matrix a, const fm_slope *slope)
@@ -229,12 +230,28 @@ static void release_home(void *home)
     fm_scope_release(home);
 }
 
+/* The fit without a local scale that has the same spectra as fit j. */
+static size_t stationary(const search *s, size_t j)
+{
+    return j < s->first ? j : s->start[j - s->first];
+}
+
+/* Curves say too little of a slope's finer shape to vouch for a straight line, as its band would.
+ * So the first spectrum shares its weight equally with the second. */
+static void doubt_lines(const search *s)
+{
+    double *weight = s->prior->weight;
+    for (size_t j = 0; j < s->prior->count; j++)
+        if (stationary(s, j) % s->spectra == 0)
+            weight[stationary(s, j) + 1] += weight[j] /= 2;
+}
+
 static void describe(const fm_scope *scope, const search *s)
 {
     for (size_t j = 0; j < s->prior->count; j++) {
-        const size_t spectrum = (j < s->first ? j : s->start[j - s->first]) % s->spectra;
+        const size_t spectrum = stationary(s, j) % s->spectra;
         if (s->prior->weight[j] > 0)
-            fm_detail(scope, "the prior has weight %.3f on rise %g and knee %g%s",
+            fm_detail(scope, "the prior has weight %.3f on rise %g and knee %.3g%s",
                       s->prior->weight[j], rise_of(spectrum), knee_of(spectrum),
                       j < s->first ? "" : ", with a local scale");
     }
@@ -243,7 +260,7 @@ static void describe(const fm_scope *scope, const search *s)
 bool fm_prior_learn(fm_scope *scope, const fm_ridge *ridge, const fm_slope *slope, size_t slopes,
                     fm_prior *out)
 {
-    size_t spectra = FM_COUNT(RISE), start[LOCAL_FITS] = {0};
+    size_t spectra = 1 + FM_COUNT(RISE), start[LOCAL_FITS] = {0};
     for (size_t p = 0; p < slopes; p++)
         while (knee_of(spectra) < 2 * (double)size_of(&slope[p]))
             spectra += FM_COUNT(RISE);
@@ -275,6 +292,7 @@ bool fm_prior_learn(fm_scope *scope, const fm_ridge *ridge, const fm_slope *slop
     if (!fm_parallel(scope, out->count - s.first, 1, fit_local_scale, &s) ||
         !stack(scope, &s, true))
         return false;
+    doubt_lines(&s);
     describe(scope, &s);
     return true;
 }

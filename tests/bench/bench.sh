@@ -4,12 +4,12 @@
 # fmtr is timed as whole processes, from files to files; a peer from after its start-up.  Each time
 # is the least of several runs.  `speed` is the peer's time over fmtr's.  An error is the RMS
 # difference from held-out data or from the truth.  Needs GNU time, 2 GB in TMPDIR, R with refund,
-# mgcv and data.table (RSCRIPT), and Python with NumPy and SciPy (PYTHON).
+# mgcv, pls and data.table (RSCRIPT), and Python with NumPy and SciPy (PYTHON).
 set -euo pipefail
 export LC_ALL=C
 
 here=$(cd "$(dirname "$0")" && pwd)
-known="spectra curves mgcv tasks faces eigen huge rank cortex losses"
+known="spectra pls curves mgcv tasks faces eigen huge rank cortex losses"
 
 # size FULL SMALL
 size() {
@@ -33,6 +33,7 @@ ours() {
 theirs() {
     local program=("${PYTHON:-python3}" "$here/peers.py")
     [ "$1" = python ] || program=("${RSCRIPT:-Rscript}" "$here/peers.R")
+    [ "$1" != pls ] || program=("${RSCRIPT:-Rscript}" "$here/pls.R")
     peer_seconds=$(command time -f %M -o peak "${program[@]}" "${@:2}")
     peer_memory=$(< peak)
 }
@@ -86,6 +87,24 @@ row_spectra() {
     theirs R pfr
     report "Tecator, three responses" "$(rms ours.csv 2-4 test.csv 2-4)" \
         "refund pfr" "$(rms peer.csv 1-3 test.csv 2-4)"
+}
+
+# Each response on its own, with each third of the rows held out in turn.
+row_pls() {
+    local name column=2
+    awk '{ for (k = 1; k <= 3; k++) {
+        if (NR == 1 || NR % 3 != k % 3) print > ("train-" k ".csv")
+        if (NR == 1 || NR % 3 == k % 3) print > ("test-" k ".csv") } }' \
+        "$here/../../man/examples/data/tecator.csv"
+    awk 'NR == 1 || FNR > 1' test-?.csv > test.csv
+    for name in fat water protein; do
+        ours 5 "for k in 1 2 3; do fmtr-fit '$name ~ nir()' train-\$k.csv | fmtr-predict - test-\$k.csv
+            done | awk 'NR == 1 || !/^id/' > ours.csv"
+        theirs pls $name
+        report "Tecator's $name, 3 folds" "$(rms ours.csv 2 test.csv $column)" \
+            "best PLS" "$(rms peer.csv 1 test.csv $column)"
+        column=$((column + 1))
+    done
 }
 
 row_curves() {

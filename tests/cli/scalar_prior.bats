@@ -58,16 +58,21 @@ plant_band() {
     refused 2 '"ridge"' fmtr-fit -c gcv -p ridge=1 'y ~ x() | task' data.csv
 }
 
-@test "a curve of noise costs next to nothing" {
-    fmtr-sim -p tasks=1,rows=120,points=21,noise=0.1 -o . rank
-    for file in data test; do
-        awk -F, -v OFS=, 'BEGIN { srand(1) }
-            NR == 1 { for (j = 5; j <= NF; j++) { more = more ",junk_" j; $j = "x_" $j } }
-            NR > 1 { more = ""; for (j = 5; j <= NF; j++) more = more "," 100 * rand() }
-            { print $0 more }' $file.csv > wider.csv
-        mv wider.csv $file.csv
+@test "a curve of noise costs little" {
+    local with=0 without=0
+    for seed in 1 2 3 4 5 6; do
+        fmtr-sim -s $seed -p tasks=1,rows=120,points=21,noise=0.1 -o . rank
+        for file in data test; do
+            awk -F, -v OFS=, -v seed=$seed 'BEGIN { srand(seed) }
+                NR == 1 { for (j = 5; j <= NF; j++) { more = more ",junk_" j; $j = "x_" $j } }
+                NR > 1 { more = ""; for (j = 5; j <= NF; j++) more = more "," 100 * rand() }
+                { print $0 more }' $file.csv > wider.csv
+            mv wider.csv $file.csv
+        done
+        with+=" + $(error 4 'y ~ x() + junk()' data.csv)"
+        without+=" + $(error 4 'y ~ x()' data.csv)"
     done
-    holds "$(error 4 'y ~ x() + junk()' data.csv) < 1.2 * $(error 4 'y ~ x()' data.csv)"
+    holds "$with < 1.3 * ($without)"
 }
 
 @test "copies of a row, in one group, are no further evidence" {

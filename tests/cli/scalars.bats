@@ -265,10 +265,21 @@ covered() {
 }
 
 @test "bands hold rough slopes, and those of a chosen rank, as often as they should" {
-    share=$(covered 8 tasks=40,rows=100,points=21,nu=1)
+    share=$(covered 8 tasks=40,rows=100,points=21,nu=1 -c gcv)
     holds "$share > 0.92 && $share < 0.99"
-    share=$(covered 16 tasks=20,rows=40,points=21 -r auto)
+    share=$(covered 28 tasks=20,rows=40,points=21 -r auto -c gcv)
     holds "$share > 0.92 && $share < 0.99"
+}
+
+@test "a learned prior's bands hold them too, and are narrower" {
+    width() {
+        fmtr-fit "$@" "$BY_TASK" data.csv | fmtr-coef -T x -I 0.95 -S |
+            awk -F, 'NR > 1 { sum += $7 - $6 } END { print sum }'
+    }
+    holds "$(covered 6 tasks=40,rows=100,points=21,nu=1) > 0.92"
+    holds "$(width) < $(width -c gcv)"
+    holds "$(covered 10 tasks=20,rows=40,points=21 -r auto) > 0.92"
+    holds "$(width -r auto) < $(width -r auto -c gcv)"
 }
 
 @test "a fit that leaves no residual has no intervals" {

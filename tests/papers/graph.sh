@@ -24,7 +24,8 @@ by_rows() {
         study 30 $N 0.1
         regime "(i) weak; regression spline" -5/12 N $N "2.5 * $N^(1/6)" "1e-8 / $N" "0.1 * $N^(-5/6)"
         regime "(ii) weak; smoothing spline" -3/7 N $N 20 "3e-5 * $N^(-6/7)" "0.1 * $N^(-6/7)"
-        measure "tuned" -3/7 N $N -g graph.csv
+        measure "tuned" -3/7 N $N -g graph.csv -c gcv
+        measure "learned" -3/7 N $N -g graph.csv
     done
 }
 
@@ -35,7 +36,8 @@ by_tasks() {
         regime "(ii) weak; smoothing spline" 0 M $M 20 "1e-3 * 10^(-6/7)" "0.1 / $M"
         regime "(iii) strong; regression spline" -5/22 M $M "2.5 * $n^(1/11)" "1e-5 * $n^(-6/11)" "20 * $n^(-5/11)"
         regime "(v) strong; smoothing spline" -3/13 M $M 20 "1e-3 * $n^(-6/13)" "20 * $n^(-6/13)"
-        measure "tuned" -3/13 M $M -g graph.csv
+        measure "tuned" -3/13 M $M -g graph.csv -c gcv
+        measure "learned" -3/13 M $M -g graph.csv
     done
     # Too few tasks for their rows, so that the graph penalty's bias is most of the error.
     for M in 25 50 100 200; do

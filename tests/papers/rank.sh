@@ -16,7 +16,8 @@ regimes() {
         -k "$(calculate "int(3 * $n^(1/6) + 0.5)")" -p "eta1=$(calculate "1e-9 / $n")"
     measure "(ii) smoothing spline" -3/7 "$3" "$4" -u -r 2 \
         -k 40 -p "eta1=$(calculate "1e-6 * $n^(-6/7)")"
-    measure "tuned" -3/7 "$3" "$4" -r 2
+    measure "tuned" -3/7 "$3" "$4" -r 2 -c gcv
+    measure "learned" -3/7 "$3" "$4" -r 2
     simulate rank "$sizes,nu=1"
     measure "(iii) regression spline; d > nu" -3/8 "$3" "$4" -u -r 2 \
         -k "$(calculate "int(2.5 * $n^(1/4) + 0.5)")" -p "eta1=$(calculate "1e-9 * $n^(-3/2)")"

@@ -95,7 +95,8 @@ static fm_weighting weighed_by_ridge(const fm_study *study)
                      (study->formula->randoms || !fm_study_joins(study)) &&
                      !study->request->penalties;
     for (size_t r = 0; r < study->response.cols; r++)
-        ridge.by.fixed &= study->loss[r].type->likelihood;
+        ridge.by.fixed &= study->loss[r].type->quadratic ||
+                          (study->loss[r].type->likelihood && !study->records->group.name);
     ridge.by_task = true;
     return ridge;
 }

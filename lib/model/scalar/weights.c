@@ -77,7 +77,8 @@ fm_weight *fm_weights_with(fm_scope *scope, const fm_candidate *c, const double 
 }
 
 /* A basis's own penalty is lightened by a degree of freedom.  A learned prior is kept, but a bound
- * on the rank leaves each task only rank / tasks of its variance, which the weight must give back.
+ * on the rank leaves each task only a share of its variance, which the weight must give back.
+ * The share is that of a band, which has one more rank.
  */
 fm_weight *fm_lighter_weights(fm_scope *scope, const fm_candidate *c)
 {
@@ -87,7 +88,7 @@ fm_weight *fm_lighter_weights(fm_scope *scope, const fm_candidate *c)
     for (size_t f = 0; weight && f < terms; f++) {
         if (w[f].by_task && c->problem.study->learns && c->rank)
             weight[f].value =
-                fmin(weight[f].value, (double)c->rank / (double)c->problem.multitask.tasks);
+                fmin(weight[f].value, (double)(c->rank + 1) / (double)c->problem.multitask.tasks);
         else if (w[f].by_task && !c->problem.study->learns &&
                  !fm_multitask_lighten(scope, c->judge.solver, f, &weight[f]))
             return NULL;
