@@ -94,3 +94,13 @@ plant_band() {
     fitted() { fmtr-fit 'y ~ x() | task' "$1" | fmtr-predict - "$2" | cut -d, -f2; }
     same_table 1e-6 <(fitted shuffled.csv renamed.csv) <(fitted data.csv data.csv)
 }
+
+@test "classes that the curves all but separate keep their slope" {
+    rewrite '$2 = $2 > 20' "$DATA/tecator.csv" > all.csv
+    awk 'NR % 3 != 0' all.csv > train.csv
+    awk 'NR % 3 == 0 || NR == 1' all.csv > test.csv
+    wrong=$(fmtr-fit -l binomial 'fat ~ nir()' train.csv | fmtr-predict - test.csv |
+        awk -F, '{ print $NF }' | paste -d, - test.csv |
+        awk -F, 'NR > 1 { wrong += ($1 > 0.5) != $3 } END { print wrong / (NR - 1) }')
+    holds "$wrong < 0.06"
+}

@@ -17,8 +17,10 @@ enum { SAMPLE_ROWS = 4000, LEAST_SAMPLE = 32 };
 /* A task of very many rows is condensed, and is left out by these folds and not row by row. */
 enum { FOLDS = 10 };
 
-/* Any loss but the squared one is fitted for this many steps between two searches for the prior. */
-enum { NEWTON_STEPS = 5 };
+/* A robust loss is fitted for this many steps before the prior is learnt again.  A link's steps end
+ * when no predictor moves by SETTLED. */
+enum { ROBUST_STEPS = 4, MAX_LINK_STEPS = 30 };
+static const double SETTLED = 0.01;
 
 /* The directions that are left out of the fit would together have this many degrees of freedom. */
 enum { LEAST_DIRECTIONS = 16 };
@@ -42,6 +44,11 @@ typedef struct {
     double *least_variance;
     fm_ridge ridge;
 } learner;
+
+static bool has_link(fm_loss loss)
+{
+    return loss.type->mean;
+}
 
 static bool find_modes(fm_scope *scope, learner *l)
 {
@@ -131,8 +138,8 @@ static bool open_model(fm_scope *scope, const fm_problem *problem, size_t column
 /* Whether a response can join the model of the one before it. */
 static bool joins(const fm_multitask *p, const working_model *model, size_t column)
 {
-    bool same = model->column + model->tasks == column && p->loss[column].type->degree &&
-                p->loss[column - 1].type->degree;
+    bool same = model->column + model->tasks == column && !has_link(p->loss[column]) &&
+                !has_link(p->loss[column - 1]);
     for (size_t i = 0; same && i < p->response.rows; i++)
         same = !isnan(FM_AT(p->response, i, column)) == !isnan(FM_AT(p->response, i, column - 1));
     return same;
@@ -210,7 +217,6 @@ static bool open_models(fm_scope *scope, learner *l)
         if (!start_predictor(scope, p, &l->model[b]))
             return false;
     l->ridge.blocks = l->models;
-    l->ridge.least_variance = l->least_variance;
     return count_units(scope, l);
 }
 
@@ -284,23 +290,26 @@ static bool reduce(fm_scope *scope, learner *l)
     return block;
 }
 
-/* Moves the predictors to the working models' fit under a prior.  A link's quadratic expansion
- * holds for only a few units. */
-static bool newton_step(fm_scope *scope, const learner *l, fm_matrix factor)
+/* Moves the predictors to a fit of the working models, either those that have a link or the others,
+ * and gives the largest move.  A link's quadratic expansion holds for only a few units. */
+static bool move_predictors(fm_scope *scope, const learner *l, const fm_ridge_fit *fit, bool links,
+                            double *largest)
 {
     FM_SCRATCH(scratch, scope);
-    fm_ridge_fit fit;
-    if (!fm_ridge_solve(scratch, &l->ridge, factor, &fit))
-        return false;
+    const double reach = links ? 3 : INFINITY;
+    *largest = 0;
     for (size_t b = 0; b < l->models; b++) {
         const working_model *model = &l->model[b];
-        const double reach = l->problem->multitask.loss[model->column].type->mean ? 3 : INFINITY;
         fm_matrix residuals;
-        if (!fm_ridge_residuals(scratch, &l->ridge.block[b], &fit, &residuals))
+        if (has_link(l->problem->multitask.loss[model->column]) != links)
+            continue;
+        if (!fm_ridge_residuals(scratch, &l->ridge.block[b], fit, &residuals))
             return false;
         for (size_t e = 0; e < model->rows * model->tasks; e++) {
             const double fitted = model->working.v[e] - residuals.v[e] / model->root.v[e];
-            model->predictor.v[e] += fm_clamp(fitted - model->predictor.v[e], -reach, reach);
+            const double move = fm_clamp(fitted - model->predictor.v[e], -reach, reach);
+            model->predictor.v[e] += move;
+            *largest = fmax(*largest, fabs(move));
         }
     }
     return true;
@@ -373,29 +382,57 @@ static bool turn_scores(fm_scope *scope, fm_problem *problem, fm_matrix factor)
            multiply_in_place(scope, directions, &p->scores);
 }
 
+static bool search(fm_scope *scope, const learner *l, fm_prior *prior, fm_matrix *factor)
+{
+    return fm_prior_learn(scope, &l->ridge, l->slope, l->slopes, prior) &&
+           fm_ridge_average(scope, &l->ridge, prior->fit, prior->weight, prior->count, factor);
+}
+
+/* Priors are compared at a link's first expansion, which is fair to all of them.  One at a fit that
+ * all but separates the classes would find little to lose in having no slope.  Only the size is
+ * then found at the fit itself, where Laplace's approximation holds. */
+static bool size_for_links(fm_scope *scope, fm_scope *blocks, learner *l, fm_matrix factor,
+                           fm_prior *prior)
+{
+    l->ridge.least_variance = l->least_variance;
+    l->ridge.grouped = false;
+    prior->count = 1;
+    prior->weight[0] = 1;
+    double moved = INFINITY;
+    for (int step = 0; step < MAX_LINK_STEPS && moved > SETTLED; step++)
+        if ((step && !reduce(blocks, l)) || !fm_ridge_solve(scope, &l->ridge, factor, prior->fit) ||
+            !move_predictors(scope, l, prior->fit, true, &moved))
+            return false;
+    fm_scale(factor, 1 / sqrt(fm_ridge_lambda(&l->ridge, prior->fit)));
+    return true;
+}
+
 bool fm_problem_learn(fm_scope *scope, fm_problem *problem)
 {
     FM_SCRATCH(scratch, scope);
     FM_SCRATCH(blocks, scope);
     const fm_multitask *p = &problem->multitask;
+    bool robust = false, links = false;
+    for (size_t r = 0; r < p->response.cols; r++) {
+        robust |= !p->loss[r].type->likelihood;
+        links |= has_link(p->loss[r]);
+    }
     learner l = {.problem = problem};
     fm_prior prior;
     fm_matrix factor;
-    if (!find_modes(scratch, &l) || !open_models(scratch, &l) || !reduce(blocks, &l))
+    if (!find_modes(scratch, &l) || !open_models(scratch, &l) || !reduce(blocks, &l) ||
+        !search(scratch, &l, &prior, &factor))
         return false;
-    bool linear = true;
-    for (size_t r = 0; r < p->response.cols; r++)
-        linear &= p->loss[r].type->quadratic;
-    for (int search = linear;; search++) {
-        if (!fm_prior_learn(scratch, &l.ridge, l.slope, l.slopes, &prior) ||
-            !fm_ridge_average(scratch, &l.ridge, prior.fit, prior.weight, prior.count, &factor))
+    for (int step = 0; robust && step < ROBUST_STEPS; step++) {
+        fm_ridge_fit fit;
+        double moved;
+        if (!fm_ridge_solve(scratch, &l.ridge, factor, &fit) ||
+            !move_predictors(scope, &l, &fit, false, &moved) || !reduce(blocks, &l))
             return false;
-        if (search)
-            break;
-        for (int step = 0; step < NEWTON_STEPS; step++)
-            if (!newton_step(scope, &l, factor) || !reduce(blocks, &l))
-                return false;
     }
+    if ((robust && !search(scratch, &l, &prior, &factor)) ||
+        (links && !size_for_links(scratch, blocks, &l, factor, &prior)))
+        return false;
     /* The problem's loss is a mean over the rows of a task, where the ridge's is a sum. */
     fm_scale(factor, sqrt((double)problem->pairs / (double)p->tasks));
     return weigh_responses(scope, &l, &prior, problem) &&
