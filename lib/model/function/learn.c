@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/blas.h"
+#include "base/factor.h"
 #include "basis/bspline.h"
 #include "model/function/estimates.h"
 #include "model/function/unpenalised.h"
@@ -99,7 +100,7 @@ static bool shrink_points(fm_scope *scope, learner *l)
     const size_t joint = fm_min(modes->values.rows, FM_JOINT_MODES);
     fm_fitted_function *fit = l->fit;
     fm_estimates estimates = l->terms;
-    fm_matrix scores, mean, change, c;
+    fm_matrix scores, mean, change;
     fm_heat heat;
     fm_posterior posterior;
     if (!fm_score_residuals(bulk, &l->points, modes, joint, l->basis == response->basis, &scores) ||
@@ -131,15 +132,42 @@ static bool shrink_points(fm_scope *scope, learner *l)
     fm_add(change, -1, fit->remainder);
     fm_weigh_cols(change, modes->mass);
     l->score = score_of(l, &posterior, fm_inner(change, change));
-    if (!fm_field_coordinates(scratch, modes->values, modes->mass, fit->remainder, &c) ||
-        !fm_product(scope, "NN", modes->regression.frame.t, c, &fit->coefficients))
+    return fm_express_field(scope, modes, fit->remainder, &fit->coefficients);
+}
+
+/* Generalised least squares for the series, and its covariance.  Where there are few values or none
+ * that is all but undetermined, so a vague prior is taken in: over the domain, no mode is much
+ * larger than the data's own spread. */
+static bool estimate_series(fm_scope *scope, const learner *l, const fm_series *series,
+                            fm_matrix *b, fm_matrix *covariance)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = series->functions.cols;
+    fm_matrix x, y, copy, score;
+    fm_gls gls;
+    if (!fm_clone(scratch, series->mixed.x, &x) || !fm_clone(scratch, series->y, &y))
         return false;
-    fm_gemm(scope, "TN", -1, c, modes->values, 1, fit->remainder);
+    for (size_t r = 0; r < y.cols; r++)
+        y.v[r] -= *l->fit->level;
+    if (!fm_clone(scratch, y, &copy) || !fm_gls_fit(scratch, &series->mixed, copy, &gls) ||
+        !fm_whiten(scope, &series->mixed, NULL, x, NULL) ||
+        !fm_whiten(scope, &series->mixed, NULL, y, NULL) ||
+        !fm_zeros(scope, x.rows, x.rows, covariance) || !fm_product(scratch, "NT", x, y, &score))
+        return false;
+    const double scale = l->response->scale;
+    const double variance = fmax(*gls.rss / (double)fm_max(gls.df, 1), 1e-10 * scale);
+    fm_syrk(scope, FM_AS_IS, 1, x, 0, *covariance);
+    for (size_t first = 0; first < x.rows; first += size)
+        fm_add(fm_block(*covariance, first, first, size, size), variance / scale,
+               fm_block(l->modes->domain_gram, 0, 0, size, size));
+    if (!fm_cholesky(scope, *covariance) || !fm_cholesky_invert(scope, *covariance) ||
+        !fm_product(scope, "NN", *covariance, score, b))
+        return false;
+    fm_scale(*covariance, variance);
+    *b = fm_recut(*b, size);
     return true;
 }
 
-/* The series' own mixed model gives the covariance.  What it leaves undetermined has a variance
- * beyond any in the data. */
 static bool shrink_series(fm_scope *scope, learner *l)
 {
     FM_SCRATCH(scratch, scope);
@@ -148,24 +176,15 @@ static bool shrink_series(fm_scope *scope, learner *l)
     fm_estimates estimates = l->terms;
     fm_stratum whole = {0};
     fm_series series;
-    fm_gls gls;
-    fm_matrix b, change;
+    fm_matrix change;
     fm_heat heat;
     fm_posterior posterior;
-    if (!fm_subjects_series(scratch, l->cohort, response, &l->modes->regression, INFINITY, &series))
-        return false;
-    for (size_t r = 0; r < series.y.cols; r++)
-        series.y.v[r] -= *fit->level;
-    if (!fm_gls_fit(scratch, &series.mixed, series.y, &gls) ||
-        !fm_product(scratch, "NT", gls.solve, gls.projection, &b) ||
-        !fm_zeros(scratch, b.rows, b.rows, &whole.modes))
-        return false;
-    fm_syrk(scope, FM_AS_IS, *gls.rss / (double)fm_max(gls.df, 1), gls.solve, 0, whole.modes);
-    fm_syrk(scope, FM_AS_IS, 1e6 * response->scale / fm_trace(l->modes->regression.gram), gls.null,
-            1, whole.modes);
-    estimates.estimate = fm_recut(b, series.functions.cols);
     estimates.stratum = &whole;
     estimates.strata = 1;
+    if (!fm_subjects_series(scratch, l->cohort, response, &l->modes->regression, INFINITY,
+                            &series) ||
+        !estimate_series(scratch, l, &series, &estimates.estimate, &whole.modes))
+        return false;
     if (!fm_modes_heat(scratch, response->sample, l->basis, l->modes, series.functions.cols,
                        &heat) ||
         !fm_learn_prior(scratch, &heat, &estimates, &posterior) ||

@@ -1,9 +1,12 @@
 #include "model/function/modes.h"
 
+#include <math.h>
+
 #include "base/blas.h"
 #include "basis/nystrom.h"
 #include "domain/eigen.h"
 #include "model/function/gather.h"
+#include "solve/prior/field.h"
 
 /* Each value has its subject's weight, however many values that subject has. */
 static bool find_mass(fm_scope *scope, const fm_curves *curves, double **out)
@@ -32,7 +35,7 @@ bool fm_find_modes(fm_scope *scope, const fm_cohort *cohort, const fm_response *
     fm_regression *regression = &out->regression;
     fm_frame *frame = &regression->frame;
     size_t *site;
-    fm_matrix rows;
+    fm_matrix rows, gram;
     *out = (fm_sample_modes){.curves = response->curves, .regression.curves = &out->curves};
     out->curves.scores = (fm_matrix){0};
     if (!fm_basis_at_sample(scope, basis, response->sample, &site, &out->curves.values) ||
@@ -49,7 +52,31 @@ bool fm_find_modes(fm_scope *scope, const fm_cohort *cohort, const fm_response *
         !fm_eigen_orient(scope, frame->roughness, rows, rows))
         return false;
     fm_transpose(frame->t, rows);
-    return fm_product(scope, "NN", rows, out->curves.values, &out->values);
+    if (!fm_basis_gram(scratch, basis, &gram))
+        return false;
+    fm_scale(gram, basis->points ? 1 : 1 / (basis->to - basis->from));
+    return fm_congruence(scope, frame->t, gram, &out->domain_gram) &&
+           fm_product(scope, "NN", rows, out->curves.values, &out->values);
+}
+
+/* A mode whose mean square over the domain is more than 4 times that at the data is damped, and
+ * left to the remainder. */
+bool fm_express_field(fm_scope *scope, const fm_sample_modes *modes, fm_matrix field,
+                      fm_matrix *coefficients)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix t = modes->regression.frame.t;
+    const double most = 4 / fm_sum(field.cols, modes->mass);
+    fm_matrix c;
+    if (!fm_field_coordinates(scratch, modes->values, modes->mass, field, &c))
+        return false;
+    for (size_t k = 0; k < t.cols; k++)
+        fm_scale(fm_rows(c, k, 1), fmin(most / FM_AT(modes->domain_gram, k, k), 1));
+    fm_gemm(scope, "TN", -1, c, modes->values, 1, field);
+    for (size_t j = 0; j < field.cols; j++)
+        if (modes->mass[j] == 0)
+            fm_fill(fm_cols(field, j, 1), 0);
+    return fm_product(scope, "NN", t, c, coefficients);
 }
 
 /* Coordinates for the sample's points.  A graph has none, and its first modes stand in. */

@@ -10,12 +10,20 @@ typedef struct {
     fm_regression regression; /* of those curves; the modes' coefficients are its frame's */
     double *mass;             /* of each point: the share of the subjects that are seen there */
     fm_matrix values;         /* the modes at the points, the smoothest first */
+
+    /* The modes' mean products over the whole domain.  In a hole of the data a mode can be vast. */
+    fm_matrix domain_gram;
 } fm_sample_modes;
 
 /* The basis's Demmler-Reinsch functions, which are orthonormal under the mass.  *out must not be
  * moved. */
 FM_MUST bool fm_find_modes(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
                            const fm_basis *basis, fm_sample_modes *out);
+
+/* Finds coefficients in the basis for a field's rows, a column for each.  The field becomes what
+ * they lack at the points that are seen. */
+FM_MUST bool fm_express_field(fm_scope *scope, const fm_sample_modes *modes, fm_matrix field,
+                              fm_matrix *coefficients);
 
 /* The heat kernels on the first `count` of them. */
 FM_MUST bool fm_modes_heat(fm_scope *scope, const fm_sample *sample, const fm_basis *basis,

@@ -27,9 +27,8 @@ bool fm_heat_kernels(fm_scope *scope, fm_matrix modes, size_t dimension, fm_heat
     size_t *first = out->first = FM_NEW(scope, size_t, scales + 1);
     if (!first)
         return false;
-    /* On a surface the two finest scales would have nearly the same kernels, so the first has none.
-     */
-    for (size_t s = dimension - 1; s < scales; s++)
+    /* The two finest scales would have nearly the same kernels, so the first has none. */
+    for (size_t s = 1; s < scales; s++)
         first[s + 1] = first[s] + kernels_at(modes, dimension, ldexp(finest, -(int)s));
     if (!fm_zeros(scope, modes.rows, scales, &out->spectra) ||
         !fm_zeros(scope, modes.rows, first[scales], &out->kernels) ||
