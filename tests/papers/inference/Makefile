@@ -1,5 +1,5 @@
 # Coverage, level and power, measured with the tools on PATH and awk: see fmtr-coverage(7).
-# In an empty folder:  make -f THIS_FILE REPEATS=N [STUDIES=...] [DESIGNS=...] [RSCRIPT=...]
+# In an empty folder:  make -f THIS_FILE REPEATS=N [STUDIES=...] [DESIGNS=...] [NOISES=...] [RSCRIPT=...]
 
 here := $(dir $(abspath $(lastword $(MAKEFILE_LIST))))
 export REPEATS RSCRIPT
@@ -40,11 +40,17 @@ STUDIES = curves $(addprefix curves-,unequal scans few sparse) mesh mesh-scans \
 
 DESIGNS = plain noisy skewed gaps paired few dropout scalar median binary counts tasks people
 
-all: $(STUDIES:=.runs) $(DESIGNS:=.tests)
+NOISES = spectra months stations
+
+all: $(STUDIES:=.runs) $(DESIGNS:=.tests) $(NOISES:=.planted)
+	@awk -f $(here)planted.awk $(NOISES:=.planted) /dev/null
 	@awk -f $(here)table.awk $(STUDIES:=.runs) /dev/null
 	@printf '%16s%32s\n%8s' level power ''
 	@printf ' %7s' test map tfce cluster test map tfce cluster && echo
 	@cat $(DESIGNS:=.tests) /dev/null
+
+%.planted: $(shell command -v fmtr-fit)
+	sh $(here)planted.sh $* > $@
 
 %.tests: $(shell command -v fmtr-test)
 	sh $(here)designs.sh $* > $@

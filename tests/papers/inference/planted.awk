@@ -22,7 +22,7 @@ END {
     for (k = 1; k <= keys; k++) {
         split(order[k], part, SUBSEP)
         learned = order[k] SUBSEP "reml"; paper = order[k] SUBSEP "gcv"
-        sub(/\.runs$/, "", part[1])
+        sub(/\.planted$/, "", part[1])
         if (part[1] != study)
             print part[1] ", " trials[learned] " trials"
         study = part[1]
