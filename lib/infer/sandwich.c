@@ -77,6 +77,10 @@ bool fm_sandwich_from(fm_scope *scope, const fm_mixed *mixed, const fm_gls *fit,
         !fm_zeros(scope, rank, rank, &out->alone))
         return false;
     out->alone.cols = 0;
+    if (!(out->leverage = FM_NEW(scope, double, fit->q.cols)))
+        return false;
+    for (size_t i = 0; i < fit->q.cols; i++)
+        out->leverage[i] = fm_dot(rank, fm_col(fit->q, i), fm_col(fit->q, i));
     for (size_t g = 0; g < units->count; g++) {
         const size_t *member = fm_part(units, g), count = fm_part_size(units, g);
         size_t seen = 0, last = 0;
@@ -90,7 +94,7 @@ bool fm_sandwich_from(fm_scope *scope, const fm_mixed *mixed, const fm_gls *fit,
         if (seen != 1)
             continue;
         const fm_matrix own = fm_cols(out->adjusted, last, 1);
-        const double leverage = fm_dot(rank, own.v, own.v);
+        const double leverage = out->leverage[last];
         if (leverage > WHOLE)
             add_alone(out, own);
         fm_scale(own, adjustment(leverage));
@@ -108,6 +112,16 @@ bool fm_sandwich_from(fm_scope *scope, const fm_mixed *mixed, const fm_gls *fit,
     return true;
 }
 
+/* f_g = q_g a_g. */
+static void project_unit(const fm_sandwich *sandwich, fm_matrix influence, size_t g, fm_matrix f)
+{
+    fm_fill(f, 0);
+    for (size_t m = 0; m < fm_part_size(sandwich->units, g); m++) {
+        const size_t i = fm_part(sandwich->units, g)[m];
+        fm_axpy(f.rows, FM_AT(influence, 0, i), fm_col(sandwich->fit->q, i), f.v);
+    }
+}
+
 /* The first part of the variance is a quadratic form in normal errors whose matrix has the
  * eigenvalues of G = diag(a_g'a_g) - f'f, where a is the influence and f_g = q_g a_g.  So its
  * degrees of freedom are (tr G)^2 / tr G^2. */
@@ -121,19 +135,16 @@ bool fm_sandwich_df(fm_scope *scope, const fm_sandwich *sandwich, fm_matrix infl
     double trace = alone, squares = alone > 0 ? alone * alone / sandwich->s2_df : 0;
     double second = 0, fourth = 0; /* the sums of |f_g|^2 and |f_g|^4 */
     fm_matrix f, gram;
-    if (!fm_zeros(scratch, q.rows, units->count, &f))
+    if (!fm_zeros(scratch, q.rows, 1, &f))
         return false;
     for (size_t g = 0; g < units->count; g++) {
-        double *const own = fm_col(f, g), length = 0, fitted = 0;
-        for (size_t m = 0; m < fm_part_size(units, g); m++) {
-            const size_t i = fm_part(units, g)[m];
-            const double a = FM_AT(influence, 0, i);
-            length += a * a;
-            for (size_t k = 0; k < q.rows; k++)
-                own[k] += a * FM_AT(q, k, i);
-        }
-        for (size_t k = 0; k < q.rows; k++)
-            fitted += own[k] * own[k];
+        const size_t *member = fm_part(units, g), count = fm_part_size(units, g);
+        double length = 0;
+        for (size_t m = 0; m < count; m++)
+            length += FM_AT(influence, 0, member[m]) * FM_AT(influence, 0, member[m]);
+        if (count != 1)
+            project_unit(sandwich, influence, g, f);
+        const double fitted = count != 1 ? fm_inner(f, f) : length * sandwich->leverage[*member];
         trace += length - fitted;
         squares += (length - fitted) * (length - fitted);
         second += fitted;
@@ -142,9 +153,13 @@ bool fm_sandwich_df(fm_scope *scope, const fm_sandwich *sandwich, fm_matrix infl
 
     /* What is off G's diagonal matters only for few units.  For many, tr (f f')^2 is taken at its
      * least, which is exact for a mean. */
-    const size_t side = fm_min(f.rows, f.cols);
+    const size_t side = fm_min(q.rows, units->count);
     double whole = second * second / (double)side;
-    if (trace * trace < FEW * squares && side * f.rows * f.cols <= AFFORDABLE) {
+    if (trace * trace < FEW * squares && side * q.rows * units->count <= AFFORDABLE) {
+        if (!fm_zeros(scratch, q.rows, units->count, &f))
+            return false;
+        for (size_t g = 0; g < f.cols; g++)
+            project_unit(sandwich, influence, g, fm_cols(f, g, 1));
         if (!fm_product(scratch, f.rows < f.cols ? "NT" : "TN", f, f, &gram))
             return false;
         whole = fm_inner(gram, gram);

@@ -15,6 +15,7 @@ typedef struct {
     const fm_gls *fit;
     const fm_partition *units;
     size_t seen;        /* the units that have a value */
+    double *leverage;   /* of each row */
     fm_matrix adjusted; /* q_g (I - q_g'q_g)^-1/2, by the generalised inverse */
     fm_matrix alone;    /* the orthonormal directions in which some q_g'q_g has the eigenvalue 1 */
     double *s2, s2_df;  /* for each response; only if there are such directions */
