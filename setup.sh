@@ -16,7 +16,7 @@ case ${1-} in
 demo) target=demo ;;
 test)
     target=check
-    packages="$packages libcmocka-dev bats mandoc acl python3-nibabel python3-numpy r-base-core
+    packages="$packages libcmocka-dev bats mandoc acl time python3-nibabel python3-numpy r-base-core
         r-cran-mgcv r-cran-lme4 r-cran-clubsandwich"
     ;;
 lint)

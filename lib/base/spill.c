@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* A fault may map all of the huge page around it. */
-enum { LEAST_BYTES = 1 << 23, HUGE_PAGE = 1 << 21 };
+enum { LEAST_BYTES = 1 << 22, HUGE_PAGE = 1 << 21 };
 
 typedef struct mapping {
     char *start; /* NULL once it is freed */
@@ -88,12 +88,18 @@ static bool is_large(size_t count, size_t size)
     return size && count >= LEAST_BYTES / size && count <= PTRDIFF_MAX / size;
 }
 
+void *fm_spill_alloc(fm_scope *scope, size_t count, size_t size)
+{
+    void *memory = is_large(count, size) ? map(scope, fm_temporary_file(), count * size) : NULL;
+    return memory ? memory : fm_alloc(scope, count, 1, size);
+}
+
 bool fm_spill_zeros(fm_scope *scope, size_t rows, size_t cols, fm_matrix *out)
 {
-    const size_t column = rows * sizeof *out->v;
-    const bool spill = fm_max(rows, cols) <= FM_MAX_DIMENSION && is_large(cols, column);
-    *out = fm_view(spill ? map(scope, fm_temporary_file(), cols * column) : NULL, rows, cols);
-    return out->v || fm_zeros(scope, rows, cols, out);
+    if (fm_max(rows, cols) > FM_MAX_DIMENSION)
+        return fm_zeros(scope, rows, cols, out);
+    *out = fm_view(fm_spill_alloc(scope, cols, rows * sizeof *out->v), rows, cols);
+    return out->v;
 }
 
 bool fm_spill_grow(fm_scope *scope, double **array, size_t *capacity, size_t needed)
@@ -125,12 +131,13 @@ bool fm_spill_free(void *memory)
     return m;
 }
 
-void fm_evict(fm_matrix a)
+void fm_evict_bytes(const void *memory, size_t bytes)
 {
-    const mapping *m = find(a.v);
+    const mapping *m = find(memory);
     if (!m)
         return;
-    const size_t first = (size_t)((char *)a.v - m->start), from = first / HUGE_PAGE * HUGE_PAGE;
-    const size_t end = fm_min(first + a.cols * a.stride * sizeof *a.v, m->bytes);
+    const size_t first = (size_t)((const char *)memory - m->start),
+                 from = first / HUGE_PAGE * HUGE_PAGE;
+    const size_t end = fm_min((first + bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE, m->bytes);
     (void)madvise(m->start + from, end - from, MADV_DONTNEED);
 }

@@ -9,15 +9,22 @@
 
 #include "base/matrix.h"
 
-/* Like fm_zeros and fm_grow.  Where the file cannot be made, or has no room, they use memory. */
+/* Like fm_alloc, fm_zeros and fm_grow.  Where the file cannot be made or has no room, they use
+ * memory. */
+FM_MUST void *fm_spill_alloc(fm_scope *scope, size_t count, size_t size);
 FM_MUST bool fm_spill_zeros(fm_scope *scope, size_t rows, size_t cols, fm_matrix *out);
 FM_MUST bool fm_spill_grow(fm_scope *scope, double **array, size_t *capacity, size_t needed);
 
 /* For fm_free: false unless the memory is a mapping. */
 bool fm_spill_free(void *memory);
 
-/* These columns will not be needed soon. */
-void fm_evict(fm_matrix a);
+/* These will not be needed soon. */
+void fm_evict_bytes(const void *memory, size_t bytes);
+
+static inline void fm_evict(fm_matrix a)
+{
+    fm_evict_bytes(a.v, a.cols * a.stride * sizeof *a.v);
+}
 
 /* For each column j of an ascending loop, which may skip a few: now and then evicts those before.
  */

@@ -358,8 +358,11 @@ bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *i
     p.functions = sources_needed(&p);
     *out = (fm_data){.formula = formula, .observed = inputs->observed, .sources = p.functions};
     if (!check_attachments(scope, &p) || !plan_columns(scope, tables, &p) ||
-        !plan_candidates(scope, tables, &p) ||
-        !fm_data_frame_read(scope, tables, inputs->tables, &p.frame))
+        !plan_candidates(scope, tables, &p))
+        return false;
+    for (size_t t = 0; t < inputs->tables; t++)
+        tables[t].spill = formula->responses.count && p.frame.wides;
+    if (!fm_data_frame_read(scope, tables, inputs->tables, &p.frame))
         return false;
     const bool identified =
         p.ids.count || p.candidates.count || inputs->group || inputs->independent;
@@ -367,7 +370,11 @@ bool fm_data_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *i
         return false;
     out->cells = inputs->fitted_once ? p.frame.values.v : NULL;
     out->owner = scope;
-    return read_data(scope, &p, out);
+    if (!read_data(scope, &p, out))
+        return false;
+    fm_free(scope, p.frame.text);
+    fm_free(scope, p.frame.table);
+    return true;
 }
 
 void fm_data_drop_cells(fm_data *data)

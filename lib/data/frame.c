@@ -104,7 +104,8 @@ bool fm_data_frame_read(fm_scope *scope, const fm_table *tables, size_t count, f
     if (!frame->rows)
         return fm_fail(scope, "%s: no rows under the header", tables->name);
 
-    frame->origin = FM_NEW(scope, fm_origin, frame->rows);
+    frame->origin = tables->spill ? fm_spill_alloc(scope, frame->rows, sizeof(fm_origin))
+                                  : FM_NEW(scope, fm_origin, frame->rows);
     frame->table = FM_NEW(scope, const fm_table *, frame->rows);
     if (!frame->origin || !frame->table)
         return false;
@@ -115,6 +116,7 @@ bool fm_data_frame_read(fm_scope *scope, const fm_table *tables, size_t count, f
         }
         fm_free(scope, cells[t].line);
     }
+    fm_evict_bytes(frame->origin, frame->rows * sizeof(fm_origin));
     frame->text = cells->text;
     frame->values = cells->numbers;
     return count == 1 || concatenate(scope, cells, count, frame);

@@ -119,8 +119,10 @@ static bool read_responses(fm_scope *scope, fm_study *study)
         return fm_fail(scope, "%s: there are no rows", study->sample->source);
     study->usable = FM_NEW(scope, bool, records->count);
     study->used = FM_NEW(scope, bool, records->count);
+    study->response = fm_view(records->response->number, records->count, 1); /* if that is all */
     if (!study->usable || !study->used ||
-        !fm_zeros(scope, records->count, records->responses, &study->response))
+        ((records->responses > 1 || !study->response.v) &&
+         !fm_zeros(scope, records->count, records->responses, &study->response)))
         return false;
     for (size_t r = 0; r < records->responses; r++)
         if (!read_response(scope, study, r))

@@ -160,9 +160,7 @@ static bool name_by_column(fm_scope *scope, fm_study *study, const fm_task_matri
     const fm_column *column = &records->task;
     size_t *task_of = FM_NEW(scratch, size_t, column->levels.count);
     bool *seen = FM_NEW(scratch, bool, column->levels.count);
-    study->task = FM_NEW(scope, size_t, records->count);
-    if (!task_of || !seen || !study->task ||
-        (graph && !add_sorted(scope, &study->tasks, &graph->names)))
+    if (!task_of || !seen || (graph && !add_sorted(scope, &study->tasks, &graph->names)))
         return false;
     for (size_t i = 0; i < records->count; i++) {
         if (!study->usable[i] || seen[column->level[i]])
@@ -177,9 +175,13 @@ static bool name_by_column(fm_scope *scope, fm_study *study, const fm_task_matri
     for (size_t l = 0; l < column->levels.count; l++)
         if (seen[l] && !fm_labels_add(scope, &study->tasks, column->levels.name[l], &task_of[l]))
             return false;
-    for (size_t i = 0; i < records->count; i++)
+    bool same = study->usables == records->count; /* then the levels serve as they are */
+    for (size_t l = 0; l < column->levels.count; l++)
+        same &= task_of[l] == l;
+    study->task = same ? column->level : FM_NEW(scope, size_t, records->count);
+    for (size_t i = 0; !same && study->task && i < records->count; i++)
         study->task[i] = study->usable[i] ? task_of[column->level[i]] : 0;
-    return true;
+    return study->task;
 }
 
 bool fm_graph_of_sites(fm_scope *scope, const fm_study *study, fm_labels *names,

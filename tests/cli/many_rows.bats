@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# Scalar responses whose rows are condensed, left out by formula, or kept out of memory.
+
+load helpers
+
+# rows COUNT: two tasks, one with few rows, with weights, an offset and a second response with gaps.
+rows() {
+    awk -v count="$1" 'BEGIN {
+        srand(1)
+        print "n,task,fold,w,o,z,y,v,0,1,2,3,4,5"
+        for (i = 1; i <= count; i++) {
+            curve = ""; x = signal = 0; z = 2000 + rand(); o = rand()
+            for (j = 0; j < 6; j++) { x += rand() - 0.5; signal += x * sin(j); curve = curve "," x }
+            print i "," (i % 5 ? "a" : "b") "," i % 3 "," 1 + rand() "," o "," z "," \
+                o + z + signal + rand() "," (i % 50 ? signal * (i % 5) + rand() : "") curve
+        }
+    }' > rows.csv
+}
+
+# score_agrees OPTION... FORMULA: the criterion is the mean squared error of fits without each fold.
+score_agrees() {
+    score=$(fmtr-gcv -u -p eta1=0.05 "$@" rows.csv | awk -F, '
+        NR == 1 { for (j = 1; j <= NF; j++) if ($j == "score") s = j; next } { print $s }')
+    error=$(fmtr-gcv -O -u -p eta1=0.05 "$@" rows.csv | awk -F, '
+        NR > 1 { sum += ($NF - $(NF - 1)) ^ 2 } END { printf "%.12g", sum / (NR - 1) }')
+    holds "($score / $error - 1) ^ 2 < 1e-10"
+}
+
+@test "leaving one out by formula is leaving one out" {
+    rows 40
+    score_agrees -c cv:n 'y ~ x() + z + offset(o)'
+    score_agrees -c cv:n 'y + v ~ x()'
+    score_agrees -c cv:n 'y ~ x() + z | task'
+}
+
+@test "condensed rows give the fit and folds of the rows themselves" {
+    rows 5500
+    # Groups need the rows themselves, and at a given weight they change no estimate.
+    for formula in 'y ~ x() + z + offset(o) | task' 'y + v ~ x() + z'; do
+        fmtr-fit -p eta1=0.01 -w w -o few.npz "$formula" rows.csv
+        fmtr-fit -p eta1=0.01 -w w -G n -o all.npz "$formula" rows.csv
+        same_table 1e-8 <(fmtr-predict few.npz rows.csv) <(fmtr-predict all.npz rows.csv)
+        holds "($(fact edf few.npz) - $(fact edf all.npz)) ^ 2 < 1e-12"
+        [ "$(fact rows few.npz)" = "$(fact rows all.npz)" ]
+        same_table 1e-7 <(fmtr-gcv -p eta1=0.01 -w w -c cv:fold "$formula" rows.csv) \
+            <(fmtr-gcv -p eta1=0.01 -w w -c cv:fold -G n "$formula" rows.csv)
+    done
+    score_agrees -c cv:fold 'y ~ x() + z + offset(o) | task'
+}
+
+@test "the learned prior of condensed rows is that of the rows, in any order" {
+    rows 4010
+    head -n 3991 rows.csv > fewer.csv
+    (head -n 1 rows.csv && sed 1d rows.csv | tac) > reversed.csv
+    for file in rows fewer reversed; do
+        fmtr-fit 'y ~ x() + z' $file.csv | fmtr-predict -I 0.95 - fewer.csv > $file.out
+    done
+    same_table 1e-9 reversed.out rows.out
+    same_table 5e-6 fewer.out rows.out # 0.01, beside noise of 0.4
+}
+
+@test "many rows from a pipe need less memory than their numbers, and no temporary file" {
+    skip_if_sanitized
+    fmtr-sim -p tasks=2,rows=15000,test=2,points=81 -o . graph
+    set -- -j 1 -k 30 'y ~ x() | task'
+    TMPDIR=missing /usr/bin/time -f %M -o held fmtr-fit -o held.npz "$@" data.csv
+    /usr/bin/time -f %M -o spilled fmtr-fit -o spilled.npz "$@" < <(cat data.csv)
+    cmp <(fmtr-predict held.npz test.csv) <(fmtr-predict spilled.npz test.csv)
+    holds "$(< spilled) < $(< held) - 10000"
+}
