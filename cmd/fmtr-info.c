@@ -3,7 +3,7 @@
 
 #include "common/tool.h"
 #include "model/engine.h"
-#include "model/function/function.h"
+#include "model/summary.h"
 
 static void put_word(fm_sink *out, const char *key, const char *word)
 {

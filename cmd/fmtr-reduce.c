@@ -1,8 +1,8 @@
-/* fmtr-reduce: boil a shard of a function response down to a summary. */
+/* fmtr-reduce: boil a shard of a study down to a summary. */
 #include <string.h>
 
 #include "common/fitting.h"
-#include "model/function/function.h"
+#include "model/summary.h"
 
 enum { MOST_PARTS = 1000000 };
 
@@ -33,19 +33,20 @@ static bool run(fm_scope *scope, void *settings, command *line)
 static const tool self = {
     .name = "fmtr-reduce",
     .synopsis = "[-S] -b basis [-N part/count] [options] formula [data ...]",
-    .help = "Boils a shard of a function response down to a summary, which fmtr-fit,\n"
-            "fmtr-gcv and fmtr-test take as data.\n\n"
+    .help = "Boils a shard of a study down to a summary, which fmtr-fit, fmtr-gcv and\n"
+            "fmtr-test take as data.\n\n"
             "  -b BASIS       a basis file, or NAME=FILE; its functions must be fixed\n"
             "  -N PART/COUNT  take only that part of the rows, counting from 1\n"
-            "  -S             keep only the scores: smaller, but without detail\n"
+            "  -S             keep only a response's scores: smaller, but without detail\n"
             "  -m NAME=FILE   a function's values; NAME=@COLUMN for a file on each row\n"
             "  -c cv:COLUMN   keep a column of folds\n"
             "  -i COLUMNS     the id columns (id)\n"
             "  -G COLUMN      groups of dependent rows\n"
+            "  -l binomial    let a scalar response have two labels\n"
             "  -w COLUMN      weights\n\n"
             "  fmtr-reduce -b basis.npz -N 3/8 -m y=@file -o 3.npz 'y() ~ age' people.csv\n"
             "  fmtr-fit -b basis.npz -o model.npz 'y() ~ age' [1-8].npz\n",
-    .letters = "b:c:G:i:m:N:Sw:",
+    .letters = "b:c:G:i:l:m:N:Sw:",
     .formats = "npz",
     .least_operands = 1,
     .most_operands = SIZE_MAX,

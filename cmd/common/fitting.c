@@ -4,7 +4,7 @@
 
 #include "domain/domain.h"
 #include "io/labelled.h"
-#include "model/function/function.h"
+#include "model/summary.h"
 #include "term/compute.h"
 
 enum { MAX_FOLDS = 1000000 };
@@ -180,17 +180,32 @@ static bool read_request(fm_scope *scope, fitting *self, const command *line)
 typedef struct {
     fitting *self;
     const command *line;
+    bool presumed; /* the answer for summaries, which have no header to look in */
+    bool asked;
 } reading;
 
-/* Summaries hold only responses, and only of those is this asked. */
 static bool has_data(fm_scope *scope, void *context, const char *name, bool *out)
 {
-    const reading *r = context;
+    reading *r = context;
     fm_inputs *inputs = &r->self->inputs;
     if (!inputs->table && !open_tables(scope, r->line, inputs))
         return false;
-    *out = !inputs->opened && fm_is_archive(inputs->table[0]);
-    return *out || fm_inputs_have(scope, inputs, name, out);
+    r->asked = !inputs->opened && fm_is_archive(inputs->table[0]);
+    *out = r->presumed;
+    return r->asked || fm_inputs_have(scope, inputs, name, out);
+}
+
+/* Beside summaries, a call such as log(t) is computed if that leaves a curve to regress on, and is
+ * otherwise long data. */
+static bool parse(fm_scope *scope, fitting *self, const command *line)
+{
+    reading r = {self, line, false, false};
+    const fm_data_names names = {has_data, &r};
+    const bool parsed = fm_formula_parse_for(scope, line->operand[0], names, &self->formula);
+    if (!r.asked || (parsed && self->formula.responses.count && self->formula.functions))
+        return parsed;
+    r.presumed = true;
+    return fm_formula_parse_for(scope, line->operand[0], names, &self->formula);
 }
 
 /* The vertices of each function's first basis, which align() takes as its target. */
@@ -213,8 +228,7 @@ static fm_matrix *find_patterns(fm_scope *scope, const fitting *self)
 
 bool fitting_read(fm_scope *scope, fitting *self, const command *line)
 {
-    const fm_data_names names = {has_data, &(reading){self, line}};
-    if (!fm_formula_parse_for(scope, line->operand[0], names, &self->formula))
+    if (!parse(scope, self, line))
         return false;
     const bool scalar = self->formula.responses.count > 0;
     if (self->scalar_option && !scalar)
@@ -226,7 +240,7 @@ bool fitting_read(fm_scope *scope, fitting *self, const command *line)
     self->inputs.tasks = &self->request.graph.names;
     const fm_matrix *pattern = find_patterns(scope, self);
     return pattern &&
-           (!scalar && !self->inputs.opened && fm_is_archive(self->inputs.table[0])
+           (!self->inputs.opened && fm_is_archive(self->inputs.table[0])
                 ? fm_summaries_read(scope, &self->formula, &self->inputs, &self->request,
                                     &self->data)
                 : fm_data_read(scope, &self->formula, &self->inputs, &self->data)) &&

@@ -37,7 +37,8 @@ typedef struct fm_data {
     fm_records records;
     size_t sources;            /* how many of the formula's were read */
     fm_sample *function;       /* those, or after term/compute.h the formula's functions */
-    struct fm_curves *summary; /* for each function, if summaries were read in its place */
+    bool summarised;           /* summaries were read in place of tables */
+    struct fm_curves *summary; /* then, for each function that is a response */
     size_t whole;              /* the records of all the parts, if these are one part */
 
     /* From term/compute.h. */

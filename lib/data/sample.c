@@ -16,6 +16,9 @@ bool fm_sample_block(fm_scope *scope, const fm_sample *sample, size_t first, siz
         *out = fm_cols(sample->values, first, count);
         return true;
     }
+    if (sample->scored)
+        return fm_misuse(scope, "this needs the values of %s(), which summaries do not hold",
+                         sample->name);
     if (!fm_zeros(scope, sample->points * sample->outputs, count, out))
         return false;
     struct fm_sample_stream *stream = sample->stream;

@@ -31,6 +31,8 @@ typedef struct {
      * their files, and can be read once, in order. */
     fm_matrix values;
     struct fm_sample_stream *stream;
+
+    const struct fm_scored *scored; /* what summaries have of a covariate, in place of the values */
 } fm_sample;
 
 /* Records first to first + count - 1, laid out like `values`, whatever the sample's form.  The

@@ -115,7 +115,7 @@ bool fm_hold_out(fm_scope *scope, const fm_request *request, fm_data *data, fm_h
     const fm_formula *formula = data->formula;
     const fm_records *records = &data->records;
     const size_t width = records->responses ? records->responses : formula->functions;
-    if (data->summary)
+    if (data->summarised)
         return fm_misuse(scope, "-O needs the curves themselves, which summaries do not hold");
     for (size_t f = 0; f < formula->functions; f++)
         if (!(records->responses && data->function[f].start) &&

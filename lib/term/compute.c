@@ -140,7 +140,7 @@ static bool learn(fm_scope *scope, const bool *held, fm_data *data)
         return false;
     for (size_t i = 0; i < data->records.count; i++)
         training[i] = !(held && held[i]) && fm_record_complete(&data->records, i);
-    return data->summary ? learn_patterns(scope, data) : compute(scope, training, data);
+    return data->summarised ? learn_patterns(scope, data) : compute(scope, training, data);
 }
 
 bool fm_compute_learn(fm_scope *scope, const fm_matrix *pattern, bool shard, fm_data *data)
@@ -149,7 +149,7 @@ bool fm_compute_learn(fm_scope *scope, const fm_matrix *pattern, bool shard, fm_
     const fm_expression *from_rows = NULL;
     for (size_t k = 0; !from_rows && k < expressions(f); k++)
         from_rows = k < f->functions && pattern[k].v ? NULL : learner(expression_at(f, k));
-    if (from_rows && (shard || data->summary))
+    if (from_rows && (shard || data->summarised))
         return fm_misuse(
             scope, "%s learns from all the rows, which no shard has%s", from_rows->label,
             from_rows->type == FM_OF_CURVES ? "; give a basis on a mesh of the shape" : "");

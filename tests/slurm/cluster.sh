@@ -24,6 +24,7 @@ SlurmdParameters=config_overrides
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
+MaxArraySize=3
 MailProg=/bin/true
 StateSaveLocation=$state/controller
 SlurmdSpoolDir=$state/node

@@ -3,9 +3,9 @@
 
 load ../cli/helpers
 
-# Submits the example, and waits for the queue to empty.
+# Submits the example, and waits for the queue to empty.  An array here has at most three jobs.
 submit() {
-    make -f "$ROOT/man/examples/shards/Makefile" SHARDS=4 SUBJECTS=60 submit
+    make -f "$ROOT/man/examples/shards/Makefile" SHARDS=4 SUBJECTS=60 "$@" submit
     for _ in $(seq 200); do
         [ -n "$(squeue --noheader)" ] || return 0
         sleep 0.5
@@ -18,8 +18,8 @@ submit() {
     mkdir bin
     cat > bin/fmtr-reduce <<END
 #!/bin/sh
-echo "\$SLURM_ARRAY_TASK_ID" >> calls
-[ "\$SLURM_ARRAY_TASK_ID" = 3 ] && mkdir failed-once && exit 1
+echo "\${4%/*}" >> calls
+[ "\$4" = 1/4 ] && mkdir failed-once && exit 1
 exec "$(command -v fmtr-reduce)" "\$@"
 END
     chmod +x bin/fmtr-reduce
@@ -27,11 +27,11 @@ END
 
     submit
     [ "$(sort calls | xargs)" = "1 2 3 4" ]
-    [ "$(echo part-*)" = "part-1-of-4.npz part-2-of-4.npz part-4-of-4.npz" ]
+    [ "$(echo part-*)" = "part-2-of-4.npz part-3-of-4.npz part-4-of-4.npz" ]
     [ ! -e model.npz ]
 
     submit
-    [ "$(sort calls | xargs)" = "1 2 3 3 4" ]
+    [ "$(sort calls | xargs)" = "1 1 2 3 4" ]
     fmtr-coef model.npz > shards.csv
     fmtr-fit -b basis.npz -m shape=study/faces.npy 'shape() ~ sex * age + height + weight' \
         study/people.csv | fmtr-coef - > whole.csv
@@ -41,4 +41,12 @@ END
     submit
     [ -e model.npz ]
     [ "$(wc -l < calls)" -eq 5 ]
+}
+
+@test "scalar responses are fitted from more shards than an array has jobs" {
+    submit STUDY=sites SHARDS=7
+    fmtr-predict model.npz study/test.csv > shards.csv
+    fmtr-fit -b basis.npz -g graph.csv 'y ~ x() | task' study/data.csv |
+        fmtr-predict - study/test.csv > whole.csv
+    same_table 1e-6 shards.csv whole.csv
 }

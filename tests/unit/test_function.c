@@ -7,7 +7,7 @@
 #include "countdown.h"
 #include "files.h"
 #include "model/effects.h"
-#include "model/function/function.h"
+#include "model/summary.h"
 #include "model/test.h"
 #include "support.h"
 

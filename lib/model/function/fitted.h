@@ -5,7 +5,6 @@
 #include "infer/uncertainty.h"
 #include "model/engine.h"
 #include "model/function/cohort.h"
-#include "model/function/function.h"
 
 typedef struct fm_fitted_function fm_fitted_function;
 

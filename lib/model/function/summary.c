@@ -1,46 +1,17 @@
-#include "model/function/summary.h"
+/* A function response in summaries: its scores, sums and gaps, and perhaps its values. */
+#include "model/summary.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "base/random.h"
-#include "base/sort.h"
 #include "model/function/cohort.h"
-#include "model/function/function.h"
 #include "model/function/gather.h"
 #include "model/function/shard_values.h"
-#include "model/migrate.h"
 
-enum { MOST_PARTS = 1 << 26 };
-
-bool fm_summary_basis(fm_scope *scope, const fm_request *request, const char *function,
-                      const fm_basis_offer **out)
-{
-    size_t named = 0, general = 0;
-    for (const fm_basis_offer *offer = request->basis; offer < request->basis + request->bases;
-         offer++)
-        if (offer->function ? strcmp(offer->function, function) == 0 : !named) {
-            *out = offer;
-            ++*(offer->function ? &named : &general);
-        }
-    if ((named ? named : general) != 1)
-        return fm_misuse(scope,
-                         "summaries need one basis for %s, the same in every step: give -b BASIS",
-                         function);
-    const fm_basis *basis = &(*out)->basis;
-    for (const fm_shape_parameter *shape = basis->shape; shape < basis->shape + basis->shapes;
-         shape++)
-        if (shape->moves_span && !shape->fixed)
-            return fm_fail(scope, "%s: summaries cannot tune %s; fix it with fmtr-basis -p",
-                           (*out)->source, shape->name);
-    return true;
-}
-
-static const char *checksum_of(fm_scope *scope, const fm_basis *basis)
-{
-    return fm_format(scope, "%016" PRIx64, fm_basis_checksum(basis));
-}
+typedef struct {
+    fm_curves curves; /* without the basis's values */
+    bool has_values;
+} shard_curves;
 
 /* A pattern is stored as the number of points seen, and its list; the lists go end to end. */
 static bool store_patterns(fm_scope *scope, fm_archive folder, const fm_curves *curves)
@@ -62,76 +33,25 @@ static bool store_patterns(fm_scope *scope, fm_archive folder, const fm_curves *
     return true;
 }
 
-static bool store_function(fm_scope *scope, fm_archive folder, const fm_request *request,
-                           const fm_sample *sample, const double *weight, const double *offset)
+static bool store(fm_scope *scope, fm_archive folder, const fm_request *request,
+                  const fm_inputs *inputs, const fm_data *data, const fm_sharded *function)
 {
-    const fm_basis_offer *offer;
-    const char *checksum;
+    (void)inputs;
+    const fm_records *records = &data->records;
+    double *weight = FM_NEW(scope, double, records->count);
     fm_curves curves;
-    if (!fm_summary_basis(scope, request, sample->name, &offer) ||
-        !(checksum = checksum_of(scope, &offer->basis)) ||
-        !fm_gather(scope, sample, &offer->basis, weight, offset, &curves))
+    for (size_t i = 0; weight && i < records->count; i++)
+        weight[i] = fm_record_weight(records, i);
+    if (!weight || !fm_function_check(scope, data->formula) ||
+        !fm_gather(scope, &data->function[function->index], function->basis, weight,
+                   records->offset.number, &curves))
         return false;
-    fm_store_text(folder, "checksum", checksum);
-    fm_store_count(folder, "positioning", sample->positioning);
-    fm_store_matrix(folder, "positions", sample->positions);
     fm_store_matrix(folder, "reference", curves.reference);
     fm_store_matrix(folder, "sums", curves.sum);
     fm_store_number(folder, "squares", curves.squares);
     fm_store_matrix(folder, "scores", curves.scores);
     return store_patterns(scope, folder, &curves) &&
            (request->scores_only || fm_shard_values_store(scope, folder, &curves));
-}
-
-bool fm_summary_write(fm_scope *scope, const fm_request *request, const fm_inputs *inputs,
-                      const fm_data *data, fm_sink *sink)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_records *records = &data->records;
-    double *weight = FM_NEW(scratch, double, records->count);
-    fm_archive archive;
-    if (data->summary)
-        return fm_misuse(scope, "the data are summaries already");
-    if (!weight || !fm_function_check(scope, data->formula) ||
-        !fm_archive_create(scratch, "summary", &archive))
-        return false;
-    for (size_t i = 0; i < records->count; i++)
-        weight[i] = fm_record_weight(records, i);
-    if (!fm_formula_store(scope, archive, data->formula))
-        return false;
-    fm_store_count(archive, "part", inputs->part);
-    fm_store_count(archive, "parts", inputs->parts);
-    fm_store_count(archive, "whole", data->whole);
-    fm_records_store(fm_archive_within(archive, "records"), records);
-    for (size_t f = 0; f < data->formula->functions; f++)
-        if (!store_function(scratch, fm_archive_within(archive, "function%zu", f), request,
-                            &data->function[f], weight, records->offset.number))
-            return false;
-    return fm_archive_write(scratch, archive, sink);
-}
-
-static bool fetch_head(fm_scope *scope, fm_archive archive, const char **formula, fm_summary *out)
-{
-    *out = (fm_summary){.source = fm_format(scope, "%s", fm_archive_name(archive))};
-    return out->source && fm_fetch_text(scope, archive, "formula", formula) &&
-           fm_fetch_count(scope, archive, "parts", MOST_PARTS, &out->parts) &&
-           fm_fetch_count(scope, archive, "part", out->parts, &out->part) &&
-           fm_fetch_count(scope, archive, "whole", FM_MAX_DIMENSION, &out->whole) &&
-           (!out->parts || out->part || fm_damaged(scope, archive, "part")) &&
-           fm_records_fetch(scope, fm_archive_within(archive, "records"), &out->records);
-}
-
-bool fm_summary_facts(fm_scope *scope, fm_archive archive, const char **formula, fm_fact **facts,
-                      size_t *count)
-{
-    fm_summary summary;
-    if (!fetch_head(scope, archive, formula, &summary))
-        return false;
-    const fm_fact all[] = {{"rows", .value = (double)summary.records.count},
-                           {"part", .value = (double)summary.part},
-                           {"parts", .value = (double)summary.parts}};
-    *count = summary.parts ? FM_COUNT(all) : 1;
-    return (*facts = FM_COPY(scope, fm_fact, all, *count)) != NULL;
 }
 
 static bool fetch_patterns(fm_scope *scope, fm_archive folder, fm_curves *curves)
@@ -182,91 +102,124 @@ static bool fetch_curves(fm_scope *scope, fm_archive folder, const fm_records *r
     return sound || fm_damaged(scope, folder, "scores");
 }
 
-static bool fetch_function(fm_scope *scope, fm_archive folder, const fm_request *request,
-                           const fm_function *function, const fm_summary *summary,
-                           fm_sample *sample, fm_curves *curves)
+/* The values on a grid are gathered in one fm_values.  The scores are no part of the content, since
+ * their last bits depend on the BLAS. */
+static bool fetch(fm_scope *scope, fm_scope *bulk, fm_archive folder, fm_sharded *function,
+                  fm_summary *summary)
 {
-    const fm_basis_offer *offer;
-    const char *stored, *offered;
-    size_t positioning;
-    *sample = (fm_sample){
-        .name = function->name, .source = summary->source, .records = summary->records.count};
-    if (!fm_summary_basis(scope, request, function->name, &offer) ||
-        !fm_fetch_text(scope, folder, "checksum", &stored) ||
-        !(offered = checksum_of(scope, &offer->basis)))
+    shard_curves *own = summary->curves[function->index] = FM_NEW(bulk, shard_curves, 1);
+    fm_sample *sample = &summary->sample[function->index];
+    if (!own || !fetch_curves(bulk, folder, &summary->records, function->basis->size,
+                              sample->points, &own->curves))
         return false;
-    if (strcmp(stored, offered) != 0)
-        return fm_fail(scope, "%s was made with another basis than %s", summary->source,
-                       offer->source);
-    if (!fm_fetch_count(scope, folder, "positioning", FM_BY_COLUMN, &positioning) ||
-        !fm_fetch_finite(scope, folder, "positions", fm_max(function->dims, 1), FM_ANY,
-                         &sample->positions) ||
-        !fetch_curves(scope, folder, &summary->records, offer->basis.size, sample->positions.cols,
-                      curves))
-        return false;
-    const fm_matrix at = sample->positions;
-    for (size_t j = 1; j < at.cols; j++)
-        if (fm_compare_points(at.rows, fm_col(at, j - 1), fm_col(at, j)) >= 0)
-            return fm_damaged(scope, folder, "positions");
-    sample->positioning = (fm_positioning)positioning;
-    sample->points = sample->positions.cols;
-    sample->outputs = curves->outputs;
-    return true;
+    sample->outputs = own->curves.outputs;
+    summary->content =
+        fm_hash_matrix(fm_hash_matrix(summary->content, own->curves.reference), own->curves.sum);
+    return (function->gathered ||
+            (function->gathered = fm_values_open(scope, sample, NULL, NULL))) &&
+           fm_shard_values_fetch(bulk, folder, &own->curves, sample, function->gathered,
+                                 &own->has_values);
 }
 
-static uint64_t hash_matrix(uint64_t seed, fm_matrix a)
+/* Brings a shard to the whole's reference, which it sets at the points that no earlier one saw. */
+static bool align(fm_scope *scope, fm_curves *own, const size_t *point, bool *settled,
+                  fm_curves *whole)
 {
-    return fm_hash(seed, a.v, a.rows * a.cols * sizeof *a.v);
-}
-
-/* The scores are left out, since their last bits depend on the BLAS. */
-static uint64_t content_of(const fm_summary *summary, size_t functions)
-{
-    const fm_records *records = &summary->records;
-    uint64_t hash = records->count;
-    for (size_t f = 0; f < functions; f++)
-        hash = hash_matrix(hash_matrix(hash, summary->curves[f].reference), summary->curves[f].sum);
-    for (size_t c = 0; c < records->ids + records->covariates; c++) {
-        const fm_column *column =
-            c < records->ids ? &records->id[c] : &records->covariate[c - records->ids];
-        if (column->number)
-            hash = hash_matrix(hash, fm_view(column->number, records->count, 1));
-        for (size_t l = 0; l < column->levels.count; l++)
-            hash = fm_hash(hash, column->levels.name[l], strlen(column->levels.name[l]));
+    fm_matrix reference;
+    own->values = whole->values;
+    if ((own->reference.cols < whole->values.cols &&
+         !fm_pick_cols(scope, whole->values, point, own->reference.cols, &own->values)) ||
+        !fm_curves_tally(scope, own))
+        return false;
+    for (size_t at = 0; at < own->outputs * own->reference.cols; at++) {
+        const size_t to = point[at / own->outputs] * own->outputs + at % own->outputs;
+        if (!settled[to] && own->mass.v[at] > 0) {
+            whole->reference.v[to] = own->reference.v[at];
+            settled[to] = true;
+        }
     }
-    return hash;
+    return fm_pick_cols(scope, whole->reference, point, own->reference.cols, &reference) &&
+           fm_curves_refer(scope, own, reference);
 }
 
-bool fm_summary_read(fm_scope *scope, fm_scope *bulk, fm_source *source, const fm_formula *formula,
-                     const fm_request *request, fm_values **values, fm_summary *out)
+static bool append(fm_scope *scope, fm_curves own, const size_t *point, bool *settled, size_t first,
+                   fm_curves *whole)
 {
     FM_SCRATCH(scratch, scope);
-    fm_archive archive;
-    fm_formula own;
-    const char *text;
-    if (!fm_archive_open(scratch, source, "summary", &archive) || !fm_migrate(scratch, archive) ||
-        !fetch_head(scope, archive, &text, out) || !fm_formula_fetch(scratch, archive, &own))
+    size_t *seen = FM_NEW(scratch, size_t, own.reference.cols);
+    if (!seen || !align(scratch, &own, point, settled, whole))
         return false;
-    if (!fm_formulas_read_alike(&own, formula) || out->records.covariates != formula->covariates)
-        return fm_fail(
-            scope,
-            "%s was made for \"%s\"; the formula must have the same variables, in that order",
-            out->source, text);
-    if (!(out->sample = FM_NEW(scope, fm_sample, formula->functions)) ||
-        !(out->curves = FM_NEW(scope, fm_curves, formula->functions)))
-        return false;
-    out->has_values = true;
-    for (size_t f = 0; f < formula->functions; f++) {
-        const fm_archive folder = fm_archive_within(archive, "function%zu", f);
-        fm_sample *sample = &out->sample[f];
-        bool found;
-        if (!fetch_function(bulk, folder, request, &formula->function[f], out, sample,
-                            &out->curves[f]) ||
-            (!values[f] && !(values[f] = fm_values_open(scope, sample, NULL, NULL))) ||
-            !fm_shard_values_fetch(bulk, folder, &out->curves[f], sample, values[f], &found))
+    whole->squares += own.squares;
+    for (size_t j = 0; j < own.sum.cols; j++)
+        fm_add(fm_cols(whole->sum, point[j], 1), 1, fm_cols(own.sum, j, 1));
+    fm_assign(fm_cols(whole->scores, first, own.count), own.scores);
+    memcpy(whole->weight + first, own.weight, own.count * sizeof *own.weight);
+    for (size_t curve = 0; curve < own.count * own.outputs; curve++) {
+        const fm_pattern *pattern = &own.pattern[own.pattern_of[curve]];
+        const bool gaps = pattern->gaps && own.reference.cols == whole->values.cols;
+        if (!gaps)
+            fm_pattern_expand(pattern, seen);
+        for (size_t e = 0; !gaps && e < pattern->seen; e++)
+            seen[e] = point[seen[e]];
+        const size_t at = first * own.outputs + curve;
+        if (!(gaps ? fm_curves_mark(scope, whole, at, pattern->point, pattern->listed, FM_GAPS)
+                   : fm_curves_mark(scope, whole, at, seen, pattern->seen, FM_SEEN)))
             return false;
-        out->has_values &= found;
     }
-    out->content = content_of(out, formula->functions);
     return true;
 }
+
+/* `values` has those of a grid, in the order in which the summaries were read. */
+static bool join_values(fm_scope *scope, const fm_summary *shard, size_t count, size_t f,
+                        fm_values *values, fm_data *out)
+{
+    fm_sample *sample = &out->function[f];
+    fm_curves *curves = &out->summary[f];
+    for (size_t s = 0; s < count; s++)
+        if (!((const shard_curves *)shard[s].curves[f])->has_values)
+            return fm_values_from_scores(scope, sample, curves);
+    const bool is_long = sample->positioning == FM_BY_COLUMN;
+    size_t *turn = FM_NEW(scope, size_t, curves->count);
+    if (!turn || (is_long && !fm_list_points(scope, curves, sample)))
+        return false;
+    for (size_t s = 0, first = 0; s < count; first += shard[s++].records.count) {
+        const fm_sample *own = &shard[s].sample[f];
+        for (size_t i = 0; i < own->records; i++)
+            turn[first + i] = shard[s].earlier + i;
+        if (is_long)
+            memcpy(sample->value + sample->start[first], own->value,
+                   own->start[own->records] * sizeof *own->value);
+    }
+    values->sample = sample;
+    values->turn = turn;
+    curves->observed = values;
+    return true;
+}
+
+static bool join(fm_scope *scope, fm_scope *bulk, fm_sharded *function, fm_data *out)
+{
+    const size_t f = function->index, *point = function->point;
+    const fm_sample *sample = &out->function[f];
+    bool *settled = FM_NEW2(bulk, bool, sample->points, sample->outputs);
+    size_t *site, first = 0;
+    fm_matrix values;
+    if (!settled || (!f && !(out->summary = FM_NEW(scope, fm_curves, out->formula->functions))) ||
+        !fm_basis_at_sample(scope, function->basis, sample, &site, &values) ||
+        !fm_curves_create(scope, values, sample->records, sample->outputs, &out->summary[f]))
+        return false;
+    for (const fm_summary *s = function->shard; s < function->shard + function->shards; s++) {
+        const shard_curves *own = s->curves[f];
+        if (!append(scope, own->curves, point, settled, first, &out->summary[f]))
+            return false;
+        point += sample->positioning == FM_BY_COLUMN ? s->sample[f].points : 0;
+        first += s->records.count;
+    }
+    function->marks = out->summary[f].scores;
+    if (!(function->seen = FM_NEW(bulk, bool, sample->records)))
+        return false;
+    for (size_t i = 0; i < sample->records; i++)
+        function->seen[i] = fm_record_seen(&out->summary[f], i);
+    return join_values(scope, function->shard, function->shards, f, function->gathered, out);
+}
+
+const fm_reducer fm_function_reducer = {store, fetch, join};

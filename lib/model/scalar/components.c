@@ -8,6 +8,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/sort.h"
+#include "base/spill.h"
 
 /* With four curves to a component, a model's components do not span the curves that made them. */
 enum { MOST_COMPONENTS = 40, CURVES_EACH = 4 };
@@ -16,19 +17,25 @@ enum { MOST_COMPONENTS = 40, CURVES_EACH = 4 };
  */
 enum { MOST_CURVES = 1000, LARGEST_EIGENPROBLEM = 256, ROOM = 1 << 23 };
 
-bool *fm_components_pick(fm_scope *scope, const fm_components *components, const bool *used,
-                         size_t records)
+size_t fm_components_wanted(const fm_components *components)
 {
     const size_t cells = components->basis.cols;
-    const size_t wanted = cells <= LARGEST_EIGENPROBLEM
-                              ? MOST_CURVES
-                              : fm_min(fm_max(ROOM / cells, 100), LARGEST_EIGENPROBLEM);
+    return cells <= LARGEST_EIGENPROBLEM ? MOST_CURVES
+                                         : fm_min(fm_max(ROOM / cells, 100), LARGEST_EIGENPROBLEM);
+}
+
+bool *fm_components_pick(fm_scope *scope, const fm_components *components, const bool *used,
+                         size_t records, bool by_place)
+{
+    const size_t wanted = fm_components_wanted(components);
     bool *picked = FM_NEW(scope, bool, records);
     size_t count = 0;
     for (size_t i = 0; i < records; i++)
         count += used[i];
+    by_place &= 2 * count >= records;
     for (size_t i = 0, seen = 0; picked && i < records; seen += used[i++])
-        picked[i] = used[i] && (seen + 1) * wanted / count > seen * wanted / count;
+        picked[i] =
+            used[i] && (by_place ? fm_picks(wanted, i, records) : fm_picks(wanted, seen, count));
     return picked;
 }
 
@@ -81,6 +88,15 @@ static bool principal_components(fm_scope *scope, fm_matrix x, size_t outputs, s
     return true;
 }
 
+/* The picked curves lie far apart. */
+static bool take(fm_filler *filler, size_t record)
+{
+    const bool any = fm_filler_take(filler, record);
+    if (filler->sample->values.v)
+        fm_evict(fm_cols(filler->sample->values, record, 1));
+    return any;
+}
+
 /* A start for points, which no lines join: each cell's mean, or failing that its output's. */
 static bool average_cells(fm_scope *scope, fm_filler *f, const size_t *record, size_t count)
 {
@@ -89,7 +105,7 @@ static bool average_cells(fm_scope *scope, fm_filler *f, const size_t *record, s
     double *sum = FM_NEW(scope, double, outputs), *all = FM_NEW(scope, double, outputs);
     if (!seen || !sum || !all)
         return false;
-    for (size_t i = 0; i < count && fm_filler_take(f, record[i]); i++)
+    for (size_t i = 0; i < count && take(f, record[i]); i++)
         for (size_t e = 0; e < f->count; e++) {
             const size_t l = f->cell[e] % outputs,
                          cell = f->own[f->cell[e] / outputs] * outputs + l;
@@ -115,7 +131,7 @@ bool fm_components_learn(fm_scope *scope, const fm_sample *sample, const size_t 
     if (!record || !length || !fm_filler_open(scratch, components, sample, own, mass, &filler))
         return false;
     for (size_t i = 0; i < sample->records; i++)
-        if (picked[i] && fm_filler_take(&filler, i)) {
+        if (picked[i] && take(&filler, i)) {
             length[count] = (double)filler.count;
             most = fm_max(most, filler.count);
             record[count++] = i;
@@ -147,7 +163,7 @@ bool fm_components_learn(fm_scope *scope, const fm_sample *sample, const size_t 
         if (!fm_filler_open(round, &last, sample, own, mass, &filler))
             return false;
         for (size_t i = 0; i < count; i++)
-            if (fm_filler_take(&filler, record[i]) && !fm_filler_fill(round, &filler, fm_col(x, i)))
+            if (take(&filler, record[i]) && !fm_filler_fill(round, &filler, fm_col(x, i)))
                 return false;
         if (!principal_components(scope, x, sample->outputs, rank, components))
             return false;

@@ -53,6 +53,9 @@ static bool score(fm_scope *scope, fm_scoring *scoring, const fm_records *record
         if (!(curve->basis.points ? fm_sample_place(scratch, sample, &curve->basis, &own)
                                   : check_ends(scope, &curve->basis, sample, records)))
             return false;
+        if (sample->scored && curve->basis.points && !own)
+            return fm_fail(scope, "%s: %s() is not at the points of its basis", sample->source,
+                           sample->name);
         const bool shared = used ? !fm_sample_is_sparse(sample) : curve->components.basis.v != NULL;
         if (!(!curve->basis.points || (own && shared)
                   ? fm_score_completed(scope, scoring, own, used, learnt)

@@ -57,9 +57,18 @@ FM_MUST bool fm_filler_fill(fm_scope *scope, fm_filler *filler, double *out);
 void fm_filler_variance(fm_scope *scope, const fm_filler *filler, const double *g, double *given,
                         double *prior);
 
-/* Picks the records to learn from, evenly among those that are `used`. */
+/* How many curves to learn from, and whether to pick the i-th of `count` for that. */
+size_t fm_components_wanted(const fm_components *components);
+
+static inline bool fm_picks(size_t wanted, size_t i, size_t count)
+{
+    return (i + 1) * wanted / count > i * wanted / count;
+}
+
+/* Picks them evenly among those that are `used`.  Where those are the greater part and `by_place`
+ * allows, the others do not shift the choice, so that a shard can tell which will be picked. */
 FM_MUST bool *fm_components_pick(fm_scope *scope, const fm_components *components, const bool *used,
-                                 size_t records);
+                                 size_t records, bool by_place);
 
 /* Learns from the `picked` records of a sample in memory.  At first the components have their grid,
  * and a basis of one row of zeros. */

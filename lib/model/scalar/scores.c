@@ -8,6 +8,7 @@
 #include "base/blas.h"
 #include "base/parallel.h"
 #include "base/spill.h"
+#include "model/scalar/scored.h"
 
 /* A curve says too little if it leaves more than this share of a prediction's variance open. */
 static const double MOST_OPEN = 0.25;
@@ -19,8 +20,8 @@ typedef struct {
     fm_matrix phi;      /* the scores of one output are phi diag(mass) x */
     const double *mass; /* or NULL */
 
-    fm_sample part;       /* records that are in memory, */
-    const size_t *record; /* and their numbers, or NULL if those run from `first` */
+    fm_sample part; /* records that are in memory, */
+    size_t *record; /* and their numbers, or NULL if those run from `first` */
     size_t first;
 } job;
 
@@ -70,8 +71,6 @@ static bool score_run(fm_scope *scratch, void *context, size_t begin, size_t end
         for (size_t i = first; i < first + count; i++) {
             const size_t record = work->record ? work->record[i] : work->first + i;
             const double *x = fm_filler_whole(&filler, i);
-            fm_passed(part->values, i);
-            fm_passed(scoring->scores, record);
             scoring->cover[record] = x ? scoring->whole : NAN;
             if (!x && fm_filler_take(&filler, i)) {
                 const double *t = part->positions.v;
@@ -96,17 +95,18 @@ static bool score_run(fm_scope *scratch, void *context, size_t begin, size_t end
         for (size_t i = first; i < first + count; i++)
             fm_assign(fm_cols(scoring->scores, work->record ? work->record[i] : work->first + i, 1),
                       fm_cols(scores, i - first, 1));
+        if (part->values.v && !work->record) {
+            fm_evict(fm_cols(part->values, first, count));
+            fm_evict(fm_cols(scoring->scores, work->first + first, count));
+        }
     }
     return true;
 }
 
 static bool score_part(fm_scope *scope, job *work)
 {
-    const bool done = fm_parallel(scope, work->part.records,
-                                  8 * fm_batch(work->components->basis.cols), score_run, work);
-    fm_evict(work->part.values);
-    fm_evict(work->scoring->scores);
-    return done;
+    return fm_parallel(scope, work->part.records, 8 * fm_batch(work->components->basis.cols),
+                       score_run, work);
 }
 
 /* Data that are still in their files can be read once.  All are scored as they come.  If there are
@@ -152,35 +152,98 @@ static bool choose_grid(fm_scope *scope, const fm_sample *sample, fm_matrix *out
                : fm_clone(scope, sample->positions, out);
 }
 
-bool fm_score_completed(fm_scope *scope, fm_scoring *scoring, const size_t *own, const bool *used,
-                        fm_components *learnt)
+/* Summaries have been through that pass already. */
+static bool resume(fm_scope *scope, job *work, const bool *used, bool **picked)
 {
-    FM_SCRATCH(scratch, scope);
+    const fm_scoring *scoring = work->scoring;
+    const fm_scored *scored = scoring->sample->scored;
+    bool *offered = FM_NEW(scope, bool, scored->values.cols);
+    if (!offered)
+        return false;
+    for (size_t i = 0; i < scoring->scores.cols; i++) {
+        fm_assign(fm_cols(scoring->scores, i, 1), fm_cols(scored->scores, scored->turn[i], 1));
+        scoring->cover[i] = scoring->whole;
+        fm_passed(scoring->scores, i);
+        fm_passed(scored->scores, scored->turn[i]);
+    }
+    fm_evict(scored->scores);
+    for (size_t e = 0; used && e < scored->values.cols; e++)
+        offered[e] = scored->picked[e] && used[scored->record[e]];
+    work->part.values = scored->values;
+    work->part.records = scored->values.cols;
+    work->record = scored->record;
+    return (*picked =
+                fm_components_pick(scope, work->components, offered, work->part.records, false));
+}
+
+/* Components that are yet to be learnt get their grid in `scope`. */
+static bool open_job(fm_scope *scope, fm_scope *scratch, fm_scoring *scoring, const size_t *own,
+                     fm_components *components, job *out)
+{
     const fm_basis *basis = &scoring->curve->basis;
     const fm_sample *sample = scoring->sample;
-    fm_components components = used ? (fm_components){0} : scoring->curve->components;
-    job work = {scoring,        &components, own, basis->values, own ? basis->mass : NULL,
-                .part = *sample};
-    if (!components.basis.v &&
-        !((own || choose_grid(scope, sample, &components.grid)) &&
-          fm_zeros(scope, 1, (own ? basis->points : components.grid.cols) * sample->outputs,
-                   &components.basis)))
-        return false;
-    if (!own &&
-        !fm_basis_integrator(scratch, basis, components.grid.v, components.grid.cols, &work.phi))
+    *out =
+        (job){scoring, components, own, basis->values, own ? basis->mass : NULL, .part = *sample};
+    if (!components->basis.v &&
+        !((own || choose_grid(scope, sample, &components->grid)) &&
+          fm_zeros(scope, 1, (own ? basis->points : components->grid.cols) * sample->outputs,
+                   &components->basis)))
         return false;
     for (size_t j = 0; own && j < sample->points; j++)
         scoring->whole += basis->mass[own[j]];
     if (!own)
         scoring->whole = (sample->positions.v[sample->points - 1] - sample->positions.v[0]) /
                          fm_curve_length(scoring->curve);
+    return own || fm_basis_integrator(scratch, basis, components->grid.v, components->grid.cols,
+                                      &out->phi);
+}
 
-    bool *picked = used ? fm_components_pick(scratch, &components, used, sample->records) : NULL;
-    if ((used && !picked) ||
-        (!sample->start && !sample->values.v && !score_stream(scratch, &work, picked)) ||
+bool fm_score_completed(fm_scope *scope, fm_scoring *scoring, const size_t *own, const bool *used,
+                        fm_components *learnt)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_sample *sample = scoring->sample;
+    fm_components components = used ? (fm_components){0} : scoring->curve->components;
+    job work;
+    bool *picked = NULL;
+    if (!open_job(scope, scratch, scoring, own, &components, &work) ||
+        (used && !(picked = fm_components_pick(scratch, &components, used, sample->records, true))))
+        return false;
+    const bool ready =
+        sample->scored ? resume(scratch, &work, used, &picked)
+                       : sample->start || sample->values.v || score_stream(scratch, &work, picked);
+    if (!ready ||
         (used && !fm_components_learn(scope, &work.part, own, work.mass, picked, &components)))
         return false;
     if (used)
         *learnt = components;
     return score_part(scratch, &work);
+}
+
+bool fm_score_shard(fm_scope *scope, const fm_basis *basis, const fm_sample *sample, size_t first,
+                    size_t whole, fm_scored *out)
+{
+    const size_t records = sample->records;
+    const fm_curve curve = {.basis = *basis, .outputs = sample->outputs};
+    fm_scoring scoring = {&curve, sample, .cover = FM_NEW(scope, double, records),
+                          .filled = FM_NEW(scope, bool, records)};
+    fm_components components = {0};
+    bool *picked = FM_NEW(scope, bool, records);
+    size_t *own = NULL;
+    job work;
+    if (!scoring.cover || !scoring.filled || !picked ||
+        !fm_spill_zeros(scope, fm_curve_size(&curve), records, &scoring.scores) ||
+        (basis->points && !fm_sample_place(scope, sample, basis, &own)))
+        return false;
+    if (basis->points && !own)
+        return fm_fail(scope, "%s: summaries need %s() at the points of its basis", sample->source,
+                       sample->name);
+    if (!open_job(scope, scope, &scoring, own, &components, &work))
+        return fm_blame(scope, sample->source);
+    for (size_t i = 0; i < records; i++)
+        picked[i] = fm_picks(fm_components_wanted(&components), first + i, whole);
+    if (!score_stream(scope, &work, picked))
+        return false;
+    *out = (fm_scored){scoring.scores, NULL, work.part.values, work.record, picked};
+    return true;
 }
