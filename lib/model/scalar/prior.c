@@ -22,8 +22,10 @@ enum { FOLDS = 10 };
 enum { ROBUST_STEPS = 4, MAX_LINK_STEPS = 30 };
 static const double SETTLED = 0.01;
 
-/* The directions that are left out of the fit would together have this many degrees of freedom. */
-enum { LEAST_DIRECTIONS = 16 };
+/* The directions that are left out of the fit would together have this many degrees of freedom: in
+ * all the tasks that are joined or, where their Gram blocks would hold more numbers than this, in
+ * each.  What a task loses by that is at most as much of one coefficient's error. */
+enum { LEAST_DIRECTIONS = 16, GRAM_NUMBERS = 1 << 22 };
 static const double NEGLIGIBLE = 1e-3;
 
 /* Tasks that have the same rows and weights, as a linear model for the working response. */
@@ -374,9 +376,11 @@ static bool turn_scores(fm_scope *scope, fm_problem *problem, fm_matrix factor)
     const double tasks = fm_study_joins(problem->study) ? (double)p->tasks : 1;
     size_t kept = size;
     double freedom = -variance[kept - 1];
-    while (kept > fm_max(LEAST_DIRECTIONS, problem->study->request->rank % FM_AUTO_RANK) &&
-           (freedom -= variance[kept - 2]) * tasks * curvature < NEGLIGIBLE * least_ridge)
-        kept--;
+    for (; kept > fm_max(LEAST_DIRECTIONS, problem->study->request->rank % FM_AUTO_RANK); kept--) {
+        const double together = p->tasks * kept * kept / 2 > GRAM_NUMBERS ? 1 : tasks;
+        if (!((freedom -= variance[kept - 2]) * together * curvature < NEGLIGIBLE * least_ridge))
+            break;
+    }
     const fm_matrix directions = fm_cols(problem->directions, 0, kept);
     return fm_congruence(scope, directions, problem->covariance, &problem->covariance) &&
            multiply_in_place(scope, directions, &p->scores);
