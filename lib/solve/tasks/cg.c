@@ -42,7 +42,12 @@ static bool iterate(fm_scope *scope, fm_system *system, fm_goal goal, size_t lim
             return false;
         const double curvature = tangent ? fm_inner(p, hp) : flat;
         out->reached = !(curvature > 1e-6 * flat);
-        const double alpha = !out->reached ? error / curvature : flat > 0 ? error / flat : 0;
+        /* Short of curvature, a shifted inverse has already given the step its length. */
+        const bool shifted = !done && goal.curved && system->kind == FM_BY_INVERSE;
+        const double alpha = !out->reached ? error / curvature
+                             : shifted     ? 1
+                             : flat > 0    ? error / flat
+                                           : 0;
         fm_axpy(count, alpha, p.v, x.v);
         fm_axpy(count, -alpha, hp.v, r.v);
         out->gain += alpha * error;
