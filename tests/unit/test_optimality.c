@@ -132,5 +132,17 @@ TEST(constrained_edf_is_the_divergence_of_the_fit)
     }
 }
 
+/* Rotations of the slopes then hardly change the objective. */
+TEST(orthonormal_slopes_under_a_heavy_penalty_take_few_steps)
+{
+    sample *data = make_sample(scope, (sample_plan){8, 40, 12, "gaussian", .plain = true});
+    const fm_weight weights[SAMPLE_TERMS] = {{1e3, NULL}};
+    fmtr_manifold manifold;
+    must(fm_manifold_named(scope, "orthonormal", data->l2, 8, &manifold));
+    data->problem.manifold = &manifold;
+    assert_in_range(fit_of(scope, &data->problem, weights, NULL).steps, 1, 60);
+}
+
 RUN_TESTS(CASE(every_combination_reaches_a_minimum),
+          CASE(orthonormal_slopes_under_a_heavy_penalty_take_few_steps),
           CASE(constrained_edf_is_the_divergence_of_the_fit))

@@ -258,7 +258,8 @@ bool fm_random_open(fm_scope *scope, const fm_problem *problem, const fm_weight 
             return false;
         model->term[r].on_graph = t->graph;
         const size_t most =
-            fm_min(fm_max((t->graph ? ALL_ON_GRAPH : ALL_DIRECTIONS) / t->levels, LEAST_DIRECTIONS),
+            fm_min(fm_max((t->graph ? ALL_ON_GRAPH : ALL_DIRECTIONS) / fm_max(t->levels, 1),
+                          LEAST_DIRECTIONS),
                    MOST_DIRECTIONS);
         if (((term->effects->intercept || term->effects->terms) &&
              !(fm_design_learn(scope, term->effects, study->records, problem->row, problem->rows,
