@@ -62,11 +62,11 @@ static bool write_maps(fm_scope *scope, const command *line, const options *give
     if (!out || !fm_model_effects(scope, model, &given->query, &effects))
         return false;
     fm_effects typical = effects;
-    stage on = {0};
+    geometry on = {0};
     if (!given->at && ((effects.outputs &&
                         !fm_model_predict(scope, model, &(fm_combinations){.x = model->design.mean},
                                           0, 1, &(fm_query){0}, &typical)) ||
-                       !set_stage(scope, model, given->mesh, &typical, maps_apart(out), &on)))
+                       !find_geometry(scope, model, given->mesh, &typical, maps_apart(out), &on)))
         return false;
     return add_effects(scope, out, &on, &effects, NULL, true) && maps_close(scope, out);
 }

@@ -67,13 +67,13 @@ static bool name_vector(fm_scope *scope, const fm_formula *formula, const char *
     return (*name = length ? fm_format(scope, "%.*s", length, first) : "shape");
 }
 
-bool set_stage(fm_scope *scope, const fm_model *model, const char *path, const fm_effects *typical,
-               bool apart, stage *out)
+bool find_geometry(fm_scope *scope, const fm_model *model, const char *path,
+                   const fm_effects *typical, bool apart, geometry *out)
 {
     fm_mesh pattern;
     if (!find_mesh(scope, path, typical, &pattern))
         return false;
-    *out = (stage){.mesh = pattern, .own = !path && apart && model->formula->functions > 1};
+    *out = (geometry){.mesh = pattern, .own = !path && apart && model->formula->functions > 1};
     bool vectors = typical->outputs == 3 && !(apart && model->formula->functions > 1);
     for (size_t d = 0; vectors && d < 3; d++)
         vectors = typical->item[d].count == pattern.vertices.cols;
@@ -106,8 +106,8 @@ static bool add_map(fm_scope *scope, destination where, const char *task, const 
     return name && maps_add(scope, where.to, where.function, where.mesh, name, values);
 }
 
-static bool add_vectors(fm_scope *scope, destination where, const stage *on, const fm_effect *xyz,
-                        bool outward)
+static bool add_vectors(fm_scope *scope, destination where, const geometry *on,
+                        const fm_effect *xyz, bool outward)
 {
     fm_matrix vectors;
     fm_effect along;
@@ -118,7 +118,7 @@ static bool add_vectors(fm_scope *scope, destination where, const stage *on, con
     return fm_shape_vectors(scope, xyz, &vectors) && add_map(scope, where, on->name, "", vectors);
 }
 
-bool add_effects(fm_scope *scope, map_writer *to, const stage *on, const fm_effects *effects,
+bool add_effects(fm_scope *scope, map_writer *to, const geometry *on, const fm_effects *effects,
                  const char *prefix, bool outward)
 {
     static const char *const suffix[] = {"", "_se", "_lower", "_upper"};

@@ -16,16 +16,16 @@ typedef struct {
     bool is_shape;     /* the vectors are coordinates, and the mesh is the typical shape */
     fm_matrix normals; /* for vectors on a mesh with faces; otherwise empty */
     bool own;          /* each function lies on the mesh of its own basis instead */
-} stage;
+} geometry;
 
 /* Takes the mesh from `path` or, if that is NULL, from the basis.  If `typical` is a predicted
  * shape, the mesh takes that shape.  Functions that are written `apart` make no vector. */
-FM_MUST bool set_stage(fm_scope *scope, const fm_model *model, const char *path,
-                       const fm_effects *typical, bool apart, stage *out);
+FM_MUST bool find_geometry(fm_scope *scope, const fm_model *model, const char *path,
+                           const fm_effects *typical, bool apart, geometry *out);
 
 /* A map for each estimate and bound, named after `prefix` or, if that is NULL, its term.  Three
  * outputs are a vector, after their outward component if `outward`. */
-FM_MUST bool add_effects(fm_scope *scope, map_writer *to, const stage *on,
+FM_MUST bool add_effects(fm_scope *scope, map_writer *to, const geometry *on,
                          const fm_effects *effects, const char *prefix, bool outward);
 
 #endif

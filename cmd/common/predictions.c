@@ -18,7 +18,7 @@ typedef struct {
     fm_combinations rows; /* for each record; of a function response, less the reference's */
     fm_effects typical;   /* the reference's prediction, or else a typical record's */
     bool relative;
-    stage on;
+    geometry on;
     fm_sink *out;      /* for a table or an array */
     map_writer *maps;  /* for MGH and GIFTI */
     fm_column ids;     /* for those, and meshes */
@@ -142,12 +142,12 @@ static bool name_meshes(fm_scope *scope, writer *w)
     return true;
 }
 
-/* A predicted shape is its own mesh; anything else lies on the stage. */
+/* A predicted shape is its own mesh; anything else lies on the geometry. */
 static bool put_mesh_file(fm_scope *scope, const writer *w, const fm_effects *effects,
                           size_t record)
 {
     FM_SCRATCH(scratch, scope);
-    stage on = w->on;
+    geometry on = w->on;
     const command own = {.output = w->path[record], .format = w->line->format};
     map_writer *out = maps_open(scratch, &own, NULL);
     return out &&
@@ -227,8 +227,8 @@ static bool prepare(fm_scope *scope, writer *w)
     }
     w->rows.offset = w->rows.offset ? offset : NULL;
     return !(w->relative || wants_mesh(w->line)) || plain.positions.cols ||
-           set_stage(scope, model, job->mesh, &w->typical,
-                     wants_maps(w->line) && !wants_mesh(w->line), &w->on);
+           find_geometry(scope, model, job->mesh, &w->typical,
+                         wants_maps(w->line) && !wants_mesh(w->line), &w->on);
 }
 
 bool write_predictions(fm_scope *scope, const command *line, const prediction *job)

@@ -48,10 +48,10 @@ slopes() {
 }
 
 @test "thousands of tasks make a small file" {
-    slopes 2000 | fmtr-plot > crowd.svg 2> notes
+    slopes 2000 | fmtr-plot > many.svg 2> notes
     grep -q 'heat map shows 300 of 2000 tasks' notes
-    grep -q '2000 tasks' crowd.svg
-    [ "$(wc -c < crowd.svg)" -lt 150000 ]
+    grep -q '2000 tasks' many.svg
+    [ "$(wc -c < many.svg)" -lt 150000 ]
 }
 
 @test "numeric ids are no response, and guesses and thinning are noted" {

@@ -82,7 +82,7 @@ TEST(scalars_are_named_from_the_top)
     assert_values(mark_of(f.panel, FM_DOTS)->x, (double[]){2, 1}, 2);
 }
 
-static const char *crowd(fm_scope *scope)
+static const char *many_curves(fm_scope *scope)
 {
     const char *text = COEF;
     for (int i = 0; i <= 100; i++) {
@@ -92,10 +92,10 @@ static const char *crowd(fm_scope *scope)
     return text;
 }
 
-TEST(a_crowd_is_its_quantiles_and_is_sorted)
+TEST(many_curves_are_their_quantiles_and_are_sorted)
 {
     fm_figure f;
-    must(plot(scope, crowd(scope), NULL, &f));
+    must(plot(scope, many_curves(scope), NULL, &f));
     assert_values(mark_of(f.panel, FM_LINE)->y, (double[]){1, 50}, 2);
     assert_near(f.panel->mark[1].lower[1], 5, 1e-9);
     assert_near(f.panel->mark[2].upper[1], 75, 1e-9);
@@ -210,7 +210,8 @@ TEST(charts_survive_want_of_memory)
 
 RUN_TESTS(CASE(curves_are_sorted_and_hold_zero),
           CASE(a_flaring_band_runs_off_its_panel_but_a_peak_does_not),
-          CASE(scalars_are_named_from_the_top), CASE(a_crowd_is_its_quantiles_and_is_sorted),
+          CASE(scalars_are_named_from_the_top),
+          CASE(many_curves_are_their_quantiles_and_are_sorted),
           CASE(the_best_score_is_marked_wherever_its_row_is), CASE(predictions_find_their_bounds),
           CASE(coordinates_become_the_outward_component), CASE(tasks_find_their_sites_by_name),
           CASE(charts_survive_want_of_memory))

@@ -97,5 +97,6 @@ bool fm_show_curves(fm_scope *scope, const fm_series_set *set, const fm_family *
         panels <= MOST_PANELS_APART || (family->count <= MOST_APART && panels <= FM_MOST_PANELS);
     if (family->count == 1 || (set->significant && room))
         return show_apart(scope, set, family, figure);
-    return (family->count <= FM_HUES ? show_together : fm_show_crowd)(scope, set, family, figure);
+    return (family->count <= FM_HUES ? show_together : fm_show_many_curves)(scope, set, family,
+                                                                            figure);
 }

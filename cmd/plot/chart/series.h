@@ -72,8 +72,8 @@ FM_MUST bool fm_add_scatter(fm_scope *scope, fm_plot_panel *panel, const fm_seri
 /* Each of these adds the panels of one family, or of the whole set. */
 FM_MUST bool fm_show_curves(fm_scope *scope, const fm_series_set *set, const fm_family *family,
                             fm_figure *figure);
-FM_MUST bool fm_show_crowd(fm_scope *scope, const fm_series_set *set, const fm_family *family,
-                           fm_figure *figure);
+FM_MUST bool fm_show_many_curves(fm_scope *scope, const fm_series_set *set, const fm_family *family,
+                                 fm_figure *figure);
 FM_MUST bool fm_show_maps(fm_scope *scope, const fm_plot_request *request, const fm_series_set *set,
                           fm_figure *figure);
 FM_MUST bool fm_show_family(fm_scope *scope, const fm_series_set *set, const fm_family *family,

@@ -125,8 +125,8 @@ static bool add_heat_map(fm_scope *scope, const fm_family *family, const size_t 
                                  .reach = {spacing.widest_gap / 2, step / 2}});
 }
 
-bool fm_show_crowd(fm_scope *scope, const fm_series_set *set, const fm_family *family,
-                   fm_figure *figure)
+bool fm_show_many_curves(fm_scope *scope, const fm_series_set *set, const fm_family *family,
+                         fm_figure *figure)
 {
     const char *title = fm_format(scope, "%s, %zu %ss", family->term, family->count, set->member);
     fm_plot_panel *panel =
