@@ -32,9 +32,10 @@ static bool option(fm_scope *scope, void *settings, int letter, const char *argu
     }
 }
 
-static void put_table(fm_sink *out, const fm_effects *effects, bool intervals)
+static void put_table(fm_sink *out, const fm_effects *effects, const fm_query *query)
 {
-    fm_put_text(out, intervals ? "term,task,position,estimate,se,lower,upper\n"
+    const bool intervals = query->level > 0;
+    fm_put_text(out, intervals ? "term,task,position,estimate,se,lower,upper,level,band\n"
                                : "term,task,position,estimate\n");
     for (const fm_effect *e = effects->item; e < effects->item + effects->count; e++)
         for (size_t j = 0; j < e->count; j++) {
@@ -47,6 +48,10 @@ static void put_table(fm_sink *out, const fm_effects *effects, bool intervals)
                 fm_cell_label(out, "");
             for (size_t k = 0; k < (intervals ? FM_COUNT(values) : 1); k++)
                 fm_cell_number(out, values[k] ? values[k][j] : NAN);
+            if (intervals) {
+                fm_cell_number(out, query->level);
+                fm_cell_label(out, query->simultaneous ? "simultaneous" : "pointwise");
+            }
             fm_end_row(out);
         }
 }
@@ -75,7 +80,7 @@ static bool put_effects(fm_scope *scope, fm_sink *out, const command *line, cons
                         const fm_effects *effects)
 {
     if (format_is(line, "csv")) {
-        put_table(out, effects, given->query.level > 0);
+        put_table(out, effects, &given->query);
         return true;
     }
     if (!effects->outputs || given->query.level > 0)

@@ -47,6 +47,7 @@ static bool read_params(fm_scope *scope, const fm_params *params, settings *s)
 {
     fm_plot_request *request = &s->request;
     fm_camera *camera = &request->camera;
+    camera->aimed = fm_params_take(params, "azimuth") || fm_params_take(params, "elevation");
     return fm_params_within(scope, params, "width", 1, 50, "inches", &s->page.width) &&
            fm_params_within(scope, params, "height", 1, 50, "inches", &s->page.height) &&
            fm_params_within(scope, params, "font", 3, 40, "points", &s->page.font_size) &&
@@ -94,8 +95,8 @@ static bool run(fm_scope *scope, void *context, command *line)
     const fm_plot_request *request = &s->request;
     if (!request->x != !request->y.count)
         return fm_misuse(scope, "-x and -y go together");
-    if ((request->group || request->facet) && (!request->x || s->domain))
-        return fm_misuse(scope, "-g and -G need -x and -y, and do not go with -d");
+    if ((request->facet && !request->x) || ((request->group || request->facet) && s->domain))
+        return fm_misuse(scope, "-G needs -x and -y, and neither it nor -g goes with -d");
     if (s->domain && request->y.count > 2)
         return fm_misuse(scope, "with -d, -x and -y name two or three coordinates");
     s->page.format = line->format;
@@ -119,7 +120,7 @@ int main(int argc, char **argv)
                     "[-p parameters] [-T term] [-t title] [-X label] [-x column] [-Y label] "
                     "[-y columns] [-Z label] [file]",
         .help =
-            "Draws a table of fmtr-coef, fmtr-gcv, fmtr-predict, fmtr-test or fmtr-basis -e.\n\n"
+            "Draws a wide table of curves, or a table that another of the tools wrote.\n\n"
             "  -f FORMAT     svg (the default), png or pdf\n"
             "  -T TERM       draw only this term\n"
             "  -d DOMAIN     draw maps, on a mesh or a table of points\n"

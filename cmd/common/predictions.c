@@ -70,6 +70,25 @@ static bool put_heading(fm_scope *scope, fm_sink *out, const fm_effect *e, size_
     return heading != NULL;
 }
 
+/* After the predictions come the level of a band or of a new observation's interval and, for
+ * functions whose rows have no ids, the covariates, which are then all that names them. */
+static void put_labels(fm_sink *out, const prediction *job, size_t record)
+{
+    const fm_records *records = &job->data.records;
+    const bool level = job->query.observation || (job->query.level > 0 && !job->model.loss);
+    if (level && record == FM_NONE)
+        fm_cell_label(out, job->query.observation ? "prediction_level" : "confidence_level");
+    else if (level)
+        fm_cell_number(out, job->query.level);
+    for (size_t c = 0; !job->model.loss && !records->ids && c < records->covariates; c++) {
+        const fm_column *column = &records->covariate[c];
+        if (column->number && record != FM_NONE)
+            fm_cell_number(out, column->number[record]);
+        else if (column->name)
+            put_key(out, column, record);
+    }
+}
+
 /* A record's row, or with FM_NONE the header. */
 static bool put_wide(fm_scope *scope, const writer *w, const fm_effects *effects, size_t record)
 {
@@ -92,6 +111,7 @@ static bool put_wide(fm_scope *scope, const writer *w, const fm_effects *effects
                 else if (!put_heading(scope, w->out, e, b, j))
                     return false;
     }
+    put_labels(w->out, w->job, record);
     fm_end_row(w->out);
     return true;
 }

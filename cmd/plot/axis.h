@@ -25,10 +25,11 @@ typedef struct {
     const char *label;
     fm_extent limits; /* an end that is NaN follows the marks */
     bool log;
-    bool zero;                /* it holds zero, and a guide is drawn there */
-    bool tight;               /* no space is left beyond the marks */
-    bool whole;               /* ticks are at whole numbers only */
-    bool bare;                /* no ticks */
+    bool zero;  /* it holds zero, and a guide is drawn there */
+    bool tight; /* no space is left beyond the marks */
+    bool whole; /* ticks are at whole numbers only */
+    bool apart; /* it is of another quantity than its like in other panels, so options spare it */
+    bool bare;  /* no ticks */
     const char *const *names; /* ticks for 0, 1, 2... in place of numbers */
     size_t name_count;
 } fm_plot_axis;

@@ -56,6 +56,8 @@ void fm_plot_panel_ranges(const fm_plot_panel *panel, fm_extent ranges[3])
         const fm_plot_axis *bounded = mark->kind == FM_BARS ? &panel->x : &panel->y;
         cover(&x, &panel->x, mark->x, mark->count, mark->reach[0]);
         cover(&y, &panel->y, mark->y, mark->count, mark->reach[1]);
+        cover(&x, &panel->x, mark->to[0], mark->count, 0);
+        cover(&y, &panel->y, mark->to[1], mark->count, 0);
         cover(&z, &panel->z, mark->value, mark->count, 0);
         for (size_t j = 0; mark->lower && j < mark->count; j++)
             if (!(mark->flare > 0 && mark->upper[j] - mark->lower[j] > mark->flare))

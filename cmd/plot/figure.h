@@ -14,6 +14,8 @@ typedef enum {
     FM_STRIPES, /* the panel's whole height, over the stretches of x with a `margin` */
     FM_DOTS,    /* coloured by `value`, if there is one */
     FM_STAR,
+    FM_NAMES,  /* beside the points; one that would cover an earlier one is left out */
+    FM_ARROWS, /* from the points `to` others */
     FM_CELLS,  /* each place takes the `value` of the nearest point within `reach` */
     FM_SURFACE /* `value` across the mesh's faces, or on balls of radius `reach` if it has none */
 } fm_mark_kind;
@@ -31,6 +33,8 @@ typedef struct {
     double reach[2]; /* along x and y; in decades on a log axis */
     const fm_mesh *mesh;
     const double *depth, *light; /* of a surface in space; greater depth is nearer */
+    const char *const *names;
+    const double *to[2];
 } fm_mark;
 
 typedef struct {

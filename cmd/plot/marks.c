@@ -118,6 +118,49 @@ static void draw_dots(fm_canvas *canvas, const fm_viewport *port, const fm_mark 
     }
 }
 
+/* A name goes on the side of its point that faces the middle of the panel. */
+static bool draw_names(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
+{
+    FM_SCRATCH(scratch, canvas->scope);
+    const double size = 0.85 * port->size, room = (port->box.right - port->box.left) / 2.2;
+    fm_box *taken = FM_NEW(scratch, fm_box, mark->count);
+    for (size_t i = 0, count = 0; taken && i < mark->count; i++) {
+        const fm_xy at = place(port, mark->x[i], mark->y[i]);
+        const double width = fmin(fm_text_width(canvas->font, mark->names[i], size), room);
+        const bool before = 2 * at.x > port->box.left + port->box.right;
+        const double left = before ? at.x - 2 * mark->size - width : at.x + 2 * mark->size;
+        const fm_box box = {left, at.y - size / 2, left + width, at.y + size / 2};
+        bool clear = inside(port->box, at);
+        for (const fm_box *other = taken; other < taken + count; other++)
+            clear &= box.left > other->right || box.right < other->left ||
+                     box.top > other->bottom || box.bottom < other->top;
+        if (!clear)
+            continue;
+        taken[count++] = box;
+        fm_draw_text(canvas, mark->names[i], (fm_placing){{left, at.y}, 0, size, room, false});
+    }
+    return taken != NULL;
+}
+
+static void draw_arrows(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
+{
+    for (size_t i = 0; i < mark->count; i++) {
+        const fm_xy from = place(port, mark->x[i], mark->y[i]);
+        const fm_xy tip = place(port, mark->to[0][i], mark->to[1][i]);
+        const double length = hypot(tip.x - from.x, tip.y - from.y);
+        if (!(length > INVISIBLE))
+            continue;
+        const double share = fmin(4.5 * mark->size / length, 0.6);
+        const fm_xy head = {share * (tip.x - from.x), share * (tip.y - from.y)};
+        const fm_xy neck = {tip.x - head.x, tip.y - head.y};
+        const fm_xy corners[] = {tip,
+                                 {neck.x - 0.4 * head.y, neck.y + 0.4 * head.x},
+                                 {neck.x + 0.4 * head.y, neck.y - 0.4 * head.x}};
+        fm_draw_line(canvas, from, neck, (fm_pen){.stroke = mark->colour, .width = mark->size});
+        canvas->path(canvas, corners, FM_COUNT(corners), (fm_pen){.fill = mark->colour});
+    }
+}
+
 bool fm_draw_mark(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mark)
 {
     switch (mark->kind) {
@@ -127,6 +170,11 @@ bool fm_draw_mark(fm_canvas *canvas, const fm_viewport *port, const fm_mark *mar
     case FM_CELLS:
     case FM_SURFACE:
         return fm_draw_raster(canvas, port, mark);
+    case FM_NAMES:
+        return draw_names(canvas, port, mark);
+    case FM_ARROWS:
+        draw_arrows(canvas, port, mark);
+        break;
     case FM_BARS:
         draw_bars(canvas, port, mark);
         break;

@@ -92,6 +92,9 @@ bool fm_scene_of(fm_scope *scope, const fm_domain *domain, fm_camera camera, fm_
                       .x_label = names[axes[0]],
                       .y_label = names[axes[1]],
                       .unit_ratio = 1};
+    if (!fm_zeros(scope, 3, 2, &out->screen))
+        return false;
+    FM_AT(out->screen, axes[0], 0) = FM_AT(out->screen, axes[1], 1) = 1;
     if (domain->on_globe) { /* true to scale at the middle latitude */
         const fm_extent latitude = fm_extent_with(FM_NO_EXTENT, out->mark.y, coordinates.rows);
         out->unit_ratio = 1 / fmax(cos((latitude.low + latitude.high) * M_PI / 360), 0.1);

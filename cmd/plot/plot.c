@@ -4,9 +4,9 @@
 
 /* The first that knows the table draws it. */
 static const fm_chart *const charts[] = {
-    &fm_coefficient_chart,     &fm_score_chart,      &fm_held_out_chart, &fm_held_out_mse_chart,
-    &fm_term_test_chart,       &fm_test_map_chart,   &fm_cluster_chart,  &fm_spectrum_chart,
-    &fm_wide_prediction_chart, &fm_prediction_chart,
+    &fm_coefficient_chart,  &fm_score_chart,           &fm_check_chart,      &fm_held_out_chart,
+    &fm_held_out_mse_chart, &fm_term_test_chart,       &fm_test_map_chart,   &fm_cluster_chart,
+    &fm_spectrum_chart,     &fm_wide_prediction_chart, &fm_prediction_chart,
 };
 
 static const fm_chart *chart_for(const fm_plot_request *request, const fm_table *table)
@@ -21,6 +21,8 @@ static const fm_chart *chart_for(const fm_plot_request *request, const fm_table 
 static void overrule(const fm_plot_request *request, size_t which, fm_plot_axis *axis)
 {
     const fm_extent limits = request->limits[which];
+    if (axis->apart)
+        return;
     if (request->label[which])
         axis->label = request->label[which];
     if (axis->names)
@@ -70,6 +72,8 @@ bool fm_plot(fm_scope *scope, const fm_plot_request *request, const fm_table *ta
     if (request->term && !chart->terms)
         return fm_misuse(scope, "-T: %s holds %s, which have no terms to pick from", table->name,
                          chart->holds);
+    if (request->group && !request->x && chart != &fm_wide_prediction_chart)
+        return fm_misuse(scope, "-g needs -x and -y, or a wide table of curves");
     out->panels = 0;
     if (!chart->draw(scope, request, table, out))
         return false;

@@ -50,8 +50,9 @@ effect() {
 @test "the simultaneous intervals of a factor's pairs hold together" {
     study
     fmtr-fit -c gcv -o model.npz 'y ~ x() + g' data.csv
-    fmtr-coef -I 0.95 -S -C g -T 'gc - gb' model.npz > found
-    fmtr-coef -I "$(awk 'BEGIN { printf "%.15f", 0.95 ^ (1 / 3) }')" -C g -T 'gc - gb' model.npz > expected
+    fmtr-coef -I 0.95 -S -C g -T 'gc - gb' model.npz | cut -d, -f-7 > found
+    fmtr-coef -I "$(awk 'BEGIN { printf "%.15f", 0.95 ^ (1 / 3) }')" -C g -T 'gc - gb' model.npz |
+        cut -d, -f-7 > expected
     same_table 1e-9 found expected
 }
 

@@ -9,7 +9,7 @@ setup_file() {
 
 @test "bands at each point, with gaps and unequal groups, are clubSandwich's" {
     fmtr-fit -u -k 6 -p lambda=0 'y() ~ years + treated' "$BATS_FILE_TMPDIR/data.csv" |
-        fmtr-coef -I 0.95 | cut -d, -f5- > found.csv
+        fmtr-coef -I 0.95 | cut -d, -f5-7 > found.csv
     same_table 1e-7 found.csv "$BATS_FILE_TMPDIR/robust.csv"
 }
 

@@ -115,7 +115,7 @@ bands() {
         <(fmtr-gcv -O -c cv:2 'y() ~ age' plain.csv)
     fmtr-fit -o model.npz 'y() ~ age + offset(w)' raised.csv
     printf 'age,w\n1,5\n' > reference.csv
-    [ "$(printf 'age,w\n1,7\n' | fmtr-predict -R reference.csv model.npz | tail -1 | tr , '\n' | uniq)" = 2 ]
+    [ "$(printf 'age,w\n1,7\n' | fmtr-predict -R reference.csv model.npz | tail -1 | tr , '\n' | uniq | xargs)" = '2 1 7' ]
 }
 
 @test "rows without a response or a covariate are counted" {
@@ -154,7 +154,7 @@ bands() {
         "$(cat formula.txt)" people.csv
     grep ^age:weight truth.csv > faint.csv
     fmtr-coef -I 0.999 -S -T age:weight model.npz | tail -n +2 | paste -d, - faint.csv |
-        awk -F, '$11 < $6 || $11 > $7 || $4 < $6 || $4 > $7 { exit 1 }'
+        awk -F, '$13 < $6 || $13 > $7 || $4 < $6 || $4 > $7 { exit 1 }'
 }
 
 @test "copies of a subject's curve add no confidence" {

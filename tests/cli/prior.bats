@@ -51,9 +51,11 @@ error() {
         } 1' > other.csv
     for size in "" "-k 12"; do
         # shellcheck disable=SC2086
-        fmtr-fit $size 'y() ~ x * site' data.csv | fmtr-predict - data.csv | tail -n +2 > expected.csv
+        fmtr-fit $size 'y() ~ x * site' data.csv | fmtr-predict - data.csv | tail -n +2 |
+            sed 's/,[^,]*,[^,]*$//' > expected.csv
         # shellcheck disable=SC2086
         fmtr-fit $size 'y() ~ x * site' other.csv | fmtr-predict - other.csv | tail -n +2 | tac |
+            sed 's/,[^,]*,[^,]*$//' |
             awk -F, -v OFS=, -v CONVFMT=%.17g '{ for (j = 1; j <= NF; j++) $j = ($j + 77) / 1000 } 1' > found.csv
         same_table 1e-5 <(echo && cat found.csv) <(echo && cat expected.csv)
     done

@@ -83,7 +83,7 @@ error() {
     fmtr-fit "${fit[@]}" -l poisson 'event ~ x() | task' data.csv | fmtr-predict - test.csv |
         cut -d, -f2 | paste -d, y.csv - > each.csv
     same_table 1e-6 both.csv each.csv
-    fmtr-fit 'y + signal ~ x() | task' data.csv | fmtr-coef -I 0.95 | grep -c '^x,signal:t2,.*[0-9]$'
+    fmtr-fit 'y + signal ~ x() | task' data.csv | fmtr-coef -I 0.95 | grep -c '^x,signal:t2,.*[0-9],0.95,pointwise$'
     fmtr-gcv -O -c cv:2 'y + signal ~ x() | task' data.csv | grep -c 'y:t2'
 }
 

@@ -119,7 +119,7 @@ climate() {
     climate
     printf 'elevation,side\n1500,east\n' > reference.csv
     printf 'elevation,side\n1500,west\n' | fmtr-predict -I 0.9 -R reference.csv model.npz |
-        sed 1d | tr , '\n' | sed '1i x' > found.csv
+        sed '1d; s/,0.9,1500,west$//' | tr , '\n' | sed '1i x' > found.csv
     fmtr-coef -I 0.9 -T side model.npz | sed 1d > side.csv
     for column in 4 6 7; do cut -d, -f$column side.csv; done | sed '1i x' > expected.csv
     same_table 1e-9 found.csv expected.csv

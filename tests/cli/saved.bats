@@ -3,10 +3,15 @@
 
 load helpers
 
+# as_then FILE: the columns that the saved table has; newer ones come after them.
+as_then() {
+    cut -d, -f"1-$(awk -F, '{ print NF; exit }' "$1")"
+}
+
 @test "saved models, bases and summaries give the answers that they gave" {
     for file in "$ROOT"/tests/fixtures/*/*.npz; do
         echo "$file"
-        (cd "${file%/*}" && sh ../answers.sh "${file##*/}") > found
+        (cd "${file%/*}" && sh ../answers.sh "${file##*/}") | as_then "${file%.npz}.out" > found
         same_table 1e-7 found "${file%.npz}.out"
         fmtr-info "$file" | grep '^kind,'
     done
@@ -15,7 +20,8 @@ load helpers
 @test "saved models predict what they predicted" {
     for file in "$ROOT"/tests/fixtures/*/model-*.npz; do
         echo "$file"
-        head -n 4 "$ROOT/tests/fixtures/1/rows.csv" | fmtr-predict -I 0.9 "$file" > found
+        head -n 4 "$ROOT/tests/fixtures/1/rows.csv" | fmtr-predict -I 0.9 "$file" |
+            as_then "${file%.npz}.predicted" > found
         same_table 1e-7 found "${file%.npz}.predicted"
     done
 }

@@ -259,7 +259,7 @@ covered() {
         fmtr-sim -s "$seed" -p "$2" -o . rank
         fmtr-fit "${@:3}" "$BY_TASK" data.csv | fmtr-coef -T x -I 0.95 -S |
             paste -d, - <(grep -v Intercept truth.csv) | sed "1d; s/^/$seed/"
-    done | awk -F, '{ missed[$1, $2] += $11 < $6 || $7 < $11 }
+    done | awk -F, '{ missed[$1, $2] += $13 < $6 || $7 < $13 }
         $4 < $6 || $7 < $4 { exit 1 }
         END { for (band in missed) { bands++; held += !missed[band] } print held / bands }'
 }
@@ -285,11 +285,11 @@ covered() {
 @test "a fit that leaves no residual has no intervals" {
     simulate tasks=1,rows=3 rank
     fmtr-fit -p eta1=1 "$BY_TASK" data.csv > model.npz
-    [ "$(fmtr-coef -I 0.95 -S model.npz | grep -c '[0-9],NA,NA,NA$')" -eq 22 ]
+    [ "$(fmtr-coef -I 0.95 -S model.npz | grep -c '[0-9],NA,NA,NA,0.95,')" -eq 22 ]
     [ "$(fmtr-predict -I 0.95 model.npz test.csv | grep -c '[0-9],NA,NA$')" -eq 10 ]
     simulate tasks=3,rows=3
     fmtr-laplacian sites.csv | fmtr-fit -g - -p eta1=1,eta2=1e-9 "$BY_TASK" data.csv > model.npz
-    [ "$(fmtr-coef -I 0.95 model.npz | grep -c '[0-9],NA,NA,NA$')" -eq 66 ]
+    [ "$(fmtr-coef -I 0.95 model.npz | grep -c '[0-9],NA,NA,NA,0.95,')" -eq 66 ]
 }
 
 @test "a task that lies within one group has no intervals, and the others keep theirs" {
@@ -297,7 +297,7 @@ covered() {
     edit '$3 = $1 == "t1" ? 0 : NR % 10' | fmtr-fit -G event -p eta1=1e-4 "$BY_TASK" |
         fmtr-coef -I 0.95 > bands.csv
     [ "$(grep -c NA bands.csv)" -eq 22 ]
-    [ "$(grep -c ',t1,.*[0-9],NA,NA,NA$' bands.csv)" -eq 22 ]
+    [ "$(grep -c ',t1,.*[0-9],NA,NA,NA,0.95,' bands.csv)" -eq 22 ]
 }
 
 @test "many small tasks under a rank bound all have intervals" {

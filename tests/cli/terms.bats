@@ -151,7 +151,7 @@ numpy.savez("old.npz", **members)' "$(grep -laF 'curve0.' "$ROOT"/tests/fixtures
 
     local formula='align(s()) ~ a + size(s())'
     fmtr-fit -b basis.npz -p lambda=0 -m s=moved.npy 'align(s()) ~ a + size' people.csv |
-        fmtr-predict - people.csv > expected
+        fmtr-predict - people.csv | sed '1s/size$/size(s())/' > expected
     for k in 1 2; do fmtr-reduce -b basis.npz -N "$k/2" -m s=moved.npy -o "$k.npz" "$formula" people.csv; done
     fmtr-fit -b basis.npz -p lambda=0 -o model.npz "$formula" 1.npz 2.npz
     fmtr-predict -m s=moved.npy model.npz people.csv > found

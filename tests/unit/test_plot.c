@@ -180,6 +180,80 @@ TEST(tasks_find_their_sites_by_name)
     refuses(plot(scope, COEF "z,y,0,1\nz,y,1,2\n", octahedron, &f), "6 points");
 }
 
+TEST(curves_are_found_and_named_in_a_wide_table)
+{
+    fm_figure f;
+    must(plot(scope, "id,900,850,870,fat\na,3,1,2,9\nb,6,4,5,9\n", NULL, &f));
+    assert_values(f.panel->mark[1].x, (double[]){850, 870, 900}, 3);
+    assert_values(f.panel->mark[1].y, (double[]){4, 5, 6}, 3);
+    assert_string_equal(f.key[1].label, "b");
+    assert_string_equal(f.panel->y.label, "value");
+
+    must(plot(scope,
+              "y_1,y_2,y_lower_1,y_lower_2,y_upper_1,y_upper_2,prediction_level,age,sex,site\n"
+              "1,2,0,1,2,3,0.9,20,f,a\n1,2,0,1,2,3,0.9,60,m,a\n",
+              NULL, &f));
+    assert_string_equal(f.key[1].label, "age = 60, m");
+    assert_string_equal(f.key[2].label, "90% prediction band");
+}
+
+#define SMOOTH                                                                                     \
+    "term,task,position,estimate,se,lower,upper,level,band\n"                                      \
+    "s(age)20,y,0,-1,1,-2,0,0.95,simultaneous\ns(age)20,y,1,-3,1,-4,-2,0.95,simultaneous\n"        \
+    "s(age)70,y,0,1,1,0,2,0.95,simultaneous\ns(age)70,y,1,5,1,4,6,0.95,simultaneous\n"
+
+TEST(a_smooth_is_cut_across_where_it_changes_most)
+{
+    fm_figure f;
+    must(plot(scope, SMOOTH, NULL, &f));
+    assert_true(f.panels == 2 && f.panel->marks == 2);
+    assert_string_equal(f.panel[1].x.label, "age");
+    assert_values(mark_of(f.panel + 1, FM_LINE)->x, (double[]){20, 70}, 2);
+    assert_values(mark_of(f.panel + 1, FM_BAND)->upper, (double[]){-2, 6}, 2);
+    assert_string_equal(f.key[2].label, "95% simultaneous band");
+}
+
+#define CHECKED                                                                                    \
+    "id,task,observed,predicted,z,novelty,flag\n"                                                  \
+    "a,y,0,0.1,0,0.5,\nb,y,1,0.4,4,0.5,residual\nc,y,0,0.4,0,9,novelty\nd,y,1,0.8,1,0.2,\n"
+
+TEST(a_check_names_its_worst_rows_and_draws_a_binary_one_as_roc)
+{
+    fm_figure f;
+    must(plot(scope, CHECKED, NULL, &f));
+    assert_string_equal(f.panel->title, "y, AUC 0.875"); /* three pairs in order, and a tie */
+    assert_values(mark_of(f.panel, FM_LINE)->x, (double[]){0, 0, 0.5, 1}, 4);
+    assert_values(mark_of(f.panel, FM_LINE)->y, (double[]){0, 0.5, 1, 1}, 4);
+    const fm_mark *names = mark_of(f.panel + 1, FM_NAMES);
+    assert_int_equal(names->count, 2);
+    assert_string_equal(names->names[0], "c");
+    assert_values(names->x, (double[]){9, 0.5}, 2);
+}
+
+#define MOVES COEF "g,s_1,0,0.1\ng,s_1,1,0\ng,s_1,2,0\ng,s_2,0,0\ng,s_2,1,-0.3\ng,s_2,2,0\n"
+static const char landmarks[] = "x,y\n0,0\n10,0\n0,10\n";
+
+TEST(landmarks_get_magnified_arrows)
+{
+    fm_figure f;
+    must(plot(scope, MOVES, landmarks, &f));
+    assert_string_equal(f.panel->title, "g, arrows \u00d7 5");
+    assert_values(mark_of(f.panel, FM_ARROWS)->to[0], (double[]){0.5, 10, 0}, 3);
+    assert_values(mark_of(f.panel, FM_ARROWS)->to[1], (double[]){0, -1.5, 10}, 3);
+}
+
+TEST(a_mesh_turns_its_peak_to_the_reader)
+{
+    for (int peak = 0; peak < 6; peak++) {
+        const char *text = COEF;
+        fm_figure f;
+        for (int i = 0; i < 6; i++)
+            must(text = fm_format(scope, "%sg,y,%d,%d\n", text, i, i == peak ? -5 : 1));
+        must(plot(scope, text, octahedron, &f));
+        assert_near(fmax(f.panel->mark->depth[peak], f.panel->mark->depth[6 + peak]), 1, 1e-9);
+    }
+}
+
 static bool plot_pair(fm_scope *scope, const void *context)
 {
     const char *const *pair = context;
@@ -202,6 +276,9 @@ TEST(charts_survive_want_of_memory)
         {"id,task,fold,mse\na,y,1,2\n"},
         {"term,statistic,p\na,1,0.5\n"},
         {"position,statistic,p\n1,1,0.5\n2,9,0.01\n"},
+        {SMOOTH},
+        {CHECKED},
+        {MOVES, landmarks},
         {"k,tau\n1,1\n2,0.5\n"},
     };
     for (size_t i = 0; i < FM_COUNT(pairs); i++)
@@ -214,4 +291,8 @@ RUN_TESTS(CASE(curves_are_sorted_and_hold_zero),
           CASE(many_curves_are_their_quantiles_and_are_sorted),
           CASE(the_best_score_is_marked_wherever_its_row_is), CASE(predictions_find_their_bounds),
           CASE(coordinates_become_the_outward_component), CASE(tasks_find_their_sites_by_name),
+          CASE(curves_are_found_and_named_in_a_wide_table),
+          CASE(a_smooth_is_cut_across_where_it_changes_most),
+          CASE(a_check_names_its_worst_rows_and_draws_a_binary_one_as_roc),
+          CASE(landmarks_get_magnified_arrows), CASE(a_mesh_turns_its_peak_to_the_reader),
           CASE(charts_survive_want_of_memory))

@@ -71,6 +71,18 @@ const char *const *fm_row_names(fm_scope *scope, const fm_cells *cells, size_t l
     return names.name;
 }
 
+size_t fm_level_column(const fm_table *table)
+{
+    return fm_min(fm_table_find(table, "confidence_level"),
+                  fm_table_find(table, "prediction_level"));
+}
+
+const char *fm_bounds_at(fm_scope *scope, const fm_table *table, double level)
+{
+    const char *name = table->header[fm_level_column(table)];
+    return fm_format(scope, "%g%% %.*s", 100 * level, (int)fm_stem_length(name, "_level"), name);
+}
+
 size_t fm_stem_length(const char *name, const char *suffix)
 {
     const size_t length = strlen(name), end = strlen(suffix);

@@ -1,4 +1,4 @@
-/* fmtr-coef's table: term,task,position,estimate and perhaps se,lower,upper. */
+/* fmtr-coef's table: term,task,position,estimate and perhaps se,lower,upper,level,band. */
 #include <float.h>
 #include <string.h>
 
@@ -15,7 +15,7 @@ static bool knows(const fm_table *table)
 static size_t length_to_match(const fm_cells *cells, const char *term)
 {
     for (size_t i = 0; i < cells->rows; i++)
-        if (strcmp(cells->text[2 * i], term) == 0)
+        if (strcmp(cells->text[cells->texts * i], term) == 0)
             return strlen(term) + 1;
     return strlen(term);
 }
@@ -24,18 +24,24 @@ static bool read_set(fm_scope *scope, const fm_table *table, const char *term, f
 {
     FM_SCRATCH(scratch, scope);
     fm_cells cells;
-    if (!fm_read_columns(scratch, table, (const char *[]){"term", "task"}, 2,
-                         (const char *[]){"position", "estimate", "lower", "upper"}, 4, &cells))
+    if (!fm_read_columns(scratch, table, (const char *[]){"term", "task", "band"}, 3,
+                         (const char *[]){"position", "estimate", "lower", "upper", "level"}, 5,
+                         &cells))
         return false;
     const size_t length = term ? length_to_match(&cells, term) : 0;
     for (size_t i = 0; i < cells.rows; i++) {
-        const char *const *text = cells.text + 2 * i;
+        const char *const *text = cells.text + cells.texts * i;
         const double *v = fm_col(cells.numbers, i);
         const double margin = strcmp(text[0], INTERCEPT) == 0 ? NAN : fmax(v[2], -v[3]);
         if (term && strncmp(text[0], term, length) != 0)
             continue;
-        if (!isnan(v[2]))
-            set->significant = "interval excludes 0";
+        if (!set->bounds && *text[2] &&
+            !(set->bounds = fm_format(scope, "%g%% %s", 100 * v[4], text[2])))
+            return false;
+        if (!set->significant && !isnan(v[2]) &&
+            !(set->significant = fm_format(scope, "%s%sinterval excludes 0",
+                                           set->bounds ? set->bounds : "", set->bounds ? " " : "")))
+            return false;
         if (!fm_series_add(scope, set, text[0], text[1],
                            (fm_datum){v[0], v[1], v[2], v[3], margin == 0 ? -DBL_MIN : margin}))
             return false;
@@ -77,7 +83,8 @@ static bool show_terms(fm_scope *scope, const fm_series_set *set, fm_figure *fig
     panel->x.zero = true;
     fm_series all = *set->family->series;
     all.count = set->families;
-    return fm_add_dots(scope, panel, &all, set->terms.name, "term");
+    return fm_add_dots(scope, panel, &all, set->terms.name, "term") &&
+           fm_add_band_key(scope, set, &all, figure);
 }
 
 static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table *table,

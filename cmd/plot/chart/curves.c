@@ -33,6 +33,18 @@ bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series
            fm_add_mark(scope, panel, line);
 }
 
+bool fm_add_band_key(fm_scope *scope, const fm_series_set *set, const fm_series *series,
+                     fm_figure *figure)
+{
+    if (!set->bounds || !fm_series_has_bounds(series))
+        return true;
+    const bool band = series->x && !isnan(*series->x);
+    const char *label = fm_format(scope, "%s %s", set->bounds, band ? "band" : "interval");
+    return label && fm_add_key(scope, figure,
+                               (fm_key){label, band ? FM_BAND : FM_LINE,
+                                        fm_faded(FM_BLUE, band ? 0.22 : 1), false});
+}
+
 static fm_plot_panel *curve_panel(fm_scope *scope, const fm_family *family, const char *title,
                                   const char *label, fm_figure *figure)
 {
@@ -65,7 +77,7 @@ static bool show_apart(fm_scope *scope, const fm_series_set *set, const fm_famil
             scope, family, fm_series_title(scope, family->term, one_task ? "" : s->task),
             fm_series_label(scope, set, one_task ? s->task : ""), figure);
         if (!panel || !add_stripes(scope, set, s, panel, figure) ||
-            !fm_add_curve(scope, panel, s, FM_BLUE))
+            !fm_add_curve(scope, panel, s, FM_BLUE) || !fm_add_band_key(scope, set, s, figure))
             return false;
     }
     if (family->count > 1 && family->count <= MOST_APART && set->families > 1)
@@ -86,7 +98,7 @@ static bool show_together(fm_scope *scope, const fm_series_set *set, const fm_fa
             !fm_add_key(scope, figure, (fm_key){s->task, FM_LINE, colour, false}))
             return false;
     }
-    return true;
+    return fm_add_band_key(scope, set, last, figure);
 }
 
 bool fm_show_curves(fm_scope *scope, const fm_series_set *set, const fm_family *family,

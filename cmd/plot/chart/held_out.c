@@ -1,11 +1,63 @@
 /* fmtr-gcv -O's tables: out-of-fold predictions, or each subject's mean squared error. */
+#include "base/sort.h"
 #include "plot/chart/series.h"
 
 enum { MOST_TASK_PANELS = 12 };
 
+bool fm_is_binary(const fm_series *series)
+{
+    bool seen[2] = {false};
+    for (size_t i = 0; i < series->count; i++) {
+        const double x = series->x[i], y = series->y[i];
+        if (isnan(x + y))
+            continue;
+        if ((y != 0 && y != 1) || x < 0 || x > 1)
+            return false;
+        seen[y == 1] = true;
+    }
+    return seen[0] && seen[1];
+}
+
+/* The shares of events and of the others that are called events, as the threshold falls. */
+static bool show_roc(fm_scope *scope, const char *title, const fm_series *series, fm_figure *figure)
+{
+    double *key = FM_NEW(scope, double, series->count), called[2] = {0}, area = 0;
+    fm_matrix rates;
+    size_t points = 1;
+    if (!key || !fm_zeros(scope, series->count + 1, 2, &rates))
+        return false;
+    for (size_t i = 0; i < series->count; i++)
+        key[i] = isnan(series->x[i] + series->y[i]) ? INFINITY : -series->x[i];
+    const size_t *order = fm_order_numbers(scope, key, series->count);
+    double *x = fm_col(rates, 0), *y = fm_col(rates, 1);
+    for (size_t k = 0; order && k < series->count && key[order[k]] <= 0; k++) {
+        called[series->y[order[k]] == 1]++;
+        if (k + 1 < series->count && key[order[k + 1]] == key[order[k]])
+            continue;
+        x[points] = called[0];
+        y[points] = called[1];
+        area += (x[points] - x[points - 1]) * (y[points] + y[points - 1]) / 2;
+        points++;
+    }
+    for (size_t j = 0; j < 2; j++)
+        fm_scale(fm_cols(rates, j, 1), 1 / called[j]);
+    const char *auc = fm_format(scope, "AUC %.3f", area / (called[0] * called[1]));
+    fm_plot_panel *panel =
+        order && auc && (title = fm_series_title(scope, title, auc))
+            ? fm_add_panel(scope, figure, title, "1 - specificity", "sensitivity")
+            : NULL;
+    if (!panel)
+        return false;
+    panel->diagonal = true;
+    panel->unit_ratio = 1;
+    return fm_add_curve(scope, panel, &(fm_series){.count = points, .x = x, .y = y}, FM_BLUE);
+}
+
 bool fm_show_agreement(fm_scope *scope, const fm_plot_request *request, const char *title,
                        const fm_series *series, fm_figure *figure)
 {
+    if (fm_is_binary(series))
+        return show_roc(scope, title, series, figure);
     double squares = 0, count = 0;
     for (size_t i = 0; i < series->count; i++) {
         const double error = series->y[i] - series->x[i];

@@ -128,7 +128,8 @@ static bool add_heat_map(fm_scope *scope, const fm_family *family, const size_t 
 bool fm_show_many_curves(fm_scope *scope, const fm_series_set *set, const fm_family *family,
                          fm_figure *figure)
 {
-    const char *title = fm_format(scope, "%s, %zu %ss", family->term, family->count, set->member);
+    const char *title = fm_format(scope, "%s%s%zu %ss", family->term, *family->term ? ", " : "",
+                                  family->count, set->member);
     fm_plot_panel *panel =
         title ? fm_add_panel(scope, figure, title, "position", set->quantity) : NULL;
     if (!panel)

@@ -3,14 +3,16 @@
 
 #include "plot/chart/series.h"
 
-enum { MOST_MAPS = 12, SNAPSHOTS = 6 };
+enum { MOST_MAPS = 12, SNAPSHOTS = 6, MOST_LANDMARKS = 200 };
 
 typedef struct {
     const fm_series_set *set;
     const fm_domain *domain;
+    fm_camera camera;
     fm_scene scene;
     fm_figure *figure;
     const fm_family *family;
+    bool compared; /* its maps share a scale with others */
 } mapping;
 
 /* A displacement is no level, even in a prediction. */
@@ -19,11 +21,22 @@ static fm_ramp ramp_for(const mapping *a, const fm_plot_panel *panel, fm_extent 
     return fm_ramp_for(strstr(panel->z.label, "outward") ? FM_EFFECT : a->family->nature, values);
 }
 
-/* `values` and `margins`, which may be NULL, have an item for each point. */
+/* `values` and `margins`, which may be NULL, have an item for each point.  A map that has a scale
+ * of its own has its own view too, if it is an effect. */
 static bool add_map(fm_scope *scope, const mapping *a, const char *title, const char *label,
                     const double *values, const double *margins)
 {
-    const fm_scene *scene = &a->scene;
+    fm_scene turned = a->scene;
+    const fm_scene *scene = &turned;
+    fm_camera camera = a->camera;
+    size_t peak = 0;
+    for (size_t i = 0; i < a->domain->size; i++)
+        peak = fabs(values[i]) > fmax(fabs(values[peak]), 0) ? i : peak;
+    camera.peak = &peak;
+    camera.across = scene->across;
+    if (scene->solid && !a->compared && a->family->nature != FM_LEVEL && fabs(values[peak]) > 0 &&
+        !fm_scene_of(scope, a->domain, camera, &turned))
+        return false;
     fm_mark mark = scene->mark;
     double *value = FM_NEW(scope, double, mark.count);
     double *margin = FM_NEW(scope, double, mark.count);
@@ -75,8 +88,10 @@ static void share_scales(const mapping *a, size_t first)
     fm_plot_panel *const end = a->figure->panel + a->figure->panels;
     for (fm_plot_panel *panel = begin; panel < end; panel++) {
         fm_extent span = FM_NO_EXTENT;
+        if (!panel->ramp)
+            continue;
         for (const fm_plot_panel *other = begin; other < end; other++)
-            if (strcmp(other->z.label, panel->z.label) == 0)
+            if (other->ramp && strcmp(other->z.label, panel->z.label) == 0)
                 span = fm_extent_with(span, other->mark->value, other->mark->count);
         panel->ramp = ramp_for(a, panel, span);
         panel->z.limits = panel->ramp == FM_DIVERGING ? fm_extent_centred(span) : span;
@@ -96,38 +111,52 @@ static bool is_on_points(const mapping *a)
 
 static bool is_in_coordinates(const mapping *a)
 {
-    if (a->family->count != 3 || !a->scene.solid || !a->domain->mesh.faces)
+    const fm_mesh *mesh = &a->domain->mesh;
+    if (a->family->count != mesh->vertices.rows ||
+        (mesh->faces ? !a->scene.solid : a->domain->size > MOST_LANDMARKS))
         return false;
-    for (size_t j = 0; j < 3; j++) {
+    for (size_t j = 0; j < a->family->count; j++) {
         const fm_series *output = &a->family->series[j];
         const size_t length = strlen(output->task);
-        if (!length || (output->task[length - 1] | ' ') != "xyz"[j])
+        const bool numbered =
+            a->family->count == 2 && fm_stem_length(output->task, j ? "_2" : "_1");
+        if (!numbered && (!length || (output->task[length - 1] | ' ') != "xyz"[j]))
             return false;
     }
     return true;
 }
 
-/* Three coordinates are a displacement, or a whole shape if they lie nearer the mesh than zero; a
- * shape is shown by its displacement from the mesh. */
-static bool show_outward(fm_scope *scope, const mapping *a)
+/* Coordinates are a displacement, or a whole shape if they lie nearer the domain's than zero; a
+ * shape is shown by its displacement from the domain.  Landmarks get arrows, and a surface its
+ * outward component. */
+static bool show_displacement(fm_scope *scope, const mapping *a)
 {
     FM_SCRATCH(scratch, scope);
     const fm_mesh *mesh = &a->domain->mesh;
     const fm_series *output = a->family->series;
     double *outward = FM_NEW(scratch, double, output->count), nearer = 0;
-    fm_matrix normals;
-    if (!outward || !fm_mesh_normals(scratch, mesh, &normals))
+    fm_matrix moves, normals;
+    if (!outward || !fm_zeros(scratch, a->family->count, output->count, &moves))
         return false;
     for (size_t i = 0; i < output->count; i++)
-        for (size_t j = 0; j < 3; j++) {
-            const double value = output[j].y[i], at = FM_AT(mesh->vertices, j, i);
+        for (size_t j = 0; j < moves.rows; j++) {
+            const double value = FM_AT(moves, j, i) = output[j].y[i],
+                         at = FM_AT(mesh->vertices, j, i);
             nearer += isnan(value) ? 0 : value * value - (value - at) * (value - at);
         }
     const bool shape = a->family->nature == FM_LEVEL && nearer > 0;
+    fm_add(moves, -(double)shape, mesh->vertices);
+    if (!mesh->faces) {
+        fm_camera camera = a->camera;
+        fm_scene scene;
+        camera.square = true;
+        return fm_scene_of(scope, a->domain, camera, &scene) &&
+               fm_show_arrows(scope, &scene, a->family->term, moves, a->figure);
+    }
+    if (!fm_mesh_normals(scratch, mesh, &normals))
+        return false;
     for (size_t i = 0; i < output->count; i++)
-        for (size_t j = 0; j < 3; j++)
-            outward[i] +=
-                FM_AT(normals, j, i) * (output[j].y[i] - shape * FM_AT(mesh->vertices, j, i));
+        outward[i] = fm_dot(3, fm_col(normals, i), fm_col(moves, i));
     if (!add_map(scope, a, a->family->term, shape ? "outward from the mesh" : "outward", outward,
                  NULL))
         return false;
@@ -139,7 +168,7 @@ static bool show_on_points(fm_scope *scope, const mapping *a)
 {
     const fm_family *family = a->family;
     if (a->set->vectors && is_in_coordinates(a))
-        return show_outward(scope, a);
+        return show_displacement(scope, a);
     if (family->count > MOST_MAPS)
         fm_note(scope, "%s: showing the first %d of %zu %ss", family->term, MOST_MAPS,
                 family->count, a->set->member);
@@ -210,7 +239,7 @@ static bool explain_mismatch(fm_scope *scope, const mapping *a)
 bool fm_show_maps(fm_scope *scope, const fm_plot_request *request, const fm_series_set *set,
                   fm_figure *figure)
 {
-    mapping a = {set, request->domain, .figure = figure};
+    mapping a = {set, request->domain, request->camera, .figure = figure};
     if (!fm_scene_of(scope, a.domain, request->camera, &a.scene))
         return false;
     size_t mapped = 0;
@@ -220,12 +249,18 @@ bool fm_show_maps(fm_scope *scope, const fm_plot_request *request, const fm_seri
     }
     if (!mapped)
         return explain_mismatch(scope, &a);
-    for (size_t i = 0; i < set->families; i++) {
-        a.family = &set->family[i];
-        if (!(is_on_points(&a) ? show_on_points(scope, &a)
-              : stray_task(&a) ? fm_show_family(scope, set, a.family, figure)
-                               : show_at_sites(scope, &a)))
-            return false;
+    for (const fm_family *next = set->family; next < set->family + set->families;) {
+        const size_t knots = fm_smooth_knots(set, next), first = figure->panels;
+        for (size_t k = 0; k < fm_max(knots, 1); k++) {
+            a.family = next++;
+            a.compared = set->alike || knots || !is_on_points(&a);
+            if (!(is_on_points(&a) ? show_on_points(scope, &a)
+                  : stray_task(&a) ? fm_show_family(scope, set, a.family, figure)
+                                   : show_at_sites(scope, &a)))
+                return false;
+        }
+        if (knots)
+            share_scales(&a, first);
     }
     if (set->alike && mapped == set->families)
         share_scales(&a, 0);

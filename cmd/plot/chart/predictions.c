@@ -78,7 +78,13 @@ static bool show_response(fm_scope *scope, const fm_plot_request *request, const
                                  &(fm_series){.count = series.count, .x = series.y, .y = observed},
                                  figure);
     fm_plot_panel *panel = fm_add_panel(scope, figure, name, "prediction", NULL);
-    return panel && fm_add_dots(scope, panel, &series, rows, "row");
+    const size_t column = fm_level_column(sheet->table);
+    fm_series_set set = {0};
+    double level;
+    return panel && fm_add_dots(scope, panel, &series, rows, "row") &&
+           (column == FM_NONE || (fm_sheet_number(scope, sheet, 0, column, &level) &&
+                                  (set.bounds = fm_bounds_at(scope, sheet->table, level)) &&
+                                  fm_add_band_key(scope, &set, &series, figure)));
 }
 
 static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table *table,
@@ -91,7 +97,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
     const size_t labels = count_labels(&sheet, &certain);
     if (labels == table->columns || table->columns - labels > FM_MOST_PANELS)
         return fm_fail(scope,
-                       "%s:%zu: not a table of fmtr-coef, -gcv, -predict, -test or -basis -e; "
+                       "%s:%zu: not a table of curves, or one that another of the tools wrote; "
                        "name the columns to draw with -x and -y",
                        table->name, table->header_line);
     if (!certain && sheet.rows)
@@ -102,7 +108,7 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
     const char *const *rows =
         fm_row_names(scope, &(fm_cells){sheet.rows, sheet.columns, .text = sheet.text}, labels);
     for (size_t j = labels; rows && sheet.rows && j < table->columns; j++)
-        if (!is_companion(table->header[j]) &&
+        if (!is_companion(table->header[j]) && j != fm_level_column(table) &&
             !show_response(scope, request, &sheet, table->header[j], rows, figure))
             return false;
     return rows != NULL;

@@ -120,7 +120,8 @@ static bool show_scalars(fm_scope *scope, const fm_series_set *set, const fm_fam
     panel->x.zero = family->nature != FM_LEVEL;
     fm_series all = *family->series;
     all.count = family->count;
-    return fm_add_dots(scope, panel, &all, names, set->member);
+    return fm_add_dots(scope, panel, &all, names, set->member) &&
+           fm_add_band_key(scope, set, &all, figure);
 }
 
 bool fm_show_family(fm_scope *scope, const fm_series_set *set, const fm_family *family,
@@ -135,8 +136,12 @@ bool fm_show_set(fm_scope *scope, const fm_plot_request *request, const fm_serie
 {
     if (request->domain && set->families)
         return fm_show_maps(scope, request, set, figure);
-    for (size_t i = 0; i < set->families; i++)
-        if (!fm_show_family(scope, set, &set->family[i], figure))
+    for (const fm_family *family = set->family; family < set->family + set->families;) {
+        const size_t knots = fm_smooth_knots(set, family);
+        if (!(knots > 1 ? fm_show_smooth(scope, set, family, knots, figure)
+                        : fm_show_family(scope, set, family, figure)))
             return false;
+        family += fm_max(knots, 1);
+    }
     return true;
 }

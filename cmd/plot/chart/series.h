@@ -35,6 +35,7 @@ typedef struct {
     const char *source;
     const char *quantity, *member; /* what a value and a task are called */
     const char *significant;       /* what a margin means, if there are any */
+    const char *bounds;            /* what the bounds are, as in "95% pointwise"; or NULL */
     bool alike;                    /* all values of a task are in the same units */
     bool vectors;                  /* three tasks may be the coordinates of one vector */
     fm_labels terms, tasks;
@@ -64,6 +65,10 @@ fm_ramp fm_ramp_for(fm_nature nature, fm_extent values);
 FM_MUST bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
                           fm_colour colour);
 
+/* Says in the legend what the series' band or intervals are, if it has some and that is known. */
+FM_MUST bool fm_add_band_key(fm_scope *scope, const fm_series_set *set, const fm_series *series,
+                             fm_figure *figure);
+
 /* Dots.  A series that is alone in its panel needs no colour, and if it has thousands of points is
  * shown by how many fall in each cell. */
 FM_MUST bool fm_add_scatter(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
@@ -86,7 +91,22 @@ FM_MUST bool fm_show_set(fm_scope *scope, const fm_plot_request *request, const 
 FM_MUST bool fm_add_dots(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
                          const char *const *names, const char *member);
 
-/* A panel of observed y against predicted x. */
+/* The length of s(age) in a coefficient's name such as s(age)20, or 0. */
+size_t fm_smooth_name(const char *term, double *knot);
+
+/* How many families, from this one on, are one smooth's curves at its knots; and their panels. */
+size_t fm_smooth_knots(const fm_series_set *set, const fm_family *first);
+FM_MUST bool fm_show_smooth(fm_scope *scope, const fm_series_set *set, const fm_family *first,
+                            size_t knots, fm_figure *figure);
+
+/* A panel of landmarks, whose displacements are the columns of `moves`. */
+FM_MUST bool fm_show_arrows(fm_scope *scope, const fm_scene *scene, const char *term,
+                            fm_matrix moves, fm_figure *figure);
+
+/* Whether the y are 0 and 1, with some of each, and the x are chances. */
+bool fm_is_binary(const fm_series *series);
+
+/* A panel of observed y against predicted x, or if they are binary their ROC curve. */
 FM_MUST bool fm_show_agreement(fm_scope *scope, const fm_plot_request *request, const char *title,
                                const fm_series *series, fm_figure *figure);
 
