@@ -13,12 +13,24 @@ needs_pictures() {
     command -v fmtr-plot || skip "built without cairo"
 }
 
-@test "spectra: the held-out error is a third of each response's spread, or less" {
+@test "spectra: the report's errors are a third of each response's spread, or less" {
     needs_pictures
     example spectra
-    awk -F, '$1 == "fat" && $2 < 4.2 || $1 == "water" && $2 < 3.3 || $1 == "protein" && $2 < 1 {
+    awk -F, '$1 == "fat" && $3 < 4.2 || $1 == "water" && $3 < 3.3 || $1 == "protein" && $3 < 1 {
         good++ } END { exit good != 3 }' error.csv
-    [ -s slopes.svg ] && [ -s held-out.svg ]
+    grep -E "fat +43 +$(awk -F, '$1 == "fat" { printf "%.3f", $3 }' error.csv)" report.txt
+    holds "$(paste -d, new.csv predictions.csv | awk -F, 'NR > 1 && $107 <= $2 && $2 <= $108' | wc -l) >= 38"
+    grep -q '>novelty<' test.svg
+}
+
+@test "hearing: an incoherent signal is easier at middling loudness, and older children do better" {
+    needs_pictures
+    example hearing
+    awk -F, '$1 == 45 && $3 < 0.01 && $4 > 0 || $1 == 55 && $3 > 0.05' figure-4-map.csv | grep -c . | grep -x 2
+    awk -F, '/60 - .*7,/ && $3 < 0.05' table-2-tests.csv | grep .
+    grep -x groups,77 table-1-model.csv
+    grep -q '>months = 60, coherent<' figure-3-ages.svg
+    grep -q '>95% simultaneous band<' figure-2-effects.svg
 }
 
 @test "stations: the unobserved site's wet years are predicted to be wet" {

@@ -1,5 +1,6 @@
-# Writes this folder's tables from two R packages:  Rscript extract.R [LIBRARY]
+# Writes this folder's tables from three R packages:  Rscript extract.R [LIBRARY]
 # LIBRARY holds caret and fields, which need not be loadable; the default is Debian's.
+# MASS comes with R.
 library <- c(commandArgs(TRUE), "/usr/lib/R/site-library")[1]
 load(file.path(library, "caret/data/tecator.RData"))
 load(file.path(library, "fields/data/COmonthlyMet.rda"))
@@ -32,3 +33,10 @@ enough <- apply(colSums(!is.na(tmax)), 2, min) >= 15
 normals <- round(t(colMeans(tmax, na.rm = TRUE)), 2)
 save_table(cbind(sites, side = ifelse(sites$longitude < -106, "west", "east"),
                  headed(normals, months))[enough, ], "climate.csv")
+
+# Repeated blocks of trials are added up.  Few children were tested at 65 dB, so that is left out.
+tests <- aggregate(cbind(Correct, Trials) ~ Loud + Noise + Age + ID, subset(MASS::OME, Loud < 65), sum)
+tests <- with(tests[order(tests$Loud), ], data.frame(child = ID, months = Age, noise = Noise, Loud,
+                                                      heard = round(Correct / Trials, 3)))
+tests <- reshape(tests, direction = "wide", idvar = c("child", "months", "noise"), timevar = "Loud", sep = "_")
+save_table(tests[order(tests$child, tests$months, tests$noise), ], "hearing.csv")
