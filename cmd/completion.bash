@@ -7,7 +7,7 @@ _fmtr() {
     fmtr-laplacian-t) words='knn kernel edges mesh' ;;
     fmtr-plot-f) words='svg png pdf' ;;
     fmtr-basis-f) words='npz csv npy' ;;
-    fmtr-coef-f | fmtr-predict-f) words='csv npy mgh mgz gii ply vtk' ;;
+    fmtr-check-f | fmtr-coef-f | fmtr-predict-f) words='csv npy mgh mgz gii ply vtk' ;;
     fmtr-test-f) words='csv mgh mgz gii ply vtk' ;;
     fmtr-fit-l | fmtr-gcv-l) words='gaussian binomial poisson quantile:0.5 huber' ;;
     fmtr-fit-M | fmtr-gcv-M) words='unit orthonormal' ;;
@@ -18,4 +18,4 @@ _fmtr() {
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }
 
-complete -o default -F _fmtr fmtr-{basis,coef,fit,gcv,info,laplacian,plot,predict,reduce,sim,test}
+complete -o default -F _fmtr fmtr-{basis,check,coef,fit,gcv,info,laplacian,plot,predict,reduce,sim,test}

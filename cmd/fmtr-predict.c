@@ -3,6 +3,7 @@
 #include "common/maps.h"
 #include "common/predictions.h"
 #include "data/positions.h"
+#include "model/scatter.h"
 
 typedef struct {
     prediction job;
@@ -24,6 +25,8 @@ static bool option(fm_scope *scope, void *settings, int letter, const char *argu
         return given->job.query.linear = true;
     case 'm':
         return option_matrix(scope, argument, &given->inputs);
+    case 'n':
+        return given->job.query.observation = true;
     default:
         return (given->reference = argument);
     }
@@ -48,6 +51,8 @@ static bool run(fm_scope *scope, void *settings, command *line)
 {
     options *given = settings;
     prediction *job = &given->job;
+    if (job->query.observation && (job->query.level == 0 || job->query.linear || given->reference))
+        return fm_misuse(scope, "-n needs -I, and goes with neither -L nor -R");
     fm_source *source = open_operand(scope, line, 0);
     if (!source || !fm_model_read(scope, source, &job->model))
         return false;
@@ -56,6 +61,7 @@ static bool run(fm_scope *scope, void *settings, command *line)
             (claim_input(scope, given->at) &&
              fm_new_positions_read(scope, given->at, job->model.formula, &job->query.positions))) &&
            open_tables(scope, line, &given->inputs) &&
+           (!job->query.observation || fm_want_weights(scope, &job->model, &given->inputs)) &&
            fm_model_read_data(scope, &job->model, &given->inputs, &job->data) &&
            (!given->reference || read_reference(scope, given->reference, job)) &&
            write_predictions(scope, line, job);
@@ -63,11 +69,12 @@ static bool run(fm_scope *scope, void *settings, command *line)
 
 static const tool self = {
     .name = "fmtr-predict",
-    .synopsis = "[-L] [-a positions] [-d mesh] [-f format] [-I level] [-m name=file] "
+    .synopsis = "[-Ln] [-a positions] [-d mesh] [-f format] [-I level] [-m name=file] "
                 "[-R reference] model [data ...]",
     .help = "Writes a prediction for each row of the data.\n\n"
             "  -a POSITIONS  where to predict a function: a file, a list or FROM:TO:COUNT\n"
             "  -I LEVEL      add intervals for the mean\n"
+            "  -n            make them intervals for a new observation\n"
             "  -L            the linear predictor, not the response's scale\n"
             "  -R REFERENCE  subtract the prediction for this one-row table\n"
             "  -m NAME=FILE  a function's values; NAME=@COLUMN for a file on each row\n"
@@ -75,7 +82,7 @@ static const tool self = {
             "  -d MESH       the geometry, if the basis has none\n\n"
             "  fmtr-predict -I 0.95 model.npz new.csv\n"
             "  fmtr-predict -R young.csv -o 'aged-%s.vtk' faces.npz old.csv\n",
-    .letters = "a:d:I:Lm:R:",
+    .letters = "a:d:I:Lm:nR:",
     .formats = "csv npy " MAP_FORMATS,
     .least_operands = 1,
     .most_operands = SIZE_MAX,

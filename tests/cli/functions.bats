@@ -115,7 +115,7 @@ bands() {
         <(fmtr-gcv -O -c cv:2 'y() ~ age' plain.csv)
     fmtr-fit -o model.npz 'y() ~ age + offset(w)' raised.csv
     printf 'age,w\n1,5\n' > reference.csv
-    [ "$(printf 'age,w\n1,7\n' | fmtr-predict -R reference.csv model.npz | tail -1 | tr , '\n' | uniq | xargs)" = '2 1 7' ]
+    [ "$(printf 'age,w\n1,7\n' | fmtr-predict -R reference.csv model.npz | tail -1 | tr , '\n' | uniq | xargs)" = '2 1' ]
 }
 
 @test "rows without a response or a covariate are counted" {

@@ -249,7 +249,7 @@ long_form() {
     holds "$share > 0.9 && $share < 0.99"
     fmtr-coef -T x -I 0.95 model.npz > pointwise.csv
     fmtr-coef -T x -I 0.95 -S model.npz | paste -d, - pointwise.csv |
-        awk -F, 'NR > 1 && ($7 - $6 <= $14 - $13 || $7 - $6 > 8 * $5) { exit 1 }'
+        awk -F, 'NR > 1 && ($7 - $6 <= $16 - $15 || $7 - $6 > 8 * $5) { exit 1 }'
 }
 
 # covered SEEDS SIM_PARAMETERS FIT_OPTION...: the share of simultaneous bands that hold their slope.

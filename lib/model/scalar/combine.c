@@ -107,6 +107,23 @@ static bool note_gaps(fm_scope *scope, const fm_records *records, const fm_gap_e
     return true;
 }
 
+/* A few ordinary curves in a hundred pass the limit of novelty, but hardly any goes twice as far.
+ */
+static void note_novel(const fm_scope *scope, const fm_records *records, const double *novelty)
+{
+    size_t count = 0, first = 0;
+    for (size_t i = records->count; i--;)
+        if (novelty[i] > 2) {
+            count++;
+            first = i;
+        }
+    if (count)
+        fm_note(scope,
+                "%zu of %zu rows have curves far from any that were fitted, so do not trust their "
+                "predictions; the first is %s:%zu",
+                count, records->count, records->origin[first].file, records->origin[first].line);
+}
+
 bool fm_scalar_extend(fm_scope *scope, const fm_model *model, const fm_data *data, bool lenient,
                       fm_combinations *rows)
 {
@@ -117,10 +134,12 @@ bool fm_scalar_extend(fm_scope *scope, const fm_model *model, const fm_data *dat
     if (!(rows->task = site_term(model) ? find_sites(scope, model, records)
                                         : find_tasks(scope, model, records, lenient)) ||
         !fm_zeros(scope, model->formula->responses.count, records->count, &rows->variance) ||
-        !fm_zeros(scope, z.rows + size, records->count, &rows->x))
+        !fm_zeros(scope, z.rows + size, records->count, &rows->x) ||
+        !(rows->novelty = FM_NEW(scope, double, records->count)))
         return false;
+    fm_fill(fm_view(rows->novelty, records->count, 1), NAN);
     const fm_gap_errors gaps = {fitted->slopes, rows->task, rows->variance,
-                                FM_NEW(scope, bool, records->count)};
+                                FM_NEW(scope, bool, records->count), rows->novelty};
     const fm_matrix scores = fm_rows(rows->x, z.rows, size);
     fm_assign(fm_rows(rows->x, 0, z.rows), z);
     for (size_t f = 0; f < model->formula->functions; f++)
@@ -129,6 +148,7 @@ bool fm_scalar_extend(fm_scope *scope, const fm_model *model, const fm_data *dat
             return false;
     for (size_t i = 0; i < records->count; i++)
         fm_axpy(size, -1, fitted->centre, fm_col(scores, i));
+    note_novel(scope, records, rows->novelty);
     return note_gaps(scope, records, &gaps);
 }
 
@@ -161,9 +181,11 @@ static bool combine_task(fm_scope *scope, const combiner *c, size_t task)
     const double multiple =
         c->level > 0 ? fm_interval_multiple(c->level, c->fitted->errors.freedom[task]) : 0;
     for (size_t k = 0; k < count; k++) {
-        const fm_effect *effect = &c->out->item[entry[k]];
+        fm_effect *effect = &c->out->item[entry[k]];
         const double *x = fm_col(c->x, column[k]),
                      more = c->variance.v ? c->variance.v[entry[k]] : 0;
+        if (c->fitted->scatter.v)
+            effect->scatter = fm_cols(c->fitted->scatter, task, 1);
         if (isinf(more))
             continue;
         *effect->estimate = fm_dot(theta.rows, x, fm_col(theta, task)) +

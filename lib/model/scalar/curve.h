@@ -43,6 +43,7 @@ typedef struct {
     const size_t *task; /* of each entry of `variance`, or FM_NONE */
     fm_matrix variance; /* responses by records; infinite where a curve says too little */
     bool *filled;       /* for each record */
+    double *novelty;    /* and the largest so far among its curves, or NaN */
 } fm_gap_errors;
 
 /* The same for new data, which must lie in the fitted domain.  Adds to the errors. */
@@ -74,6 +75,11 @@ typedef struct {
  * first learnt from those records. */
 FM_MUST bool fm_score_completed(fm_scope *scope, fm_scoring *scoring, const size_t *own,
                                 const bool *used, fm_components *learnt);
+
+/* Raises the novelty of new records, from `first` on, to that of these completed curves.  The batch
+ * has a column for each output of each, times the points' `mass` unless that is NULL. */
+FM_MUST bool fm_add_novelty(fm_scope *scope, const fm_scoring *scoring, const double *mass,
+                            size_t first, fm_matrix batch);
 
 /* For points on which there are no components: averages over those that a record has. */
 FM_MUST bool fm_score_observed(fm_scope *scope, fm_scoring *scoring, size_t *own);

@@ -139,6 +139,7 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
     if (candidate->random)
         return fm_random_errors(scope, candidate, problem->study->learns ? 1 : BAND_SHARE,
                                 fitted) &&
+               fm_learn_scatter(scope, candidate, fitted) &&
                restore_units(scope, problem, &errors->covariance) &&
                restore_units(scope, problem, &fitted->band_errors.covariance) &&
                fm_problem_slopes(scope, problem, fitted->band_slopes, &fitted->band_slopes);
@@ -152,7 +153,8 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
                            &noise) ||
         !fm_multitask_covariance(scope, candidate->judge.solver, noise, &errors->covariance))
         return false;
-    if (!restore_units(scope, problem, &errors->covariance) ||
+    if (!fm_learn_scatter(scope, candidate, fitted) ||
+        !restore_units(scope, problem, &errors->covariance) ||
         !learn_band(scope, candidate, noise, fitted))
         return false;
     withhold(fitted, shown);

@@ -3,6 +3,7 @@
 #define FM_MODEL_SCALAR_FITTED_H
 
 #include "infer/tasks.h"
+#include "infer/uncertainty.h"
 #include "model/engine.h"
 #include "model/scalar/tune.h"
 
@@ -23,6 +24,7 @@ typedef struct {
 
     double *dispersion; /* of each task, at the problem's weights and units; not stored */
     fm_errors errors;   /* for means and scalar coefficients */
+    fm_matrix scatter;  /* of each task, as in infer/uncertainty.h; old models have none */
 
     /* The slopes' bands lie about an undersmoothed B, which has errors of its own. */
     fm_matrix band_slopes;
@@ -46,6 +48,15 @@ FM_MUST bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candida
 FM_MUST bool fm_random_errors(fm_scope *scope, const fm_candidate *candidate, double band_share,
                               fm_fitted *fitted);
 FM_MUST bool fm_random_facts(fm_scope *scope, const fm_candidate *candidate, fm_model *out);
+
+/* Fills the scatter, while the errors are in the problem's units, and names a dominant row. */
+FM_MUST bool fm_learn_scatter(fm_scope *scope, const fm_candidate *candidate, fm_fitted *fitted);
+
+/* Names a row that dominates the curves, or the responses, before there is a fit. */
+FM_MUST bool fm_problem_screen(fm_scope *scope, const fm_problem *problem);
+
+/* Adds each term's edf, sigma and r2 to the facts of a model that is otherwise whole. */
+FM_MUST bool fm_scalar_summarise(fm_scope *scope, const fm_candidate *candidate, fm_model *model);
 
 /* The covariance of a task's (theta, b), as a new matrix. */
 FM_MUST bool fm_fitted_covariance(fm_scope *scope, const fm_fitted *fitted, size_t task,

@@ -15,7 +15,8 @@ typedef struct {
     size_t fewest;   /* values that all but a twentieth of the training curves have */
 
     size_t leading;  /* the last so many loadings are the largest, and measure novelty */
-    double limit[2]; /* of an ordinary curve's T^2 and Q; 0 if the curves were too few */
+    double limit[3]; /* of an ordinary curve's distances; 0 if the curves were too few */
+    double size;     /* the median of the log of a curve's own variance */
 } fm_components;
 
 /* Works on one record after another, and keeps its factors while their gaps are the same. */
@@ -77,8 +78,5 @@ FM_MUST bool fm_components_learn(fm_scope *scope, const fm_sample *sample, const
 
 /* Sets `leading` and the limits, given the loadings and the centred curves that they came from. */
 FM_MUST bool fm_novelty_learn(fm_scope *scope, fm_matrix x, fm_components *components);
-
-/* For each centred curve, the root of the larger of its T^2 and Q, each over its limit. */
-FM_MUST bool fm_novelty(fm_scope *scope, const fm_components *components, fm_matrix x, double *out);
 
 #endif

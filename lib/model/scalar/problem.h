@@ -32,6 +32,7 @@ typedef struct {
     double *response_centre, *response_unit;
 
     fm_matrix covariance; /* of the scores, within tasks */
+    fm_matrix variation;  /* the same, which a learned prior leaves as it is */
     fm_matrix gram;       /* the integral of phi phi', in the user's units */
 
     /* Under a learned prior, B = directions C, and C has a ridge penalty.  The covariance above and

@@ -137,13 +137,7 @@ bool fm_random_facts(fm_scope *scope, const fm_candidate *c, fm_model *out)
 {
     const fm_random_model *model = c->random;
     const fm_problem *problem = &c->problem;
-    const fm_column *weight = &problem->study->records->weight;
     const double variance = model->dispersion * *problem->response_unit * *problem->response_unit;
-    const double mean_weight =
-        weight->name ? weight->number[*problem->row] / *model->mixed.weight : 1;
-    if (model->mixed.loss.type->quadratic &&
-        !fm_model_add_fact(scope, out, "sigma", sqrt(variance * mean_weight)))
-        return false;
     for (size_t r = 0; r < model->mixed.randoms; r++) {
         const fm_design *design = &model->term[r].design;
         const char *name = problem->study->formula->random[r].name;

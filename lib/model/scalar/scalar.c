@@ -114,18 +114,20 @@ static bool add_facts(fm_scope *scope, const fm_candidate *c, fm_model *model)
     return true;
 }
 
-/* The label that counts as 1, and a count's dispersion at the user's weights. */
+/* The labels that count as 1 and 0, and a count's dispersion at the user's weights. */
 static bool add_count_facts(fm_scope *scope, const fm_problem *problem, fm_model *model)
 {
     const fm_fitted *fitted = model->fit;
     const fm_records *records = problem->study->records;
     for (const fm_column *y = records->response; y < records->response + records->responses; y++)
-        if (y->level &&
-            !fm_model_add_word(scope, model,
-                               records->responses > 1 ? fm_format(scope, "event.%s", y->name)
-                                                      : "event",
-                               y->levels.name[1]))
-            return false;
+        for (size_t k = 0; y->level && k < 2; k++) {
+            const char *key = k ? "nonevent" : "event";
+            if (!fm_model_add_word(scope, model,
+                                   records->responses > 1 ? fm_format(scope, "%s.%s", key, y->name)
+                                                          : key,
+                                   y->levels.name[1 - k]))
+                return false;
+        }
     const size_t first = problem->row[0];
     const double scaled = records->weight.name
                               ? fm_problem_weight(problem, first) / records->weight.number[first]
@@ -158,6 +160,7 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     model->design = best->problem.design;
     return keep(scope, best, model) &&
            (data->records.held || (add_count_facts(scope, &best->problem, model) &&
+                                   fm_scalar_summarise(scope, best, model) &&
                                    (!best->random || fm_random_facts(scope, best, model))));
 }
 

@@ -263,6 +263,7 @@ static bool scale_scores(fm_scope *scope, fm_problem *problem)
     for (size_t j = 0; j < scores.rows; j++)
         for (size_t k = 0; k < scores.rows; k++)
             FM_AT(problem->covariance, k, j) /= units[k] * units[j];
+    problem->variation = problem->covariance;
     return fm_parallel(scope, scores.cols, 16384, rescale, problem);
 }
 

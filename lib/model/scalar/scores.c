@@ -90,6 +90,9 @@ static bool score_run(fm_scope *scratch, void *context, size_t begin, size_t end
                     column[j] = x[j * outputs + l] * (work->mass ? work->mass[j] : 1);
             }
         }
+        if (scoring->errors && !fm_add_novelty(scratch, scoring, work->mass, work->first + first,
+                                               fm_cols(batch, 0, count * outputs)))
+            return false;
         fm_gemm(scratch, "NN", 1, work->phi, fm_cols(batch, 0, count * outputs), 0,
                 fm_view(scores.v, work->phi.rows, count * outputs));
         for (size_t i = first; i < first + count; i++)

@@ -1,4 +1,6 @@
 /* A scalar model's members in its file. */
+#include <string.h>
+
 #include "model/scalar/fitted.h"
 
 enum { MAX_OUTPUTS = 65536 };
@@ -19,6 +21,9 @@ static void store_curve(fm_archive folder, const fm_curve *curve)
     fm_store_matrix(folder, "components", c->basis);
     fm_store_numbers(folder, "noise", c->noise, c->basis.cols);
     fm_store_count(folder, "fewest", c->fewest);
+    fm_store_count(folder, "leading", c->leading);
+    fm_store_numbers(folder, "limits", c->limit, FM_COUNT(c->limit));
+    fm_store_number(folder, "size", c->size);
 }
 
 static void store_errors(fm_archive folder, const fm_errors *errors)
@@ -47,6 +52,7 @@ void fm_scalar_store(fm_archive archive, const fm_model *model)
     fm_store_matrix(archive, "scalars", fitted->scalars);
     fm_store_matrix(archive, "slopes", fitted->slopes);
     store_errors(errors, &fitted->errors);
+    fm_store_matrix(archive, "scatter", fitted->scatter);
     fm_store_matrix(errors, "borrowing", fitted->borrowing);
     fm_store_matrix(band, "slopes", fitted->band_slopes);
     store_errors(band, &fitted->band_errors);
@@ -62,8 +68,14 @@ static bool fetch_components(fm_scope *scope, fm_archive folder, fm_curve *curve
         if (c->grid.v[j] <= c->grid.v[j - 1])
             return fm_damaged(scope, folder, "grid");
     const size_t cells = (basis->points + c->grid.cols) * curve->outputs;
+    double *limit;
+    if (!fm_fetch_numbers(scope, folder, "limits", FM_COUNT(c->limit), &limit) ||
+        !fm_fetch_number(scope, folder, "size", &c->size))
+        return false;
+    memcpy(c->limit, limit, sizeof c->limit);
     return fm_fetch_finite(scope, folder, "components", FM_ANY, cells, &c->basis) &&
            (c->basis.rows <= cells + 1 || fm_damaged(scope, folder, "components")) &&
+           fm_fetch_count(scope, folder, "leading", c->basis.rows - 1, &c->leading) &&
            fm_fetch_numbers(scope, folder, "noise", cells, &c->noise) &&
            fm_fetch_count(scope, folder, "fewest", FM_MAX_DIMENSION, &c->fewest);
 }
@@ -123,7 +135,10 @@ static bool fetch_uncertainty(fm_scope *scope, fm_archive archive, fm_fitted *fi
     const fm_matrix slopes = fitted->slopes;
     const size_t scalars = fitted->scalars.rows;
     if (!fetch_errors(scope, errors, scalars, slopes, &fitted->errors) ||
-        !fm_fetch_matrix(scope, errors, "borrowing", scalars, scalars, &fitted->borrowing))
+        !fm_fetch_matrix(scope, errors, "borrowing", scalars, scalars, &fitted->borrowing) ||
+        (fm_archive_has(archive, "scatter") &&
+         !fm_fetch_matrix(scope, archive, "scatter", FM_SCATTER_ROWS, slopes.cols,
+                          &fitted->scatter)))
         return false;
     if (fm_archive_version(archive) == 1) { /* its bands lie about the estimate */
         fitted->band_slopes = slopes;

@@ -236,6 +236,7 @@ bool fm_scalar_tests(fm_scope *scope, const fm_request *request, fm_data *data,
         bases[f] = *study.choice[f].basis;
     }
     if (!fm_problem_build(scope, &study, bases, study.loss, &problem) ||
+        !fm_problem_screen(scope, &problem) ||
         !fm_restrictions(scope, &problem.design, query, false, &restriction, &each))
         return false;
     fm_note_left_out(scope, problem.study->records, problem.row, problem.rows);
