@@ -18,11 +18,18 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
+#include "base/parallel.h"
 
 #define PRIOR_VARIANCE 9.0
 #define GAIN (PRIOR_VARIANCE / (1 + PRIOR_VARIANCE))
 
-enum { WIDENING = 3, CENTRES_A_FUNCTION = 2, MOST_WIDTHS = 8, BLOCK_NUMBERS = 1 << 21 };
+enum {
+    WIDENING = 3,
+    SPARE_CENTRES = 32,
+    MOST_WIDTHS = 8,
+    BLOCK_NUMBERS = 1 << 21,
+    COLUMNS_A_JOB = 384
+};
 
 /* The matched filters of one function. */
 typedef struct {
@@ -42,7 +49,7 @@ static bool lay_bumps(fm_scope *scope, const fm_scanned *function, filter_bank *
     for (size_t k = size; bank->widths < MOST_WIDTHS && (k > 2 || k == size); k /= WIDENING) {
         reach[bank->widths++] = k;
         bank->start[bank->widths] =
-            bank->start[bank->widths - 1] + fm_min(fm_max(CENTRES_A_FUNCTION * k, 16), points);
+            bank->start[bank->widths - 1] + fm_min(k + SPARE_CENTRES, points);
     }
     if (!fm_zeros(scope, size, bank->start[bank->widths], &bank->filters))
         return false;
@@ -106,6 +113,7 @@ static bool score_in_basis(fm_scope *scope, const fm_scanned *function, const fm
              add_in_basis(scope, basis, outputs, own.total, out->total) &&
              add_in_basis(scope, basis, outputs, own.units, out->units) &&
              (!pooled || add_in_basis(scope, basis, outputs, own.spread, out->spread));
+        fm_progress(scope, "scoring", first + basis.cols, field->points);
     }
     return ok;
 }
@@ -202,43 +210,57 @@ static void add_average(const fm_hypothesis *test, double outputs, const float *
     *log_sum = fmax(own, *log_sum) + log1p(exp(-fabs(own - *log_sum)));
 }
 
-/* Adds a function's likelihood ratios to those of each draw of the run. */
-static bool add_function(fm_scope *scope, const fm_flips *flips, const fm_field *field,
-                         const filter_bank *bank, double *log_sum)
+/* One function in a run of draws. */
+typedef struct {
+    const filter_bank *bank;
+    const fm_field *field;
+    const float *plain; /* the ratios at its points */
+    fm_matrix sums;     /* its standardised scores */
+    double *log_sum;
+} averaging;
+
+static bool average_draws(fm_scope *scope, void *context, size_t begin, size_t end)
 {
-    FM_SCRATCH(scratch, scope);
-    const size_t points = field->points, filters = bank->filters.cols;
-    const size_t size = bank->filters.rows, entries = bank->scores.total.rows / size;
-    const double outputs = (double)field->outputs;
-    const fm_hypothesis *test = &bank->hypothesis;
-    fm_point_test *point = FM_NEW(scratch, fm_point_test, points);
-    float *plain = FM_NEW2(scratch, float, points, flips->count);
-    float *ratio = FM_NEW(scratch, float, filters);
-    fm_matrix sums, filtered;
-    if (!point || !plain || !ratio ||
-        !fm_flip_field(scratch, flips, &bank->hypothesis, field, point, plain, points) ||
-        !fm_flipped_sums(scratch, flips, bank->scores.units, bank->scores.total.v, bank->factor,
-                         &sums) ||
-        !fm_zeros(scratch, filters, entries * fm_min(flips->count, 128), &filtered))
+    const averaging *a = context;
+    const filter_bank *bank = a->bank;
+    const size_t size = bank->filters.rows, entries = a->sums.rows / size;
+    const size_t points = a->field->points;
+    const double outputs = (double)a->field->outputs;
+    float *ratio = FM_NEW(scope, float, bank->filters.cols);
+    fm_matrix filtered;
+    if (!ratio || !fm_product(scope, "TN", bank->filters,
+                              fm_recut(fm_cols(a->sums, begin, end - begin), size), &filtered))
         return false;
-    for (size_t d = 0, held = filtered.cols / entries; d < flips->count; d++) {
-        if (d % held == 0) {
-            const fm_matrix next = fm_recut(fm_cols(sums, d, fm_min(held, flips->count - d)), size);
-            fm_gemm(scope, "TN", 1, bank->filters, next, 0, fm_cols(filtered, 0, next.cols));
-        }
-        const fm_matrix own = fm_cols(filtered, d % held * entries, entries);
-        for (size_t c = 0; c < filters; c++) {
+    for (size_t d = begin; d < end; d++) {
+        const fm_matrix own = fm_cols(filtered, (d - begin) * entries, entries);
+        for (size_t c = 0; c < own.rows; c++) {
             double squares = 0;
             for (size_t k = 0; k < entries; k++)
                 squares += FM_AT(own, c, k) * FM_AT(own, c, k);
             ratio[c] = (float)squares;
         }
-        add_average(test, outputs, plain + d * points, points, 0.5, &log_sum[d]);
+        add_average(&bank->hypothesis, outputs, a->plain + d * points, points, 0.5, &a->log_sum[d]);
         for (size_t w = 0; w < bank->widths; w++)
-            add_average(test, outputs, ratio + bank->start[w], bank->start[w + 1] - bank->start[w],
-                        0.5 / (double)bank->widths, &log_sum[d]);
+            add_average(&bank->hypothesis, outputs, ratio + bank->start[w],
+                        bank->start[w + 1] - bank->start[w], 0.5 / (double)bank->widths,
+                        &a->log_sum[d]);
     }
     return true;
+}
+
+/* Adds a function's likelihood ratios to those of each draw of the run. */
+static bool add_function(fm_scope *scope, const fm_flips *flips, averaging job)
+{
+    FM_SCRATCH(scratch, scope);
+    const filter_bank *bank = job.bank;
+    const size_t points = job.field->points, entries = bank->scores.total.rows / bank->filters.rows;
+    fm_point_test *point = FM_NEW(scratch, fm_point_test, points);
+    float *plain = FM_NEW2(scratch, float, points, flips->count);
+    return point && (job.plain = plain) &&
+           fm_flip_field(scratch, flips, &bank->hypothesis, job.field, point, plain, points) &&
+           fm_flipped_sums(scratch, flips, bank->scores.units, bank->scores.total.v, bank->factor,
+                           &job.sums) &&
+           fm_parallel(scope, flips->count, COLUMNS_A_JOB / entries, average_draws, &job);
 }
 
 bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions, size_t count,
@@ -269,7 +291,9 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
         if (!fm_flips_from(run, draws, hypothesis->design->units.count, first, each, &flips))
             return false;
         for (size_t f = 0; f < count; f++)
-            if (!add_function(run, &flips, &functions[f].field, &banks[f], statistic + first))
+            if (!add_function(
+                    run, &flips,
+                    (averaging){&banks[f], &functions[f].field, .log_sum = statistic + first}))
                 return false;
     }
     for (size_t d = 0; varying > 0 && d < draws->count; d++)

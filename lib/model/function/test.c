@@ -1,15 +1,16 @@
 /* The table of tests of a function response. */
 #include <math.h>
-#include <string.h>
 
 #include "base/blas.h"
 #include "base/factor.h"
+#include "base/parallel.h"
 #include "infer/scan.h"
 #include "model/function/tested.h"
 
-enum { MOST_POINTS = 1024, BLOCK_NUMBERS = 1 << 20 };
+enum { MOST_POINTS = 1024 };
 
-/* What all the tests of one function use.  Sums of squares are weighted. */
+/* What all the tests of one function use.  Sums of squares are weighted, and about the mean
+ * unless the model has no constant. */
 typedef struct {
     fm_matrix basis;   /* the frame, at an even sample of the points that have data */
     fm_matrix values;  /* the data there, unless they are sparse */
@@ -27,51 +28,72 @@ static bool read_held(fm_scope *scope, const fm_field *field, size_t first, fm_m
     return true;
 }
 
-/* One pass over the values, which keeps the sampled ones, and sums the squares if there are no
- * gaps.  They are taken about the mean, unless the model has no constant. */
+/* The one pass over the values. */
+typedef struct {
+    const fm_tested *tested;
+    const size_t *point; /* those to keep */
+    const prepared *ready;
+    fm_matrix
+        coordinates; /* of each cell in q, and last its sum of squares; none if there are gaps */
+} pass;
+
+static bool read_block(fm_scope *scope, void *context, size_t begin, size_t end)
+{
+    const pass *p = context;
+    const fm_field *field = &p->tested->values;
+    const fm_matrix q = p->ready->q;
+    const double *weight = p->tested->stage->curves->weight;
+    const size_t outputs = field->outputs, cells = (end - begin) * outputs;
+    double *mean = FM_NEW(scope, double, cells);
+    fm_matrix y;
+    if (!mean || !fm_zeros(scope, cells, q.cols, &y) || !field->read(scope, field, begin, y))
+        return false;
+    for (size_t k = 0; k < p->ready->basis.cols; k++)
+        if (p->point[k] >= begin && p->point[k] < end)
+            fm_assign(fm_rows(p->ready->values, k * outputs, outputs),
+                      fm_rows(y, (p->point[k] - begin) * outputs, outputs));
+    if (!p->coordinates.v)
+        return true;
+
+    const fm_matrix own = fm_rows(p->coordinates, begin * outputs, cells);
+    double *squares = fm_col(own, q.rows);
+    for (size_t i = 0; p->tested->centred && i < y.cols; i++)
+        fm_axpy(cells, weight[i], fm_col(y, i), mean);
+    for (size_t i = 0; i < y.cols; i++) {
+        const double root = sqrt(weight[i]);
+        double *value = fm_col(y, i);
+        for (size_t j = 0; j < cells; j++) {
+            value[j] = isnan(value[j]) ? 0 : root * (value[j] - mean[j]);
+            squares[j] += value[j] * value[j];
+        }
+    }
+    fm_gemm(scope, "NT", 1, y, q, 0, fm_cols(own, 0, q.rows));
+    return true;
+}
+
+/* Keeps the values at the sampled points, and sums the squares of all if there are no gaps. */
 static bool read_all(fm_scope *scope, const fm_tested *tested, const size_t *point, prepared *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_field *field = &tested->values;
-    const fm_curves *curves = tested->stage->curves;
-    const size_t outputs = field->outputs, rows = curves->count,
-                 columns = tested->response->mixed.x.rows;
-    const size_t block = fm_max(BLOCK_NUMBERS / (outputs * rows) / 64, 1) * 64;
-    fm_matrix tall, room;
-    if (!fm_zeros(scope, out->basis.cols * outputs, rows, &out->values) ||
-        !fm_zeros(scope, columns, columns, &out->moments) ||
-        !fm_clone(scope, tested->response->mixed.x, &out->q) ||
-        !fm_zeros(scratch, fm_min(block, field->points) * outputs, rows, &room))
+    const fm_matrix x = tested->response->mixed.x;
+    const size_t cells = field->points * field->outputs;
+    const bool complete = fm_curves_complete(tested->stage->curves);
+    pass p = {tested, point, out, {0}};
+    fm_matrix tall;
+    if (!fm_zeros(scope, out->basis.cols * field->outputs, x.cols, &out->values) ||
+        !fm_zeros(scope, x.rows, x.rows, &out->moments) || !fm_clone(scope, x, &out->q) ||
+        (complete && !fm_zeros(scratch, cells, x.rows + 1, &p.coordinates)))
         return false;
-    fm_weigh_cols(out->q, curves->weight);
+    fm_weigh_cols(out->q, tested->stage->curves->weight);
     if (!fm_transposed(scratch, out->q, &tall) || !fm_qr(scratch, tall, (fm_matrix){0}))
         return false;
     fm_transpose(out->q, tall);
-
-    for (size_t first = 0, k = 0; first < field->points; first += block) {
-        FM_SCRATCH(inner, scope);
-        const fm_matrix y = fm_rows(room, 0, fm_min(field->points - first, block) * outputs);
-        double *mean = FM_NEW(inner, double, y.rows);
-        fm_matrix coordinates;
-        if (!mean || !field->read(inner, field, first, y))
-            return false;
-        for (; k < out->basis.cols && point[k] < first + block; k++)
-            fm_assign(fm_rows(out->values, k * outputs, outputs),
-                      fm_rows(y, (point[k] - first) * outputs, outputs));
-        if (!fm_curves_complete(curves))
-            continue;
-        for (size_t i = 0; tested->centred && i < rows; i++)
-            fm_axpy(y.rows, curves->weight[i], fm_col(y, i), mean);
-        for (size_t i = 0; i < rows; i++) {
-            const double root = sqrt(curves->weight[i]);
-            double *own = fm_col(y, i);
-            for (size_t j = 0; j < y.rows; j++)
-                own[j] = isnan(own[j]) ? 0 : root * (own[j] - mean[j]);
-        }
-        if (!fm_product(inner, "NT", y, out->q, &coordinates))
-            return false;
-        out->total += fm_inner(y, y);
-        fm_syrk(scope, FM_TRANSPOSED, 1, coordinates, 1, out->moments);
+    if (!fm_parallel(scope, field->points, FM_TILE, read_block, &p))
+        return false;
+    if (complete) {
+        fm_syrk(scope, FM_TRANSPOSED, 1, fm_cols(p.coordinates, 0, x.rows), 0, out->moments);
+        out->total = fm_sum(cells, fm_col(p.coordinates, x.rows));
     }
     return true;
 }
@@ -90,7 +112,7 @@ static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
     const size_t count = fm_min(seen, MOST_POINTS);
     for (size_t k = 0; k < count; k++)
         point[k] = point[fm_spread_point(k, count, seen)];
-    fm_matrix functions, ones, unused;
+    fm_matrix functions, ones;
     if (!fm_pick_cols(scratch, curves->values, point, count, &functions) ||
         !fm_product(scope, "TN", tested->stage->regression.frame.t, functions, &out->basis) ||
         (!tested->response->sparse && !read_all(scope, tested, point, out)) ||
@@ -100,9 +122,10 @@ static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
         !fm_product(scope, "TN", tested->stage->regression.frame.t, curves->values, &out->whole))
         return false;
     fm_fill(ones, 1);
-    return fm_tested_scores(scope, tested, tested->response->mixed.x, &out->scores, &out->rss) &&
+    return fm_tested_scores(scope, tested, tested->response->mixed.x,
+                            out->whole.v ? NULL : &out->scores, &out->rss) &&
            (fm_curves_complete(curves) ||
-            fm_tested_scores(scratch, tested, ones, &unused, &out->total));
+            fm_tested_scores(scratch, tested, ones, NULL, &out->total));
 }
 
 /* What the tested columns add to the explained sum of squares, where there are no gaps. */
@@ -150,7 +173,7 @@ static bool test_one(fm_scope *scope, const fm_tested *tested, const prepared *r
             !(fm_curves_complete(curves)
                   ? explained_by(scratch, &own->hypothesis, curves->weight, &ready[f], &explained)
                   : fm_tested_scores(scratch, &tested[f], fm_null_columns(&own->hypothesis),
-                                     &own->scores, &explained)) ||
+                                     ready[f].whole.v ? NULL : &own->scores, &explained)) ||
             (tested[f].response->sparse &&
              !fm_field_of_scores(scratch, own->basis, own->scores, &own->field)))
             return false;

@@ -88,7 +88,7 @@ static bool add_residuals(fm_scope *scope, const fm_tested *tested, fm_matrix x,
             return false;
         *rss += fm_sum(end[cell] - cell, fit.rss);
     }
-    for (size_t l = 0; l < outputs; l++) {
+    for (size_t l = 0; scores.v && l < outputs; l++) {
         for (size_t i = 0; i < y.cols; i++)
             for (size_t j = 0; j < count; j++)
                 FM_AT(one, j, i) = FM_AT(y, j * outputs + l, i) / sqrt(independent.weight[i]);
@@ -115,13 +115,14 @@ bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix x, fm_
             fm_scale(fm_cols(own, i, 1), 1 / sqrt(stage->curves->weight[i]));
         *rss = stage->filled.loss;
     } else if (!fm_curves_complete(stage->curves)) {
-        bool ok = fm_zeros(scratch, own.rows, own.cols, &own);
+        own.v = NULL;
+        bool ok = !scores || fm_zeros(scratch, own.rows, own.cols, &own);
         for (size_t first = 0; ok && first < points; first += block)
             ok = add_residuals(scope, tested, x, first, fm_min(points - first, block), own, rss);
         if (!ok)
             return false;
     }
-    return fm_frame_enter(scope, &stage->regression.frame, own, scores);
+    return !scores || fm_frame_enter(scope, &stage->regression.frame, own, scores);
 }
 
 static bool read_views(fm_scope *scope, const fm_field *field, size_t first, fm_matrix to)

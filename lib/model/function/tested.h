@@ -21,7 +21,7 @@ FM_MUST bool fm_tested_open(fm_scope *scope, const fm_request *request, fm_data 
 FM_MUST bool fm_tested_stage(fm_scope *scope, fm_tested *tested);
 
 /* The rows' scores in that frame.  Where there are gaps they are those of the residuals from the
- * regression on x, whose weighted sum of squares is then *rss. */
+ * regression on x, whose weighted sum of squares is then *rss.  `scores` may be NULL. */
 FM_MUST bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix x,
                               fm_matrix *scores, double *rss);
 
