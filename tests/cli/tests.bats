@@ -162,3 +162,24 @@ END
     holds "$(fmtr-test 'fat + protein ~ nir()' data.csv | awk -F, '$5 == "fat" { print $4 }') > 0.95"
     refused 2 'function response' fmtr-test -T z 'y ~ nir() + z' data.csv
 }
+
+@test "sparse curves find nothing when the groups are seen at different points of a rough mean" {
+    for seed in $(seq 20); do
+        study 40 "$seed" 'if (uniform() > (j % 2 == arm ? 0.3 : 0.05)) y = "NA"' > data.csv
+        fmtr-test -q -n 99 'y() ~ arm' data.csv | grep arm
+    done > tests.csv
+    holds "$(awk -F, '$3 <= 0.05' tests.csv | wc -l) <= 3"
+}
+
+@test "summaries give the whole's map, and those of scores alone ask for smoothing" {
+    study 30 8 'y += 3 * arm * (j > 9)' > data.csv
+    fmtr-basis -t bspline -k 8 -p from=1,to=20 -o basis.npz
+    set -- -b basis.npz 'y() ~ arm'
+    fmtr-reduce -o values.npz "$@" data.csv
+    same_table 1e-6 <(fmtr-test -T arm "$@" values.npz) <(fmtr-test -T arm "$@" data.csv)
+    fmtr-reduce -S -o scores.npz "$@" data.csv
+    refused 2 '-p lambda' fmtr-test -T arm "$@" scores.npz
+    set -- -T arm -p lambda=0 "$@"
+    same_table 1e-6 <(fmtr-test "$@" scores.npz) <(fmtr-test "$@" data.csv)
+    holds "$(fmtr-test -b basis.npz 'y() ~ arm' scores.npz | tail -1 | cut -d, -f3) < 0.01"
+}

@@ -81,7 +81,8 @@ static bool view_smoothed(fm_scope *scope, fm_tested *tested, bool own, double l
         fm_scale(fm_cols(smoother, k, 1), 1 / (1 + lambda * frame->roughness[k]));
     return fm_product(scope, "TN", smoother, own ? stage->basis.values : stage->curves->values,
                       &views) &&
-           fm_tested_scores(scope, tested, fm_null_columns(&map->hypothesis), &scores, &unused) &&
+           fm_tested_scores(scope, tested, map->hypothesis.columns, map->hypothesis.width, &scores,
+                            &unused) &&
            fm_field_of_scores(scope, views, scores, &map->field);
 }
 

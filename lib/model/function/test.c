@@ -122,10 +122,10 @@ static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
         !fm_product(scope, "TN", tested->stage->regression.frame.t, curves->values, &out->whole))
         return false;
     fm_fill(ones, 1);
-    return fm_tested_scores(scope, tested, tested->response->mixed.x,
+    return fm_tested_scores(scope, tested, tested->response->mixed.x, 0,
                             out->whole.v ? NULL : &out->scores, &out->rss) &&
            (fm_curves_complete(curves) ||
-            fm_tested_scores(scratch, tested, ones, NULL, &out->total));
+            fm_tested_scores(scratch, tested, ones, 0, NULL, &out->total));
 }
 
 /* What the tested columns add to the explained sum of squares, where there are no gaps. */
@@ -172,8 +172,9 @@ static bool test_one(fm_scope *scope, const fm_tested *tested, const prepared *r
                                 &own->hypothesis) ||
             !(fm_curves_complete(curves)
                   ? explained_by(scratch, &own->hypothesis, curves->weight, &ready[f], &explained)
-                  : fm_tested_scores(scratch, &tested[f], fm_null_columns(&own->hypothesis),
-                                     ready[f].whole.v ? NULL : &own->scores, &explained)) ||
+                  : fm_tested_scores(scratch, &tested[f], own->hypothesis.columns,
+                                     own->hypothesis.width, ready[f].whole.v ? NULL : &own->scores,
+                                     &explained)) ||
             (tested[f].response->sparse &&
              !fm_field_of_scores(scratch, own->basis, own->scores, &own->field)))
             return false;

@@ -23,7 +23,7 @@ static bool find_variances(fm_scope *scope, fm_tested *tested)
     double unused;
     return mixed->term->groups.count == mixed->x.cols ||
            (fm_tested_stage(scope, tested) &&
-            fm_tested_scores(scratch, tested, mixed->x, &scores, &unused) &&
+            fm_tested_scores(scratch, tested, mixed->x, 0, &scores, &unused) &&
             fm_reml(scope, mixed, fm_rows(scores, 0, fm_min(scores.rows, SMOOTHEST)), &unused));
 }
 
@@ -98,11 +98,69 @@ static bool add_residuals(fm_scope *scope, const fm_tested *tested, fm_matrix x,
     return true;
 }
 
-bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix x, fm_matrix *scores,
-                      double *rss)
+/* At each point, the weighted sums over the rows seen there of each row of z, times the fitted
+ * curves x'field; the outputs are side by side, as in a field. */
+static bool sum_products(fm_scope *scope, const fm_curves *curves, fm_matrix field, fm_matrix x,
+                         fm_matrix z, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix both, longer;
+    if (!fm_zeros(scratch, x.rows + z.rows, x.cols, &both) ||
+        !fm_zeros(scratch, both.rows * curves->outputs, field.cols, &longer))
+        return false;
+    fm_assign(fm_rows(both, 0, x.rows), x);
+    fm_assign(fm_rows(both, x.rows, z.rows), z);
+    fm_assign(fm_rows(longer, 0, field.rows), field);
+    if (!fm_curves_weigh(scope, curves, longer, both, out))
+        return false;
+    *out = fm_rows(*out, field.rows, out->rows - field.rows);
+    return true;
+}
+
+/* Sparse curves are fitted in the basis, under a penalty, and the rows at a point share what that
+ * leaves of the mean.  With c the tested columns, it adds (sum c)^2 to the score's variance, but
+ * only sum c^2 to the flips'.  Where the first is larger the point's mean residual is taken out of
+ * the scores; elsewhere taking it out would rob the flips of more variance than the score. */
+static bool remove_shared_errors(fm_scope *scope, const fm_stage *stage, fm_matrix c,
+                                 fm_matrix scores)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = stage->curves;
+    const size_t outputs = curves->outputs;
+    fm_matrix pilot, fitted, ones, level, z, mean, sums;
+    if (!fm_zeros(scratch, 1, c.cols, &ones) || !fm_zeros(scratch, c.rows + 1, c.cols, &z) ||
+        !fm_zeros(scratch, outputs, curves->mass.cols, &level))
+        return false;
+    fm_fill(ones, 1);
+    fm_fill(level, 1);
+    fm_assign(fm_rows(z, 1, c.rows), c);
+    for (size_t i = 0; i < c.cols; i++)
+        FM_AT(z, 0, i) = fm_dot(c.rows, fm_col(c, i), fm_col(c, i));
+    if (!fm_regression_pilot(scratch, &stage->regression, &pilot) ||
+        !fm_regression_field(scratch, &stage->regression, pilot, &fitted) ||
+        !sum_products(scratch, curves, fitted, stage->regression.x, ones, &mean) ||
+        !sum_products(scratch, curves, level, ones, z, &sums))
+        return false;
+    for (size_t j = 0; j < mean.cols; j++)
+        for (size_t l = 0; l < outputs; l++) {
+            const double mass = FM_AT(curves->mass, l, j);
+            double together = 0;
+            for (size_t row = outputs + l; row < sums.rows; row += outputs)
+                together += FM_AT(sums, row, j) * FM_AT(sums, row, j);
+            const double apart = FM_AT(sums, l, j) * FM_AT(curves->mass_squared, l, j);
+            FM_AT(mean, l, j) = together * mass > apart * (1 + 1e-9)
+                                    ? (FM_AT(curves->sum, l, j) - FM_AT(mean, l, j)) / mass
+                                    : 0;
+        }
+    return fm_curves_subtract(scope, curves, mean, ones, scores);
+}
+
+bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix columns, size_t width,
+                      fm_matrix *scores, double *rss)
 {
     FM_SCRATCH(scratch, scope);
     fm_stage *stage = tested->stage;
+    const fm_matrix x = fm_rows(columns, 0, columns.rows - width);
     const size_t points = tested->values.points;
     const size_t block =
         fm_max(fm_min(BLOCK_POINTS, BLOCK_NUMBERS / (x.cols * tested->values.outputs)), 1);
@@ -113,6 +171,10 @@ bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix x, fm_
             return false;
         for (size_t i = 0; i < own.cols; i++)
             fm_scale(fm_cols(own, i, 1), 1 / sqrt(stage->curves->weight[i]));
+        const bool has_mean = fm_dot(x.rows, stage->template.carrier, stage->template.carrier) > 0;
+        if (width && has_mean &&
+            !remove_shared_errors(scope, stage, fm_rows(columns, x.rows, width), own))
+            return false;
         *rss = stage->filled.loss;
     } else if (!fm_curves_complete(stage->curves)) {
         own.v = NULL;
