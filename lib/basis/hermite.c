@@ -81,6 +81,30 @@ bool fm_hermite_evaluate(fm_scope *scope, const fm_hermite *h, fm_matrix z, fm_m
     return true;
 }
 
+/* By central differences, at a step that is small beside a coordinate's spread. */
+bool fm_hermite_gradient(fm_scope *scope, const fm_hermite *h, fm_matrix z, fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_matrix moved, phi;
+    if (!fm_zeros(scope, h->dims, h->size, out) || !fm_clone(scratch, z, &moved) ||
+        !fm_zeros(scratch, h->size, z.cols, &phi))
+        return false;
+    for (size_t d = 0; d < h->dims; d++) {
+        for (int side = -1; side <= 1; side += 2) {
+            const double step = side * 1e-3 * sqrt(h->variance[d]);
+            for (size_t i = 0; i < z.cols; i++)
+                FM_AT(moved, d, i) = FM_AT(z, d, i) + step;
+            if (!fm_hermite_evaluate(scratch, h, moved, phi))
+                return false;
+            for (size_t i = 0; i < z.cols; i++)
+                fm_add(fm_rows(*out, d, 1), 0.5 / step / (double)z.cols,
+                       fm_view(fm_col(phi, i), 1, h->size));
+        }
+        fm_assign(fm_rows(moved, d, 1), fm_rows(z, d, 1));
+    }
+    return true;
+}
+
 void fm_hermite_store(fm_archive folder, const fm_hermite *h)
 {
     fm_store_matrix(folder, "variances", fm_view(h->variance, 1, h->dims));

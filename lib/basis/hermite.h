@@ -21,6 +21,11 @@ FM_MUST bool fm_hermite_choose(fm_scope *scope, const double *variance, size_t d
 FM_MUST bool fm_hermite_evaluate(fm_scope *scope, const fm_hermite *hermite, fm_matrix z,
                                  fm_matrix out);
 
+/* The functions' gradients, averaged over the columns of z, as a new matrix with a column for each
+ * function. */
+FM_MUST bool fm_hermite_gradient(fm_scope *scope, const fm_hermite *hermite, fm_matrix z,
+                                 fm_matrix *out);
+
 void fm_hermite_store(fm_archive folder, const fm_hermite *hermite);
 FM_MUST bool fm_hermite_fetch(fm_scope *scope, fm_archive folder, fm_hermite *out);
 

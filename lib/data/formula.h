@@ -16,6 +16,7 @@ typedef struct {
     size_t dims; /* 0 unless the data are long */
     const char *axis[FM_MAX_DIMS];
     const fm_expression *value; /* of a model's function, such as snv(nir()); NULL for a source */
+    bool nonlinear;             /* s(nir()) */
 } fm_function;
 
 /* A column of the table that the right side uses. */

@@ -30,8 +30,10 @@ static bool function_error(fm_scope *scope, const fm_sample *sample, size_t reco
 /* Fills a record's lines from the predictions of its outputs. */
 static bool judge(fm_scope *scope, const fm_data *data, const fm_effect *effect, fm_held_out *line)
 {
-    for (size_t r = 0; r < data->formula->responses.count; r++)
+    for (size_t r = 0; r < data->formula->responses.count; r++) { /* scale(y) is the fold's own */
+        line[r].observed = fm_number_of(&data->records.response[r], line->record);
         line[r].predicted = *effect[r].estimate;
+    }
     for (size_t f = 0; !data->formula->responses.count && f < data->formula->functions; f++) {
         if (!function_error(scope, &data->function[f], line->record, effect, &line[f].predicted))
             return false;

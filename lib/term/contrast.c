@@ -222,6 +222,8 @@ bool fm_coefficients_select(fm_scope *scope, const fm_design *design, const char
     *out = (fm_contrasts){0};
     for (const fm_design_term *term = design->term; term < design->term + design->terms; term++) {
         const bool whole = only && strcmp(only, term->name) == 0;
+        if (term->is_smooth && design->formula->responses.count && (whole || !only))
+            continue; /* it is given as a curve, beside the slopes */
         const fm_design_term *within = whole && term->interacts ? term : NULL;
         for (size_t j = term->first; j < term->first + term->columns; j++) {
             if (only && !whole && strcmp(only, design->name[j]) != 0)

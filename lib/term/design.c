@@ -377,21 +377,24 @@ bool fm_design_smooth(fm_scope *scope, const fm_design *design, size_t t, fm_mat
     const void *learnt = design->layout->learnt[e->index];
     double from, to;
     e->kind->range(learnt, &from, &to);
-    if (!fm_zeros(scope, 1, STEPS + 1, positions) ||
-        !fm_zeros(scope, design->columns, STEPS + 1, out))
+    if (!positions->cols) {
+        if (!fm_zeros(scope, 1, STEPS + 1, positions))
+            return false;
+        for (size_t i = 0; i <= STEPS; i++)
+            positions->v[i] = (from * (double)(STEPS - i) + to * (double)i) / STEPS;
+    }
+    if (!fm_zeros(scope, design->columns, positions->cols, out))
         return false;
-    for (size_t i = 0; i <= STEPS; i++)
-        positions->v[i] = (from * (double)(STEPS - i) + to * (double)i) / STEPS;
     fm_column grid = {.number = positions->v};
     fm_value value;
     if (!e->kind->apply(
             scratch,
-            &(fm_call){e->kind, e->label, {{.width = 1, .column = &grid}}, .rows = STEPS + 1},
+            &(fm_call){e->kind, e->label, {{.width = 1, .column = &grid}}, .rows = positions->cols},
             learnt, &value))
         return false;
     for (size_t j = 0; j < fm_min(value.width, term->columns); j++)
         fm_gemm(scope, "TN", 1, fm_rows(design->to_user, term->first + j, 1),
-                fm_view(value.column[j].number, 1, STEPS + 1), 1, *out);
+                fm_view(value.column[j].number, 1, positions->cols), 1, *out);
     return true;
 }
 

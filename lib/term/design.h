@@ -49,8 +49,8 @@ FM_MUST bool fm_design_learn(fm_scope *scope, const fm_formula *formula, const f
 FM_MUST bool fm_design_apply(fm_scope *scope, const fm_design *design, const fm_records *records,
                              const size_t *rows, size_t count, bool lenient, fm_matrix *out);
 
-/* The smooth that is term t, over its range: a row of positions, and for each a column that makes
- * its value there from the fitted columns' coefficients. */
+/* The smooth that is term t, at a row of positions, which if there are none become a grid over its
+ * range: for each, a column that makes its value from the fitted columns' coefficients. */
 FM_MUST bool fm_design_smooth(fm_scope *scope, const fm_design *design, size_t t,
                               fm_matrix *positions, fm_matrix *out);
 

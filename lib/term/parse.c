@@ -20,6 +20,8 @@ typedef struct {
 static bool add_variable(parser *p, const fm_expression *e, fm_term_set *set)
 {
     fm_formula *f = p->part;
+    if (f != p->whole && e->kind && e->kind->penalty)
+        return fm_misuse(p->scope, "formula: %s cannot be in a random term", e->label);
     size_t v = 0;
     while (v < f->variables &&
            (f->variable[v]->origin != e->origin || strcmp(f->variable[v]->label, e->label) != 0))
@@ -43,6 +45,11 @@ static bool raise_terms(parser *p, fm_term_set *set, const fm_syntax *power)
         if (!fm_terms_multiply(&p->expansion, set, &base, true))
             return false;
     return true;
+}
+
+static bool is_function(const fm_expression *e)
+{
+    return e->type == FM_OF_CURVES || e->type == FM_OF_KERNEL;
 }
 
 static bool is_offset(const fm_syntax *node)
@@ -81,7 +88,7 @@ static bool expand(parser *p, fm_syntax *node, fm_term_set *set)
         return expand(p, node->operand, &(fm_term_set){0});
     if (node->form != FM_OPERATOR) {
         const fm_expression *e = fm_bind(&p->binder, node, FM_OF_EITHER);
-        return e && (e->type == FM_OF_CURVES ? only_added(p) : add_variable(p, e, set));
+        return e && (is_function(e) ? only_added(p) : add_variable(p, e, set));
     }
     const char symbol = *node->text;
     if (!strchr("+*:/", symbol))
@@ -122,6 +129,7 @@ static bool add_function(parser *p, const fm_expression *e)
     if (f->functions == FM_MAX_VARIABLES)
         return fm_misuse(p->scope, "formula: too many functions");
     function.value = e;
+    function.nonlinear = e->type == FM_OF_KERNEL;
     for (fm_function *other = f->function; other < f->function + f->functions; other++)
         if (fm_source_of(f, other->value) == fm_source_of(f, e)) {
             other->name = other->value->kind ? other->value->label : other->name;
@@ -192,8 +200,7 @@ static bool read_terms(parser *p, fm_syntax *sum, fm_formula *part, bool *varies
             ok = add_offset(p, node);
         else if (!minus && node->form != FM_OPERATOR)
             ok = (e = fm_bind(&p->binder, node, FM_OF_EITHER)) &&
-                 (e->type == FM_OF_CURVES ? add_curve_term(p, e, varies)
-                                          : add_variable(p, e, &next));
+                 (is_function(e) ? add_curve_term(p, e, varies) : add_variable(p, e, &next));
         else if (minus || varies || !is_random(node))
             ok = expand(p, node, &next);
         if (!ok || (!minus && !fm_terms_add(&p->expansion, &set, &next)))
@@ -265,7 +272,7 @@ static bool read_responses(parser *p, fm_syntax *sum)
         const fm_expression *e = f->response[k] = fm_bind(&p->binder, &first[k], FM_OF_EITHER);
         if (!e)
             return false;
-        if (e->type == FM_OF_COLUMNS)
+        if (e->type == FM_OF_COLUMNS || e->type == FM_OF_KERNEL)
             return fm_misuse(p->scope, "formula: %s cannot be a response", e->label);
         if (fm_labels_find(&f->responses, e->label) != FM_NONE)
             return fm_misuse(p->scope, "formula: the response %s is there twice", e->label);

@@ -9,6 +9,7 @@
     LIST(align)                                                                                    \
     LIST(arithmetic)                                                                               \
     LIST(factor)                                                                                   \
+    LIST(nonlinear)                                                                                \
     LIST(poly)                                                                                     \
     LIST(scale)                                                                                    \
     LIST(size)                                                                                     \

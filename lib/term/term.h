@@ -14,6 +14,7 @@ typedef enum {
     FM_OF_COLUMNS,  /* several, which no other call can take */
     FM_OF_LABELS,   /* a label for each row */
     FM_OF_CURVES,   /* a function for each row */
+    FM_OF_KERNEL,   /* the same, on which a scalar response depends nonlinearly */
     FM_OF_CONSTANT, /* one number, TRUE or FALSE, written in the formula */
     FM_OF_TEXT,     /* one label, written in the formula */
     FM_OF_EITHER    /* a bare column: numbers or labels, whichever it holds */

@@ -93,8 +93,9 @@ static bool fit_spectrum(fm_scope *scratch, void *context, size_t j, size_t end)
         const bool varies = !s->base || p == &s->slope[s->varied];
         for (size_t k = 0; k < size_of(p); k++)
             root.v[p->first + k] =
-                varies ? sqrt(fm_spectrum(p->modes->frequency[k], knee, rise, 2 + rise / 2))
-                       : s->base[p->first + k];
+                !varies       ? s->base[p->first + k]
+                : p->spectrum ? sqrt(p->spectrum[k])
+                              : sqrt(fm_spectrum(p->modes->frequency[k], knee, rise, 2 + rise / 2));
         const double signal = signal_of(s->ridge, p, root.v);
         const double wanted = s->base ? signal_of(s->ridge, p, s->base) : 1;
         fm_scale(fm_rows(root, p->first, size_of(p)), signal > 0 ? sqrt(wanted / signal) : 1);
@@ -121,11 +122,14 @@ static bool fit_local_scale(fm_scope *scratch, void *context, size_t j, size_t e
     if (!fm_zeros(scratch, nodes, s->slopes, &scale) || !fm_zeros(home, s->size, s->size, &factor))
         return false;
     fm_fill(scale, 1);
+    for (size_t k = 0; k < s->size; k++)
+        FM_AT(factor, k, k) = root[k];
     for (int step = 0; step < STEPS; step++) {
         if (!fm_ridge_moments(scratch, s->ridge, fit, &found, &expected))
             return false;
         for (const fm_slope *p = s->slope; p < s->slope + s->slopes; p++)
-            if (!fm_scale_step(scratch, p->modes, root + p->first, block_of(found, p),
+            if (!p->spectrum &&
+                !fm_scale_step(scratch, p->modes, root + p->first, block_of(found, p),
                                block_of(expected, p), fm_col(scale, (size_t)(p - s->slope)),
                                block_of(factor, p)))
                 return false;
@@ -144,7 +148,7 @@ static double roughness(const search *s, const fm_ridge_fit *fit)
 {
     double sum = 0;
     for (const fm_slope *p = s->slope; p < s->slope + s->slopes; p++)
-        for (size_t k = 0; k < size_of(p); k++) {
+        for (size_t k = 0; !p->spectrum && k < size_of(p); k++) {
             const fm_matrix row = fm_rows(fit->factor, p->first + k, 1);
             sum += p->modes->frequency[k] * p->modes->frequency[k] * fm_inner(row, row);
         }
@@ -261,10 +265,11 @@ bool fm_prior_learn(fm_scope *scope, const fm_ridge *ridge, const fm_slope *slop
                     fm_prior *out)
 {
     size_t spectra = 1 + FM_COUNT(RISE), start[LOCAL_FITS] = {0};
-    for (size_t p = 0; p < slopes; p++)
-        while (knee_of(spectra) < 2 * (double)size_of(&slope[p]))
+    size_t shaped = 0;
+    for (size_t p = 0; p < slopes; shaped += !slope[p++].spectrum)
+        while (!slope[p].spectrum && knee_of(spectra) < 2 * (double)size_of(&slope[p]))
             spectra += FM_COUNT(RISE);
-    const size_t passes = slopes > 1 ? 1 + slopes : 1, most = passes * spectra + LOCAL_FITS;
+    const size_t passes = shaped > 1 ? 1 + slopes : 1, most = passes * spectra + LOCAL_FITS;
     search s = {
         ridge, slope,         slopes, ridge->block->r.cols, spectra, FM_NEW(scope, fm_scope, most),
         out,   .start = start};
@@ -274,6 +279,10 @@ bool fm_prior_learn(fm_scope *scope, const fm_ridge *ridge, const fm_slope *slop
     for (size_t j = 0; j < most; j++)
         if (!fm_defer(scope, release_home, &s.home[j]))
             return false;
+    if (!shaped) {
+        out->weight[out->count++] = 1;
+        return fm_parallel(scope, 1, 1, fit_spectrum, &s);
+    }
 
     /* All slopes take each spectrum together, and then each in turn beside the others' best.  A
      * rough spectrum may be improbable only for want of a local scale, so all compete for those. */

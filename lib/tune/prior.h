@@ -9,7 +9,8 @@
 /* One slope's coefficients, which are those of its modes. */
 typedef struct {
     const fm_modes *modes;
-    size_t first; /* among the ridge's scores */
+    size_t first;           /* among the ridge's scores */
+    const double *spectrum; /* a smooth's, of which only the size is learnt; else NULL */
 } fm_slope;
 
 /* Fits under several priors, and their weights in the average.  Most weights are 0. */

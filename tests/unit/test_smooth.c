@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/blas.h"
+#include "basis/hermite.h"
 #include "data/data.h"
 #include "term/design.h"
 
@@ -72,7 +73,7 @@ TEST(a_smooths_coefficients_are_its_values_at_the_knots)
     const fm_records records = read_rows(scope, &formula);
     for (int as_written = 0; as_written < 2; as_written++) {
         fm_design design;
-        fm_matrix at, curve;
+        fm_matrix at = {0}, curve;
         must(fm_design_learn(scope, &formula, &records, NULL, ROWS, as_written, &design) &&
              fm_design_smooth(scope, &design, 1, &at, &curve));
         const fm_matrix intercept = zeros(scope, 5, 1), coefficient = zeros(scope, 5, 1);
@@ -103,6 +104,36 @@ TEST(a_product_with_a_smooth_has_the_smooths_penalty_at_each_level)
                        fm_view((double[]){0, 0, 0, 0, 1, 1, roughest, roughest}, 8, 1), 0);
 }
 
-RUN_TESTS(CASE(the_penalty_is_the_integral_of_the_squared_second_derivative),
+/* Mercer's theorem, and the derivative of the kernel. */
+TEST(hermite_functions_rebuild_the_gaussian_kernel)
+{
+    enum { SIZE = 600, POINTS = 6 };
+    const double variance[] = {0.5, 0.1, 0.02, 1e-30};
+    fm_random random = fm_random_start(2, 0);
+    fm_hermite hermite;
+    must(fm_hermite_choose(scope, variance, 4, SIZE, &hermite));
+    assert_int_equal(hermite.dims, 3);
+    const fm_matrix z = normals(scope, &random, 3, POINTS), phi = zeros(scope, SIZE, POINTS);
+    const fm_matrix kernel = zeros(scope, POINTS, POINTS), slope = zeros(scope, 3, POINTS);
+    for (size_t d = 0; d < 3; d++)
+        fm_scale(fm_rows(z, d, 1), sqrt(variance[d]));
+    for (size_t i = 0; i < POINTS; i++)
+        for (size_t j = 0; j < POINTS; j++) {
+            double step[3];
+            for (size_t d = 0; d < 3; d++)
+                step[d] = FM_AT(z, d, j) - FM_AT(z, d, i);
+            FM_AT(kernel, i, j) = exp(-fm_dot(3, step, step) / 2);
+            fm_axpy(3, FM_AT(kernel, i, j) / POINTS, step, fm_col(slope, j));
+        }
+    fm_matrix found, gradient;
+    must(fm_hermite_evaluate(scope, &hermite, z, phi) && fm_product(scope, "TN", phi, phi, &found));
+    assert_matrix_near(found, kernel, 1e-6);
+    must(fm_hermite_gradient(scope, &hermite, z, &gradient) &&
+         fm_product(scope, "NN", gradient, phi, &found));
+    assert_matrix_near(found, slope, 1e-4);
+}
+
+RUN_TESTS(CASE(hermite_functions_rebuild_the_gaussian_kernel),
+          CASE(the_penalty_is_the_integral_of_the_squared_second_derivative),
           CASE(a_smooths_coefficients_are_its_values_at_the_knots),
           CASE(a_product_with_a_smooth_has_the_smooths_penalty_at_each_level))

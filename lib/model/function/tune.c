@@ -53,10 +53,16 @@ static bool name_lambdas(fm_scope *scope, const fm_cohort *cohort, const char *f
     return true;
 }
 
+/* A smooth's rougher columns weigh its lambda more. */
+static double column_weight(const engine *t, size_t p)
+{
+    return t->cohort->design.penalty ? fmax(t->cohort->design.penalty[p], 1) : 1;
+}
+
 static void spread(const engine *t)
 {
     for (size_t p = 0; p < t->cohort->design.columns; p++)
-        t->lambda[p] = t->lambdas.item[t->lambda_of[p]].value;
+        t->lambda[p] = column_weight(t, p) * t->lambdas.item[t->lambda_of[p]].value;
 }
 
 static bool score_lambdas(fm_scope *scratch, void *context, fm_score *out)
@@ -93,7 +99,7 @@ static bool search_lambdas(fm_scope *scope, engine *t, fm_search_trace *out)
         for (size_t p = 0; p < inverse.cols; p++)
             if (t->lambda_of[p] == a) {
                 moment += FM_AT(regression->moment, p, p);
-                variance += FM_AT(inverse, p, p);
+                variance += FM_AT(inverse, p, p) * column_weight(t, p);
                 columns++;
             }
         fm_hyper *lambda = &t->lambdas.item[a];
@@ -221,6 +227,6 @@ bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *res
     fm_adopt(scope, stage_scope);
     out->stage = t.stage;
     for (size_t p = 0; p < columns; p++)
-        t.lambda[p] = out->trace.row[t.lambda_of[p]];
+        t.lambda[p] = column_weight(&t, p) * out->trace.row[t.lambda_of[p]];
     return true;
 }

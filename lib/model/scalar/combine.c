@@ -6,6 +6,8 @@
 #include "data/groups.h"
 #include "infer/band.h"
 #include "model/scalar/fitted.h"
+#include "model/scalar/nonlinear.h"
+#include "model/scalar/smooth.h"
 
 /* The task of each response of each record. */
 static size_t *find_tasks(fm_scope *scope, const fm_model *model, const fm_records *records,
@@ -144,7 +146,8 @@ bool fm_scalar_extend(fm_scope *scope, const fm_model *model, const fm_data *dat
     fm_assign(fm_rows(rows->x, 0, z.rows), z);
     for (size_t f = 0; f < model->formula->functions; f++)
         if (!gaps.filled ||
-            !fm_curve_apply(scope, &fitted->curve[f], &data->function[f], records, scores, &gaps))
+            !(fitted->curve[f].nonlinear ? fm_nonlinear_apply : fm_curve_apply)(
+                scope, &fitted->curve[f], &data->function[f], records, scores, &gaps))
             return false;
     for (size_t i = 0; i < records->count; i++)
         fm_axpy(size, -1, fitted->centre, fm_col(scores, i));
@@ -230,7 +233,8 @@ bool fm_scalar_combine(fm_scope *scope, const fm_model *model, const fm_combinat
     size_t *task = FM_NEW2(scratch, size_t, names->count, of->x.cols);
     if (!out->item || !task ||
         !fm_zeros(scope, query->level > 0 ? 4 : 1, names->count * of->x.cols, &values) ||
-        (of->x.rows == model->design.columns && !at_zero_curves(scratch, c.fitted, &c.x)))
+        (of->x.rows == model->design.columns && !at_zero_curves(scratch, c.fitted, &c.x)) ||
+        !fm_smooth_arrange(scratch, &model->design, &c.x))
         return false;
     fm_fill(values, NAN);
     for (size_t e = 0; e < values.cols; e++) {

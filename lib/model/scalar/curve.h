@@ -6,6 +6,7 @@
 #include "model/scalar/gaps.h"
 
 typedef struct {
+    const char *name;
     fm_basis basis;
     size_t outputs;
     size_t first;        /* its first row in B; the outputs follow one another */
@@ -18,6 +19,10 @@ typedef struct {
 
     /* Shares of the domain that the fitted data covered: all together, and the poorest record. */
     double cover, least_cover;
+
+    /* The rows of B may be those of a smooth instead; see smooth.h. */
+    bool of_smooth;
+    const struct fm_nonlinear *nonlinear; /* if that is s(curve) */
 } fm_curve;
 
 static inline size_t fm_curve_size(const fm_curve *curve)

@@ -31,27 +31,35 @@ static bool share_among_curves(fm_scope *scope, const fm_problem *problem, const
     return true;
 }
 
-/* A term of scalars has a degree of freedom for each column in each task.  With random terms the
- * fit's total holds those of the random effects too, so the curves' are not known. */
+/* A term of scalars has a degree of freedom for each column in each task, but that a smooth's rough
+ * ones count among the curves.  With random terms the fit's total holds those of the random effects
+ * too, so the curves' are not known. */
 static bool add_edf(fm_scope *scope, const fm_candidate *c, fm_model *model)
 {
     FM_SCRATCH(scratch, scope);
     const fm_design *design = &c->problem.design;
     const fm_formula *formula = design->formula;
-    const size_t curves = formula->functions;
-    double *share = FM_NEW(scratch, double, curves), tasks = 0, left = c->fit.edf;
+    const size_t curves = c->problem.curves;
+    double *share = FM_NEW(scratch, double, curves), tasks = 0;
     for (size_t m = 0; m < c->problem.multitask.tasks; m++)
         tasks += c->fit.task_rows[m] > 0;
-    for (const fm_design_term *t = design->term; t < design->term + design->terms; t++) {
-        left -= tasks * (double)t->columns;
-        if (!fm_model_add_part(scope, model, "edf", t->name, tasks * (double)t->columns))
-            return false;
-    }
+    const double left = c->fit.edf - tasks * (double)c->problem.multitask.scalars.rows;
     if (!share ||
         (curves > 1 && !share_among_curves(scope, &c->problem, model->fit, curves, share)))
         return false;
+    const fm_curve *rough = c->problem.curve + formula->functions;
+    for (const fm_design_term *t = design->term; t < design->term + design->terms; t++) {
+        double edf = tasks * (double)t->columns;
+        if (t->penalised) {
+            edf += left * share[rough - c->problem.curve] / fm_sum(curves, share) -
+                   tasks * (double)fm_curve_size(rough);
+            rough++;
+        }
+        if (!(t->penalised && c->random) && !fm_model_add_part(scope, model, "edf", t->name, edf))
+            return false;
+    }
     bool ok = true;
-    for (size_t f = 0; ok && !c->random && f < curves; f++)
+    for (size_t f = 0; ok && !c->random && f < formula->functions; f++)
         ok = fm_model_add_part(scope, model, "edf", formula->function[f].name,
                                curves > 1 ? left * share[f] / fm_sum(curves, share) : left);
     return ok;

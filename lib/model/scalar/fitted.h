@@ -12,12 +12,14 @@ typedef struct {
     double *freedom; /* of each task's t intervals; infinite for normal ones */
 } fm_errors;
 
-/* u = offset + z' theta_m + (scores - centre)' b_m, with z the design's fitted columns. */
+/* u = offset + z' theta_m + (scores - centre)' b_m, with z the design's fitted columns, but that
+ * a smooth's rough ones are among the scores. */
 typedef struct {
     fm_labels tasks;
     const char **loss_name; /* for each response, as -l has it */
     fm_loss *loss;
     fm_curve *curve;
+    size_t curves;
     double *centre;
     fm_matrix scalars, slopes; /* theta and B; NaN for a task that nothing is known of */
     size_t rank;               /* the bound, or 0 */

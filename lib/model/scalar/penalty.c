@@ -74,7 +74,7 @@ static bool left_side(fm_scope *scope, const fm_problem *problem, const fm_penal
         return false;
     if (offer->kind == FM_OWN_MATRIX && !add_own(scope, *out, problem, offer))
         return false;
-    for (size_t f = 0; offer->kind != FM_OWN_MATRIX && f < problem->study->formula->functions; f++)
+    for (size_t f = 0; offer->kind != FM_OWN_MATRIX && f < problem->curves; f++)
         (offer->kind == FM_L2 ? add_l2 : add_roughness)(*out, problem, f);
     return !problem->directions.v ||
            fm_congruence(scope, fm_cols(problem->directions, 0, problem->covariance.rows), *out,
@@ -107,7 +107,7 @@ bool fm_problem_penalise(fm_scope *scope, fm_problem *problem)
 {
     const fm_study *study = problem->study;
     const fm_request *request = study->request;
-    const size_t curves = study->learns ? 1 : study->formula->functions;
+    const size_t curves = study->learns ? 1 : problem->curves;
     const size_t most = 2 * curves + 1 + request->penalties;
     fm_penalty_term *term = FM_NEW(scope, fm_penalty_term, most);
     fm_weighting *weight = problem->weighting = FM_NEW(scope, fm_weighting, most);
@@ -121,7 +121,7 @@ bool fm_problem_penalise(fm_scope *scope, fm_problem *problem)
     }
     for (; count < curves; count++) {
         if (!new_square(scope, problem, &term[count].left) ||
-            !fm_hyper_named(scope, &request->params, "eta1", study->sample[count].name, curves > 1,
+            !fm_hyper_named(scope, &request->params, "eta1", problem->curve[count].name, curves > 1,
                             &weight[count].by))
             return false;
         add_roughness(term[count].left, problem, count);

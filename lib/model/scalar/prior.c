@@ -58,14 +58,15 @@ static bool find_modes(fm_scope *scope, learner *l)
     const size_t size = problem->multitask.scores.rows;
     if (!fm_zeros(scope, size, size, &l->modes) || !(l->slope = FM_NEW(scope, fm_slope, size)))
         return false;
-    for (size_t f = 0; f < problem->study->formula->functions; f++) {
+    for (size_t f = 0; f < problem->curves; f++) {
         const fm_curve *curve = &problem->curve[f];
         fm_modes *modes = FM_NEW(scope, fm_modes, 1);
         if (!modes || !fm_basis_modes(scope, &curve->basis, modes))
             return false;
         fm_curve_add_blocks(l->modes, curve, 1, modes->coefficients);
         for (size_t output = 0; output < curve->outputs; output++)
-            l->slope[l->slopes++] = (fm_slope){modes, curve->first + output * curve->basis.size};
+            l->slope[l->slopes++] = (fm_slope){modes, curve->first + output * curve->basis.size,
+                                               curve->of_smooth ? curve->basis.tau : NULL};
     }
     return true;
 }

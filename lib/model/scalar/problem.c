@@ -4,18 +4,20 @@
 #include <math.h>
 
 #include "base/spill.h"
+#include "model/scalar/smooth.h"
 
 static bool score_curves(fm_scope *scope, fm_problem *problem, const fm_basis *bases,
                          const bool *used)
 {
     const fm_study *study = problem->study;
-    const size_t curves = study->formula->functions;
+    const size_t curves = problem->curves = study->formula->functions;
     size_t size = 0;
     if (!(problem->curve = FM_NEW(scope, fm_curve, curves)))
         return false;
     for (size_t f = 0; f < curves; f++) {
         fm_curve *curve = &problem->curve[f];
         *curve = study->choice[f].scored;
+        curve->name = study->sample[f].name;
         curve->basis = bases[f];
         curve->outputs = study->sample[f].outputs;
         curve->first = size;
@@ -117,8 +119,8 @@ bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *ba
                                       .lenient = study->records->held != NULL,
                                       .firth = !study->request->as_written}};
     return score_curves(scope, out, bases, used) && choose_rows(scope, out, used) &&
-           take_responses(scope, out) &&
-           fm_curves_gram(scope, out->curve, study->formula->functions, &out->gram) &&
+           fm_problem_smooth(scope, out) && take_responses(scope, out) &&
+           fm_curves_gram(scope, out->curve, out->curves, &out->gram) &&
            fm_problem_scale(scope, out, loss);
 }
 

@@ -20,7 +20,8 @@ typedef struct {
 
 typedef struct {
     const fm_study *study;
-    fm_curve *curve;
+    fm_curve *curve; /* the formula's functions, and then its penalised terms */
+    size_t curves;
     fm_design design;
     size_t *row, rows; /* the records that are fitted */
     size_t pairs;      /* of such a record and a task that it has a response for */

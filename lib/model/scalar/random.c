@@ -120,8 +120,8 @@ static bool find_directions(fm_scope *scope, const fm_random_model *model,
     if (!fm_identity(scope, p->scores.rows, &within) ||
         !fm_zeros(scope, within.rows, within.rows, &sum))
         return false;
-    for (size_t f = 0; f < problem->study->formula->functions; f++)
-        if (!term->varies[f])
+    for (size_t f = 0; f < problem->curves; f++)
+        if (f >= problem->study->formula->functions || !term->varies[f])
             fm_fill(fm_cols(within, problem->curve[f].first, fm_curve_size(&problem->curve[f])), 0);
     for (size_t j = 0; j < p->terms; j++)
         fm_add(sum, problem->weighting[j].by_task, p->term[j].left);

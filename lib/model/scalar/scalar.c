@@ -40,6 +40,7 @@ static bool keep(fm_scope *scope, const fm_candidate *c, fm_model *model)
         .loss_name = study->loss_name,
         .loss = study->loss,
         .curve = c->problem.curve,
+        .curves = c->problem.curves,
         .centre = c->problem.score_centre,
         .rank = c->rank,
     };

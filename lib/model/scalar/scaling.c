@@ -205,7 +205,10 @@ static bool measure_curve(fm_scope *scope, const fm_problem *problem, size_t f, 
 {
     FM_SCRATCH(scratch, scope);
     const fm_curve *curve = &problem->curve[f];
-    const fm_sample *sample = &problem->study->sample[f];
+    const char *source = f < problem->study->formula->functions
+                             ? problem->study->sample[f].source
+                             : problem->study->records->origin->file;
+    const char *brackets = curve->of_smooth ? "" : "()";
     const size_t first = curve->first, size = fm_curve_size(curve);
     const double *centre = problem->score_centre + first;
     fm_matrix gram, covariance;
@@ -213,11 +216,11 @@ static bool measure_curve(fm_scope *scope, const fm_problem *problem, size_t f, 
         !fm_clone(scratch, fm_block(problem->covariance, first, first, size, size), &covariance))
         return false;
     if (!isfinite(fm_trace(covariance)))
-        return fm_fail(scope, "%s: %s() is too large to square; use other units", sample->source,
-                       sample->name);
+        return fm_fail(scope, "%s: %s%s is too large to square; use other units", source,
+                       curve->name, brackets);
     if (fm_trace(covariance) <= ROUNDING * ROUNDING * fm_dot(size, centre, centre))
-        return fm_fail(scope, "%s: %s() %s, so its slope cannot be estimated", sample->source,
-                       sample->name,
+        return fm_fail(scope, "%s: %s%s %s, so its slope cannot be estimated", source, curve->name,
+                       brackets,
                        problem->multitask.task ? "does not vary within any task (one row a task?)"
                                                : "is the same in every row");
     if (!fm_cholesky_semidefinite(scope, gram))
@@ -250,7 +253,7 @@ static bool scale_scores(fm_scope *scope, fm_problem *problem)
     double *units = problem->score_unit = FM_NEW(scope, double, scores.rows);
     if (!units || !pool_covariance(scope, problem))
         return false;
-    for (size_t f = 0; f < study->formula->functions; f++) {
+    for (size_t f = 0; f < problem->curves; f++) {
         const fm_curve *curve = &problem->curve[f];
         double unit;
         if (!measure_curve(scope, problem, f, &unit))

@@ -7,6 +7,8 @@
 #include "base/parallel.h"
 #include "infer/band.h"
 #include "model/scalar/fitted.h"
+#include "model/scalar/nonlinear.h"
+#include "model/scalar/smooth.h"
 
 /* One output of a curve, at the points that are asked for. */
 typedef struct {
@@ -44,28 +46,36 @@ static bool evaluate(fm_scope *scope, const reader *r, const fm_curve *curve, sl
     for (size_t j = 0; position && j < out->values.cols; j++)
         position[j] = basis->points ? (double)j : FM_AT(at, 0, j);
     out->like.count = out->values.cols;
-    out->like.position = position;
-    return position && (!r->query->simultaneous ||
-                        fm_band_draws(scope, basis->size, r->query->seed, &out->draws));
+    return (out->like.position = position);
 }
 
-/* The outputs of one function are the terms NAME.1, NAME.2 and so on. */
+/* The outputs of one function are the terms NAME.1, NAME.2 and so on.  The slope of s(curve) is its
+ * mean over the fitted curves. */
 static bool list_slopes(fm_scope *scope, reader *r)
 {
     for (size_t f = 0; f < r->model->formula->functions; f++) {
-        const fm_curve *curve = &r->fitted->curve[f];
+        const fm_curve *block = &r->fitted->curve[f];
+        const fm_curve *curve = block->nonlinear ? &block->nonlinear->linear : block;
         const char *name = r->model->formula->function[f].name;
+        const size_t size = curve->basis.size;
         slope item = {.like.function = name};
         for (size_t l = 0; l < curve->outputs; l++) {
             item.like.term = curve->outputs > 1 ? fm_format(scope, "%s.%zu", name, l + 1) : name;
-            item.first = curve->first + l * curve->basis.size;
+            item.first = block->first + (block->nonlinear ? 0 : l * size);
             if (!item.like.term || !FM_GROW(scope, r->item, r->capacity, r->count + 1))
                 return false;
             if (!wanted(r, name) && !wanted(r, item.like.term))
                 continue;
             if (!item.like.position && !evaluate(scope, r, curve, &item))
                 return fm_blame(scope, name);
+            if (!item.draws.v && r->query->simultaneous &&
+                !fm_band_draws(scope, block->basis.size, r->query->seed, &item.draws))
+                return false;
             r->item[r->count++] = item;
+            if (block->nonlinear &&
+                !fm_product(scope, "TN", fm_rows(block->nonlinear->gradient, l * size, size),
+                            item.values, &r->item[r->count - 1].values))
+                return false;
         }
     }
     return true;
@@ -156,6 +166,56 @@ static bool bound_tasks(fm_scope *scope, void *context, size_t begin, size_t end
     return true;
 }
 
+/* A smooth over its range, or at the query's positions if it is asked for by name.  It is measured
+ * from its middle knot, so the curves and the intercept have no part in it. */
+static bool add_smooth(fm_scope *scope, const reader *r, size_t t)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_fitted *fitted = r->fitted;
+    const fm_design *design = &r->model->design;
+    const size_t scalars = fitted->scalars.rows;
+    fm_matrix at =
+        r->query->term && r->query->positions.rows == 1 ? r->query->positions : (fm_matrix){0};
+    fm_matrix z, x, draws = {0};
+    if (!fm_design_smooth(scope, design, t, &at, &z) ||
+        !fm_zeros(scratch, z.rows + fitted->slopes.rows, z.cols, &x) ||
+        !FM_GROW(scope, r->out->item, r->out->capacity, r->out->count + fitted->tasks.count))
+        return false;
+    fm_assign(fm_rows(x, 0, z.rows), z);
+    if (!fm_smooth_arrange(scratch, design, &x) ||
+        (r->query->simultaneous && !fm_band_draws(scratch, x.rows, r->query->seed, &draws)))
+        return false;
+    for (size_t m = 0; m < fitted->tasks.count; m++) {
+        FM_SCRATCH(own, scope);
+        const char *name = design->term[t].name;
+        fm_effect *effect = &r->out->item[r->out->count++];
+        fm_matrix values, covariance;
+        if (!fm_zeros(scope, x.cols, 4, &values))
+            return false;
+        *effect =
+            (fm_effect){name, fitted->tasks.name[m], x.cols, at.v, values.v, .function = name};
+        fm_gemm(scope, "TN", 1, fm_rows(x, 0, scalars), fm_cols(fitted->scalars, m, 1), 0,
+                fm_cols(values, 0, 1));
+        fm_gemm(scope, "TN", 1, fm_rows(x, scalars, fitted->slopes.rows),
+                fm_cols(fitted->slopes, m, 1), 1, fm_cols(values, 0, 1));
+        if (!(r->query->level > 0))
+            continue;
+        effect->se = fm_col(values, 1);
+        effect->lower = fm_col(values, 2);
+        effect->upper = fm_col(values, 3);
+        fm_error_field field = {x, .freedom = fitted->errors.freedom[m]};
+        double multiple = fm_interval_multiple(r->query->level, field.freedom);
+        if (!fm_fitted_covariance(own, fitted, m, &covariance) ||
+            !(draws.v && fm_finite(covariance)
+                  ? symmetric_root(own, covariance, &field.errors) &&
+                        fm_band(own, &field, r->query->level, draws, effect->se, &multiple)
+                  : fm_standard_errors(own, covariance, x, effect->se)))
+            return false;
+        fm_effect_bound(effect, multiple, NULL);
+    }
+    return true;
+}
+
 /* B = psi A' with psi orthonormal in L2, from the singular values of root' B.  Each column of A
  * has its largest entry positive. */
 static bool factorise(fm_scope *scope, const reader *r, fm_matrix *shared, fm_matrix *loadings)
@@ -164,7 +224,7 @@ static bool factorise(fm_scope *scope, const reader *r, fm_matrix *shared, fm_ma
     const size_t rank = r->fitted->rank;
     fm_matrix root, white, known;
     fm_singular s;
-    if (!fm_curves_gram(scope, r->fitted->curve, r->model->formula->functions, &root) ||
+    if (!fm_curves_gram(scope, r->fitted->curve, r->fitted->curves, &root) ||
         !fm_gram_factor(scope, root) || !fm_clone(scope, b, &known))
         return false;
     for (size_t m = 0; m < b.cols; m++)
@@ -229,6 +289,10 @@ bool fm_scalar_slopes(fm_scope *scope, const fm_model *model, const fm_query *qu
         return false;
     if (query->factors)
         return add_factors(scope, &r);
+    for (size_t t = 0; t < model->design.terms; t++)
+        if (model->design.term[t].is_smooth && wanted(&r, model->design.term[t].name) &&
+            !add_smooth(scope, &r, t))
+            return false;
     return add_estimates(scope, &r, fitted->slopes, fitted->tasks.name) &&
            (!(query->level > 0) || !r.count ||
             fm_parallel(scope, fitted->tasks.count, 8, bound_tasks, &r));

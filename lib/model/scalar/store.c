@@ -2,11 +2,17 @@
 #include <string.h>
 
 #include "model/scalar/fitted.h"
+#include "model/scalar/nonlinear.h"
+#include "model/scalar/smooth.h"
 
 enum { MAX_OUTPUTS = 65536 };
 
 static void store_curve(fm_archive folder, const fm_curve *curve)
 {
+    if (curve->nonlinear) {
+        fm_nonlinear_store(fm_archive_within(folder, "kernel"), curve->nonlinear);
+        curve = &curve->nonlinear->linear;
+    }
     fm_basis_store(fm_archive_within(folder, "basis"), &curve->basis);
     fm_store_count(folder, "outputs", curve->outputs);
     fm_store_number(folder, "cover", curve->cover);
@@ -153,15 +159,21 @@ bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
 {
     const fm_formula *formula = model->formula;
     fm_fitted *fitted = model->fit = FM_NEW(scope, fm_fitted, 1);
-    size_t size = 0;
     if (!fitted || !(fitted->curve = FM_NEW(scope, fm_curve, formula->functions)))
         return false;
-    for (size_t f = 0; f < formula->functions; f++) {
-        if (!fetch_curve(scope, fm_archive_within(archive, "curve%zu", f), &fitted->curve[f]))
+    for (; fitted->curves < formula->functions; fitted->curves++) {
+        const fm_function *function = &formula->function[fitted->curves];
+        const fm_archive folder = fm_archive_within(archive, "curve%zu", fitted->curves);
+        fm_curve *curve = &fitted->curve[fitted->curves];
+        curve->name = function->name;
+        if (!fetch_curve(scope, folder, curve) ||
+            (function->nonlinear &&
+             !fm_nonlinear_fetch(scope, fm_archive_within(folder, "kernel"), curve)))
             return false;
-        fitted->curve[f].first = size;
-        size += fm_curve_size(&fitted->curve[f]);
     }
+    if (!fm_smooth_curves(scope, &model->design, &fitted->curve, &fitted->curves))
+        return false;
+    const size_t size = fm_curves_size(fitted->curve, fitted->curves);
     if (!fetch_losses(scope, archive, formula->responses.count, fitted) ||
         !fm_fetch_labels(scope, archive, "tasks", &fitted->tasks))
         return false;
@@ -173,7 +185,7 @@ bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
     return fm_fetch_indices(scope, archive, "task_rows", FM_ANY, &tasks, &fitted->task_rows) &&
            fm_fetch_count(scope, archive, "rank_bound", fm_min(size, tasks), &fitted->rank) &&
            fm_fetch_numbers(scope, archive, "centre", size, &fitted->centre) &&
-           fm_fetch_matrix(scope, archive, "scalars", model->design.columns, tasks,
+           fm_fetch_matrix(scope, archive, "scalars", fm_smooth_scalars(&model->design), tasks,
                            &fitted->scalars) &&
            fm_fetch_matrix(scope, archive, "slopes", size, tasks, &fitted->slopes) &&
            fetch_uncertainty(scope, archive, fitted);

@@ -27,7 +27,8 @@ typedef struct {
     fm_sample *sample;
     fm_data *spent; /* the data, if only one problem will be built from them; else NULL */
 
-    bool learns;            /* the prior is learnt; else the penalty is the basis's own */
+    bool testing; /* no column may depend on the responses, and the design's all stay scalars */
+    bool learns;  /* the prior is learnt; else the penalty is the basis's own */
     fm_criterion criterion; /* for the weights */
     const char **loss_name; /* for each response, as -l has it */
     fm_loss *loss;          /* Huber's c is in the user's units, or NaN */

@@ -229,6 +229,7 @@ bool fm_scalar_tests(fm_scope *scope, const fm_request *request, fm_data *data,
     if (!bases || !fm_study_open(scope, &fixed, data, false, &study) ||
         !fm_params_all_taken(scope, &request->params, "the basis's own; a test tunes nothing"))
         return false;
+    study.testing = true;
     for (size_t f = 0; f < formula->functions; f++) {
         if (study.choice[f].count > 1)
             return fm_misuse(scope, "a test tunes nothing: give %s one basis",

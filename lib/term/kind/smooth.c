@@ -66,9 +66,9 @@ static bool learn(fm_scope *scope, const fm_call *call, void **learnt)
 
     double quantile[MOST_KNOTS];
     for (size_t j = 0; j < knots; j++) {
-        const size_t below = j * (count - 1) / (knots - 1), rest = j * (count - 1) % (knots - 1);
-        quantile[j] =
-            x[below] + (rest ? (x[below + 1] - x[below]) * (double)rest / (double)(knots - 1) : 0);
+        const double rank = (double)(j * (count - 1)) / (double)(knots - 1);
+        const double low = x[(size_t)floor(rank)], high = x[(size_t)ceil(rank)];
+        quantile[j] = low + (rank - floor(rank)) * (high - low);
     }
     spline *s = *learnt = FM_NEW(scope, spline, 1);
     if (!s || !fm_zeros(scope, 1, knots, s))
