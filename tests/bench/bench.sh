@@ -9,7 +9,7 @@ set -euo pipefail
 export LC_ALL=C
 
 here=$(cd "$(dirname "$0")" && pwd)
-known="spectra pls curves mgcv tasks faces eigen huge rank cortex losses"
+known="spectra pls curves mgcv tasks faces tests eigen huge rank cortex losses"
 
 # size FULL SMALL
 size() {
@@ -180,6 +180,18 @@ row_faces() {
     fmtr-coef -T ancestry1 -o ours.csv model.npz
     grep -E '^(term|ancestry1),' truth.csv > effect.csv
     report "faces, $subjects x $points x 3" "$(rms ours.csv 4 effect.csv 4)" "load, dgemm"
+}
+
+row_tests() {
+    fmtr-sim -p "subjects=$(size 3287 100),points=$(size 7150 500)" -o . shapes
+    fmtr-basis -k "$(size 500 50)" -o basis.npz face.obj
+    local rest
+    rest="-b basis.npz -m shape=faces.npy -o ours.csv '$(< formula.txt)' people.csv"
+    theirs python flip 1000
+    ours 2 "fmtr-test -T ancestry1 $rest"
+    report "faces, a corrected map" - "load, sgemm"
+    ours 1 "fmtr-test $rest"
+    report "faces, all terms' tests" - "load, sgemm"
 }
 
 # The error is the difference from SciPy's eigenvalues, each over the first that is not 0.

@@ -1,4 +1,4 @@
-"""The Python side of bench.sh:  peers.py JOB FUNCTIONS
+"""The Python side of bench.sh:  peers.py JOB SIZE
 
 Prints the job's least time in seconds.
 """
@@ -17,6 +17,14 @@ def project(functions):
     return min(timeit.repeat(lambda: np.load("faces.npy").reshape(-1, points) @ basis, number=1, repeat=3))
 
 
+def flip(draws):
+    """The least that a plain sign-flip map of the faces does: read them, and multiply them by signs."""
+    subjects = len(np.load("faces.npy", mmap_mode="r"))
+    signs = np.ones((draws, subjects), "f4")
+    return min(timeit.repeat(lambda: signs @ np.load("faces.npy").reshape(subjects, -1).astype("f4"),
+                             number=1, repeat=3))
+
+
 def eigsh(functions):
     """The mesh's lowest eigenpairs by shift and invert; their values go to peer.csv."""
     entries = np.genfromtxt("laplacian.csv", delimiter=",", names=True)
@@ -31,4 +39,4 @@ def eigsh(functions):
     return seconds
 
 
-print({"project": project, "eigsh": eigsh}[sys.argv[1]](int(sys.argv[2])))
+print({"project": project, "flip": flip, "eigsh": eigsh}[sys.argv[1]](int(sys.argv[2])))
