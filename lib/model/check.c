@@ -32,10 +32,13 @@ static bool code_labels(fm_scope *scope, const fm_model *model, const fm_records
     for (size_t i = 0; i < records->count; i++) {
         const char *label = fm_label_of(y, i);
         const fm_origin at = records->origin[i];
-        if (label && !(name[0] && name[1]))
+        y->number[i] = NAN;
+        if (!label)
+            continue;
+        if (!name[0] || !name[1])
             return fm_fail(scope, "%s:%zu: column \"%s\": the model has no number for \"%s\"",
                            at.file, at.line, y->name, label);
-        y->number[i] = label ? strcmp(label, name[1]) == 0 : NAN;
+        y->number[i] = strcmp(label, name[1]) == 0;
         if (y->number[i] == 0 && strcmp(label, name[0]) != 0)
             return fm_fail(scope, "%s:%zu: column \"%s\": \"%s\" is neither \"%s\" nor \"%s\"",
                            at.file, at.line, y->name, label, name[0], name[1]);
@@ -224,7 +227,7 @@ fm_checked *fm_check(fm_scope *scope, const fm_checker *c, bool standardised, fm
                                 false,        c->rows.weight ? c->rows.weight[e / c->width] : 1,
                                 NAN,          NAN,
                                 NAN,          NAN};
-    size_t values = 32 * c->width;
+    size_t values = 1 + 32 * c->width;
     bool narrow = false;
     for (size_t f = 0; !c->model->loss && f < c->width; f++) {
         values += c->data.function[f].points * c->data.function[f].outputs;

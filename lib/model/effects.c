@@ -116,6 +116,8 @@ bool fm_combinations_pick(fm_scope *scope, const fm_combinations *all, const siz
 bool fm_model_predict(fm_scope *scope, const fm_model *model, const fm_combinations *rows,
                       size_t first, size_t count, const fm_query *query, fm_effects *out)
 {
+    if (query->observation && !fm_model_has_scatter(model))
+        return fm_fail(scope, "-n: " FM_NO_SCATTER);
     fm_combinations some = {.x = fm_cols(rows->x, first, count)};
     if (rows->task) {
         some.task = rows->task + first * rows->variance.rows;

@@ -9,13 +9,13 @@ typedef struct {
     fm_matrix positions;     /* a column for each; none for the data's own */
     const fm_sample *sample; /* or for each response function, data at whose points it is wanted */
     double level;            /* of the intervals, or 0 for none */
-    bool simultaneous;
     uint64_t seed;
 
     /* For coefficients. */
     const char *term;            /* a column's, term's or contrast's name, or NULL for all */
     const char *const *contrast; /* as -C has them */
     size_t contrasts;
+    bool simultaneous;
     bool factors; /* a reduced-rank model's shared functions and loadings instead */
 
     bool linear;      /* for predictions: the linear predictor, and not the response's mean */

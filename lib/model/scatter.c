@@ -57,8 +57,8 @@ static double invert_deviance(fm_loss loss, double u, double deviance, double en
 bool fm_bound_observation(fm_scope *scope, const fm_loss *loss, const fm_effect *effect,
                           double weight, double level)
 {
-    if (!effect->scatter.v)
-        return fm_fail(scope, "-n: " FM_NO_SCATTER);
+    if (!effect->scatter.v) /* the row has no task, and so no prediction */
+        return true;
     if (loss && loss->type == &fm_quantile)
         return fm_misuse(scope, "-n: quantile loss says nothing of the spread; fit the two "
                                 "quantiles that you want as bounds");

@@ -59,6 +59,10 @@ covers() {
     read -r sigma r2 < summary
     holds "($(fact sigma y.npz) - $sigma)^2 + ($(fact r2 y.npz) - $r2)^2 < 1e-10"
     holds "($(fact edf.x y.npz) - 4)^2 < 1e-6 && $(fact edf.age y.npz) == 1"
+    fmtr-check -q y.npz far.csv | cut -d, -f6 > found
+    same_table 1e-6 found novelty.csv
+    fmtr-fit -u -k 4 -p eta1=0 -w w 'y ~ x() + age' wild.csv 2>&1 > out |
+        grep -F "Cook's distance of $(cat cook);" | grep wild.csv:8
 
     fmtr-fit -q -u -k 4 -p eta1=0 -l binomial -o ill.npz 'ill ~ x() + age' data.csv
     IFS=, read -r _ _ rmse _ _ auc loss < <(fmtr-check -t ill.npz data.csv | tail -n 1)
@@ -92,6 +96,8 @@ covers() {
     done
     fmtr-fit -q -l quantile:0.5 -o model.npz 'y ~ x()' old.csv
     refused 2 'quantile loss' fmtr-predict -I 0.9 -n model.npz new.csv
+    fmtr-fit -q 'y ~ x() | subject' old.csv > model.npz
+    sed '2s/,s0,/,,/; 3q' old.csv | fmtr-predict -q -I 0.9 -n model.npz | cut -d, -f4 | grep -c NA | grep -x 1
     refused 2 '-n needs -I' fmtr-predict -n model.npz new.csv
 }
 

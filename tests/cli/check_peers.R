@@ -29,3 +29,22 @@ curves <- lm(x ~ age, d, weights = w)
 rss <- sum(d$w * resid(curves)^2) / (n - 2)
 cat(sqrt(rss / 9), 1 - rss / sum(d$w * resid(lm(x ~ 1, weights = d$w))^2) * (n - 1), "\n",
     file = "function")
+
+# Two components, for 60 curves of 9 points.  The new curves lie far along the first, and outside both.
+pca <- prcomp(x)
+measures <- function(x) {
+    scores <- sweep(x, 2, pca$center) %*% pca$rotation
+    cbind(scores[, 1:2]^2 %*% pca$sdev[1:2]^-2, rowSums(scores[, -(1:2)]^2))
+}
+own <- measures(x)
+spare <- 1 - 1 / n - own[, 1] / (n - 1)
+limit <- apply(own / cbind(spare, spare^2), 2, function(d)
+    median(d) * (quantile(d, 0.9) / median(d))^(qnorm(0.999) / qnorm(0.9)))
+far <- t(pca$center + 20 * pca$rotation[, c(1, 9)])
+write.csv(cbind(age = 0, far), "far.csv", row.names = FALSE)
+write.csv(data.frame(novelty = sqrt(diag(measures(far)) / pmin(limit, c(0.9 * n, Inf)))), "novelty.csv",
+          row.names = FALSE, quote = FALSE)
+
+d$y[7] <- 40
+write.csv(cbind(d[1:5], x), "wild.csv", row.names = FALSE)
+cat(sprintf("%.2g\n", cooks.distance(lm(y ~ age + a, d, weights = w))[7]), file = "cook")

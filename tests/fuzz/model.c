@@ -2,7 +2,8 @@
 #include <string.h>
 
 #include "harness.h"
-#include "model/effects.h"
+#include "model/check.h"
+#include "model/scatter.h"
 
 static const char rows[] = "id,task,g,a,x_0,x_1,x_2,x_3,x_4,x_5\n"
                            "p,s1,u,0.5,1,2,4,3,1,0\n"
@@ -17,7 +18,18 @@ static bool predict(fm_scope *scope, const fm_model *model)
     return table && fm_model_read_data(scope, model, &inputs, &data) &&
            fm_model_rows(scope, model, &data, true, &x) &&
            fm_model_predict(scope, model, &x, 0, x.x.cols, &(fm_query){.level = 0.9},
-                            &(fm_effects){0});
+                            &(fm_effects){0}) &&
+           fm_model_predict(scope, model, &x, 0, x.x.cols,
+                            &(fm_query){.level = 0.9, .observation = true}, &(fm_effects){0});
+}
+
+static bool check(fm_scope *scope, const fm_model *model)
+{
+    fm_source *table = fm_source_memory(scope, "rows", rows, strlen(rows));
+    fm_checker checker;
+    return table &&
+           fm_checker_open(scope, model, &(fm_inputs){.table = &table, .tables = 1}, &checker) &&
+           fm_check(scope, &checker, fm_model_has_scatter(model), NULL, NULL);
 }
 
 bool fuzz(fm_scope *scope, fm_source *source)
@@ -37,5 +49,6 @@ bool fuzz(fm_scope *scope, fm_source *source)
         if (fm_model_effects(scope, &model, &queries[q], &effects))
             REQUIRE(!effects.outputs || (effects.count && effects.count % effects.outputs == 0));
     }
-    return predict(scope, &model);
+    const bool checked = check(scope, &model);
+    return predict(scope, &model) || checked;
 }

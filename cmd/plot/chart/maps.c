@@ -46,9 +46,10 @@ static bool add_map(fm_scope *scope, const mapping *a, const char *title, const 
             : NULL;
     if (!panel)
         return false;
-    for (size_t i = 0; i < mark.count; i++) {
-        value[i] = values[i % a->domain->size];
-        margin[i] = margins ? margins[i % a->domain->size] : NAN;
+    for (size_t i = 0, point = 0; i < mark.count; i++, point++) {
+        point = point < a->domain->size ? point : 0; /* each view has them all */
+        value[i] = values[point];
+        margin[i] = margins ? margins[point] : NAN;
     }
     mark.value = value;
     mark.margin = margin;

@@ -171,13 +171,13 @@ static bool show_groups(fm_scope *scope, const fm_series_set *set, const fm_cell
         fm_plot_panel *panel = fm_add_panel(scope, figure, family->term, "position", set->quantity);
         for (size_t i = 0; panel && i < family->count; i += step) {
             const fm_series *s = &family->series[i];
-            const size_t group = fm_labels_find(&groups, cells->text[i * cells->texts + label]);
-            const fm_colour colour = fm_series_colour(group, groups.count);
+            const char *group = cells->text[i * cells->texts + label];
+            const fm_colour colour = fm_series_colour(fm_labels_find(&groups, group), groups.count);
             panel->x.tight = true;
             if (!fm_add_mark(scope, panel,
                              (fm_mark){FM_LINE, s->count, s->x, s->y,
                                        .colour = fm_faded(colour, 0.45), .size = 0.6}) ||
-                !fm_add_key(scope, figure, (fm_key){groups.name[group], FM_LINE, colour, false}))
+                !fm_add_key(scope, figure, (fm_key){group, FM_LINE, colour, false}))
                 return false;
         }
         if (!panel)
