@@ -6,7 +6,6 @@
 #include "basis/bspline.h"
 #include "infer/band.h"
 #include "model/function/gather.h"
-#include "solve/grid/gappy.h"
 #include "solve/grid/jackknife.h"
 #include "solve/grid/project.h"
 #include "support.h"
@@ -130,20 +129,6 @@ TEST(solves_with_any_gaps)
     }
 }
 
-TEST(the_written_system_gives_the_fit)
-{
-    const example *e = make_example(scope, 0.4, 4);
-    fm_matrix x, c;
-    must(fm_clone(scope, e->regression.x, &x));
-    for (size_t i = 0; i < SUBJECTS; i++)
-        fm_scale(fm_cols(x, i, 1), e->curves.weight[i]);
-    must(fm_product(scope, "NT", e->curves.scores, x, &c) &&
-         fm_frame_enter(scope, &e->regression.frame, c, &c) &&
-         fm_gappy_solve(scope, &e->regression, LAMBDA, fm_recut(c, c.rows * c.cols)) &&
-         fm_frame_leave(scope, &e->regression.frame, c, &c));
-    assert_matrix_near(c, dense_fit(scope, e, LAMBDA, FM_NONE, 1), 1e-6);
-}
-
 TEST(a_huge_lambda_leaves_the_others_accurate)
 {
     const example *e = make_example(scope, 0, 5);
@@ -210,17 +195,11 @@ TEST(the_jackknife_equals_refitting)
         const example *e = make_example(scope, missing[c], 9);
         const fm_jackknife *jackknife = fm_jackknife_from(scope, &e->regression, &e->sets);
         const fm_matrix whole = dense_fit(scope, e, LAMBDA, FM_NONE, 1);
-        fm_matrix changes = zeros(scope, whole.rows * whole.cols, SETS);
         fm_left_out found;
-        must(jackknife && fm_jackknife_run(scope, jackknife, LAMBDA, changes, &found));
-        must(fm_frame_leave(scope, &e->regression.frame, changes, &changes));
+        must(jackknife && fm_jackknife_run(scope, jackknife, LAMBDA, &found));
         double expected = 0;
-        for (size_t s = 0; s < SETS; s++) {
-            const fm_matrix b = dense_fit(scope, e, LAMBDA, s, 1);
-            expected += dense_loss(e, b, s);
-            fm_add(b, 1, fm_recut(fm_cols(changes, s, 1), b.rows));
-            assert_matrix_near(b, whole, 1e-5);
-        }
+        for (size_t s = 0; s < SETS; s++)
+            expected += dense_loss(e, dense_fit(scope, e, LAMBDA, s, 1), s);
         assert_near(found.loss, dense_loss(e, whole, FM_NONE), 1e-6);
         assert_near(found.held_out, expected, 1e-5);
     }
@@ -280,8 +259,8 @@ TEST(a_large_basis_projects_to_single_precision_in_any_units)
     assert_matrix_near(found, expected, 1e-5);
 }
 
-RUN_TESTS(CASE(solves_with_any_gaps), CASE(the_written_system_gives_the_fit),
-          CASE(a_huge_lambda_leaves_the_others_accurate), CASE(cross_validation_equals_refitting),
+RUN_TESTS(CASE(solves_with_any_gaps), CASE(a_huge_lambda_leaves_the_others_accurate),
+          CASE(cross_validation_equals_refitting),
           CASE(filled_curves_keep_the_loss_of_their_solution), CASE(the_subject_is_the_unit_of_gcv),
           CASE(the_jackknife_equals_refitting), CASE(a_band_spans_from_pointwise_to_sidak),
           CASE(a_band_has_the_freedom_of_the_units_that_carry_a_point),

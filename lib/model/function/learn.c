@@ -283,7 +283,7 @@ bool fm_learn_response(fm_scope *scope, const fm_cohort *cohort, fm_response *re
     learner l = {cohort,
                  response,
                  .terms.outputs = sample->outputs,
-                 .points = {cohort, response},
+                 .points = {.cohort = cohort, .response = response},
                  .bases = response->basis,
                  .own_basis = !names_basis(cohort->request, sample->name),
                  .fit_scope = fit_scope,

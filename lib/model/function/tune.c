@@ -73,7 +73,7 @@ static bool score_lambdas(fm_scope *scratch, void *context, fm_score *out)
     spread(t);
     if (!t->exact)
         *out = fm_split_score(scratch, t->split, t->lambda, plain);
-    else if (fm_jackknife_run(scratch, t->jackknife, t->lambda, (fm_matrix){0}, &fit))
+    else if (fm_jackknife_run(scratch, t->jackknife, t->lambda, &fit))
         *out =
             (fm_score){fit.edf, plain ? fm_generalised(fit.loss, fit.edf, t->stage->curves->cells)
                                       : fit.held_out};
@@ -214,7 +214,7 @@ bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *res
                 .lambda = FM_NEW(scope, double, columns), .stage_scope = stage_scope};
     fm_tuner tuner = tuner_of(cohort, response, &(fm_bases){0});
     tuner.engine = &t;
-    *out = (fm_tuned){.term = t.lambda_of, .lambda = t.lambda};
+    *out = (fm_tuned){.lambda = t.lambda};
     if (!t.lambda_of || !t.lambda ||
         !name_lambdas(scope, cohort, response->sample->name, &t.lambdas, t.lambda_of) ||
         !fm_tuner_run(scope, &tuner, &out->trace))

@@ -7,9 +7,8 @@
 
 typedef struct {
     fm_search_trace trace;
-    fm_stage *stage;    /* at the best basis and shape */
-    const size_t *term; /* which of the lambdas each column has */
-    double *lambda;     /* the best, for each column of the design */
+    fm_stage *stage; /* at the best basis and shape */
+    double *lambda;  /* the best, for each column of the design */
 } fm_tuned;
 
 /* A parameter that no response has is a usage error.  With several responses, each parameter's

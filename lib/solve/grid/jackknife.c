@@ -8,7 +8,6 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/parallel.h"
-#include "solve/grid/gappy.h"
 
 /* Keeps I - w'w definite where one set alone determines an unpenalised direction. */
 #define RIDGE 1e-9
@@ -60,11 +59,11 @@ static bool narrow(fm_scope *scope, fm_matrix *z)
            fm_qr(scope, tall, r) && fm_transposed(scope, r, z);
 }
 
-/* Adds factor x (x) a to `to`. */
-static void add_kronecker(fm_matrix to, double factor, const double *x, fm_matrix a)
+/* Adds scale x (x) a to `to`. */
+static void add_kronecker(fm_matrix to, double scale, const double *x, fm_matrix a)
 {
     for (size_t first = 0; first < to.rows; first += a.rows)
-        fm_add(fm_block(to, first, 0, a.rows, a.cols), factor * *x++, a);
+        fm_add(fm_block(to, first, 0, a.rows, a.cols), scale * *x++, a);
 }
 
 /* `values` and `scores` are in the frame's coordinates. */
@@ -143,7 +142,7 @@ fm_jackknife *fm_jackknife_from(fm_scope *scope, const fm_regression *regression
 
 typedef struct {
     const size_t *start;
-    fm_matrix whitened; /* l^-1 columns; h + w q takes the place of each r */
+    fm_matrix whitened; /* l^-1 columns; h takes the place of each r */
     const double *fit;  /* l'c */
     fm_left_out *share; /* each set's: its edf, |z'c|^2, and the rise in its loss */
 } pass;
@@ -178,27 +177,26 @@ static bool leave_out(fm_scope *scratch, void *context, size_t begin, size_t end
             return false;
         fm_cholesky_solve(scratch, rest, fm_view(q, w.cols, 1));
         share->held_out = 2 * (fm_dot(size, h, h) + fm_dot(w.cols, q, pull)) + fm_dot(w.cols, q, q);
-        for (size_t a = 0; a < w.cols; a++)
-            fm_axpy(size, q[a], fm_col(w, a), h);
     }
     return room != NULL;
 }
 
-static bool report_changes(fm_scope *scope, const fm_jackknife *jackknife, const pass *p,
-                           fm_matrix root, size_t output, fm_matrix changes)
+/* Adds the penalty to one output's Gram matrix, and factors it.  A ridge keeps it definite where no
+ * data determine an unpenalised direction. */
+static bool factor(fm_scope *scope, const fm_regression *regression, const double *lambda,
+                   fm_matrix gram)
 {
-    const size_t size = jackknife->regression->frame.t.cols;
-    const size_t stacked = size * jackknife->regression->curves->outputs;
-    fm_matrix own;
-    if (!fm_pick_cols(scope, p->whitened, p->start, changes.cols, &own))
-        return false;
-    fm_solve_left(scope, FM_TRANSPOSED, root, own);
-    fm_assign(fm_rows(fm_recut(changes, stacked), output * size, size), fm_recut(own, size));
-    return true;
+    const size_t size = regression->frame.t.cols;
+    for (size_t at = 0; at < gram.rows; at++) {
+        const size_t p = at / size;
+        FM_AT(gram, at, at) += lambda[p] * regression->frame.roughness[at % size] +
+                               1e-12 * FM_AT(regression->moment, p, p);
+    }
+    return fm_cholesky(scope, gram);
 }
 
 bool fm_jackknife_run(fm_scope *scope, const fm_jackknife *jackknife, const double *lambda,
-                      fm_matrix changes, fm_left_out *out)
+                      fm_left_out *out)
 {
     const fm_curves *curves = jackknife->regression->curves;
     const size_t sets = jackknife->sets->count;
@@ -211,7 +209,7 @@ bool fm_jackknife_run(fm_scope *scope, const fm_jackknife *jackknife, const doub
         pass p = {.start = system->start, .fit = fit, .share = FM_NEW(scratch, fm_left_out, sets)};
         fm_matrix root;
         if (!fit || !p.share || !fm_clone(scratch, system->gram, &root) ||
-            !fm_gappy_factor(scope, jackknife->regression, lambda, root) ||
+            !factor(scope, jackknife->regression, lambda, root) ||
             !fm_clone(scratch, system->columns, &p.whitened))
             return false;
         fm_solve_left(scope, FM_AS_IS, root, p.whitened);
@@ -219,8 +217,7 @@ bool fm_jackknife_run(fm_scope *scope, const fm_jackknife *jackknife, const doub
             fm_axpy(size, 1, fm_col(p.whitened, p.start[s]), fit);
         if (!fm_parallel(scope, sets,
                          fm_share(scope, sets, 1 + 200000 * sets / (size * p.whitened.cols)),
-                         leave_out, &p) ||
-            (changes.v && !report_changes(scratch, jackknife, &p, root, l, changes)))
+                         leave_out, &p))
             return false;
         out->loss -= 2 * fm_dot(size, fit, fit);
         for (size_t s = 0; s < sets; s++) {

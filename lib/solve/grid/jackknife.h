@@ -18,9 +18,7 @@ double fm_jackknife_cost(const fm_regression *regression, const fm_partition *se
 FM_MUST fm_jackknife *fm_jackknife_from(fm_scope *scope, const fm_regression *regression,
                                         const fm_partition *sets);
 
-/* Unless changes.v is NULL, column s gets the stacked coefficients, in the frame's coordinates,
- * less those without set s. */
 FM_MUST bool fm_jackknife_run(fm_scope *scope, const fm_jackknife *jackknife, const double *lambda,
-                              fm_matrix changes, fm_left_out *out);
+                              fm_left_out *out);
 
 #endif
