@@ -67,7 +67,7 @@ static bool bound(fm_scope *scope, const fm_function_at *at, const double *x, si
     FM_SCRATCH(scratch, scope);
     const jackknife *old = at->fit->kept;
     const size_t count = at->values.cols;
-    const double carried = fm_dot(old->axes.rows, x, at->fit->carrier);
+    const double carried = fm_dot(old->axes.rows, x, at->fit->intercept);
     fm_matrix errors, known, variance, se, draws = {0};
     double multiple = NAN;
     if (!combine(scratch, old, x, output, &errors) ||
@@ -92,13 +92,13 @@ bool fm_migrate_function(fm_scope *scope, fm_archive folder, size_t points, fm_f
 {
     const size_t columns = fit->coefficients.cols, outputs = fit->outputs;
     jackknife *old = FM_NEW(scope, jackknife, 1);
-    fm_matrix detail;
-    if (!old || !fm_fetch_finite(scope, folder, "detail", outputs, points, &detail) ||
+    fm_matrix outside;
+    if (!old || !fm_fetch_finite(scope, folder, "detail", outputs, points, &outside) ||
         !fm_fetch_finite(scope, folder, "detail_variance", outputs, points, &old->variance) ||
         !fm_zeros(scope, columns * outputs, points, &fit->remainder))
         return false;
     for (size_t p = 0; p < columns; p++)
-        fm_add(fm_rows(fit->remainder, p * outputs, outputs), fit->carrier[p], detail);
+        fm_add(fm_rows(fit->remainder, p * outputs, outputs), fit->intercept[p], outside);
     if (!fm_archive_has(folder, "errors"))
         return true;
     fit->bound = bound;

@@ -7,7 +7,7 @@
 #include "base/blas.h"
 #include "base/parallel.h"
 
-/* A fit to some subjects, and its test on others.  All is in the frame's coordinates. */
+/* A fit to some subjects, and its test on others.  All is in Demmler-Reinsch coordinates. */
 typedef struct {
     fm_kronecker system;
     fm_matrix target;
@@ -40,7 +40,7 @@ static bool prepare_fold(fm_scope *scope, const fm_regression *regression, const
         !fm_pick_cols(scratch, filled->residuals, member, count, &residuals) ||
         !fm_product(scope, "NT", x, x, &out->moment) ||
         !fm_product(scratch, "NT", residuals, x, &cross) ||
-        !fm_frame_enter(scope, &regression->frame, cross, &out->cross) ||
+        !fm_dr_enter(scope, &regression->dr, cross, &out->cross) ||
         !fm_clone(scope, estimate, &out->departure) ||
         !fm_clone(scratch, regression->moment, &rest))
         return false;
@@ -58,28 +58,28 @@ static bool prepare_fold(fm_scope *scope, const fm_regression *regression, const
     fm_add(rest, 1e-6, out->moment);
     fm_scale(out->target, 1 / share);
     fm_scale(rest, 1 / share);
-    return fm_kronecker_from(scope, &regression->frame, rest, regression->curves->outputs,
+    return fm_kronecker_from(scope, &regression->dr, rest, regression->curves->outputs,
                              &out->system);
 }
 
 fm_split *fm_split_from(fm_scope *scope, const fm_regression *regression, const fm_filled *filled,
                         const fm_partition *folds)
 {
-    const fm_frame *frame = &regression->frame;
+    const fm_dr_basis *dr = &regression->dr;
     fm_split *s = FM_NEW(scope, fm_split, 1);
     if (!s)
         return NULL;
     *s = (fm_split){.curves = regression->curves,
-                    .rss = FM_NEW(scope, double, frame->t.cols),
+                    .rss = FM_NEW(scope, double, dr->t.cols),
                     .whole.moment = regression->moment,
                     .fold = FM_NEW(scope, trial, folds->count),
                     .folds = folds->count};
     bool ok =
         s->rss && s->fold && fm_filled_outside(scope, regression, filled, s->rss, &s->outside) &&
-        fm_frame_enter(scope, frame, filled->estimate, &s->estimate) &&
+        fm_dr_enter(scope, dr, filled->estimate, &s->estimate) &&
         fm_clone(scope, s->estimate, &s->whole.departure) &&
         fm_product(scope, "NN", s->estimate, regression->moment, &s->whole.target) &&
-        fm_kronecker_from(scope, frame, regression->moment, s->curves->outputs, &s->whole.system);
+        fm_kronecker_from(scope, dr, regression->moment, s->curves->outputs, &s->whole.system);
     for (size_t f = 0; ok && f < folds->count; f++)
         ok = prepare_fold(scope, regression, filled, fm_part(folds, f), fm_part_size(folds, f),
                           s->estimate, &s->fold[f]);

@@ -1,5 +1,6 @@
 /* Criteria for lambda on a common grid, or on a filled one.  The regression splits into a ridge
- * regression for each direction of the frame, and a score costs nothing that grows with the data.
+ * regression for each direction of the Demmler-Reinsch basis, and a score costs nothing that grows
+ * with the data.
  */
 #ifndef FM_TUNE_SPLIT_H
 #define FM_TUNE_SPLIT_H

@@ -58,7 +58,7 @@ static example *make_example(fm_scope *scope, double missing, uint64_t seed)
     must(fm_curves_keep(scope, &e->curves, rows, SUBJECTS) &&
          fm_curves_refer(scope, &e->curves, origin));
     must(fm_curves_mean_gram(scope, &e->curves, &e->regression.gram));
-    must(fm_frame_from(scope, e->regression.gram, e->basis.penalty, false, &e->regression.frame));
+    must(fm_dr_from(scope, e->regression.gram, e->basis.penalty, false, &e->regression.dr));
     must(fm_regression_on(scope, &e->regression, x) &&
          fm_bucket(scope, set, SUBJECTS, SETS, &e->sets.members));
     return e;

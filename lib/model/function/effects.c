@@ -135,7 +135,7 @@ static bool evaluate(fm_scope *scope, const fm_model *model, size_t f, fm_matrix
             FM_AT(out->field, j, c) +=
                 (site || !coordinates.cols) && basis->mass[site ? site[j] : j] == 0
                     ? NAN
-                    : fit->carrier[c / outputs] * fit->level[c % outputs];
+                    : fit->intercept[c / outputs] * fit->level[c % outputs];
     out->like = (fm_effect){.count = count,
                             .position = fm_report_positions(scope, coordinates, count),
                             .function = model->formula->function[f].name,

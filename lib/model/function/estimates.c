@@ -7,11 +7,11 @@
 
 enum { SAMPLE_CURVES = 96, BLOCK_VALUES = 1 << 18 };
 
-void fm_add_carried(const double *carrier, double factor, fm_matrix curves, fm_matrix field)
+void fm_add_to_intercept(const double *intercept, double factor, fm_matrix curves, fm_matrix field)
 {
     for (size_t p = 0; p < field.rows / curves.rows; p++)
-        if (carrier[p] != 0)
-            fm_add(fm_rows(field, p * curves.rows, curves.rows), factor * carrier[p], curves);
+        if (intercept[p] != 0)
+            fm_add(fm_rows(field, p * curves.rows, curves.rows), factor * intercept[p], curves);
 }
 
 /* Where some combination of the columns is undetermined, least squares is redone about the
@@ -20,7 +20,7 @@ static bool settle_undetermined(fm_scope *scope, const fm_point_estimates *at, s
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = &at->response->curves;
-    const size_t outputs = curves->outputs, columns = at->cohort->design.columns;
+    const size_t outputs = curves->outputs, columns = at->frame->design.columns;
     const size_t output = cell % outputs, point = cell / outputs;
     bool known = true;
     for (size_t p = 0; p < columns; p++)
@@ -34,7 +34,7 @@ static bool settle_undetermined(fm_scope *scope, const fm_point_estimates *at, s
     fm_matrix y, b;
     fm_gls fit;
     if (!fm_zeros(scratch, 1, curves->count, &y) ||
-        !fm_values_read(scope, curves->observed, cell, at->cohort->rows, y))
+        !fm_values_read(scope, curves->observed, cell, at->frame->rows, y))
         return false;
     for (size_t i = 0; i < y.cols; i++)
         y.v[i] -= curves->reference.v[cell];
@@ -56,10 +56,10 @@ static bool read_residuals(fm_scope *scope, const fm_point_estimates *at, const 
     size_t *record = FM_NEW(scratch, size_t, count);
     fm_matrix y, x;
     for (size_t i = 0; record && i < count; i++)
-        record[i] = at->cohort->rows[row[i]];
+        record[i] = at->frame->rows[row[i]];
     if (!record || !fm_zeros(scratch, outputs * points, count, &y) ||
         !fm_values_read(scope, curves->observed, 0, record, y) ||
-        !fm_pick_cols(scratch, at->cohort->x, row, count, &x) ||
+        !fm_pick_cols(scratch, at->frame->x, row, count, &x) ||
         !fm_zeros(scope, outputs * count, points, out))
         return false;
     for (size_t j = 0; j < points; j++) {
@@ -75,26 +75,26 @@ static bool read_residuals(fm_scope *scope, const fm_point_estimates *at, const 
 }
 
 /* The sample is spread evenly over the rows, in the order of their content. */
-bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *carrier,
+bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *intercept,
                         fm_uncertainty *uncertainty, fm_point_estimates *at)
 {
-    const fm_cohort *cohort = at->cohort;
+    const fm_model_frame *frame = at->frame;
     const fm_curves *curves = &at->response->curves;
     const size_t outputs = curves->outputs, points = curves->reference.cols;
-    const size_t count = fm_min((SAMPLE_CURVES + outputs - 1) / outputs, cohort->count);
+    const size_t count = fm_min((SAMPLE_CURVES + outputs - 1) / outputs, frame->count);
     size_t row[SAMPLE_CURVES];
     for (size_t i = 0; i < count; i++)
-        row[i] = *fm_part(&cohort->subjects, (2 * i + 1) * cohort->count / (2 * count));
-    if (!fm_zeros(scratch, cohort->design.columns * outputs, points, &at->estimate) ||
+        row[i] = *fm_part(&frame->subjects, (2 * i + 1) * frame->count / (2 * count));
+    if (!fm_zeros(scratch, frame->design.columns * outputs, points, &at->estimate) ||
         !fm_clone(scratch, at->estimate, &at->variance) ||
-        !fm_pointwise_fit(scope, &at->response->mixed, curves->observed, cohort->rows,
+        !fm_pointwise_fit(scope, &at->response->mixed, curves->observed, frame->rows,
                           &(fm_pointwise){.estimate = at->estimate,
                                           .variance = at->variance,
                                           .uncertainty = uncertainty,
-                                          .design = &cohort->design,
-                                          .seed = cohort->request->seed}))
+                                          .design = &frame->design,
+                                          .seed = frame->request->seed}))
         return false;
-    fm_add_carried(carrier, -1, curves->reference, at->estimate);
+    fm_add_to_intercept(intercept, -1, curves->reference, at->estimate);
     bool ok = true;
     for (size_t cell = 0; ok && cell < outputs * points; cell++)
         ok = settle_undetermined(scope, at, cell);
@@ -104,18 +104,18 @@ bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *carrie
 bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at, const fm_sample_modes *modes,
                         size_t joint, bool gathered, fm_matrix *out)
 {
-    const fm_cohort *cohort = at->cohort;
+    const fm_model_frame *frame = at->frame;
     fm_curves curves = at->response->curves;
     const size_t outputs = curves.outputs, points = curves.reference.cols;
     const fm_matrix values = fm_rows(modes->values, 0, joint);
-    if (!fm_zeros(scope, joint * outputs, cohort->count, out))
+    if (!fm_zeros(scope, joint * outputs, frame->count, out))
         return false;
     const fm_matrix each = fm_recut(*out, joint);
     if (gathered) {
-        fm_gemm(scope, "TN", 1, fm_cols(modes->regression.frame.t, 0, joint),
+        fm_gemm(scope, "TN", 1, fm_cols(modes->regression.dr.t, 0, joint),
                 fm_recut(curves.scores, curves.values.rows), 0, each);
         curves.values = values;
-        if (!fm_curves_subtract(scope, &curves, at->estimate, cohort->x, *out))
+        if (!fm_curves_subtract(scope, &curves, at->estimate, frame->x, *out))
             return false;
         for (size_t c = 0; c < each.cols; c++) {
             const size_t seen = fm_pattern_of(&curves, c / outputs, c % outputs)->seen;
@@ -124,9 +124,9 @@ bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at, const fm_
         return true;
     }
     const size_t block = fm_max(BLOCK_VALUES / (outputs * points), 1);
-    for (size_t first = 0; first < cohort->count; first += block) {
+    for (size_t first = 0; first < frame->count; first += block) {
         FM_SCRATCH(scratch, scope);
-        const size_t count = fm_min(block, cohort->count - first);
+        const size_t count = fm_min(block, frame->count - first);
         size_t *row = FM_NEW(scratch, size_t, count);
         fm_matrix r;
         for (size_t i = 0; row && i < count; i++)
@@ -145,13 +145,13 @@ bool fm_allow_for_gaps(fm_scope *scope, const fm_point_estimates *at, const fm_s
 {
     FM_SCRATCH(scratch, scope);
     const size_t points = at->sample.cols, joint = estimates->stratum->modes.rows;
-    const double n = (double)at->cohort->count, columns = (double)at->cohort->design.columns;
+    const double n = (double)at->frame->count, columns = (double)at->frame->design.columns;
     if (fm_curves_complete(&at->response->curves))
         return true;
     fm_stratum *all = FM_NEW(scope, fm_stratum, estimates->strata + 1), extra;
     fm_matrix root;
     if (!all || !fm_clone(scratch, fm_rows(modes->values, 0, joint), &root) ||
-        !fm_zeros(scope, at->cohort->design.columns, at->cohort->design.columns, &extra.columns) ||
+        !fm_zeros(scope, at->frame->design.columns, at->frame->design.columns, &extra.columns) ||
         !fm_zeros(scope, joint, joint, &extra.modes))
         return false;
     for (size_t j = 0; j < points; j++) {

@@ -7,19 +7,19 @@
 #include "solve/prior/prior.h"
 
 typedef struct {
-    const fm_cohort *cohort;
+    const fm_model_frame *frame;
     const fm_response *response;
     fm_matrix estimate, variance; /* fields; the estimate is of the curves less their reference */
     fm_matrix sample;             /* some residual curves, a row for each, with 0 in the gaps */
 } fm_point_estimates;
 
-/* field += factor times the carrier times a curve for each output. */
-void fm_add_carried(const double *carrier, double factor, fm_matrix curves, fm_matrix field);
+/* field += factor times the intercept contrast times a curve for each output. */
+void fm_add_to_intercept(const double *intercept, double factor, fm_matrix curves, fm_matrix field);
 
-/* Fills `out`, whose cohort and response are set, in `scratch`.  The curves' reference is 0 unless
- * the design has a `carrier`.  The same pass finds the `uncertainty`, in `scope`, unless that is
+/* Fills `out`, whose frame and response are set, in `scratch`.  The curves' reference is 0 unless
+ * the design has a `intercept`.  The same pass finds the `uncertainty`, in `scope`, unless that is
  * NULL. */
-FM_MUST bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *carrier,
+FM_MUST bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *intercept,
                                 fm_uncertainty *uncertainty, fm_point_estimates *out);
 
 /* For each row and output, the sums of the residuals times each of the first `joint` modes, over

@@ -41,7 +41,7 @@ bool fm_fitted_field(fm_scope *scope, const fm_fitted_function *fit, const fm_sa
         return false;
     for (size_t j = 0; j < out->cols; j++) {
         for (size_t p = 0; p < fit->coefficients.cols; p++)
-            fm_axpy(fit->outputs, fit->carrier[p], fit->level, &FM_AT(*out, p * fit->outputs, j));
+            fm_axpy(fit->outputs, fit->intercept[p], fit->level, &FM_AT(*out, p * fit->outputs, j));
         if (site || fit->remainder.cols == out->cols)
             fm_add(fm_cols(*out, j, 1), 1, fm_cols(fit->remainder, site ? site[j] : j, 1));
     }
@@ -70,19 +70,19 @@ static bool find_objective(fm_scope *scope, const fm_tuned *tuned, fm_matrix coe
                            double *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_stage *stage = tuned->stage;
-    const fm_frame *frame = &stage->regression.frame;
+    const fm_grid_cache *cache = tuned->cache;
+    const fm_dr_basis *dr = &cache->regression.dr;
     fm_matrix scores, c;
-    if (!fm_regression_loss(scope, &stage->regression, coefficients, out) ||
-        !fm_product(scratch, "NN", stage->regression.gram, fm_recut(coefficients, frame->t.rows),
+    if (!fm_regression_loss(scope, &cache->regression, coefficients, out) ||
+        !fm_product(scratch, "NN", cache->regression.gram, fm_recut(coefficients, dr->t.rows),
                     &scores) ||
-        !fm_frame_enter(scratch, frame, fm_recut(scores, coefficients.rows), &c))
+        !fm_dr_enter(scratch, dr, fm_recut(scores, coefficients.rows), &c))
         return false;
     for (size_t p = 0; p < c.cols; p++)
         for (size_t row = 0; row < c.rows; row++)
-            *out += tuned->lambda[p] * frame->roughness[row % frame->t.cols] * FM_AT(c, row, p) *
+            *out += tuned->lambda[p] * dr->roughness[row % dr->t.cols] * FM_AT(c, row, p) *
                     FM_AT(c, row, p);
-    *out /= stage->response->scale;
+    *out /= cache->response->scale;
     return true;
 }
 
@@ -90,10 +90,10 @@ static bool find_objective(fm_scope *scope, const fm_tuned *tuned, fm_matrix coe
 static bool share_edf(fm_scope *scope, const fm_tuned *tuned, double *edf)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_regression *regression = &tuned->stage->regression;
+    const fm_regression *regression = &tuned->cache->regression;
     fm_kronecker system;
     fm_matrix dual;
-    if (!fm_kronecker_from(scratch, &regression->frame, regression->moment, 1, &system))
+    if (!fm_kronecker_from(scratch, &regression->dr, regression->moment, 1, &system))
         return false;
     fm_kronecker_set(&system, tuned->lambda);
     if (!fm_product(scratch, "NN", regression->moment, system.q, &dual))
@@ -119,41 +119,40 @@ static bool place_fit(fm_scope *scope, const fm_sample *sample, fm_fitted_functi
 }
 
 /* The paper's estimator, which has an `objective`. */
-static bool fit_penalised(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
+static bool fit_penalised(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
                           fm_fitted_function *fit, fm_fit_record *out, double *objective)
 {
     fm_tuned tuned;
-    if (!fm_tune_response(scope, cohort, response, &tuned))
+    if (!fm_tune_response(scope, frame, response, &tuned))
         return false;
-    fm_stage *stage = tuned.stage;
-    const fm_template *template = &stage->template;
-    const size_t columns = cohort->design.columns, outputs = response->sample->outputs;
+    fm_grid_cache *cache = tuned.cache;
+    const fm_mean_function *mean = &cache->mean;
+    const size_t columns = frame->design.columns, outputs = response->sample->outputs;
     *fit = (fm_fitted_function){.outputs = outputs,
-                                .basis = stage->basis,
-                                .carrier = FM_COPY(scope, double, template->carrier, columns),
-                                .level = FM_COPY(scope, double, template->level, outputs),
-                                .extrapolates = !cohort->by_default,
+                                .basis = cache->basis,
+                                .intercept = FM_COPY(scope, double, mean->intercept, columns),
+                                .level = FM_COPY(scope, double, mean->level, outputs),
+                                .extrapolates = !frame->by_default,
                                 .edf = FM_NEW(scope, double, columns)};
-    if (!fit->carrier || !fit->level || !fit->edf || !share_edf(scope, &tuned, fit->edf) ||
-        !fm_regression_solve(scope, &stage->regression, tuned.lambda, &fit->coefficients) ||
+    if (!fit->intercept || !fit->level || !fit->edf || !share_edf(scope, &tuned, fit->edf) ||
+        !fm_regression_solve(scope, &cache->regression, tuned.lambda, &fit->coefficients) ||
         !find_objective(scope, &tuned, fit->coefficients, objective) ||
         !fm_zeros(scope, columns * outputs, response->sample->points, &fit->remainder))
         return false;
     for (size_t p = 0; p < columns; p++)
-        if (fit->carrier[p] != 0)
-            fm_add(fm_rows(fit->remainder, p * outputs, outputs), fit->carrier[p],
-                   template->detail);
-    fm_scope_release(&stage->fit_scope); /* the residuals' scores make room for the bands */
-    stage->regression.curves = stage->curves;
-    *out = (fm_fit_record){tuned.trace, &stage->regression};
+        if (fit->intercept[p] != 0)
+            fm_add(fm_rows(fit->remainder, p * outputs, outputs), fit->intercept[p], mean->outside);
+    fm_scope_release(&cache->fit_scope); /* the residuals' scores make room for the bands */
+    cache->regression.curves = cache->curves;
+    *out = (fm_fit_record){tuned.trace, &cache->regression};
     return true;
 }
 
-static bool add_bands(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+static bool add_bands(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                       const fm_fit_record *record, fm_fitted_function *fit, fm_model *model)
 {
     return (fm_curves_share_points(&response->curves) || thin_positions(scope, fit)) &&
-           fm_find_bands(scope, cohort, response, record->regression,
+           fm_find_bands(scope, frame, response, record->regression,
                          fm_trace_best(&record->trace).edf, fit, model);
 }
 
@@ -181,20 +180,19 @@ static bool join_trials(fm_scope *scope, fm_search_trace *all, const fm_search_t
     return fm_trace_merge(scope, all, &both, NULL, 0);
 }
 
-static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_search_trace *trace,
+static bool add_facts(fm_scope *scope, const fm_model_frame *frame, const fm_search_trace *trace,
                       double objective, fm_model *model)
 {
-    const fm_records *records = &cohort->data->records;
+    const fm_records *records = &frame->data->records;
     const fm_score best = fm_trace_best(trace);
     size_t tasks = 0;
-    for (size_t f = 0; f < cohort->responses; f++)
-        tasks += cohort->response[f].sample->outputs;
-    bool ok =
-        fm_model_add_fact(scope, model, "rows", (double)cohort->count) &&
-        fm_model_add_fact(scope, model, "dropped", (double)(records->count - cohort->count)) &&
-        (!records->group.name ||
-         fm_model_add_fact(scope, model, "groups", (double)cohort->units.count)) &&
-        fm_model_add_fact(scope, model, "tasks", (double)tasks);
+    for (size_t f = 0; f < frame->responses; f++)
+        tasks += frame->response[f].sample->outputs;
+    bool ok = fm_model_add_fact(scope, model, "rows", (double)frame->count) &&
+              fm_model_add_fact(scope, model, "dropped", (double)(records->count - frame->count)) &&
+              (!records->group.name ||
+               fm_model_add_fact(scope, model, "groups", (double)frame->units.count)) &&
+              fm_model_add_fact(scope, model, "tasks", (double)tasks);
     for (size_t j = 0; ok && j < trace->parameters; j++)
         ok = isnan(trace->row[j]) || fm_model_add_fact(scope, model, trace->name[j], trace->row[j]);
     return ok && fm_model_add_fact(scope, model, "edf", best.edf) &&
@@ -203,36 +201,36 @@ static bool add_facts(fm_scope *scope, const fm_cohort *cohort, const fm_search_
            fm_model_add_fact(scope, model, "converged", 1);
 }
 
-static bool fit_cohort(fm_scope *scope, const fm_cohort *cohort, fm_model *model,
-                       fm_search_trace *trace)
+static bool fit_frame(fm_scope *scope, const fm_model_frame *frame, fm_model *model,
+                      fm_search_trace *trace)
 {
-    fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, cohort->responses);
+    fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, frame->responses);
     fm_model components = {0};
     double total = 0, objective = NAN;
-    model->design = cohort->design;
-    if (!fit || !fm_check_parameters(scope, cohort))
+    model->design = frame->design;
+    if (!fit || !fm_check_parameters(scope, frame))
         return false;
-    const bool learned = fm_learns_prior(cohort), errors = !cohort->data->records.held;
-    for (size_t f = 0; f < cohort->responses; f++) {
-        fm_response *response = &cohort->response[f];
+    const bool learned = fm_learns_prior(frame), errors = !frame->data->records.held;
+    for (size_t f = 0; f < frame->responses; f++) {
+        fm_response *response = &frame->response[f];
         fm_fit_record record;
-        if (!(learned ? fm_learn_response(scope, cohort, response, errors, &fit[f], &record)
-                      : fit_penalised(scope, cohort, response, &fit[f], &record, &objective)) ||
+        if (!(learned ? fm_learn_response(scope, frame, response, errors, &fit[f], &record)
+                      : fit_penalised(scope, frame, response, &fit[f], &record, &objective)) ||
             !place_fit(scope, response->sample, &fit[f]) ||
-            (errors && !add_bands(scope, cohort, response, &record, &fit[f], &components)) ||
+            (errors && !add_bands(scope, frame, response, &record, &fit[f], &components)) ||
             (f && !join_trials(scope, trace, &record.trace)))
             return false;
         if (!f)
             *trace = record.trace;
         total += objective;
     }
-    if (cohort->response->mixed.terms && !cohort->data->formula->randoms) {
+    if (frame->response->mixed.terms && !frame->data->formula->randoms) {
         const fm_search_trace narrow = *trace;
         *trace = (fm_search_trace){0};
         if (!fm_trace_merge(scope, trace, &narrow, "random", 1))
             return false;
     }
-    bool ok = add_facts(scope, cohort, trace, total, model);
+    bool ok = add_facts(scope, frame, trace, total, model);
     for (size_t k = 0; ok && k < components.facts; k++)
         ok = fm_model_add_fact(scope, model, components.fact[k].key, components.fact[k].value);
     return ok;
@@ -241,19 +239,19 @@ static bool fit_cohort(fm_scope *scope, const fm_cohort *cohort, fm_model *model
 static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
                       fm_search_trace *trace)
 {
-    fm_cohort cohort;
-    if (!fm_cohort_open(scope, request, data, true, &cohort))
+    fm_model_frame frame;
+    if (!fm_model_frame_open(scope, request, data, true, &frame))
         return false;
-    fm_cohort_note_dropped(scope, &cohort);
-    return fm_note_own_levels(scope, &cohort) && fit_cohort(scope, &cohort, model, trace) &&
-           (data->records.held || fm_function_summarise(scope, &cohort, model));
+    fm_model_frame_note_dropped(scope, &frame);
+    return fm_note_own_levels(scope, &frame) && fit_frame(scope, &frame, model, trace) &&
+           (data->records.held || fm_function_summarise(scope, &frame, model));
 }
 
 static bool folds(fm_scope *scope, const fm_request *request, fm_data *data, fm_folds *out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_cohort whole;
-    return fm_cohort_open(scratch, request, data, false, &whole) &&
+    fm_model_frame whole;
+    return fm_model_frame_open(scratch, request, data, false, &whole) &&
            fm_request_folds(scope, request, &data->records, whole.rows, whole.key, whole.count,
                             out);
 }

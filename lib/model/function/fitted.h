@@ -4,7 +4,7 @@
 
 #include "infer/uncertainty.h"
 #include "model/engine.h"
-#include "model/function/cohort.h"
+#include "model/function/model_frame.h"
 
 typedef struct fm_fitted_function fm_fitted_function;
 
@@ -29,7 +29,7 @@ typedef struct {
 typedef bool fm_bounder(fm_scope *scope, const fm_function_at *at, const double *x, size_t output,
                         const fm_query *query, fm_matrix *out);
 
-/* Column p's function is its coefficients' sum in the basis, plus carrier[p] times the output's
+/* Column p's function is its coefficients' sum in the basis, plus intercept[p] times the output's
  * level, plus its remainder.  The fit's points are its `positions`, or if it has none the basis's
  * own. */
 struct fm_fitted_function {
@@ -37,7 +37,7 @@ struct fm_fitted_function {
     fm_basis basis;
     fm_matrix positions;
     fm_matrix coefficients;
-    double *carrier, *level;
+    double *intercept, *level;
     fm_matrix remainder; /* a field at the fit's points: what the basis cannot hold */
     bool extrapolates;   /* there is an estimate even where the data do not determine one */
 

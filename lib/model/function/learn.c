@@ -10,7 +10,7 @@
 #include "basis/bspline.h"
 #include "model/function/estimates.h"
 #include "model/function/unpenalised.h"
-#include "solve/grid/template.h"
+#include "solve/grid/mean.h"
 #include "solve/prior/field.h"
 #include "solve/prior/strata.h"
 #include "tune/tuner.h"
@@ -18,7 +18,7 @@
 #define NEGLIGIBLE 0.1 /* standard errors */
 
 typedef struct {
-    const fm_cohort *cohort;
+    const fm_model_frame *frame;
     fm_response *response;
     fm_estimates terms;        /* only the outputs and the terms are set */
     fm_point_estimates points; /* unless the curves are sparse */
@@ -45,11 +45,11 @@ static bool is_given(const fm_params *params, const char *stem)
 
 /* Shapes belong to the paper's estimator, as lambdas do.  A basis file may still fix those that
  * only say what its functions are. */
-bool fm_learns_prior(const fm_cohort *cohort)
+bool fm_learns_prior(const fm_model_frame *frame)
 {
-    const fm_params *params = &cohort->request->params;
-    bool learns = cohort->by_default && cohort->count > cohort->design.columns;
-    for (const fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++) {
+    const fm_params *params = &frame->request->params;
+    bool learns = frame->by_default && frame->count > frame->design.columns;
+    for (const fm_response *r = frame->response; r < frame->response + frame->responses; r++) {
         learns &= r->sparse ? r->bases == 1 && r->sample->outputs == 1
                             : fm_curves_share_points(&r->curves);
         for (const fm_basis *b = r->basis; b < r->basis + r->bases; b++)
@@ -115,14 +115,14 @@ static bool shrink_points(fm_scope *scope, learner *l)
                                         modes->mass,
                                         l->points.variance,
                                         l->points.sample,
-                                        open ? estimates.terms : *fit->carrier != 0,
-                                        (double)(l->cohort->count - l->cohort->design.columns)};
+                                        open ? estimates.terms : *fit->intercept != 0,
+                                        (double)(l->frame->count - l->frame->design.columns)};
     if (!fm_clone(scratch, response->curves.reference, &mean) ||
         !fm_clone(scope, l->points.estimate, &fit->remainder))
         return false;
     for (size_t at = 0; at < mean.rows * mean.cols; at++)
         mean.v[at] = response->curves.mass.v[at] > 0 ? mean.v[at] - fit->level[at % mean.rows] : 0;
-    fm_add_carried(fit->carrier, 1, mean, fit->remainder);
+    fm_add_to_intercept(fit->intercept, 1, mean, fit->remainder);
     if (!fm_clone(scratch, fit->remainder, &change) ||
         !fm_modes_heat(scratch, response->sample, l->basis, modes, joint, &heat) ||
         !fm_shrink_field(scratch, &heat, &errors, estimates, fit->remainder, &posterior))
@@ -181,7 +181,7 @@ static bool shrink_series(fm_scope *scope, learner *l)
     fm_posterior posterior;
     estimates.stratum = &whole;
     estimates.strata = 1;
-    if (!fm_subjects_series(scratch, l->cohort, response, &l->modes->regression, INFINITY,
+    if (!fm_subjects_series(scratch, l->frame, response, &l->modes->regression, INFINITY,
                             &series) ||
         !estimate_series(scratch, l, &series, &estimates.estimate, &whole.modes))
         return false;
@@ -207,7 +207,7 @@ static bool prepare(void *context, const size_t *choice, const double *shape, bo
     l->basis = &l->bases[*choice];
     l->fit->basis = *l->basis;
     if (!(l->modes = FM_NEW(scope, fm_sample_modes, 1)) ||
-        !fm_find_modes(scope, l->cohort, l->response, l->basis, l->modes) ||
+        !fm_find_modes(scope, l->frame, l->response, l->basis, l->modes) ||
         !(l->response->sparse ? shrink_series(scope, l) : shrink_points(scope, l)))
         return false;
     l->fit->coefficients = fm_recut(l->fit->coefficients, l->basis->size * l->fit->outputs);
@@ -225,7 +225,7 @@ static bool search(fm_scope *scope, void *context, bool compared, fm_search_trac
 
 /* The curves are referred to their mean at each point if the design spans a constant, and else to
  * 0. */
-static bool take_out_mean(fm_scope *scope, const fm_cohort *cohort, fm_curves *curves,
+static bool take_out_mean(fm_scope *scope, const fm_model_frame *frame, fm_curves *curves,
                           fm_fitted_function *fit)
 {
     FM_SCRATCH(scratch, scope);
@@ -233,10 +233,10 @@ static bool take_out_mean(fm_scope *scope, const fm_cohort *cohort, fm_curves *c
     fm_matrix zero;
     bool spans;
     *fit = (fm_fitted_function){.outputs = curves->outputs,
-                                .carrier = FM_NEW(scope, double, cohort->design.columns),
+                                .intercept = FM_NEW(scope, double, frame->design.columns),
                                 .level = FM_NEW(scope, double, curves->outputs)};
-    if (!fit->carrier || !fit->level || !fm_regression_on(scratch, &regression, cohort->x) ||
-        !fm_find_carrier(scope, &regression, fit->carrier, &spans))
+    if (!fit->intercept || !fit->level || !fm_regression_on(scratch, &regression, frame->x) ||
+        !fm_find_intercept(scope, &regression, fit->intercept, &spans))
         return false;
     for (size_t l = 0; spans && l < curves->outputs; l++)
         fit->level[l] = fm_curves_level(curves, l);
@@ -273,27 +273,27 @@ static bool share_priors(fm_scope *scope, const fm_design *design, fm_estimates 
     return (out->first = first) != NULL;
 }
 
-bool fm_learn_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response, bool errors,
-                       fm_fitted_function *fit, fm_fit_record *out)
+bool fm_learn_response(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
+                       bool errors, fm_fitted_function *fit, fm_fit_record *out)
 {
     FM_SCRATCH(scratch, scope);
     FM_SCRATCH(fit_scope, scope);
     const fm_sample *sample = response->sample;
     fm_basis *shapeless = FM_COPY(scratch, fm_basis, response->basis, response->bases), resolving;
-    learner l = {cohort,
+    learner l = {frame,
                  response,
                  .terms.outputs = sample->outputs,
-                 .points = {.cohort = cohort, .response = response},
+                 .points = {.frame = frame, .response = response},
                  .bases = response->basis,
-                 .own_basis = !names_basis(cohort->request, sample->name),
+                 .own_basis = !names_basis(frame->request, sample->name),
                  .fit_scope = fit_scope,
                  .fit = fit};
-    fm_uncertainty *uncertainty = errors && cohort->units.count > 1 ? &fit->uncertainty : NULL;
-    if (!shapeless || !share_priors(scratch, &cohort->design, &l.terms) ||
-        !take_out_mean(scope, cohort, &response->curves, fit) ||
-        !(fit->edf = FM_NEW(scope, double, cohort->design.columns)) ||
+    fm_uncertainty *uncertainty = errors && frame->units.count > 1 ? &fit->uncertainty : NULL;
+    if (!shapeless || !share_priors(scratch, &frame->design, &l.terms) ||
+        !take_out_mean(scope, frame, &response->curves, fit) ||
+        !(fit->edf = FM_NEW(scope, double, frame->design.columns)) ||
         (!response->sparse &&
-         !fm_estimate_points(scope, scratch, fit->carrier, uncertainty, &l.points)))
+         !fm_estimate_points(scope, scratch, fit->intercept, uncertainty, &l.points)))
         return false;
     for (size_t b = 0; b < response->bases; b++)
         shapeless[b].shapes = 0;
@@ -302,11 +302,11 @@ bool fm_learn_response(fm_scope *scope, const fm_cohort *cohort, fm_response *re
             return false;
         l.bases = &resolving;
     }
-    const fm_tuner tuner = {&cohort->request->params,
+    const fm_tuner tuner = {&frame->request->params,
                             &(fm_bases){sample->name, shapeless, response->bases},
                             1,
-                            cohort->responses > 1,
-                            cohort->count,
+                            frame->responses > 1,
+                            frame->count,
                             prepare,
                             search,
                             &l};

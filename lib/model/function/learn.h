@@ -5,18 +5,18 @@
 #include "model/function/fitted.h"
 
 /* False if the user has asked for the paper's estimator, or the curves cannot show their noise. */
-bool fm_learns_prior(const fm_cohort *cohort);
+bool fm_learns_prior(const fm_model_frame *frame);
 
 /* What either estimator leaves beside the fit. */
 typedef struct {
     fm_search_trace trace;
-    const fm_regression *regression; /* with the frame of the best basis */
+    const fm_regression *regression; /* in the best basis */
 } fm_fit_record;
 
 /* The fit gets its remainder at the sample's points, and no positions.  With `errors`, and unless
  * the curves are sparse, it gets the uncertainty of least squares at those points from the same
  * pass. */
-FM_MUST bool fm_learn_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
+FM_MUST bool fm_learn_response(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
                                bool errors, fm_fitted_function *fit, fm_fit_record *out);
 
 #endif

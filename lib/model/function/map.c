@@ -71,15 +71,15 @@ static bool view_smoothed(fm_scope *scope, fm_tested *tested, bool own, double l
     FM_SCRATCH(scratch, scope);
     fm_matrix smoother, views, scores;
     double unused;
-    if (!fm_tested_stage(scope, tested))
+    if (!fm_tested_cache(scope, tested))
         return false;
-    const fm_stage *stage = tested->stage;
-    const fm_frame *frame = &stage->regression.frame;
-    if (!fm_clone(scratch, frame->t, &smoother))
+    const fm_grid_cache *cache = tested->cache;
+    const fm_dr_basis *dr = &cache->regression.dr;
+    if (!fm_clone(scratch, dr->t, &smoother))
         return false;
     for (size_t k = 0; k < smoother.cols; k++)
-        fm_scale(fm_cols(smoother, k, 1), 1 / (1 + lambda * frame->roughness[k]));
-    return fm_product(scope, "TN", smoother, own ? stage->basis.values : stage->curves->values,
+        fm_scale(fm_cols(smoother, k, 1), 1 / (1 + lambda * dr->roughness[k]));
+    return fm_product(scope, "TN", smoother, own ? cache->basis.values : cache->curves->values,
                       &views) &&
            fm_tested_scores(scope, tested, map->hypothesis.columns, map->hypothesis.width, &scores,
                             &unused) &&
@@ -115,7 +115,7 @@ static bool check_plain(fm_scope *scope, const fm_tested *tested)
 {
     enum { FEWEST_ROWS = 6 };
     const fm_sample *sample = tested->response->sample;
-    const double rows = tested->response->curves.fill * (double)tested->cohort->count;
+    const double rows = tested->response->curves.fill * (double)tested->frame->count;
     const char *cure =
         "give -p lambda=VALUE for a smoothed map, or lambda=0 for the least smoothing";
     if (tested->response->curves.observed->projected)
@@ -143,7 +143,7 @@ bool fm_function_maps(fm_scope *scope, const fm_request *request, fm_data *data,
         return fm_misuse(scope, "-p lambda takes a number from 0 up");
     if (!fm_tested_open(scope, request, data, &tested) ||
         !fm_params_all_taken(scope, &request->params, "lambda, and the basis's own") ||
-        !fm_restrictions_named(scope, &tested->cohort->design, query, &family, &wanted))
+        !fm_restrictions_named(scope, &tested->frame->design, query, &family, &wanted))
         return false;
     *count = family->family * functions;
     fm_map *maps = FM_NEW(scope, fm_map, *count);
@@ -159,7 +159,7 @@ bool fm_function_maps(fm_scope *scope, const fm_request *request, fm_data *data,
             fm_note_few_units(scope, &data->records, (*out)[m].name, maps[m].hypothesis.bearing);
     }
     const fm_draws draws =
-        fm_draws_for(tested->cohort->units.count, query->draws, request->seed, query->term);
+        fm_draws_for(tested->frame->units.count, query->draws, request->seed, query->term);
     if (!fm_test_maps(scope, &draws, query->kind, query->level, maps, *count))
         return false;
     for (size_t m = 0; m < *count; m++)

@@ -28,12 +28,12 @@ static bool find_mass(fm_scope *scope, const fm_curves *curves, double **out)
     return true;
 }
 
-bool fm_find_modes(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+bool fm_find_modes(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                    const fm_basis *basis, fm_sample_modes *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_regression *regression = &out->regression;
-    fm_frame *frame = &regression->frame;
+    fm_dr_basis *dr = &regression->dr;
     size_t *site;
     fm_matrix rows, gram;
     *out = (fm_sample_modes){.curves = response->curves, .regression.curves = &out->curves};
@@ -45,17 +45,16 @@ bool fm_find_modes(fm_scope *scope, const fm_cohort *cohort, const fm_response *
                            .values = out->curves.values,
                            .mass = fm_view(out->mass, 1, out->curves.values.cols)};
     /* The modes of a repeated eigenvalue are turned in a way that rounding cannot change. */
-    if (!fm_regression_on(scope, regression, cohort->x) ||
+    if (!fm_regression_on(scope, regression, frame->x) ||
         !fm_curves_mean_gram(scope, &one, &regression->gram) ||
-        !fm_frame_from(scope, regression->gram, basis->penalty, true, frame) ||
-        !fm_transposed(scratch, frame->t, &rows) ||
-        !fm_eigen_orient(scope, frame->roughness, rows, rows))
+        !fm_dr_from(scope, regression->gram, basis->penalty, true, dr) ||
+        !fm_transposed(scratch, dr->t, &rows) || !fm_eigen_orient(scope, dr->roughness, rows, rows))
         return false;
-    fm_transpose(frame->t, rows);
+    fm_transpose(dr->t, rows);
     if (!fm_basis_gram(scratch, basis, &gram))
         return false;
     fm_scale(gram, basis->points ? 1 : 1 / (basis->to - basis->from));
-    return fm_congruence(scope, frame->t, gram, &out->domain_gram) &&
+    return fm_congruence(scope, dr->t, gram, &out->domain_gram) &&
            fm_product(scope, "NN", rows, out->curves.values, &out->values);
 }
 
@@ -65,7 +64,7 @@ bool fm_express_field(fm_scope *scope, const fm_sample_modes *modes, fm_matrix f
                       fm_matrix *coefficients)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_matrix t = modes->regression.frame.t;
+    const fm_matrix t = modes->regression.dr.t;
     const double most = 4 / fm_sum(field.cols, modes->mass);
     fm_matrix c;
     if (!fm_field_coordinates(scratch, modes->values, modes->mass, field, &c))

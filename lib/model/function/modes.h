@@ -2,12 +2,12 @@
 #ifndef FM_MODEL_FUNCTION_MODES_H
 #define FM_MODEL_FUNCTION_MODES_H
 
-#include "model/function/cohort.h"
+#include "model/function/model_frame.h"
 #include "solve/prior/heat.h"
 
 typedef struct {
     fm_curves curves;         /* the response's, with this basis's values but no scores */
-    fm_regression regression; /* of those curves; the modes' coefficients are its frame's */
+    fm_regression regression; /* of those curves; its dr has the modes' coefficients */
     double *mass;             /* of each point: the share of the subjects that are seen there */
     fm_matrix values;         /* the modes at the points, the smoothest first */
 
@@ -17,8 +17,9 @@ typedef struct {
 
 /* The basis's Demmler-Reinsch functions, which are orthonormal under the mass.  *out must not be
  * moved. */
-FM_MUST bool fm_find_modes(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
-                           const fm_basis *basis, fm_sample_modes *out);
+FM_MUST bool fm_find_modes(fm_scope *scope, const fm_model_frame *frame,
+                           const fm_response *response, const fm_basis *basis,
+                           fm_sample_modes *out);
 
 /* Finds coefficients in the basis for a field's rows, a column for each.  The field becomes what
  * they lack at the points that are seen. */

@@ -8,22 +8,22 @@
 
 enum { REML_POINTS = 48 }; /* evenly spaced, from which the variances are found */
 
-/* Numbers the levels that the cohort's rows have. */
-static bool group_rows(fm_scope *scope, const fm_cohort *cohort, const fm_column *column,
+/* Numbers the levels that the frame's rows have. */
+static bool group_rows(fm_scope *scope, const fm_model_frame *frame, const fm_column *column,
                        fm_partition *out)
 {
     FM_SCRATCH(scratch, scope);
-    size_t *group = FM_NEW(scratch, size_t, cohort->count);
+    size_t *group = FM_NEW(scratch, size_t, frame->count);
     size_t *after = FM_NEW(scratch, size_t, column->levels.count);
     if (!group || !after)
         return false;
     out->count = 0;
-    for (size_t i = 0; i < cohort->count; i++) {
-        const size_t level = column->level[cohort->rows[i]];
+    for (size_t i = 0; i < frame->count; i++) {
+        const size_t level = column->level[frame->rows[i]];
         after[level] = after[level] ? after[level] : ++out->count;
         group[i] = after[level] - 1;
     }
-    return fm_bucket(scope, group, cohort->count, out->count, &out->members);
+    return fm_bucket(scope, group, frame->count, out->count, &out->members);
 }
 
 /* Counts the sets of `inner` that lie within one set of `outer`. */
@@ -68,26 +68,27 @@ static void own_shares(const fm_partition *groups, fm_matrix z, fm_matrix q, dou
 
 /* Why the design cannot identify a term's variances; *reason is NULL if it can.  Sparse curves show
  * a random curve by its smoothness, and so need no repeated rows. */
-static bool find_obstacle(fm_scope *scope, const fm_cohort *cohort, const fm_random_effect *term,
-                          const fm_design *effects, const char **reason)
+static bool find_obstacle(fm_scope *scope, const fm_model_frame *frame,
+                          const fm_random_effect *term, const fm_design *effects,
+                          const char **reason)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t rows = cohort->count;
+    const size_t rows = frame->count;
     bool sparse = true;
-    for (size_t f = 0; f < cohort->responses; f++)
-        sparse &= cohort->response[f].sparse;
+    for (size_t f = 0; f < frame->responses; f++)
+        sparse &= frame->response[f].sparse;
     *reason = term->groups.count < 2 ? "there is only one group"
               : !sparse && rows <= term->groups.count * term->z.rows
                   ? "there are no more rows than random effects"
                   : NULL;
 
-    double *room = FM_NEW(scratch, double, cohort->x.rows);
+    double *room = FM_NEW(scratch, double, frame->x.rows);
     fm_matrix ones, y;
     fm_gls fit;
     if (!room || !fm_zeros(scratch, 1, rows, &ones) || !fm_zeros(scratch, 1, rows, &y))
         return false;
     fm_fill(ones, 1);
-    if (!fm_gls_fit(scratch, &(fm_mixed){.x = cohort->x, .weight = ones.v}, y, &fit))
+    if (!fm_gls_fit(scratch, &(fm_mixed){.x = frame->x, .weight = ones.v}, y, &fit))
         return false;
     for (size_t c = 0; !*reason && c < term->z.rows; c++) {
         double beyond_fixed, within_groups;
@@ -103,133 +104,135 @@ static bool find_obstacle(fm_scope *scope, const fm_cohort *cohort, const fm_ran
     return true;
 }
 
-static bool refuse(fm_scope *scope, const fm_cohort *cohort, const char *name, const char *reason)
+static bool refuse(fm_scope *scope, const fm_model_frame *frame, const char *name,
+                   const char *reason)
 {
     return reason && fm_fail(scope, "%s: the variance between levels of %s cannot be found: %s",
-                             cohort->response->sample->source, name, reason);
+                             frame->response->sample->source, name, reason);
 }
 
-static bool check_nesting(fm_scope *scope, const fm_cohort *cohort, const fm_mixed *mixed, size_t t)
+static bool check_nesting(fm_scope *scope, const fm_model_frame *frame, const fm_mixed *mixed,
+                          size_t t)
 {
     const fm_random_effect *term = &mixed->term[t];
-    const fm_random_label *label = &cohort->random[t];
+    const fm_random_label *label = &frame->random[t];
     const bool last = t + 1 == mixed->terms;
     const fm_partition *outer = last ? &mixed->units : &term[1].groups;
-    const char *wider = last ? cohort->data->records.group.name : label[1].name;
+    const char *wider = last ? frame->data->records.group.name : label[1].name;
     size_t nested;
     if (!count_nested(scope, &term->groups, outer, &nested))
         return false;
     if (nested < term->groups.count)
         return fm_fail(scope, "%s: each level of %s must lie within one %s%s",
-                       cohort->response->sample->source, label->name,
+                       frame->response->sample->source, label->name,
                        wider ? "level of " : "row, if the rows are independent",
                        wider ? wider : "");
     for (size_t c = 0; !last && outer->count == term->groups.count && c < term->z.rows; c++)
         for (size_t other = 0; other < term[1].z.rows; other++)
             if (strcmp(label->effects.name[c], label[1].effects.name[other]) == 0)
-                return refuse(scope, cohort, label->name,
+                return refuse(scope, frame, label->name,
                               fm_format(scope, "they are those of %s too", wider));
     return true;
 }
 
 /* The terms go in order of their number of groups, the greatest first. */
-static bool read_terms(fm_scope *scope, fm_cohort *cohort, fm_mixed *mixed)
+static bool read_terms(fm_scope *scope, fm_model_frame *frame, fm_mixed *mixed)
 {
-    const fm_formula *formula = cohort->data->formula;
-    const fm_records *records = &cohort->data->records;
+    const fm_formula *formula = frame->data->formula;
+    const fm_records *records = &frame->data->records;
     for (size_t r = 0; r < formula->randoms; r++) {
         fm_random_label label = {.name = formula->random[r].name};
         fm_random_effect term = {0};
         fm_column column;
         const char *reason;
         if (!fm_random_groups(scope, &formula->random[r], records, &column) ||
-            !group_rows(scope, cohort, &column, &term.groups) ||
-            !fm_design_learn(scope, formula->random[r].effects, records, cohort->rows,
-                             cohort->count, false, &label.effects) ||
-            !fm_design_apply(scope, &label.effects, records, cohort->rows, cohort->count, false,
+            !group_rows(scope, frame, &column, &term.groups) ||
+            !fm_design_learn(scope, formula->random[r].effects, records, frame->rows, frame->count,
+                             false, &label.effects) ||
+            !fm_design_apply(scope, &label.effects, records, frame->rows, frame->count, false,
                              &term.z) ||
-            !find_obstacle(scope, cohort, &term, &label.effects, &reason))
+            !find_obstacle(scope, frame, &term, &label.effects, &reason))
             return false;
         if (reason)
-            return refuse(scope, cohort, label.name, reason);
+            return refuse(scope, frame, label.name, reason);
         size_t at = mixed->terms++;
         for (; at && mixed->term[at - 1].groups.count < term.groups.count; at--) {
             mixed->term[at] = mixed->term[at - 1];
-            cohort->random[at] = cohort->random[at - 1];
+            frame->random[at] = frame->random[at - 1];
         }
         mixed->term[at] = term;
-        cohort->random[at] = label;
+        frame->random[at] = label;
     }
     for (size_t t = 0; t < mixed->terms; t++)
-        if (!check_nesting(scope, cohort, mixed, t))
+        if (!check_nesting(scope, frame, mixed, t))
             return false;
     return true;
 }
 
 /* (1 | group), unless there is an obstacle. */
-static bool add_default_term(fm_scope *scope, fm_cohort *cohort, fm_mixed *mixed)
+static bool add_default_term(fm_scope *scope, fm_model_frame *frame, fm_mixed *mixed)
 {
     static const fm_formula level = {.intercept = true};
-    const fm_records *records = &cohort->data->records;
-    fm_design *effects = &cohort->random->effects;
+    const fm_records *records = &frame->data->records;
+    fm_design *effects = &frame->random->effects;
     const char *reason;
-    cohort->random->name = records->group.name;
+    frame->random->name = records->group.name;
     mixed->term->groups = mixed->units;
-    if (!fm_design_learn(scope, &level, records, cohort->rows, cohort->count, false, effects) ||
-        !fm_zeros(scope, 1, cohort->count, &mixed->term->z))
+    if (!fm_design_learn(scope, &level, records, frame->rows, frame->count, false, effects) ||
+        !fm_zeros(scope, 1, frame->count, &mixed->term->z))
         return false;
     fm_fill(mixed->term->z, 1);
-    if (!find_obstacle(scope, cohort, mixed->term, effects, &reason))
+    if (!find_obstacle(scope, frame, mixed->term, effects, &reason))
         return false;
     mixed->terms = !reason;
     return true;
 }
 
 /* The mean is taken of differences from the first row, so a constant becomes exactly 0. */
-static void centre_unit(const fm_cohort *cohort, const size_t *member, size_t count, size_t p)
+static void centre_unit(const fm_model_frame *frame, const size_t *member, size_t count, size_t p)
 {
-    const fm_matrix x = cohort->x;
+    const fm_matrix x = frame->x;
     const double first = FM_AT(x, p, *member);
     double sum = 0, total = 0;
     for (size_t m = 0; m < count; m++) {
-        const double weight = cohort->weight[cohort->rows[member[m]]];
+        const double weight = frame->weight[frame->rows[member[m]]];
         sum += weight * (FM_AT(x, p, member[m]) -= first);
         total += weight;
     }
     for (size_t m = 0; m < count; m++)
-        FM_AT(x, p, member[m]) += cohort->design.mean.v[p] - sum / total;
+        FM_AT(x, p, member[m]) += frame->design.mean.v[p] - sum / total;
 }
 
 /* With the columns centred within the groups, their coefficients are those that a factor of the
  * groups would give (Mundlak, "On the Pooling of Time Series and Cross Section Data"), and the
  * intercept is the groups' mean. */
-static bool centre_within_units(fm_scope *scope, const fm_cohort *cohort)
+static bool centre_within_units(fm_scope *scope, const fm_model_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_design *design = &cohort->design;
-    for (size_t g = 0; g < cohort->units.count; g++)
+    const fm_design *design = &frame->design;
+    for (size_t g = 0; g < frame->units.count; g++)
         for (size_t p = 1; p < design->columns; p++)
-            centre_unit(cohort, fm_part(&cohort->units, g), fm_part_size(&cohort->units, g), p);
+            centre_unit(frame, fm_part(&frame->units, g), fm_part_size(&frame->units, g), p);
 
     fm_matrix y;
-    if (!fm_zeros(scratch, 1, cohort->count, &y))
+    if (!fm_zeros(scratch, 1, frame->count, &y))
         return false;
     for (const fm_design_term *term = design->term; term < design->term + design->terms; term++) {
-        const fm_mixed so_far = {.x = fm_rows(cohort->x, 0, term->first + term->columns),
-                                 .weight = cohort->response->curves.weight};
+        const fm_mixed so_far = {.x = fm_rows(frame->x, 0, term->first + term->columns),
+                                 .weight = frame->response->curves.weight};
         FM_SCRATCH(inner, scope);
         fm_gls fit;
         if (!fm_gls_fit(inner, &so_far, y, &fit))
             return false;
         if (fit.null.cols)
             return fm_fail(scope, "%s: the term %s is collinear with %s; leave one of them out",
-                           cohort->response->sample->source, term->name,
-                           cohort->data->records.group.name);
+                           frame->response->sample->source, term->name,
+                           frame->data->records.group.name);
     }
     return true;
 }
 
-static bool find_variances(fm_scope *scope, const fm_cohort *cohort, fm_response *response)
+static bool find_variances(fm_scope *scope, const fm_model_frame *frame, fm_response *response)
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = &response->curves;
@@ -240,50 +243,50 @@ static bool find_variances(fm_scope *scope, const fm_cohort *cohort, fm_response
             used[points++] = j;
     const size_t count = fm_min(points, REML_POINTS);
     fm_matrix y;
-    bool ok = used && fm_zeros(scratch, count * outputs, cohort->count, &y);
+    bool ok = used && fm_zeros(scratch, count * outputs, frame->count, &y);
     for (size_t k = 0; ok && k < count; k++)
         ok = fm_values_read(scope, curves->observed,
-                            used[(2 * k + 1) * points / (2 * count)] * outputs, cohort->rows,
+                            used[(2 * k + 1) * points / (2 * count)] * outputs, frame->rows,
                             fm_rows(y, k * outputs, outputs));
     return ok && fm_reml(scope, &response->mixed, y, &response->variance);
 }
 
 /* Whether a covariate is a factor of the fixed terms. */
-static bool is_fixed_factor(const fm_cohort *cohort, size_t c)
+static bool is_fixed_factor(const fm_model_frame *frame, size_t c)
 {
-    return cohort->data->records.covariate[c].level &&
-           !cohort->design.formula->covariate[c].random_only;
+    return frame->data->records.covariate[c].level &&
+           !frame->design.formula->covariate[c].random_only;
 }
 
-bool fm_add_random_curves(fm_scope *scope, fm_cohort *cohort, bool wanted)
+bool fm_add_random_curves(fm_scope *scope, fm_model_frame *frame, bool wanted)
 {
-    const fm_records *records = &cohort->data->records;
-    const size_t written = cohort->data->formula->randoms;
-    double *weight = FM_NEW(scope, double, cohort->count), total = 0;
-    fm_mixed mixed = {cohort->x, weight, .term = FM_NEW(scope, fm_random_effect, written + 1),
-                      .units = cohort->units};
-    if (!weight || !mixed.term || !(cohort->random = FM_NEW(scope, fm_random_label, written + 1)))
+    const fm_records *records = &frame->data->records;
+    const size_t written = frame->data->formula->randoms;
+    double *weight = FM_NEW(scope, double, frame->count), total = 0;
+    fm_mixed mixed = {frame->x, weight, .term = FM_NEW(scope, fm_random_effect, written + 1),
+                      .units = frame->units};
+    if (!weight || !mixed.term || !(frame->random = FM_NEW(scope, fm_random_label, written + 1)))
         return false;
-    for (size_t i = 0; i < cohort->count; i++)
-        total += cohort->weight[cohort->rows[i]];
-    for (size_t i = 0; i < cohort->count; i++)
-        weight[i] = cohort->weight[cohort->rows[i]] * (double)cohort->count / total;
+    for (size_t i = 0; i < frame->count; i++)
+        total += frame->weight[frame->rows[i]];
+    for (size_t i = 0; i < frame->count; i++)
+        weight[i] = frame->weight[frame->rows[i]] * (double)frame->count / total;
     for (size_t c = 0; records->group.name && !written && c < records->covariates; c++)
-        mixed.own_level |= is_fixed_factor(cohort, c) &&
+        mixed.own_level |= is_fixed_factor(frame, c) &&
                            strcmp(records->covariate[c].name, records->group.name) == 0;
-    if (cohort->design.formula->absorbed && !centre_within_units(scope, cohort))
+    if (frame->design.formula->absorbed && !centre_within_units(scope, frame))
         return false;
-    if (written ? !read_terms(scope, cohort, &mixed)
-                : wanted && records->group.name && !add_default_term(scope, cohort, &mixed))
+    if (written ? !read_terms(scope, frame, &mixed)
+                : wanted && records->group.name && !add_default_term(scope, frame, &mixed))
         return false;
 
-    for (fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++) {
+    for (fm_response *r = frame->response; r < frame->response + frame->responses; r++) {
         r->mixed = mixed;
         bool ok = (r->mixed.term = FM_COPY(scope, fm_random_effect, mixed.term, written + 1));
         for (size_t t = 0; ok && t < mixed.terms; t++)
             ok =
                 fm_zeros(scope, mixed.term[t].z.rows, mixed.term[t].z.rows, &r->mixed.term[t].root);
-        if (!ok || (mixed.terms && !r->sparse && !find_variances(scope, cohort, r)))
+        if (!ok || (mixed.terms && !r->sparse && !find_variances(scope, frame, r)))
             return false;
     }
     return true;
@@ -291,18 +294,18 @@ bool fm_add_random_curves(fm_scope *scope, fm_cohort *cohort, bool wanted)
 
 /* A series has two terms for each of the response's, which add up, and may have one before them,
  * which belongs to the residual. */
-bool fm_add_variance_facts(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
-                           const fm_mixed *mixed, double variance, fm_model *model)
+bool fm_add_variance_facts(fm_scope *scope, const fm_model_frame *frame,
+                           const fm_response *response, const fm_mixed *mixed, double variance,
+                           fm_model *model)
 {
     FM_SCRATCH(scratch, scope);
     const size_t terms = response->mixed.terms, each = response->sparse ? 2 : 1;
-    const char *end =
-        cohort->responses > 1 ? fm_format(scratch, ".%s", response->sample->name) : "";
+    const char *end = frame->responses > 1 ? fm_format(scratch, ".%s", response->sample->name) : "";
     if (!terms || !end || isnan(variance))
         return end != NULL;
     const fm_random_effect *term = mixed->term + mixed->terms - each * terms;
     const double own = term > mixed->term ? fm_inner(mixed->term->root, mixed->term->root) : 0;
-    for (const fm_random_label *label = cohort->random; label < cohort->random + terms; label++) {
+    for (const fm_random_label *label = frame->random; label < frame->random + terms; label++) {
         const fm_design *effects = &label->effects;
         fm_matrix sum, root;
         bool ok = fm_zeros(scratch, effects->columns, effects->columns, &sum);
@@ -325,16 +328,16 @@ bool fm_add_variance_facts(fm_scope *scope, const fm_cohort *cohort, const fm_re
                              variance * (1 + own));
 }
 
-bool fm_note_own_levels(fm_scope *scope, const fm_cohort *cohort)
+bool fm_note_own_levels(fm_scope *scope, const fm_model_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_records *records = &cohort->data->records;
+    const fm_records *records = &frame->data->records;
     for (size_t c = 0; c < records->covariates; c++) {
         fm_partition levels;
         size_t alone = 0;
-        if (is_fixed_factor(cohort, c) &&
-            (!group_rows(scratch, cohort, &records->covariate[c], &levels) ||
-             !count_nested(scope, &levels, &cohort->units, &alone)))
+        if (is_fixed_factor(frame, c) &&
+            (!group_rows(scratch, frame, &records->covariate[c], &levels) ||
+             !count_nested(scope, &levels, &frame->units, &alone)))
             return false;
         if (alone)
             fm_note(scope,

@@ -28,18 +28,18 @@ static bool open_sums(fm_scope *scope, size_t rows, row_sums *out)
 }
 
 /* The residuals are those of least squares at each cell, with the rows taken as independent. */
-static bool screen_cells(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+static bool screen_cells(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                          const row_sums *sums)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_mixed independent = {.x = cohort->x, .weight = response->mixed.weight};
+    const fm_mixed independent = {.x = frame->x, .weight = response->mixed.weight};
     const size_t cells = response->sample->points * response->sample->outputs;
     const size_t runs = cells > (size_t)RUNS * RUN ? RUNS : 1, run = runs > 1 ? RUN : cells;
     fm_matrix y;
-    bool ok = fm_zeros(scratch, runs * run, cohort->count, &y);
+    bool ok = fm_zeros(scratch, runs * run, frame->count, &y);
     for (size_t k = 0; ok && k < runs; k++)
         ok = fm_values_read(scope, response->curves.observed, k * (cells - run) / (RUNS - 1),
-                            cohort->rows, fm_rows(y, k * run, run));
+                            frame->rows, fm_rows(y, k * run, run));
     const size_t *end = ok ? fm_runs_of_gaps(scratch, y) : NULL;
     for (size_t first = 0; end && first < y.rows; first = end[first]) {
         FM_SCRATCH(inner, scope);
@@ -67,31 +67,30 @@ static bool screen_cells(fm_scope *scope, const fm_cohort *cohort, const fm_resp
 }
 
 /* Sparse curves have no least squares at a point, so their own sizes about the level stand in. */
-static bool screen(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+static bool screen(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                    row_sums *sums)
 {
     const char *what = fm_format(scope, "the residuals of %s", response->sample->name);
-    if (!what || !open_sums(scope, cohort->count, sums) ||
-        (!response->sparse && !screen_cells(scope, cohort, response, sums)))
+    if (!what || !open_sums(scope, frame->count, sums) ||
+        (!response->sparse && !screen_cells(scope, frame, response, sums)))
         return false;
-    for (size_t i = 0; i < cohort->count; i++) {
+    for (size_t i = 0; i < frame->count; i++) {
         const fm_matrix scores = fm_cols(response->curves.scores, i, 1);
         sums->leverage[i] /= fmax(sums->cells[i], 1);
         if (response->sparse)
             sums->squares[i] = response->mixed.weight[i] * fm_inner(scores, scores);
     }
-    fm_note_dominant(scope, &cohort->data->records, cohort->rows, cohort->count, sums->squares,
-                     response->sparse ? NULL : sums->leverage, (double)cohort->design.columns,
-                     what);
+    fm_note_dominant(scope, &frame->data->records, frame->rows, frame->count, sums->squares,
+                     response->sparse ? NULL : sums->leverage, (double)frame->design.columns, what);
     return true;
 }
 
-bool fm_screen_rows(fm_scope *scope, const fm_cohort *cohort)
+bool fm_screen_rows(fm_scope *scope, const fm_model_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
     bool ok = true;
-    for (size_t f = 0; ok && f < cohort->responses; f++)
-        ok = screen(scratch, cohort, &cohort->response[f], &(row_sums){0});
+    for (size_t f = 0; ok && f < frame->responses; f++)
+        ok = screen(scratch, frame, &frame->response[f], &(row_sums){0});
     return ok;
 }
 
@@ -101,13 +100,14 @@ typedef struct {
 } variation;
 
 /* The pointwise fit has left the scatter, at the basis's points if it has some. */
-static bool scatter_on_grid(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
-                            const fm_fitted_function *fit, variation *out)
+static bool scatter_on_grid(fm_scope *scope, const fm_model_frame *frame,
+                            const fm_response *response, const fm_fitted_function *fit,
+                            variation *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = &response->curves;
     const size_t outputs = fit->outputs;
-    const double rows = (double)cohort->count;
+    const double rows = (double)frame->count;
     double mass = 0, total = curves->squares, residual = 0;
     size_t *site;
     if (!fm_sample_place(scratch, response->sample, &fit->basis, &site))
@@ -153,12 +153,13 @@ typedef struct {
 
 /* Sparse curves' squared residuals are smoothed along a line, as in Yao, Mueller and Wang,
  * "Functional Data Analysis for Sparse Longitudinal Data", and elsewhere averaged. */
-static bool scatter_of_sparse(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
-                              fm_fitted_function *fit, const row_sums *sums, variation *out)
+static bool scatter_of_sparse(fm_scope *scope, const fm_model_frame *frame,
+                              const fm_response *response, fm_fitted_function *fit,
+                              const row_sums *sums, variation *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_sample *sample = response->sample;
-    const size_t outputs = fit->outputs, columns = cohort->design.columns;
+    const size_t outputs = fit->outputs, columns = frame->design.columns;
     const size_t each = (size_t)response->curves.cells / outputs / BIN_VALUES;
     const size_t count =
         sample->positions.rows == 1 && fit->positions.rows == 1 ? fm_max(fm_min(each, BINS), 1) : 1;
@@ -169,20 +170,20 @@ static bool scatter_of_sparse(fm_scope *scope, const fm_cohort *cohort, const fm
         !fm_zeros(scratch, 2 * outputs, count, &bins) || !fm_zeros(scratch, outputs, 1, &y))
         return false;
     *out = (variation){0};
-    for (size_t i = 0; i < cohort->count; i++)
+    for (size_t i = 0; i < frame->count; i++)
         for (size_t l = 0; l < outputs; l++) {
             const fm_pattern *pattern = fm_pattern_of(&response->curves, i, l);
             const double w = response->mixed.weight[i];
             fm_pattern_expand(pattern, point);
             for (const size_t *j = point; j < point + pattern->seen; j++) {
-                if (!fm_values_read(scope, response->curves.observed, *j * outputs,
-                                    &cohort->rows[i], y) ||
+                if (!fm_values_read(scope, response->curves.observed, *j * outputs, &frame->rows[i],
+                                    y) ||
                     !FM_GROW(scratch, all, capacity, residuals + 1))
                     return false;
                 double error = y.v[l], gap = error;
                 for (size_t p = 0; p < columns; p++) {
-                    error -= FM_AT(cohort->x, p, i) * FM_AT(field, p * outputs + l, *j);
-                    gap -= cohort->design.mean.v[p] * FM_AT(field, p * outputs + l, *j);
+                    error -= FM_AT(frame->x, p, i) * FM_AT(field, p * outputs + l, *j);
+                    gap -= frame->design.mean.v[p] * FM_AT(field, p * outputs + l, *j);
                 }
                 const size_t b = (size_t)lround(bin_of(sample, sample->positions.v[*j], count));
                 all[residuals++] = (residual){i, b * outputs + l, w * error * error};
@@ -209,46 +210,46 @@ static bool scatter_of_sparse(fm_scope *scope, const fm_cohort *cohort, const fm
             more * smooth_bins(fm_rows(bins, 2 * (cell % outputs), 2),
                                count > 1 ? bin_of(sample, at.v[cell / outputs], count) : 0);
         s[FM_BETWEEN] = 0;
-        s[FM_FREEDOM] = fmax(fmin(spare, (double)cohort->units.count - 1), 1);
+        s[FM_FREEDOM] = fmax(fmin(spare, (double)frame->units.count - 1), 1);
     }
     return true;
 }
 
-bool fm_function_summarise(fm_scope *scope, const fm_cohort *cohort, fm_model *model)
+bool fm_function_summarise(fm_scope *scope, const fm_model_frame *frame, fm_model *model)
 {
-    const fm_design *design = &cohort->design;
+    const fm_design *design = &frame->design;
     fm_fitted_function *fits = model->fit;
     double weight = 0;
-    for (size_t i = 0; i < cohort->count; i++)
-        weight += cohort->weight[cohort->rows[i]] / (double)cohort->count;
+    for (size_t i = 0; i < frame->count; i++)
+        weight += frame->weight[frame->rows[i]] / (double)frame->count;
     for (const fm_design_term *t = design->term; t < design->term + design->terms; t++) {
         double edf = 0;
-        for (size_t f = 0; f < cohort->responses; f++)
+        for (size_t f = 0; f < frame->responses; f++)
             edf += fm_sum(t->columns, fits[f].edf + t->first);
         if (!fm_model_add_part(scope, model, "edf", t->name, edf))
             return false;
     }
-    for (size_t f = 0; f < cohort->responses; f++) {
+    for (size_t f = 0; f < frame->responses; f++) {
         FM_SCRATCH(scratch, scope);
-        const fm_response *response = &cohort->response[f];
+        const fm_response *response = &frame->response[f];
         fm_fitted_function *fit = &fits[f];
         row_sums sums;
         variation v;
-        if (!screen(scratch, cohort, response, &sums))
+        if (!screen(scratch, frame, response, &sums))
             return false;
         if (!fit->bound)
             continue;
-        if (!(response->sparse ? scatter_of_sparse(scope, cohort, response, fit, &sums, &v)
-                               : scatter_on_grid(scope, cohort, response, fit, &v)))
+        if (!(response->sparse ? scatter_of_sparse(scope, frame, response, fit, &sums, &v)
+                               : scatter_on_grid(scope, frame, response, fit, &v)))
             return false;
-        for (size_t i = 0; i < cohort->count; i++)
+        for (size_t i = 0; i < frame->count; i++)
             sums.studentised[i] /= sums.cells[i];
-        const char *task = cohort->responses > 1 ? response->sample->name : NULL;
-        if (!fm_outlier_limit(scope, fm_view(sums.studentised, cohort->count, 1), &fit->limit) ||
+        const char *task = frame->responses > 1 ? response->sample->name : NULL;
+        if (!fm_outlier_limit(scope, fm_view(sums.studentised, frame->count, 1), &fit->limit) ||
             !fm_model_add_part(scope, model, "sigma", task, sqrt(v.residual * weight)) ||
             !fm_model_add_part(scope, model, "r2", task,
                                v.total > 0 ? 1 - v.residual / v.total : NAN))
             return false;
     }
-    return fm_add_weight_facts(scope, &cohort->data->records, weight, model);
+    return fm_add_weight_facts(scope, &frame->data->records, weight, model);
 }

@@ -11,7 +11,7 @@ void fm_function_store(fm_archive archive, const fm_model *model)
         if (fit->positions.cols)
             fm_store_matrix(folder, "positions", fit->positions);
         fm_store_matrix(folder, "coefficients", fit->coefficients);
-        fm_store_numbers(folder, "carrier", fit->carrier, fit->coefficients.cols);
+        fm_store_numbers(folder, "carrier", fit->intercept, fit->coefficients.cols);
         fm_store_numbers(folder, "level", fit->level, fit->outputs);
         fm_store_matrix(folder, "remainder", fit->remainder);
         if (!fit->bound)
@@ -55,7 +55,7 @@ static bool fetch_function(fm_scope *scope, fm_archive folder, const fm_design *
         return fm_damaged(scope, folder, "coefficients");
     fit->outputs = fit->coefficients.rows / fit->basis.size;
     const size_t points = fit->positions.cols ? fit->positions.cols : fit->basis.points;
-    if (!fm_fetch_numbers(scope, folder, "carrier", columns, &fit->carrier) ||
+    if (!fm_fetch_numbers(scope, folder, "carrier", columns, &fit->intercept) ||
         !fm_fetch_numbers(scope, folder, "level", fit->outputs, &fit->level))
         return false;
     if (fm_archive_has(folder, "detail"))

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/function/cohort.h"
 #include "model/function/gather.h"
+#include "model/function/model_frame.h"
 #include "model/function/shard_values.h"
 
 typedef struct {

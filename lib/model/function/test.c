@@ -12,10 +12,10 @@ enum { MOST_POINTS = 1024 };
 /* What all the tests of one function use.  Sums of squares are weighted, and about the mean
  * unless the model has no constant. */
 typedef struct {
-    fm_matrix basis;   /* the frame, at an even sample of the points that have data */
+    fm_matrix basis; /* the Demmler-Reinsch basis, at an even sample of the points that have data */
     fm_matrix values;  /* the data there, unless they are sparse */
-    fm_matrix whole;   /* with gaps: the frame at all the points */
-    fm_matrix scores;  /* without gaps: in the frame */
+    fm_matrix whole;   /* with gaps: the Demmler-Reinsch basis at all the points */
+    fm_matrix scores;  /* without gaps: in the Demmler-Reinsch basis */
     fm_matrix q;       /* without gaps: orthonormal rows that span the weighted design */
     fm_matrix moments; /* and the squares and products of the values' coordinates in those */
     double rss, total; /* with gaps, of the full model's residuals; and about the mean */
@@ -42,7 +42,7 @@ static bool read_block(fm_scope *scope, void *context, size_t begin, size_t end)
     const pass *p = context;
     const fm_field *field = &p->tested->values;
     const fm_matrix q = p->ready->q;
-    const double *weight = p->tested->stage->curves->weight;
+    const double *weight = p->tested->cache->curves->weight;
     const size_t outputs = field->outputs, cells = (end - begin) * outputs;
     double *mean = FM_NEW(scope, double, cells);
     fm_matrix y;
@@ -78,14 +78,14 @@ static bool read_all(fm_scope *scope, const fm_tested *tested, const size_t *poi
     const fm_field *field = &tested->values;
     const fm_matrix x = tested->response->mixed.x;
     const size_t cells = field->points * field->outputs;
-    const bool complete = fm_curves_complete(tested->stage->curves);
+    const bool complete = fm_curves_complete(tested->cache->curves);
     pass p = {tested, point, out, {0}};
     fm_matrix tall;
     if (!fm_zeros(scope, out->basis.cols * field->outputs, x.cols, &out->values) ||
         !fm_zeros(scope, x.rows, x.rows, &out->moments) || !fm_clone(scope, x, &out->q) ||
         (complete && !fm_zeros(scratch, cells, x.rows + 1, &p.coordinates)))
         return false;
-    fm_weigh_cols(out->q, tested->stage->curves->weight);
+    fm_weigh_cols(out->q, tested->cache->curves->weight);
     if (!fm_transposed(scratch, out->q, &tall) || !fm_qr(scratch, tall, (fm_matrix){0}))
         return false;
     fm_transpose(out->q, tall);
@@ -102,9 +102,9 @@ static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
 {
     FM_SCRATCH(scratch, scope);
     size_t *point = FM_NEW(scratch, size_t, tested->values.points), seen = 0;
-    if (!point || !fm_tested_stage(scope, tested))
+    if (!point || !fm_tested_cache(scope, tested))
         return false;
-    const fm_curves *curves = tested->stage->curves;
+    const fm_curves *curves = tested->cache->curves;
     for (size_t j = 0; j < tested->values.points; j++) {
         point[seen] = j;
         seen += fm_sum(curves->outputs, fm_col(curves->mass, j)) > 0;
@@ -114,12 +114,12 @@ static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
         point[k] = point[fm_spread_point(k, count, seen)];
     fm_matrix functions, ones;
     if (!fm_pick_cols(scratch, curves->values, point, count, &functions) ||
-        !fm_product(scope, "TN", tested->stage->regression.frame.t, functions, &out->basis) ||
+        !fm_product(scope, "TN", tested->cache->regression.dr.t, functions, &out->basis) ||
         (!tested->response->sparse && !read_all(scope, tested, point, out)) ||
         !fm_zeros(scope, tested->centred, curves->count, &ones))
         return false;
     if (!tested->response->sparse && !fm_curves_complete(curves) &&
-        !fm_product(scope, "TN", tested->stage->regression.frame.t, curves->values, &out->whole))
+        !fm_product(scope, "TN", tested->cache->regression.dr.t, curves->values, &out->whole))
         return false;
     fm_fill(ones, 1);
     return fm_tested_scores(scope, tested, tested->response->mixed.x, 0,
@@ -152,18 +152,18 @@ static bool test_one(fm_scope *scope, const fm_tested *tested, const prepared *r
                      fm_test *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_cohort *cohort = tested->cohort;
-    fm_scanned *scanned = FM_NEW(scratch, fm_scanned, cohort->responses);
+    const fm_model_frame *frame = tested->frame;
+    fm_scanned *scanned = FM_NEW(scratch, fm_scanned, frame->responses);
     *out = (fm_test){.name = draws.name = restriction->name};
-    for (size_t f = 0; scanned && f < cohort->responses; f++) {
-        const fm_curves *curves = tested[f].stage->curves;
+    for (size_t f = 0; scanned && f < frame->responses; f++) {
+        const fm_curves *curves = tested[f].cache->curves;
         fm_scanned *own = &scanned[f];
         double explained;
         *own = (fm_scanned){
             .field = {ready[f].basis.cols, curves->outputs, read_held, &ready[f].values},
             .scores = ready[f].scores,
             .basis = ready[f].basis,
-            .roughness = tested[f].stage->regression.frame.roughness};
+            .roughness = tested[f].cache->regression.dr.roughness};
         if (ready[f].whole.v) {
             own->gappy = &tested[f].values;
             own->whole_basis = ready[f].whole;
@@ -179,12 +179,12 @@ static bool test_one(fm_scope *scope, const fm_tested *tested, const prepared *r
              !fm_field_of_scores(scratch, own->basis, own->scores, &own->field)))
             return false;
         out->r2 +=
-            fm_clamp((explained - ready[f].rss) / ready[f].total, 0, 1) / (double)cohort->responses;
+            fm_clamp((explained - ready[f].rss) / ready[f].total, 0, 1) / (double)frame->responses;
     }
     if (!scanned)
         return false;
-    fm_note_few_units(scope, &cohort->data->records, out->name, scanned->hypothesis.bearing);
-    return fm_scan(scope, &draws, scanned, cohort->responses, statistic);
+    fm_note_few_units(scope, &frame->data->records, out->name, scanned->hypothesis.bearing);
+    return fm_scan(scope, &draws, scanned, frame->responses, statistic);
 }
 
 bool fm_function_tests(fm_scope *scope, const fm_request *request, fm_data *data,
@@ -197,12 +197,12 @@ bool fm_function_tests(fm_scope *scope, const fm_request *request, fm_data *data
     if (!ready || !fm_tested_open(scope, request, data, &tested) ||
         !fm_params_all_taken(scope, &request->params, "the basis's own; a test tunes nothing"))
         return false;
-    const fm_cohort *cohort = tested->cohort;
-    const fm_draws draws = fm_draws_for(cohort->units.count, query->draws, request->seed, NULL);
-    bool ok = fm_restrictions(scope, &cohort->design, query, cohort->design.terms == 1,
-                              &restriction, count) &&
+    const fm_model_frame *frame = tested->frame;
+    const fm_draws draws = fm_draws_for(frame->units.count, query->draws, request->seed, NULL);
+    bool ok = fm_restrictions(scope, &frame->design, query, frame->design.terms == 1, &restriction,
+                              count) &&
               (*out = FM_NEW(scope, fm_test, *count));
-    for (size_t f = 0; ok && f < cohort->responses; f++)
+    for (size_t f = 0; ok && f < frame->responses; f++)
         ok = prepare(scratch, &tested[f], &ready[f]);
     for (size_t first = 0; ok && first < *count; first += restriction[first].family) {
         FM_SCRATCH(inner, scope);

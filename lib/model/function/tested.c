@@ -11,7 +11,7 @@ static bool read_values(fm_scope *scope, const fm_field *field, size_t first, fm
 {
     const fm_tested *tested = field->source;
     return fm_values_read(scope, tested->response->curves.observed, first * field->outputs,
-                          tested->cohort->rows, to);
+                          tested->frame->rows, to);
 }
 
 /* Sparse curves show their groups' variances in their smoothest scores. */
@@ -22,25 +22,25 @@ static bool find_variances(fm_scope *scope, fm_tested *tested)
     fm_matrix scores;
     double unused;
     return mixed->term->groups.count == mixed->x.cols ||
-           (fm_tested_stage(scope, tested) &&
+           (fm_tested_cache(scope, tested) &&
             fm_tested_scores(scratch, tested, mixed->x, 0, &scores, &unused) &&
             fm_reml(scope, mixed, fm_rows(scores, 0, fm_min(scores.rows, SMOOTHEST)), &unused));
 }
 
 bool fm_tested_open(fm_scope *scope, const fm_request *request, fm_data *data, fm_tested **out)
 {
-    fm_cohort *cohort = FM_NEW(scope, fm_cohort, 1);
-    if (!cohort || !fm_cohort_open(scope, request, data, false, cohort) ||
-        !(*out = FM_NEW(scope, fm_tested, cohort->responses)))
+    fm_model_frame *frame = FM_NEW(scope, fm_model_frame, 1);
+    if (!frame || !fm_model_frame_open(scope, request, data, false, frame) ||
+        !(*out = FM_NEW(scope, fm_tested, frame->responses)))
         return false;
-    fm_cohort_note_dropped(scope, cohort);
-    if (cohort->units.count < 2 || cohort->count <= cohort->design.columns)
+    fm_model_frame_note_dropped(scope, frame);
+    if (frame->units.count < 2 || frame->count <= frame->design.columns)
         return fm_fail(scope, "%s: too few subjects or groups for a test",
-                       cohort->response->sample->source);
-    if (!fm_screen_rows(scope, cohort))
+                       frame->response->sample->source);
+    if (!fm_screen_rows(scope, frame))
         return false;
-    for (size_t f = 0; f < cohort->responses; f++) {
-        fm_response *response = &cohort->response[f];
+    for (size_t f = 0; f < frame->responses; f++) {
+        fm_response *response = &frame->response[f];
         const fm_sample *sample = response->sample;
         double unused;
         if (response->bases > 1)
@@ -49,21 +49,21 @@ bool fm_tested_open(fm_scope *scope, const fm_request *request, fm_data *data, f
             if (!fm_params_number(scope, &request->params, response->basis->shape[s].name, &unused))
                 return false;
         (*out)[f] =
-            (fm_tested){.cohort = cohort,
+            (fm_tested){.frame = frame,
                         .response = response,
                         .values = {sample->points, sample->outputs, read_values, &(*out)[f]},
-                        .centred = data->formula->intercept && cohort->design.terms > 1};
+                        .centred = data->formula->intercept && frame->design.terms > 1};
         if (response->sparse && response->mixed.terms && !find_variances(scope, &(*out)[f]))
             return false;
     }
     return true;
 }
 
-bool fm_tested_stage(fm_scope *scope, fm_tested *tested)
+bool fm_tested_cache(fm_scope *scope, fm_tested *tested)
 {
-    return tested->stage ||
-           ((tested->stage = fm_stage_open(scope, tested->cohort, tested->response, 0)) &&
-            fm_stage_shape(tested->stage, NULL));
+    return tested->cache ||
+           ((tested->cache = fm_cache_open(scope, tested->frame, tested->response, 0)) &&
+            fm_cache_shape(tested->cache, NULL));
 }
 
 /* Adds the scores of the residuals at a block of points, each of which has its own least squares.
@@ -73,7 +73,7 @@ static bool add_residuals(fm_scope *scope, const fm_tested *tested, fm_matrix x,
 {
     FM_SCRATCH(scratch, scope);
     const fm_mixed independent = {.x = x, .weight = tested->response->curves.weight};
-    const fm_matrix basis = fm_cols(tested->stage->curves->values, first, count);
+    const fm_matrix basis = fm_cols(tested->cache->curves->values, first, count);
     const size_t outputs = tested->values.outputs;
     fm_matrix y, one;
     const size_t *end;
@@ -121,11 +121,11 @@ static bool sum_products(fm_scope *scope, const fm_curves *curves, fm_matrix fie
  * leaves of the mean.  With c the tested columns, it adds (sum c)^2 to the score's variance, but
  * only sum c^2 to the flips'.  Where the first is larger the point's mean residual is taken out of
  * the scores; elsewhere taking it out would rob the flips of more variance than the score. */
-static bool remove_shared_errors(fm_scope *scope, const fm_stage *stage, fm_matrix c,
+static bool remove_shared_errors(fm_scope *scope, const fm_grid_cache *cache, fm_matrix c,
                                  fm_matrix scores)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_curves *curves = stage->curves;
+    const fm_curves *curves = cache->curves;
     const size_t outputs = curves->outputs;
     fm_matrix pilot, fitted, ones, level, z, mean, sums;
     if (!fm_zeros(scratch, 1, c.cols, &ones) || !fm_zeros(scratch, c.rows + 1, c.cols, &z) ||
@@ -136,9 +136,9 @@ static bool remove_shared_errors(fm_scope *scope, const fm_stage *stage, fm_matr
     fm_assign(fm_rows(z, 1, c.rows), c);
     for (size_t i = 0; i < c.cols; i++)
         FM_AT(z, 0, i) = fm_dot(c.rows, fm_col(c, i), fm_col(c, i));
-    if (!fm_regression_pilot(scratch, &stage->regression, &pilot) ||
-        !fm_regression_field(scratch, &stage->regression, pilot, &fitted) ||
-        !sum_products(scratch, curves, fitted, stage->regression.x, ones, &mean) ||
+    if (!fm_regression_pilot(scratch, &cache->regression, &pilot) ||
+        !fm_regression_field(scratch, &cache->regression, pilot, &fitted) ||
+        !sum_products(scratch, curves, fitted, cache->regression.x, ones, &mean) ||
         !sum_products(scratch, curves, level, ones, z, &sums))
         return false;
     for (size_t j = 0; j < mean.cols; j++)
@@ -159,24 +159,24 @@ bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix column
                       fm_matrix *scores, double *rss)
 {
     FM_SCRATCH(scratch, scope);
-    fm_stage *stage = tested->stage;
+    fm_grid_cache *cache = tested->cache;
     const fm_matrix x = fm_rows(columns, 0, columns.rows - width);
     const size_t points = tested->values.points;
     const size_t block =
         fm_max(fm_min(BLOCK_POINTS, BLOCK_NUMBERS / (x.cols * tested->values.outputs)), 1);
-    fm_matrix own = stage->curves->scores;
+    fm_matrix own = cache->curves->scores;
     *rss = 0;
     if (tested->response->sparse) {
-        if (!fm_stage_regress(stage, x, true) || !fm_clone(scratch, stage->filled.residuals, &own))
+        if (!fm_cache_regress(cache, x, true) || !fm_clone(scratch, cache->filled.residuals, &own))
             return false;
         for (size_t i = 0; i < own.cols; i++)
-            fm_scale(fm_cols(own, i, 1), 1 / sqrt(stage->curves->weight[i]));
-        const bool has_mean = fm_dot(x.rows, stage->template.carrier, stage->template.carrier) > 0;
+            fm_scale(fm_cols(own, i, 1), 1 / sqrt(cache->curves->weight[i]));
+        const bool has_mean = fm_dot(x.rows, cache->mean.intercept, cache->mean.intercept) > 0;
         if (width && has_mean &&
-            !remove_shared_errors(scope, stage, fm_rows(columns, x.rows, width), own))
+            !remove_shared_errors(scope, cache, fm_rows(columns, x.rows, width), own))
             return false;
-        *rss = stage->filled.loss;
-    } else if (!fm_curves_complete(stage->curves)) {
+        *rss = cache->filled.loss;
+    } else if (!fm_curves_complete(cache->curves)) {
         own.v = NULL;
         bool ok = !scores || fm_zeros(scratch, own.rows, own.cols, &own);
         for (size_t first = 0; ok && first < points; first += block)
@@ -184,7 +184,7 @@ bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix column
         if (!ok)
             return false;
     }
-    return !scores || fm_frame_enter(scope, &stage->regression.frame, own, scores);
+    return !scores || fm_dr_enter(scope, &cache->regression.dr, own, scores);
 }
 
 static bool read_views(fm_scope *scope, const fm_field *field, size_t first, fm_matrix to)

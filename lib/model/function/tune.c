@@ -12,27 +12,27 @@
 #define FEW_GAPS 0.98  /* the fill above which the pilot fills the gaps well enough */
 
 typedef struct {
-    const fm_cohort *cohort;
+    const fm_model_frame *frame;
     fm_response *response;
     fm_hypers lambdas;
     size_t *lambda_of; /* each column of the design */
     double *lambda;    /* for each column */
 
-    fm_scope *stage_scope;
-    fm_stage *stage;
-    double least;        /* the best score of the stage's shapes */
+    fm_scope *cache_scope;
+    fm_grid_cache *cache;
+    double least;        /* the best score of the cache's shapes */
     bool decided, exact; /* once for all bases and shapes, so that their scores compare */
     fm_split *split;
     fm_jackknife *jackknife;
 } engine;
 
 /* A term has its own lambda, unless it falls under one that the user gave for all. */
-static bool name_lambdas(fm_scope *scope, const fm_cohort *cohort, const char *function,
+static bool name_lambdas(fm_scope *scope, const fm_model_frame *frame, const char *function,
                          fm_hypers *out, size_t *lambda_of)
 {
-    const fm_design *design = &cohort->design;
-    const fm_params *params = &cohort->request->params;
-    const bool several = cohort->responses > 1;
+    const fm_design *design = &frame->design;
+    const fm_params *params = &frame->request->params;
+    const bool several = frame->responses > 1;
     fm_hyper common, own, alias;
     if (!fm_hyper_named(scope, params, "lambda", function, several, &common))
         return false;
@@ -56,32 +56,32 @@ static bool name_lambdas(fm_scope *scope, const fm_cohort *cohort, const char *f
 /* A smooth's rougher columns weigh its lambda more. */
 static double column_weight(const engine *t, size_t p)
 {
-    return t->cohort->design.penalty ? fmax(t->cohort->design.penalty[p], 1) : 1;
+    return t->frame->design.penalty ? fmax(t->frame->design.penalty[p], 1) : 1;
 }
 
 static void spread(const engine *t)
 {
-    for (size_t p = 0; p < t->cohort->design.columns; p++)
+    for (size_t p = 0; p < t->frame->design.columns; p++)
         t->lambda[p] = column_weight(t, p) * t->lambdas.item[t->lambda_of[p]].value;
 }
 
 static bool score_lambdas(fm_scope *scratch, void *context, fm_score *out)
 {
     const engine *t = context;
-    const bool plain = t->cohort->criterion == FM_PLAIN;
+    const bool plain = t->frame->criterion == FM_PLAIN;
     fm_left_out fit;
     spread(t);
     if (!t->exact)
         *out = fm_split_score(scratch, t->split, t->lambda, plain);
     else if (fm_jackknife_run(scratch, t->jackknife, t->lambda, &fit))
         *out =
-            (fm_score){fit.edf, plain ? fm_generalised(fit.loss, fit.edf, t->stage->curves->cells)
+            (fm_score){fit.edf, plain ? fm_generalised(fit.loss, fit.edf, t->cache->curves->cells)
                                       : fit.held_out};
     else if (scratch->error->status == FMTR_NO_FIT)
         *out = (fm_score){NAN, INFINITY};
     else
         return false;
-    out->score = isnan(out->score) ? INFINITY : fmax(out->score, 0) / t->stage->response->scale;
+    out->score = isnan(out->score) ? INFINITY : fmax(out->score, 0) / t->cache->response->scale;
     return true;
 }
 
@@ -89,8 +89,8 @@ static bool score_lambdas(fm_scope *scratch, void *context, fm_score *out)
  * the others, to removing the smoothest. */
 static bool search_lambdas(fm_scope *scope, engine *t, fm_search_trace *out)
 {
-    const fm_regression *regression = &t->stage->regression;
-    const fm_frame *frame = &regression->frame;
+    const fm_regression *regression = &t->cache->regression;
+    const fm_dr_basis *dr = &regression->dr;
     fm_matrix inverse;
     if (!fm_regression_precision(scope, regression, &inverse))
         return false;
@@ -103,23 +103,23 @@ static bool search_lambdas(fm_scope *scope, engine *t, fm_search_trace *out)
                 columns++;
             }
         fm_hyper *lambda = &t->lambdas.item[a];
-        lambda->low = 1e-4 * columns / variance / fm_frame_roughness(frame, 1);
-        lambda->value = columns / variance / fm_frame_roughness(frame, 0.25);
-        lambda->high = 1e3 * moment / columns / fm_frame_roughness(frame, 0);
+        lambda->low = 1e-4 * columns / variance / fm_dr_roughness(dr, 1);
+        lambda->value = columns / variance / fm_dr_roughness(dr, 0.25);
+        lambda->high = 1e3 * moment / columns / fm_dr_roughness(dr, 0);
     }
     return fm_search(scope, &t->lambdas, score_lambdas, t, FM_FINEST, out);
 }
 
 static bool search_filled(fm_scope *scope, engine *t, const fm_filled *filled, fm_search_trace *out)
 {
-    t->split = fm_split_from(scope, &t->stage->regression, filled, &t->cohort->folds);
+    t->split = fm_split_from(scope, &t->cache->regression, filled, &t->frame->folds);
     return t->split && search_lambdas(scope, t, out);
 }
 
 static bool tune_lambdas(fm_scope *scope, engine *t, fm_search_trace *out)
 {
-    const fm_regression *regression = &t->stage->regression;
-    const fm_partition *sets = t->cohort->folds.count ? &t->cohort->folds : &t->cohort->subjects;
+    const fm_regression *regression = &t->cache->regression;
+    const fm_partition *sets = t->frame->folds.count ? &t->frame->folds : &t->frame->subjects;
     const double fill = regression->curves->fill;
     if (!t->decided)
         t->exact = fill < SPARSE &&
@@ -129,7 +129,7 @@ static bool tune_lambdas(fm_scope *scope, engine *t, fm_search_trace *out)
         t->jackknife = fm_jackknife_from(scope, regression, sets);
         return t->jackknife && search_lambdas(scope, t, out);
     }
-    if (!search_filled(scope, t, &t->stage->filled, out))
+    if (!search_filled(scope, t, &t->cache->filled, out))
         return false;
     if (fill >= FEW_GAPS || !isfinite(fm_trace_best(out).score))
         return true;
@@ -143,7 +143,7 @@ static bool tune_lambdas(fm_scope *scope, engine *t, fm_search_trace *out)
            search_filled(scope, t, &filled, out);
 }
 
-/* The stage keeps the best shape so far, so that coming back to it costs nothing. */
+/* The cache keeps the best shape so far, so that coming back to it costs nothing. */
 static bool search(fm_scope *scope, void *context, bool compared, fm_search_trace *out)
 {
     engine *t = context;
@@ -151,7 +151,7 @@ static bool search(fm_scope *scope, void *context, bool compared, fm_search_trac
         return false;
     if (compared && fm_trace_best(out).score < t->least) {
         t->least = fm_trace_best(out).score;
-        fm_stage_keep(t->stage);
+        fm_cache_keep(t->cache);
     }
     return true;
 }
@@ -161,71 +161,71 @@ static bool search(fm_scope *scope, void *context, bool compared, fm_search_trac
 static bool prepare(void *context, const size_t *choice, const double *shape, bool last)
 {
     engine *t = context;
-    if (!t->stage || t->stage->offer != &t->response->basis[*choice]) {
-        fm_scope_release(t->stage_scope);
+    if (!t->cache || t->cache->offer != &t->response->basis[*choice]) {
+        fm_scope_release(t->cache_scope);
         t->least = INFINITY;
-        if (!(t->stage = fm_stage_open(t->stage_scope, t->cohort, t->response, *choice)))
+        if (!(t->cache = fm_cache_open(t->cache_scope, t->frame, t->response, *choice)))
             return false;
     }
-    return fm_stage_shape(t->stage, shape) &&
-           (fm_stage_regressed(t->stage, last) ||
-            fm_stage_regress(t->stage, t->cohort->x, !t->cohort->request->as_written));
+    return fm_cache_shape(t->cache, shape) &&
+           (fm_cache_regressed(t->cache, last) ||
+            fm_cache_regress(t->cache, t->frame->x, !t->frame->request->as_written));
 }
 
-static fm_tuner tuner_of(const fm_cohort *cohort, const fm_response *response, fm_bases *bases)
+static fm_tuner tuner_of(const fm_model_frame *frame, const fm_response *response, fm_bases *bases)
 {
     *bases = (fm_bases){response->sample->name, response->basis, response->bases};
-    return (fm_tuner){&cohort->request->params,
+    return (fm_tuner){&frame->request->params,
                       bases,
                       1,
-                      cohort->responses > 1,
-                      cohort->count,
+                      frame->responses > 1,
+                      frame->count,
                       prepare,
                       search,
                       NULL};
 }
 
-bool fm_check_parameters(fm_scope *scope, const fm_cohort *cohort)
+bool fm_check_parameters(fm_scope *scope, const fm_model_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
-    size_t *lambda_of = FM_NEW(scratch, size_t, cohort->design.columns);
+    size_t *lambda_of = FM_NEW(scratch, size_t, frame->design.columns);
     if (!lambda_of)
         return false;
-    for (const fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++) {
-        const fm_tuner tuner = tuner_of(cohort, r, &(fm_bases){0});
-        if (!name_lambdas(scratch, cohort, r->sample->name, &(fm_hypers){0}, lambda_of) ||
+    for (const fm_response *r = frame->response; r < frame->response + frame->responses; r++) {
+        const fm_tuner tuner = tuner_of(frame, r, &(fm_bases){0});
+        if (!name_lambdas(scratch, frame, r->sample->name, &(fm_hypers){0}, lambda_of) ||
             !fm_tuner_declare(scope, &tuner))
             return false;
     }
-    const fm_design *design = &cohort->design;
+    const fm_design *design = &frame->design;
     const char *known = "basis, a basis's own r, nu or rho, lambda";
     for (size_t t = 0; known && t < design->terms && strlen(known) < sizeof scope->error->message;
          t++)
         known = fm_format(scratch, "%s, lambda.%s", known, design->term[t].name);
-    return known && fm_params_all_taken(scope, &cohort->request->params, known);
+    return known && fm_params_all_taken(scope, &frame->request->params, known);
 }
 
-bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
+bool fm_tune_response(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
                       fm_tuned *out)
 {
-    FM_SCRATCH(stage_scope, scope);
-    const size_t columns = cohort->design.columns;
-    engine t = {cohort, response, .lambda_of = FM_NEW(scope, size_t, columns),
-                .lambda = FM_NEW(scope, double, columns), .stage_scope = stage_scope};
-    fm_tuner tuner = tuner_of(cohort, response, &(fm_bases){0});
+    FM_SCRATCH(cache_scope, scope);
+    const size_t columns = frame->design.columns;
+    engine t = {frame, response, .lambda_of = FM_NEW(scope, size_t, columns),
+                .lambda = FM_NEW(scope, double, columns), .cache_scope = cache_scope};
+    fm_tuner tuner = tuner_of(frame, response, &(fm_bases){0});
     tuner.engine = &t;
     *out = (fm_tuned){.lambda = t.lambda};
     if (!t.lambda_of || !t.lambda ||
-        !name_lambdas(scope, cohort, response->sample->name, &t.lambdas, t.lambda_of) ||
+        !name_lambdas(scope, frame, response->sample->name, &t.lambdas, t.lambda_of) ||
         !fm_tuner_run(scope, &tuner, &out->trace))
         return false;
     if (isinf(fm_trace_best(&out->trace).score))
         return fm_no_fit(scope,
                          "%s: %zu rows are too few to score any fit of %zu coefficient functions; "
                          "try -c plain",
-                         response->sample->source, cohort->count, columns);
-    fm_adopt(scope, stage_scope);
-    out->stage = t.stage;
+                         response->sample->source, frame->count, columns);
+    fm_adopt(scope, cache_scope);
+    out->cache = t.cache;
     for (size_t p = 0; p < columns; p++)
         t.lambda[p] = column_weight(&t, p) * out->trace.row[t.lambda_of[p]];
     return true;

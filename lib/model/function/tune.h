@@ -2,20 +2,20 @@
 #ifndef FM_MODEL_FUNCTION_TUNE_H
 #define FM_MODEL_FUNCTION_TUNE_H
 
-#include "model/function/stage.h"
+#include "model/function/cache.h"
 #include "tune/search.h"
 
 typedef struct {
     fm_search_trace trace;
-    fm_stage *stage; /* at the best basis and shape */
-    double *lambda;  /* the best, for each column of the design */
+    fm_grid_cache *cache; /* at the best basis and shape */
+    double *lambda;       /* the best, for each column of the design */
 } fm_tuned;
 
 /* A parameter that no response has is a usage error.  With several responses, each parameter's
  * name ends in a dot and the function's. */
-FM_MUST bool fm_check_parameters(fm_scope *scope, const fm_cohort *cohort);
+FM_MUST bool fm_check_parameters(fm_scope *scope, const fm_model_frame *frame);
 
-FM_MUST bool fm_tune_response(fm_scope *scope, const fm_cohort *cohort, fm_response *response,
+FM_MUST bool fm_tune_response(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
                               fm_tuned *out);
 
 #endif

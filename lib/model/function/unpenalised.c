@@ -27,33 +27,33 @@ bool fm_is_sparse(const fm_curves *curves, size_t columns)
 
 /* The series has the resolution that the values afford, or that of the penalised fit if that is
  * finer and leaves them mostly to the residuals. */
-static bool open_series(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+static bool open_series(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                         const fm_regression *regression, double edf, fm_series *out)
 {
-    const size_t columns = cohort->design.columns;
+    const size_t columns = frame->design.columns;
     const double outputs = (double)regression->curves->outputs;
     const double each = regression->curves->cells / outputs / (double)columns;
     size_t size = (size_t)fmax(each / VALUES_EACH, fmin(edf / outputs, each / 3));
     size = fm_min(
         size, (size_t)fmax(LARGEST_DESIGN / each / (double)(columns * columns), FEWEST_FUNCTIONS));
-    size = fm_max(fm_min(size, MOST_SERIES / columns), fm_max(regression->frame.free, 1));
+    size = fm_max(fm_min(size, MOST_SERIES / columns), fm_max(regression->dr.free, 1));
     return fm_series_from(scope, regression, &response->mixed, response->curves.observed,
-                          cohort->rows, fm_min(size, regression->frame.t.cols), out);
+                          frame->rows, fm_min(size, regression->dr.t.cols), out);
 }
 
-bool fm_subjects_series(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+bool fm_subjects_series(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                         const fm_regression *regression, double edf, fm_series *out)
 {
     fm_response random = *response;
-    fm_random_effect own = {.groups = cohort->subjects};
+    fm_random_effect own = {.groups = frame->subjects};
     if (!response->mixed.terms) {
         random.mixed.terms = 1;
         random.mixed.term = &own;
-        if (!fm_zeros(scope, 1, cohort->count, &own.z) || !fm_zeros(scope, 1, 1, &own.root))
+        if (!fm_zeros(scope, 1, frame->count, &own.z) || !fm_zeros(scope, 1, 1, &own.root))
             return false;
         fm_fill(own.z, 1);
     }
-    return open_series(scope, cohort, &random, regression, edf, out);
+    return open_series(scope, frame, &random, regression, edf, out);
 }
 
 /* The penalised fit weighs a value by w_i / m_i.  `subject` gives each row's i, or is NULL. */
@@ -71,7 +71,7 @@ static bool weigh_as_penalised(fm_scope *scope, const fm_curves *curves, const s
     return (mixed->weight = weight) != NULL;
 }
 
-bool fm_random_change(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+bool fm_random_change(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                       const fm_regression *regression, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
@@ -80,7 +80,7 @@ bool fm_random_change(fm_scope *scope, const fm_cohort *cohort, const fm_respons
     fm_matrix with, without;
     if (response->sparse) {
         fm_series series;
-        if (!open_series(scratch, cohort, response, regression, 0, &series))
+        if (!open_series(scratch, frame, response, regression, 0, &series))
             return false;
         plain = series.mixed;
         if (!weigh_as_penalised(scratch, curves, series.subject, &plain) ||
@@ -92,11 +92,11 @@ bool fm_random_change(fm_scope *scope, const fm_cohort *cohort, const fm_respons
     }
     const fm_values *values = response->curves.observed;
     if (!weigh_as_penalised(scratch, curves, NULL, &plain) ||
-        !fm_zeros(scratch, cohort->design.columns * curves->outputs, curves->values.cols, &with) ||
+        !fm_zeros(scratch, frame->design.columns * curves->outputs, curves->values.cols, &with) ||
         !fm_clone(scratch, with, &without) ||
-        !fm_pointwise_fit(scratch, &response->mixed, values, cohort->rows,
+        !fm_pointwise_fit(scratch, &response->mixed, values, frame->rows,
                           &(fm_pointwise){.estimate = with}) ||
-        !fm_pointwise_fit(scratch, &plain, values, cohort->rows,
+        !fm_pointwise_fit(scratch, &plain, values, frame->rows,
                           &(fm_pointwise){.estimate = without}))
         return false;
     fm_add(with, -1, without);
@@ -122,7 +122,7 @@ static bool choose_anchors(fm_scope *scope, fm_scope *scratch, fm_fitted_functio
 }
 
 /* The series is fitted to the penalised fit's residuals, so its coefficients are the shift. */
-static bool bound_series(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+static bool bound_series(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                          const fm_regression *regression, double edf, const fm_pointwise *wanted,
                          fm_fitted_function *fit, fm_model *model)
 {
@@ -130,21 +130,20 @@ static bool bound_series(fm_scope *scope, const fm_cohort *cohort, const fm_resp
     const size_t outputs = fit->outputs;
     fm_series series;
     fm_matrix field, values;
-    if (!(cohort->by_default ? fm_subjects_series : open_series)(scratch, cohort, response,
-                                                                 regression, edf, &series) ||
+    if (!(frame->by_default ? fm_subjects_series : open_series)(scratch, frame, response,
+                                                                regression, edf, &series) ||
         !fm_fitted_field(scratch, fit, response->sample, &field) ||
         !choose_anchors(scope, scratch, fit, &values))
         return false;
     for (size_t r = 0; r < series.y.cols; r++)
         for (size_t row = 0; row < field.rows; row++)
-            FM_AT(series.y, row % outputs, r) -=
-                FM_AT(cohort->x, row / outputs, series.subject[r]) *
-                FM_AT(field, row, series.point[r]);
+            FM_AT(series.y, row % outputs, r) -= FM_AT(frame->x, row / outputs, series.subject[r]) *
+                                                 FM_AT(field, row, series.point[r]);
     return fm_series_errors(scope, &series, values, wanted) &&
-           fm_add_variance_facts(scope, cohort, response, &series.mixed, series.variance, model);
+           fm_add_variance_facts(scope, frame, response, &series.mixed, series.variance, model);
 }
 
-static bool bound_points(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+static bool bound_points(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                          const fm_pointwise *wanted, fm_fitted_function *fit, fm_model *model)
 {
     FM_SCRATCH(scratch, scope);
@@ -152,7 +151,7 @@ static bool bound_points(fm_scope *scope, const fm_cohort *cohort, const fm_resp
     fm_matrix field, each;
     size_t *site;
     if ((!u->shift.cols && !fm_pointwise_fit(scope, &response->mixed, response->curves.observed,
-                                             cohort->rows, wanted)) ||
+                                             frame->rows, wanted)) ||
         !fm_fitted_field(scratch, fit, response->sample, &field) ||
         !fm_zeros(scratch, u->shift.rows, u->shift.cols, &each) ||
         !fm_sample_place(scratch, response->sample, &fit->basis, &site))
@@ -160,7 +159,7 @@ static bool bound_points(fm_scope *scope, const fm_cohort *cohort, const fm_resp
     for (size_t j = 0; j < field.cols; j++)
         fm_transpose(fm_cols(each, j * fit->outputs, fit->outputs),
                      fm_recut(fm_cols(field, j, 1), fit->outputs));
-    fm_gemm(scope, "NN", -1, cohort->design.to_user, each, 1, u->shift);
+    fm_gemm(scope, "NN", -1, frame->design.to_user, each, 1, u->shift);
 
     fm_matrix *const part[] = {&u->shift, &u->scatter, &u->root, &u->df, &u->null};
     for (size_t k = 0; k < FM_COUNT(part); k++) {
@@ -170,21 +169,21 @@ static bool bound_points(fm_scope *scope, const fm_cohort *cohort, const fm_resp
             return false;
         *part[k] = fm_recut(*part[k], rows);
     }
-    return fm_add_variance_facts(scope, cohort, response, &response->mixed, response->variance,
+    return fm_add_variance_facts(scope, frame, response, &response->mixed, response->variance,
                                  model);
 }
 
-bool fm_find_bands(fm_scope *scope, const fm_cohort *cohort, const fm_response *response,
+bool fm_find_bands(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
                    const fm_regression *regression, double edf, fm_fitted_function *fit,
                    fm_model *model)
 {
     const fm_pointwise wanted = {
-        .uncertainty = &fit->uncertainty, .design = &cohort->design, .seed = cohort->request->seed};
-    if (cohort->units.count < 2 || cohort->count <= cohort->design.columns)
+        .uncertainty = &fit->uncertainty, .design = &frame->design, .seed = frame->request->seed};
+    if (frame->units.count < 2 || frame->count <= frame->design.columns)
         return true;
     if (!(response->sparse
-              ? bound_series(scope, cohort, response, regression, edf, &wanted, fit, model)
-              : bound_points(scope, cohort, response, &wanted, fit, model)))
+              ? bound_series(scope, frame, response, regression, edf, &wanted, fit, model)
+              : bound_points(scope, frame, response, &wanted, fit, model)))
         return false;
     fit->bound = fm_uncertainty_trim(&fit->uncertainty) ? fm_bound_pointwise : NULL;
     return true;

@@ -31,13 +31,13 @@ static size_t width_of(const fm_regression *regression, const fm_partition *sets
     size_t width = 0;
     for (size_t i = 0; i < fm_part_size(sets, set); i++)
         width += fm_min(fm_pattern_of(regression->curves, fm_part(sets, set)[i], output)->seen,
-                        regression->frame.t.cols);
+                        regression->dr.t.cols);
     return width;
 }
 
 double fm_jackknife_cost(const fm_regression *regression, const fm_partition *sets)
 {
-    const double size = (double)(regression->frame.t.cols * regression->x.rows);
+    const double size = (double)(regression->dr.t.cols * regression->x.rows);
     double cost = 0;
     for (size_t l = 0; l < regression->curves->outputs; l++) {
         cost += size * size * size / 6;
@@ -66,7 +66,7 @@ static void add_kronecker(fm_matrix to, double scale, const double *x, fm_matrix
         fm_add(fm_block(to, first, 0, a.rows, a.cols), scale * *x++, a);
 }
 
-/* `values` and `scores` are in the frame's coordinates. */
+/* `values` and `scores` are in Demmler-Reinsch coordinates. */
 static bool fill_set(fm_scope *scope, const fm_jackknife *jackknife, fm_matrix values,
                      fm_matrix scores, size_t set, size_t output, fm_matrix columns)
 {
@@ -133,8 +133,8 @@ fm_jackknife *fm_jackknife_from(fm_scope *scope, const fm_regression *regression
         return NULL;
     *self = (fm_jackknife){regression, sets, FM_NEW(scope, equations, curves->outputs)};
     bool ok = self->output &&
-              fm_product(scratch, "TN", regression->frame.t, curves->values, &values) &&
-              fm_frame_enter(scratch, &regression->frame, curves->scores, &scores);
+              fm_product(scratch, "TN", regression->dr.t, curves->values, &values) &&
+              fm_dr_enter(scratch, &regression->dr, curves->scores, &scores);
     for (size_t l = 0; ok && l < curves->outputs; l++)
         ok = build(scope, self, values, scores, l, &self->output[l]);
     return ok ? self : NULL;
@@ -186,10 +186,10 @@ static bool leave_out(fm_scope *scratch, void *context, size_t begin, size_t end
 static bool factor(fm_scope *scope, const fm_regression *regression, const double *lambda,
                    fm_matrix gram)
 {
-    const size_t size = regression->frame.t.cols;
+    const size_t size = regression->dr.t.cols;
     for (size_t at = 0; at < gram.rows; at++) {
         const size_t p = at / size;
-        FM_AT(gram, at, at) += lambda[p] * regression->frame.roughness[at % size] +
+        FM_AT(gram, at, at) += lambda[p] * regression->dr.roughness[at % size] +
                                1e-12 * FM_AT(regression->moment, p, p);
     }
     return fm_cholesky(scope, gram);

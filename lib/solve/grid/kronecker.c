@@ -10,12 +10,12 @@
 /* A direction this much rougher than the smoothest is lost in the pencil's rounding error. */
 #define UNSEEN 1e13
 
-bool fm_frame_from(fm_scope *scope, fm_matrix gram, fm_matrix penalty, bool relative, fm_frame *out)
+bool fm_dr_from(fm_scope *scope, fm_matrix gram, fm_matrix penalty, bool relative, fm_dr_basis *out)
 {
     fm_pencil pencil;
     if (!fm_pencil_from(scope, gram, penalty, &pencil))
         return false;
-    *out = (fm_frame){pencil.basis, pencil.penalty, pencil.free};
+    *out = (fm_dr_basis){pencil.basis, pencil.penalty, pencil.free};
 
     /* If no penalised direction is seen, the first one's Gram value is itself rounding error. */
     const double largest = pencil.free < pencil.basis.cols ? pencil.gram[pencil.free] : 0;
@@ -29,11 +29,10 @@ bool fm_frame_from(fm_scope *scope, fm_matrix gram, fm_matrix penalty, bool rela
     return k || fm_fail(scope, "the basis is zero wherever there are data");
 }
 
-double fm_frame_roughness(const fm_frame *frame, double share)
+double fm_dr_roughness(const fm_dr_basis *dr, double share)
 {
-    const size_t penalised = frame->t.cols - frame->free;
-    return penalised ? frame->roughness[frame->free + (size_t)(share * (double)(penalised - 1))]
-                     : 1;
+    const size_t penalised = dr->t.cols - dr->free;
+    return penalised ? dr->roughness[dr->free + (size_t)(share * (double)(penalised - 1))] : 1;
 }
 
 /* op(t) times each output of a stacked matrix. */
@@ -47,21 +46,21 @@ static bool transform(fm_scope *scope, const char *ops, fm_matrix t, fm_matrix s
     return true;
 }
 
-bool fm_frame_enter(fm_scope *scope, const fm_frame *frame, fm_matrix scores, fm_matrix *out)
+bool fm_dr_enter(fm_scope *scope, const fm_dr_basis *dr, fm_matrix scores, fm_matrix *out)
 {
-    return transform(scope, "TN", frame->t, scores, out);
+    return transform(scope, "TN", dr->t, scores, out);
 }
 
-bool fm_frame_leave(fm_scope *scope, const fm_frame *frame, fm_matrix coefficients, fm_matrix *out)
+bool fm_dr_leave(fm_scope *scope, const fm_dr_basis *dr, fm_matrix coefficients, fm_matrix *out)
 {
-    return transform(scope, "NN", frame->t, coefficients, out);
+    return transform(scope, "NN", dr->t, coefficients, out);
 }
 
-bool fm_kronecker_from(fm_scope *scope, const fm_frame *frame, fm_matrix moment, size_t outputs,
+bool fm_kronecker_from(fm_scope *scope, const fm_dr_basis *dr, fm_matrix moment, size_t outputs,
                        fm_kronecker *out)
 {
-    const size_t size = frame->t.cols, columns = moment.rows;
-    *out = (fm_kronecker){.frame = frame, .mu = FM_NEW(scope, double, columns)};
+    const size_t size = dr->t.cols, columns = moment.rows;
+    *out = (fm_kronecker){.dr = dr, .mu = FM_NEW(scope, double, columns)};
     if (!out->mu || !fm_identity(scope, columns, &out->white) ||
         !fm_clone(scope, moment, &out->q) ||
         !fm_zeros(scope, size * outputs, columns, &out->work) ||
@@ -125,7 +124,7 @@ void fm_kronecker_set(fm_kronecker *system, const double *lambda)
                 moved |= rotate(system, lambda, a, b);
     }
     for (size_t a = 0; a < q.cols; a++)
-        fill_shrinkage(system->shrink.rows, system->frame->roughness, system->mu[a],
+        fill_shrinkage(system->shrink.rows, system->dr->roughness, system->mu[a],
                        fm_col(system->shrink, a));
 }
 

@@ -76,8 +76,8 @@ bool fm_regression_project(fm_scope *scope, const fm_regression *regression, fm_
         fm_scale(fm_cols(weighted, j, 1),
                  fm_sum(curves->outputs, fm_col(curves->mass, j)) / (double)curves->outputs);
     return fm_product(scratch, "NT", curves->values, weighted, &scores) &&
-           fm_frame_enter(scratch, &regression->frame, fm_recut(scores, curves->scores.rows), &c) &&
-           fm_frame_leave(scope, &regression->frame, c, out);
+           fm_dr_enter(scratch, &regression->dr, fm_recut(scores, curves->scores.rows), &c) &&
+           fm_dr_leave(scope, &regression->dr, c, out);
 }
 
 /* A row of ones below x, with no coefficient, gets the change in the sums from fm_curves_weigh. */
@@ -107,21 +107,19 @@ bool fm_regression_add(fm_scope *scope, const fm_regression *regression, fm_matr
     return true;
 }
 
-/* The system's matrix times c, in the frame's coordinates. */
+/* The system's matrix times c, in Demmler-Reinsch coordinates. */
 static bool apply(fm_scope *scope, const fm_regression *regression, const double *lambda,
                   fm_matrix c, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_frame *frame = &regression->frame;
+    const fm_dr_basis *dr = &regression->dr;
     fm_matrix b, fitted;
-    if (!fm_frame_leave(scratch, frame, c, &b) ||
-        !fitted_products(scratch, regression, b, &fitted) ||
-        !fm_frame_enter(scope, frame, fitted, out))
+    if (!fm_dr_leave(scratch, dr, c, &b) || !fitted_products(scratch, regression, b, &fitted) ||
+        !fm_dr_enter(scope, dr, fitted, out))
         return false;
     for (size_t p = 0; p < c.cols; p++)
         for (size_t row = 0; row < c.rows; row++)
-            FM_AT(*out, row, p) +=
-                lambda[p] * frame->roughness[row % frame->t.cols] * FM_AT(c, row, p);
+            FM_AT(*out, row, p) += lambda[p] * dr->roughness[row % dr->t.cols] * FM_AT(c, row, p);
     return true;
 }
 
@@ -162,13 +160,11 @@ bool fm_regression_solve(fm_scope *scope, const fm_regression *regression, const
                          fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_frame *frame = &regression->frame;
+    const fm_dr_basis *dr = &regression->dr;
     fm_kronecker system;
     fm_matrix cross, target, c;
-    if (!fm_kronecker_from(scratch, frame, regression->moment, regression->curves->outputs,
-                           &system) ||
-        !cross_products(scratch, regression, &cross) ||
-        !fm_frame_enter(scratch, frame, cross, &target) ||
+    if (!fm_kronecker_from(scratch, dr, regression->moment, regression->curves->outputs, &system) ||
+        !cross_products(scratch, regression, &cross) || !fm_dr_enter(scratch, dr, cross, &target) ||
         !fm_zeros(scratch, target.rows, target.cols, &c))
         return false;
     fm_kronecker_set(&system, lambda);
@@ -176,7 +172,7 @@ bool fm_regression_solve(fm_scope *scope, const fm_regression *regression, const
         fm_kronecker_solve(scope, &system, target, c);
     else if (!iterate(scratch, regression, &system, lambda, target, c))
         return false;
-    return fm_frame_leave(scope, frame, c, out);
+    return fm_dr_leave(scope, dr, c, out);
 }
 
 static bool moment_root(fm_scope *scope, const fm_regression *regression, fm_matrix *out)
@@ -201,10 +197,10 @@ bool fm_regression_pilot(fm_scope *scope, const fm_regression *regression, fm_ma
     if (!lambda || !fm_regression_precision(scratch, regression, &inverse))
         return false;
 
-    /* The penalty halves a direction late in the frame, or sooner if there are under ten values for
-     * each coefficient up to there. */
+    /* The penalty halves a direction late in the Demmler-Reinsch basis, or sooner if there are
+     * under ten values for each coefficient up to there. */
     const double affordable = curves->cells / 10 / (double)(columns * curves->scores.rows);
-    const double roughness = fm_frame_roughness(&regression->frame, fmin(0.9, affordable));
+    const double roughness = fm_dr_roughness(&regression->dr, fmin(0.9, affordable));
     fm_fill(fm_view(lambda, columns, 1), (double)columns / fm_trace(inverse) / roughness);
     return fm_regression_solve(scope, regression, lambda, out);
 }
@@ -269,10 +265,10 @@ bool fm_filled_outside(fm_scope *scope, const fm_regression *regression, const f
                        double *rss, double *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_matrix t = regression->frame.t;
+    const fm_matrix t = regression->dr.t;
     fm_matrix half, step, moved;
     if (!fm_product(scratch, "NN", filled->scatter, t, &half) ||
-        !fm_frame_enter(scratch, &regression->frame, filled->step, &step) ||
+        !fm_dr_enter(scratch, &regression->dr, filled->step, &step) ||
         !fm_product(scratch, "NN", step, regression->moment, &moved))
         return false;
     for (size_t k = 0; rss && k < t.cols; k++)

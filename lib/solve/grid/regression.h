@@ -2,8 +2,9 @@
  *
  *     sum_i w_i mean_j (y_ij - x_i' B' v_j)^2 + sum_p lambda_p b_p' S b_p.
  *
- * The frame belongs to the subjects' mean Gram matrix.  On a common grid the system is then a
- * Kronecker one, and with any gaps that do not follow the covariates it is close to one. */
+ * The Demmler-Reinsch basis belongs to the subjects' mean Gram matrix.  On a common grid the system
+ * is then a Kronecker one, and with any gaps that do not follow the covariates it is close to one.
+ */
 #ifndef FM_SOLVE_GRID_REGRESSION_H
 #define FM_SOLVE_GRID_REGRESSION_H
 
@@ -30,7 +31,7 @@ static inline const size_t *fm_part(const fm_partition *partition, size_t part)
 typedef struct {
     const fm_curves *curves;
     fm_matrix gram;
-    fm_frame frame;
+    fm_dr_basis dr;
     fm_matrix x, rooted; /* a column for each subject: x_i, and x_i sqrt(w_i) */
     fm_matrix moment;    /* the sum of w_i x_i x_i' */
 } fm_regression;
@@ -69,7 +70,7 @@ FM_MUST bool fm_regression_loss(fm_scope *scope, const fm_regression *regression
 
 /* The regression as one on a common grid, each gap filled from given coefficients: the scores
  * become those of the residual curves plus those of whole fitted ones.  Given the solution, the
- * filled regression has that same solution.  Nothing here depends on the frame. */
+ * filled regression has that same solution.  Nothing here depends on the Demmler-Reinsch basis. */
 typedef struct {
     fm_matrix estimate;  /* of the filled scores on x, by least squares */
     fm_matrix residuals; /* from that, times sqrt(w_i) */

@@ -71,7 +71,7 @@ static bool kronecker_columns(fm_scope *scope, size_t count, fm_matrix outer,
 }
 
 /* A function's variance falls with its roughness, as it does under the penalty. */
-static bool add_random_terms(fm_scope *scope, const fm_frame *frame, const fm_mixed *subjects,
+static bool add_random_terms(fm_scope *scope, const fm_dr_basis *dr, const fm_mixed *subjects,
                              fm_matrix smooth, fm_series *out)
 {
     const size_t rows = out->y.cols, count = subjects->x.cols;
@@ -81,7 +81,7 @@ static bool add_random_terms(fm_scope *scope, const fm_frame *frame, const fm_mi
     if (!term || !fm_clone(scope, smooth, &smooth))
         return false;
     for (size_t k = 0; k < smooth.rows; k++) {
-        const double share = 1 / (1 + frame->roughness[k] / fm_frame_roughness(frame, 0));
+        const double share = 1 / (1 + dr->roughness[k] / fm_dr_roughness(dr, 0));
         fm_scale(fm_rows(smooth, k, 1), sqrt(share));
         total += share;
     }
@@ -156,7 +156,7 @@ static bool build(fm_scope *scope, const fm_regression *regression, const fm_mix
     for (size_t g = 0; skipped && g < subjects->units.count; g++)
         for (size_t m = 0; m < fm_part_size(&subjects->units, g); m++)
             skipped[fm_part(&subjects->units, g)[m]] = g % stride;
-    *out = (fm_series){.functions = fm_cols(regression->frame.t, 0, phi.rows),
+    *out = (fm_series){.functions = fm_cols(regression->dr.t, 0, phi.rows),
                        .mixed.own_level = subjects->own_level};
     if (!skipped || !list_rows(scope, regression->curves, values, records, skipped, out))
         return false;
@@ -169,7 +169,7 @@ static bool build(fm_scope *scope, const fm_regression *regression, const fm_mix
                              &out->mixed.x) &&
            inherit(scope, out, &subjects->units, subjects->x.cols, &out->mixed.units) &&
            (!subjects->terms ||
-            add_random_terms(scope, &regression->frame, subjects,
+            add_random_terms(scope, &regression->dr, subjects,
                              fm_rows(phi, 0, fm_min(phi.rows, SMOOTHEST)), out));
 }
 
@@ -178,8 +178,8 @@ bool fm_series_from(fm_scope *scope, const fm_regression *regression, const fm_m
 {
     FM_SCRATCH(scratch, scope);
     fm_matrix phi;
-    if (!fm_product(scratch, "TN", fm_cols(regression->frame.t, 0, size),
-                    regression->curves->values, &phi) ||
+    if (!fm_product(scratch, "TN", fm_cols(regression->dr.t, 0, size), regression->curves->values,
+                    &phi) ||
         !build(scope, regression, subjects, values, records, phi, 1, out))
         return false;
     if (!subjects->terms)

@@ -1,4 +1,4 @@
-#include "model/function/cohort.h"
+#include "model/function/model_frame.h"
 
 #include <string.h>
 
@@ -28,13 +28,13 @@ static bool needs_more_passes(const fm_response *response)
     return more;
 }
 
-static bool open_response(fm_scope *scope, const fm_cohort *cohort, fm_data *data, size_t f,
+static bool open_response(fm_scope *scope, const fm_model_frame *frame, fm_data *data, size_t f,
                           bool tuning)
 {
-    fm_response *response = &cohort->response[f];
+    fm_response *response = &frame->response[f];
     fm_sample *sample = &data->function[f];
     response->sample = sample;
-    if (!fm_request_bases(scope, cohort->request, sample, 0, &response->basis, &response->bases))
+    if (!fm_request_bases(scope, frame->request, sample, 0, &response->basis, &response->bases))
         return false;
     if (data->summary) {
         response->curves = data->summary[f];
@@ -42,33 +42,33 @@ static bool open_response(fm_scope *scope, const fm_cohort *cohort, fm_data *dat
     }
     const bool few = sample->records <= FEW_VALUES / fm_max(sample->points * sample->outputs, 1);
     return (!(few || (tuning && needs_more_passes(response))) || fm_sample_load(scope, sample)) &&
-           fm_gather(scope, sample, response->basis, cohort->weight, data->records.offset.number,
+           fm_gather(scope, sample, response->basis, frame->weight, data->records.offset.number,
                      &response->curves);
 }
 
-static bool choose_rows(fm_scope *scope, fm_cohort *cohort)
+static bool choose_rows(fm_scope *scope, fm_model_frame *frame)
 {
-    const size_t records = cohort->data->records.count;
-    if (!(cohort->rows = FM_NEW(scope, size_t, records)))
+    const size_t records = frame->data->records.count;
+    if (!(frame->rows = FM_NEW(scope, size_t, records)))
         return false;
     for (size_t i = 0; i < records; i++) {
         bool seen = false;
-        for (size_t f = 0; f < cohort->responses; f++)
-            seen |= fm_record_seen(&cohort->response[f].curves, i);
-        cohort->rows[cohort->count] = i;
-        cohort->count += seen;
+        for (size_t f = 0; f < frame->responses; f++)
+            seen |= fm_record_seen(&frame->response[f].curves, i);
+        frame->rows[frame->count] = i;
+        frame->count += seen;
     }
-    return cohort->count || fm_fail(scope, "%s: no row has both a response and all its covariates",
-                                    cohort->response->sample->source);
+    return frame->count || fm_fail(scope, "%s: no row has both a response and all its covariates",
+                                   frame->response->sample->source);
 }
 
 /* Refers the curves to their level, which gives their variance and each row's key. */
-static bool measure(fm_scope *scope, fm_cohort *cohort, fm_response *response)
+static bool measure(fm_scope *scope, fm_model_frame *frame, fm_response *response)
 {
     FM_SCRATCH(scratch, scope);
     fm_curves *curves = &response->curves;
     fm_matrix level;
-    if (!fm_curves_keep(scope, curves, cohort->rows, cohort->count) ||
+    if (!fm_curves_keep(scope, curves, frame->rows, frame->count) ||
         !fm_clone(scratch, curves->reference, &level))
         return false;
     if (curves->cells == 0)
@@ -79,9 +79,9 @@ static bool measure(fm_scope *scope, fm_cohort *cohort, fm_response *response)
     if (!fm_curves_refer(scope, curves, level))
         return false;
     const double variance = curves->squares > 0 ? curves->squares / (double)curves->outputs : 1;
-    response->scale = cohort->request->as_written ? 1 : variance;
-    for (size_t i = 0; i < cohort->count; i++)
-        cohort->key[i] +=
+    response->scale = frame->request->as_written ? 1 : variance;
+    for (size_t i = 0; i < frame->count; i++)
+        frame->key[i] +=
             fm_inner(fm_cols(curves->scores, i, 1), fm_cols(curves->scores, i, 1)) / variance;
     return true;
 }
@@ -94,80 +94,80 @@ static bool partition(fm_scope *scope, const size_t *part, size_t count, size_t 
 }
 
 /* Numbers the groups, or the rows if there are none, in the order of their least keys. */
-static bool find_units(fm_scope *scope, const fm_cohort *cohort, const fm_column *group,
+static bool find_units(fm_scope *scope, const fm_model_frame *frame, const fm_column *group,
                        fm_partition *out)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t *order = fm_order_numbers(scratch, cohort->key, cohort->count);
-    size_t *unit = FM_NEW(scratch, size_t, cohort->count), units = 0;
-    size_t *after = FM_NEW(scratch, size_t, group ? group->levels.count : cohort->count);
+    const size_t *order = fm_order_numbers(scratch, frame->key, frame->count);
+    size_t *unit = FM_NEW(scratch, size_t, frame->count), units = 0;
+    size_t *after = FM_NEW(scratch, size_t, group ? group->levels.count : frame->count);
     if (!order || !unit || !after)
         return false;
-    for (size_t rank = 0; rank < cohort->count; rank++) {
-        const size_t i = order[rank], level = group ? group->level[cohort->rows[i]] : i;
+    for (size_t rank = 0; rank < frame->count; rank++) {
+        const size_t i = order[rank], level = group ? group->level[frame->rows[i]] : i;
         after[level] = after[level] ? after[level] : ++units;
         unit[i] = after[level] - 1;
     }
-    return partition(scope, unit, cohort->count, units, out);
+    return partition(scope, unit, frame->count, units, out);
 }
 
 /* With no more subjects than columns, only the values along a curve can tell signal from noise. */
-static bool choose_criterion(fm_scope *scope, fm_cohort *cohort)
+static bool choose_criterion(fm_scope *scope, fm_model_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_records *records = &cohort->data->records;
+    const fm_records *records = &frame->data->records;
     fm_folds folds;
-    cohort->criterion = cohort->request->criterion;
-    if (cohort->criterion == FM_DEFAULT_CRITERION)
-        cohort->criterion = cohort->count <= cohort->design.columns          ? FM_PLAIN
-                            : records->group.name && cohort->units.count > 1 ? FM_CV
-                                                                             : FM_GCV;
-    return cohort->criterion != FM_CV ||
-           (fm_request_folds(scratch, cohort->request, records, cohort->rows, cohort->key,
-                             cohort->count, &folds) &&
-            partition(scope, folds.fold, cohort->count, folds.count, &cohort->folds));
+    frame->criterion = frame->request->criterion;
+    if (frame->criterion == FM_DEFAULT_CRITERION)
+        frame->criterion = frame->count <= frame->design.columns           ? FM_PLAIN
+                           : records->group.name && frame->units.count > 1 ? FM_CV
+                                                                           : FM_GCV;
+    return frame->criterion != FM_CV ||
+           (fm_request_folds(scratch, frame->request, records, frame->rows, frame->key,
+                             frame->count, &folds) &&
+            partition(scope, folds.fold, frame->count, folds.count, &frame->folds));
 }
 
 /* Naming a criterion of the paper's, -u or a fit's lambda asks for the paper's estimator, under
  * which no factor is absorbed, and groups get no random curve unless -p gives `random`, as the
  * table of a default search does. */
-static bool choose_model(fm_scope *scope, fm_cohort *cohort, bool tuning)
+static bool choose_model(fm_scope *scope, fm_model_frame *frame, bool tuning)
 {
-    const fm_request *request = cohort->request;
-    const fm_records *records = &cohort->data->records;
-    const fm_formula *formula = cohort->data->formula;
-    cohort->by_default = request->criterion == FM_DEFAULT_CRITERION && !request->as_written;
+    const fm_request *request = frame->request;
+    const fm_records *records = &frame->data->records;
+    const fm_formula *formula = frame->data->formula;
+    frame->by_default = request->criterion == FM_DEFAULT_CRITERION && !request->as_written;
     for (size_t p = 0; tuning && p < request->params.count; p++)
-        cohort->by_default &= strncmp(request->params.item[p].name, "lambda", 6) != 0;
-    size_t random = cohort->by_default;
+        frame->by_default &= strncmp(request->params.item[p].name, "lambda", 6) != 0;
+    size_t random = frame->by_default;
     if (!fm_params_count(scope, &request->params, "random", 0, 1, &random))
         return false;
 
     const size_t absorbed = random ? fm_absorbable(formula, records) : FM_NONE;
     if ((absorbed != FM_NONE && !(formula = fm_formula_absorb(scope, formula, absorbed))) ||
-        !fm_design_learn(scope, formula, records, cohort->rows, cohort->count, request->as_written,
-                         &cohort->design) ||
-        !fm_design_apply(scope, &cohort->design, records, cohort->rows, cohort->count, false,
-                         &cohort->x))
+        !fm_design_learn(scope, formula, records, frame->rows, frame->count, request->as_written,
+                         &frame->design) ||
+        !fm_design_apply(scope, &frame->design, records, frame->rows, frame->count, false,
+                         &frame->x))
         return false;
     if (formula->absorbed)
         fm_note(scope, "the %zu levels of \"%s\" are absorbed, and get no coefficients",
-                cohort->units.count, records->group.name);
-    for (fm_response *r = cohort->response; r < cohort->response + cohort->responses; r++)
-        r->sparse = fm_is_sparse(&r->curves, cohort->design.columns);
-    return fm_add_random_curves(scope, cohort, random);
+                frame->units.count, records->group.name);
+    for (fm_response *r = frame->response; r < frame->response + frame->responses; r++)
+        r->sparse = fm_is_sparse(&r->curves, frame->design.columns);
+    return fm_add_random_curves(scope, frame, random);
 }
 
-bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, bool tuning,
-                    fm_cohort *out)
+bool fm_model_frame_open(fm_scope *scope, const fm_request *request, fm_data *data, bool tuning,
+                         fm_model_frame *out)
 {
     const fm_records *records = &data->records;
-    *out = (fm_cohort){.request = request,
-                       .data = data,
-                       .responses = data->formula->functions,
-                       .response = FM_NEW(scope, fm_response, data->formula->functions),
-                       .weight = FM_NEW(scope, double, records->count),
-                       .key = FM_NEW(scope, double, records->count)};
+    *out = (fm_model_frame){.request = request,
+                            .data = data,
+                            .responses = data->formula->functions,
+                            .response = FM_NEW(scope, fm_response, data->formula->functions),
+                            .weight = FM_NEW(scope, double, records->count),
+                            .key = FM_NEW(scope, double, records->count)};
     bool ok = out->response && out->weight && out->key && fm_function_check(scope, data->formula);
     for (size_t i = 0; ok && i < records->count; i++)
         out->weight[i] = records->held && records->held[i] ? 0 : fm_record_weight(records, i);
@@ -181,7 +181,7 @@ bool fm_cohort_open(fm_scope *scope, const fm_request *request, fm_data *data, b
            choose_model(scope, out, tuning) && (!tuning || choose_criterion(scope, out));
 }
 
-void fm_cohort_note_dropped(fm_scope *scope, const fm_cohort *cohort)
+void fm_model_frame_note_dropped(fm_scope *scope, const fm_model_frame *frame)
 {
-    fm_note_left_out(scope, &cohort->data->records, cohort->rows, cohort->count);
+    fm_note_left_out(scope, &frame->data->records, frame->rows, frame->count);
 }
