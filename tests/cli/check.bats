@@ -59,6 +59,8 @@ covers() {
     read -r sigma r2 < summary
     holds "($(fact sigma y.npz) - $sigma)^2 + ($(fact r2 y.npz) - $r2)^2 < 1e-10"
     holds "($(fact edf.x y.npz) - 4)^2 < 1e-6 && $(fact edf.age y.npz) == 1"
+    fmtr-fit -u -k 4 -p eta1=0 -o tasks.npz 'y ~ x() + age | ill' data.csv
+    holds "($(fact r2.no tasks.npz) - $(cat task))^2 < 1e-10"
     fmtr-check -q y.npz far.csv | cut -d, -f6 > found
     same_table 1e-6 found novelty.csv
     fmtr-fit -u -k 4 -p eta1=0 -w w 'y ~ x() + age' wild.csv 2>&1 > out |

@@ -20,6 +20,8 @@ write.csv(data.frame(z = resid(fit) / sqrt(sigma(fit)^2 / d$w + new$se.fit^2)), 
           row.names = FALSE, quote = FALSE)
 cat(sigma(fit), summary(fit)$adj.r.squared, "\n", file = "summary")
 
+cat(summary(lm(y ~ age + a, d, subset = ill == "no"))$adj.r.squared, "\n", file = "task")
+
 event <- d$ill == "yes"
 p <- fitted(glm(event ~ age + a, binomial, d))
 cat(wilcox.test(p[event], p[!event])$statistic / sum(event) / sum(!event),

@@ -21,7 +21,9 @@ static bool share_among_curves(fm_scope *scope, const fm_problem *problem, const
         fm_matrix covariance;
         if (!fm_fitted_covariance(scratch, fitted, m, &covariance))
             return false;
-        for (size_t k = 0, f = 0; isfinite(weight) && fm_finite(covariance) && k < size; k++) {
+        if (!isfinite(weight) || !fm_finite(covariance))
+            continue;
+        for (size_t k = 0, f = 0; k < size; k++) {
             f += f + 1 < curves && k == fitted->curve[f + 1].first;
             for (size_t j = 0; j < size; j++)
                 share[f] += weight * FM_AT(covariance, scalars + j, scalars + k) * unit[j] *
@@ -119,9 +121,11 @@ bool fm_scalar_summarise(fm_scope *scope, const fm_candidate *c, fm_model *model
         const double *s = fm_col(fitted->scatter, m), unit = problem->response_unit[r];
         if (task[m].rows == 0)
             continue;
-        if (p->loss[m].type->quadratic)
+        if (p->loss[m].type->quadratic) /* a task's scatter is drawn toward the others' */
             task[m].residual =
-                (task[m].rows - 1) * (s[FM_DISPERSION] + s[FM_BETWEEN]) / (unit * unit);
+                (task[m].rows - 1) *
+                (p->task ? c->fit.task_deviance[m] / fmax(task[m].rows - c->fit.task_edf[m], 1)
+                         : (s[FM_DISPERSION] + s[FM_BETWEEN]) / (unit * unit));
         pooled[r].rows += task[m].rows;
         pooled[r].mean += task[m].rows * s[FM_DISPERSION];
         pooled[r].total += task[m].total;
