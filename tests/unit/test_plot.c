@@ -211,6 +211,9 @@ TEST(a_smooth_is_cut_across_where_it_changes_most)
     assert_values(mark_of(f.panel + 1, FM_LINE)->x, (double[]){20, 70}, 2);
     assert_values(mark_of(f.panel + 1, FM_BAND)->upper, (double[]){-2, 6}, 2);
     assert_string_equal(f.key[2].label, "95% simultaneous band");
+
+    must(plot(scope, COEF "s(age),y,20,1\ns(age),y,70,2\n", NULL, &f));
+    assert_string_equal(f.panel->x.label, "age");
 }
 
 #define CHECKED                                                                                    \

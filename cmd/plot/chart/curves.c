@@ -1,6 +1,8 @@
 /* One term's curves: a panel for each, or a few as lines with a legend. */
 #include "plot/chart/series.h"
 
+#include <string.h>
+
 #include "base/sort.h"
 
 enum { MOST_APART = 4, MOST_PANELS_APART = 16 };
@@ -45,12 +47,16 @@ bool fm_add_band_key(fm_scope *scope, const fm_series_set *set, const fm_series 
                                         fm_faded(FM_BLUE, band ? 0.22 : 1), false});
 }
 
+/* A scalar response's s(age) is a function of age, and not of a curve's position. */
 static fm_plot_panel *curve_panel(fm_scope *scope, const fm_family *family, const char *title,
                                   const char *label, fm_figure *figure)
 {
+    const size_t end = strncmp(family->term, "s(", 2) == 0 ? fm_stem_length(family->term, ")") : 0;
+    const char *x = end ? fm_format(scope, "%.*s", (int)end - 2, family->term + 2) : "position";
     fm_plot_panel *panel =
-        title && label ? fm_add_panel(scope, figure, title, "position", label) : NULL;
+        title && label && x ? fm_add_panel(scope, figure, title, x, label) : NULL;
     if (panel) {
+        panel->x.apart = end;
         panel->x.tight = true;
         panel->y.zero = family->nature != FM_LEVEL;
     }
