@@ -32,11 +32,15 @@ graph           = scalars graph tasks=30,rows=40
 graph-unequal   = scalars graph tasks=30,rows=40 noisy
 graph-replicas  = scalars graph tasks=30,rows=40 replicas
 graph-shocks    = scalars graph tasks=30,rows=40 shocks
+real-climate    = slope climate.csv elevation 'sin(6*t)'
+real-spectra    = slope tecator.csv protein 'sin(6*t)'
+real-band       = slope tecator.csv protein 'exp(-300*(t-0.4)^2)'
 
 STUDIES = curves $(addprefix curves-,unequal scans few sparse) mesh mesh-scans \
 	$(addprefix groups-,level slopes gaps sparse) \
 	tasks $(addprefix tasks-,one rough unequal replicas binomial median decile) \
-	rank $(addprefix rank-,auto unequal shocks) graph $(addprefix graph-,unequal replicas shocks)
+	rank $(addprefix rank-,auto unequal shocks) graph $(addprefix graph-,unequal replicas shocks) \
+	$(addprefix real-,climate spectra band)
 
 DESIGNS = plain noisy skewed gaps paired few dropout scalar median binary counts tasks people
 
