@@ -180,6 +180,10 @@ int tool_main(const tool *self, void *settings, int argc, char **argv)
     call.console.listener.may_read = output_spares;
     fmtr_error error = {0};
     fm_scope scope = {.error = &error, .listener = &call.console.listener, .threads = 1};
+
+    /* Once it has freed a block this large, glibc keeps twice as much for reuse.  Otherwise a small
+     * fit's scratch matrices go back to the kernel and fault in again, over and over. */
+    fm_free(&scope, FM_NEW(&scope, char, 2 << 20));
     const bool succeeded = run(&scope, &call, argc, argv);
     fm_scope_release(&scope);
     console_close(&call.console);
