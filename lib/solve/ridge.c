@@ -212,7 +212,7 @@ static bool raise_lambda(fm_scope *scope, const fm_ridge *ridge, const fm_matrix
     fit->deviance = 0;
     for (const fm_ridge_block *b = ridge->block; b < ridge->block + ridge->blocks; b++)
         for (size_t m = 0; m < b->tasks; m++)
-            fit->deviance += (double)b->groups * log(fit->squares[b->response + m] + DBL_MIN);
+            fit->deviance += (double)b->units * log(fit->squares[b->response + m] + DBL_MIN);
     return true;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
     size_t response;     /* of the first task; the others' follow */
     const size_t *start; /* the first row of each group, and then the rows' count */
     size_t groups;
-    size_t count; /* of the rows that these stand for, with the same Gram matrix in each group */
+    size_t count, units; /* the rows and groups that these stand for, if they were condensed */
 } fm_ridge_rows;
 
 /* The same, reduced.  With z regressed out of the others, x = R' q for each row. */
@@ -29,7 +29,7 @@ typedef struct {
     fm_matrix rows;                  /* (orthonormal z, q, y) */
     fm_matrix held;                  /* those again, with each large group rotated into few rows */
     size_t *start, groups;           /* in `held` */
-    size_t count;
+    size_t count, units;
 } fm_ridge_block;
 
 FM_MUST bool fm_ridge_reduce(fm_scope *scope, const fm_ridge_rows *rows, fm_ridge_block *out);

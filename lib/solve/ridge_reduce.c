@@ -77,7 +77,8 @@ bool fm_ridge_reduce(fm_scope *scope, const fm_ridge_rows *rows, fm_ridge_block 
                             rows->response,
                             .rest = FM_NEW(scope, double, tasks),
                             .groups = rows->groups,
-                            .count = rows->count};
+                            .count = rows->count,
+                            .units = rows->units};
     if (!out->rest || !fm_zeros(scope, rank, size, &out->r) ||
         !fm_zeros(scope, z.rows + rank + tasks, count, &out->rows))
         return false;

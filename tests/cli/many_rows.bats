@@ -59,6 +59,18 @@ score_agrees() {
     same_table 5e-6 fewer.out rows.out # 0.01, beside noise of 0.4
 }
 
+@test "and with groups, whatever their names" {
+    rows 4010
+    awk -F, -v OFS=, 'NR > 1 { $1 = int($1 / 10) } 1' rows.csv > groups.csv
+    awk -F, -v OFS=, 'NR > 1 { $1 = $1 * 7 % 409 } 1' groups.csv > renamed.csv
+    head -n 3991 groups.csv > fewer.csv
+    for file in groups fewer renamed; do
+        fmtr-fit -G n 'y ~ x() + z' $file.csv | fmtr-predict -I 0.95 - fewer.csv > $file.out
+    done
+    same_table 1e-9 renamed.out groups.out
+    same_table 5e-6 fewer.out groups.out
+}
+
 @test "many rows from a pipe need less memory than their numbers, and no temporary file" {
     skip_if_sanitized
     fmtr-sim -p tasks=2,rows=15000,test=2,points=81 -o . graph

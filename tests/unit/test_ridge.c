@@ -34,7 +34,7 @@ static task *draw_task(fm_scope *scope, fm_random *random, size_t rows, size_t i
         FM_AT(data, WIDTH, i) += 5 * FM_AT(data, 0, i) + FM_AT(data, 2, i) - FM_AT(data, 4, i);
     for (size_t g = 0; g <= groups; g++)
         start[g] = fm_min(g * in_group, rows);
-    t->rows = (fm_ridge_rows){data, SCALARS, 1, 0, start, groups, data.cols};
+    t->rows = (fm_ridge_rows){data, SCALARS, 1, 0, start, groups, data.cols, groups};
     must(fm_ridge_reduce(scope, &t->rows, &t->block));
     t->ridge = (fm_ridge){&t->block, 1, 1, &t->least_variance, groups, in_group > 1};
     return t;

@@ -143,14 +143,10 @@ static bool assemble(fm_scope *scope, const condenser *c, const bool *wanted, si
     return true;
 }
 
-/* Errors that go together are measured on the rows themselves. */
 bool fm_problem_condensable(const fm_problem *problem)
 {
-    const fm_study *study = problem->study;
     const fm_multitask *p = &problem->multitask;
-    bool can = problem->rows >= LEAST_ROWS && !p->count && !study->records->group.name &&
-               !study->formula->randoms &&
-               (p->response.cols == 1 || !(fm_study_joins(study) || study->request->manifold));
+    bool can = problem->rows >= LEAST_ROWS && !p->count && !problem->study->formula->randoms;
     for (size_t r = 0; r < p->response.cols; r++)
         can &= p->loss[r].type->quadratic;
     return can;

@@ -75,15 +75,22 @@ double fm_gcv(const fm_judge *judge, fm_criterion criterion, const fm_multitask_
     return gcv_of(judge, criterion, fit, 0, judge->problem->multitask.tasks);
 }
 
+/* Errors that go together, in a group or in a row's joined responses, are measured on the rows
+ * themselves, so those are not condensed. */
 bool fm_judge_open(fm_scope *home, const fm_problem *problem, fm_judge *out)
 {
-    *out = (fm_judge){.home = home};
     FM_SCRATCH(scratch, home);
+    const fm_study *study = problem->study;
+    const bool together =
+        study->records->group.name ||
+        (study->response.cols > 1 && (fm_study_joins(study) || study->request->manifold));
     fm_folds folds = {.count = 1};
-    return (problem->study->criterion != FM_CV || !fm_problem_condensable(problem) ||
-            fm_problem_folds(scratch, problem, &folds)) &&
-           fm_problem_condense(home, problem, &folds, NULL, &out->problem) &&
-           fm_multitask_prepare(home, &out->problem->multitask, &out->solver);
+    *out = (fm_judge){.home = home, .problem = problem};
+    if (!together && fm_problem_condensable(problem) &&
+        ((study->criterion == FM_CV && !fm_problem_folds(scratch, problem, &folds)) ||
+         !fm_problem_condense(home, problem, &folds, NULL, &out->problem)))
+        return false;
+    return fm_multitask_prepare(home, &out->problem->multitask, &out->solver);
 }
 
 bool fm_judge_constrain(fm_judge *judge, size_t rank)

@@ -8,14 +8,9 @@
 #include "base/factor.h"
 #include "base/sort.h"
 #include "base/spill.h"
+#include "model/scalar/prior_rows.h"
 #include "model/scalar/random.h"
 #include "tune/prior.h"
-
-/* Of many tasks, a sample of about this many rows settles the prior. */
-enum { SAMPLE_ROWS = 4000, LEAST_SAMPLE = 32 };
-
-/* A task of very many rows is condensed, and is left out by these folds and not row by row. */
-enum { FOLDS = 10 };
 
 /* A robust loss is fitted for this many steps before the prior is learnt again.  A link's steps end
  * when no predictor moves by SETTLED. */
@@ -33,7 +28,7 @@ typedef struct {
     size_t column, tasks; /* among the problem's responses */
     size_t *record, rows; /* sorted by group */
     size_t *start, groups;
-    size_t count;                       /* that the rows stand for */
+    size_t count, units;                /* the rows and groups that those stand for */
     fm_matrix predictor, working, root; /* rows by tasks; the last is of the working weight */
 } working_model;
 
@@ -71,37 +66,6 @@ static bool find_modes(fm_scope *scope, learner *l)
     return true;
 }
 
-/* Marks the tasks of the sample, evenly spaced in an order that owes nothing to their names. */
-static bool *sample_tasks(fm_scope *scope, const fm_problem *problem)
-{
-    FM_SCRATCH(scratch, scope);
-    const fm_multitask *p = &problem->multitask;
-    double *key = FM_NEW(scratch, double, p->tasks);
-    bool *chosen = FM_NEW(scope, bool, p->tasks);
-    if (!key || !chosen)
-        return NULL;
-    for (size_t r = 0; r < p->response.cols; r++)
-        for (const size_t *i = problem->row; i < problem->row + problem->rows; i++)
-            if (!isnan(FM_AT(p->response, *i, r))) {
-                const size_t m = fm_problem_task(problem, *i, r);
-                key[m] +=
-                    (1 + FM_AT(p->response, *i, r)) * FM_AT(p->scores, p->scores.rows / 2, *i);
-                fm_passed(p->scores, *i);
-                chosen[m] = true;
-            }
-    size_t observed = 0;
-    for (size_t m = 0; m < p->tasks; m++)
-        observed += chosen[m];
-    const size_t wanted = fm_max(LEAST_SAMPLE, SAMPLE_ROWS * observed / fm_max(problem->pairs, 1));
-    const size_t *order = fm_order_numbers(scratch, key, p->tasks);
-    for (size_t j = 0, turn = observed / 2; order && wanted < observed && j < p->tasks; j++)
-        if (chosen[order[j]]) {
-            chosen[order[j]] = (turn += wanted) >= observed;
-            turn -= chosen[order[j]] ? observed : 0;
-        }
-    return order ? chosen : NULL;
-}
-
 static int by_group(const void *context, size_t a, size_t b)
 {
     const size_t *group = context;
@@ -109,19 +73,17 @@ static int by_group(const void *context, size_t a, size_t b)
 }
 
 /* The model of one task, from those of `count` of the problem's rows that have its response. */
-static bool open_model(fm_scope *scope, const fm_problem *problem, size_t column, const size_t *row,
+static bool open_model(fm_scope *scope, const fm_prior_rows *sample, size_t task, const size_t *row,
                        size_t count, working_model *out)
 {
-    const fm_column *groups = &problem->study->records->group;
-    const size_t *fold = problem->folds.fold;
+    const fm_problem *problem = sample->problem;
+    const size_t column = task % problem->multitask.response.cols;
     size_t *group = FM_NEW(scope, size_t, count);
     *out = (working_model){column, 1, FM_NEW(scope, size_t, count),
-                           .start = FM_NEW(scope, size_t, count + 1)};
+                           .start = FM_NEW(scope, size_t, count + 1),
+                           .units = sample->task_units[task]};
     for (size_t j = 0; group && j < count; j++)
-        group[j] = groups->name && !fm_absorbed_sites(problem->study)
-                       ? groups->level[problem->row[row[j]]]
-                   : fold && fold[row[j]] != FM_NONE ? count + fold[row[j]]
-                                                     : j;
+        group[j] = sample->together[row[j]];
     const size_t *order = group ? fm_order(scope, count, by_group, group) : NULL;
     if (!order || !out->record || !out->start)
         return false;
@@ -164,36 +126,14 @@ static bool start_predictor(fm_scope *scope, const fm_multitask *p, working_mode
     return true;
 }
 
-static bool count_units(fm_scope *scope, learner *l)
-{
-    const fm_records *records = l->problem->study->records;
-    const size_t *group =
-        records->group.name && !fm_absorbed_sites(l->problem->study) ? records->group.level : NULL;
-    bool *seen = FM_NEW(scope, bool, group ? records->group.levels.count : records->count);
-    for (const working_model *model = l->model; seen && model < l->model + l->models; model++)
-        for (const size_t *i = model->record; i < model->record + model->rows; i++) {
-            l->ridge.units +=
-                seen[group ? group[*i] : *i] ? 0 : fm_multitask_count(&l->problem->multitask, *i);
-            seen[group ? group[*i] : *i] = true;
-        }
-    l->ridge.grouped = group && l->ridge.units < l->problem->rows;
-    return seen;
-}
-
 static bool open_models(fm_scope *scope, learner *l)
 {
-    const size_t columns = l->problem->multitask.response.cols;
-    const size_t labels = l->problem->multitask.tasks / columns;
-    const bool *chosen = sample_tasks(scope, l->problem);
-    bool *wanted = FM_NEW(scope, bool, labels);
-    for (size_t m = 0; chosen && wanted && m < labels * columns; m++)
-        wanted[m / columns] |= chosen[m];
-    if (!chosen || !wanted ||
-        !fm_problem_condense(scope, l->problem, &(fm_folds){.count = FOLDS}, wanted, &l->problem))
+    fm_prior_rows sample;
+    if (!fm_prior_rows_from(scope, l->problem, &sample))
         return false;
-
-    const fm_problem *problem = l->problem;
+    const fm_problem *problem = l->problem = sample.problem;
     const fm_multitask *p = &problem->multitask;
+    const size_t columns = p->response.cols, labels = p->tasks / columns;
     size_t *task = FM_NEW(scope, size_t, problem->rows);
     fm_buckets rows;
     for (size_t j = 0; task && j < problem->rows; j++)
@@ -206,13 +146,13 @@ static bool open_models(fm_scope *scope, learner *l)
     for (size_t e = 0; e < p->tasks; e++) {
         const size_t r = e / labels, first = e % labels * columns, *start = &rows.start[first];
         const working_model *last = l->models ? &l->model[l->models - 1] : NULL;
-        if (!chosen[first + r])
+        if (!sample.task_units[first + r])
             continue;
         if (!last || last->column != r) /* working weights are half the loss's curvature */
             l->least_variance[l->ridge.responses++] = p->loss[r].dispersion / 2;
         if (!p->task && last && joins(p, last, r))
             l->model[l->models - 1].tasks++;
-        else if (!open_model(scope, problem, r, rows.item + start[0], start[1] - start[0],
+        else if (!open_model(scope, &sample, first + r, rows.item + start[0], start[1] - start[0],
                              &l->model[l->models++]))
             return false;
     }
@@ -220,7 +160,9 @@ static bool open_models(fm_scope *scope, learner *l)
         if (!start_predictor(scope, p, &l->model[b]))
             return false;
     l->ridge.blocks = l->models;
-    return count_units(scope, l);
+    l->ridge.units = sample.units;
+    l->ridge.grouped = sample.grouped;
+    return true;
 }
 
 /* A likelihood's quadratic expansion about the predictor, which makes Laplace's approximation a
@@ -285,7 +227,7 @@ static bool reduce(fm_scope *scope, learner *l)
             fm_scale(fm_cols(data, j, 1), model->root.v[j]);
         }
         const fm_ridge_rows rows = {data,         scalars,       model->tasks, response,
-                                    model->start, model->groups, model->count};
+                                    model->start, model->groups, model->count, model->units};
         if (!fm_ridge_reduce(scope, &rows, &block[b]))
             return false;
         response += b + 1 < l->models && model[1].column == model->column ? 0 : model->tasks;
