@@ -36,7 +36,7 @@ fm_hyper *fm_hypers_find(const fm_hypers *list, const char *name)
 
 bool fm_hypers_vary(const fm_hypers *list)
 {
-    for (const fm_hyper *h = list->item; h < list->item + list->count; h++)
+    for (const fm_hyper *h = list->item; h && h < list->item + list->count; h++)
         if (!h->fixed && !(h->given && h->given->kind == FM_FIXED))
             return true;
     return false;

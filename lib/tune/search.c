@@ -282,7 +282,7 @@ bool fm_search(fm_scope *scope, fm_hypers *hypers, fm_scorer *scorer, void *cont
                double resolution, fm_search_trace *out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_hyper *const first = hypers->item, *const end = first + hypers->count;
+    fm_hyper *const first = hypers->item, *const end = first ? first + hypers->count : NULL;
     *out = (fm_search_trace){hypers->count, .name = FM_NEW(scope, const char *, hypers->count)};
     searcher s = {scope,
                   scorer,
