@@ -41,7 +41,7 @@ bool fm_sparse_from(fm_scope *scope, size_t size, const fm_entry *entries, size_
 
     for (size_t j = 0; j < size; j++)
         append(&unsorted, filled, j, j, 0);
-    for (const fm_entry *e = entries; e < entries + count; e++) {
+    for (const fm_entry *e = entries; e && e < entries + count; e++) {
         append(&unsorted, filled, e->row, e->col, e->value);
         if (e->row != e->col)
             append(&unsorted, filled, e->col, e->row, e->value);
