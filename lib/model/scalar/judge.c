@@ -75,11 +75,20 @@ double fm_gcv(const fm_judge *judge, fm_criterion criterion, const fm_multitask_
     return gcv_of(judge, criterion, fit, 0, judge->problem->multitask.tasks);
 }
 
+static void release_scope(void *scope)
+{
+    fm_scope_release(scope);
+}
+
 /* Errors that go together, in a group or in a row's joined responses, are measured on the rows
  * themselves, so those are not condensed. */
-bool fm_judge_open(fm_scope *home, const fm_problem *problem, fm_judge *out)
+bool fm_judge_open(fm_scope *scope, const fm_problem *problem, fm_judge *out)
 {
-    FM_SCRATCH(scratch, home);
+    FM_SCRATCH(scratch, scope);
+    fm_scope *home = FM_NEW(scope, fm_scope, 1);
+    if (!home || !fm_defer(scope, release_scope, home))
+        return false;
+    *home = fm_scope_within(scope);
     const fm_study *study = problem->study;
     const bool together =
         study->records->group.name ||
@@ -102,11 +111,6 @@ bool fm_judge_constrain(fm_judge *judge, size_t rank)
         if (judge->fold[k].solver)
             fm_multitask_constrain(judge->fold[k].solver, judge->manifold);
     return true;
-}
-
-static void release_fold(void *thing)
-{
-    fm_scope_release(&((fold *)thing)->home);
 }
 
 /* Whether tasks of squared loss are fitted apart, and no fold has two rows of one. */
@@ -139,7 +143,7 @@ static bool make_folds(fm_judge *judge)
     for (; judge->folds < folds.count; judge->folds++) {
         fold *f = &judge->fold[judge->folds];
         if (!judge->by_formula &&
-            !(fm_defer(judge->home, release_fold, f) &&
+            !(fm_defer(judge->home, release_scope, &f->home) &&
               fm_zeros(judge->home, 2, judge->problem->multitask.tasks, &f->sums)))
             return false;
     }

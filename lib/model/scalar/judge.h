@@ -7,7 +7,7 @@
 #include "tune/search.h"
 
 typedef struct {
-    fm_scope *home;
+    fm_scope *home;            /* owns the solvers, and may be released once they are done with */
     const fm_problem *problem; /* perhaps condensed */
     fm_solver *solver;
     const fmtr_manifold *manifold;
@@ -19,8 +19,7 @@ typedef struct {
     bool by_formula; /* no fold need be fitted */
 } fm_judge;
 
-/* The judge keeps `home`'s address, and allocates from it later. */
-FM_MUST bool fm_judge_open(fm_scope *home, const fm_problem *problem, fm_judge *out);
+FM_MUST bool fm_judge_open(fm_scope *scope, const fm_problem *problem, fm_judge *out);
 
 /* Changes the constraint, and forgets the last fits. */
 FM_MUST bool fm_judge_constrain(fm_judge *judge, size_t rank);

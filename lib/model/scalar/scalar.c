@@ -159,10 +159,13 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     note_corrected(scope, best);
     note_doubts(scope, best);
     model->design = best->problem.design;
-    return keep(scope, best, model) &&
-           (data->records.held || (add_count_facts(scope, &best->problem, model) &&
-                                   fm_scalar_summarise(scope, best, model) &&
-                                   (!best->random || fm_random_facts(scope, best, model))));
+    const bool done =
+        keep(scope, best, model) &&
+        (data->records.held || (add_count_facts(scope, &best->problem, model) &&
+                                fm_scalar_summarise(scope, best, model) &&
+                                (!best->random || fm_random_facts(scope, best, model))));
+    fm_scope_release(best->judge.home);
+    return done;
 }
 
 /* The folds depend on the scores, so they come from a problem of all the rows. */
