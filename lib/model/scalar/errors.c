@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/blas.h"
-#include "model/scalar/fitted.h"
+#include "model/scalar/unequal.h"
 
 /* A basis's own penalty is no fair prior for a slope's finer shape, and a band that takes its word
  * for the bias covers too often or too seldom.  Under this share of the
@@ -154,6 +154,8 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
         !fm_multitask_covariance(scope, candidate->judge.solver, noise, &errors->covariance))
         return false;
     if (!fm_learn_scatter(scope, candidate, fitted) ||
+        (problem->study->learns && !noise.group &&
+         !fm_allow_unequal_variances(scope, problem, &fit, fitted)) ||
         !restore_units(scope, problem, &errors->covariance) ||
         !learn_band(scope, candidate, noise, fitted))
         return false;
