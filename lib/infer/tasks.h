@@ -15,9 +15,9 @@ typedef struct {
     fm_matrix tail;   /* C - lead by M: variances */
 } fm_covariance;
 
-/* Zeroed room, with a copy of the basis. */
-FM_MUST bool fm_covariance_room(fm_scope *scope, size_t scalars, fm_matrix basis, size_t tasks,
-                                fm_covariance *out);
+/* Zeroed room, with a copy of the basis, and at most that `lead`. */
+FM_MUST bool fm_covariance_room(fm_scope *scope, size_t scalars, fm_matrix basis, size_t lead,
+                                size_t tasks, fm_covariance *out);
 
 /* Keeps what there is room for of the covariance of a task's (a, c). */
 void fm_covariance_put(const fm_covariance *covariance, size_t task, fm_matrix block);

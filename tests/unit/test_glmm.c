@@ -136,7 +136,7 @@ static void check(fm_scope *scope, const fm_loss_type *loss)
     fm_matrix identity;
     fm_covariance covariance;
     must(fm_identity(scope, SHARED, &identity) &&
-         fm_covariance_room(scope, 0, identity, 1 + SITES, &covariance) &&
+         fm_covariance_room(scope, 0, identity, identity.cols, 1 + SITES, &covariance) &&
          fm_glmm_covariance(scope, &e->model, e->term, map, 1, &covariance));
     fm_glmm_coefficients(scope, &e->model, e->term, map, found);
     for (size_t m = 0; m <= SITES; m++) {

@@ -76,10 +76,9 @@ static void scale_block(const fm_inference *inference, size_t m, fm_matrix bread
             FM_AT(block, i, j) = root[i] * root[j] * FM_AT(bread, i, j);
 }
 
-bool fm_covariance_room(fm_scope *scope, size_t scalars, fm_matrix basis, size_t tasks,
+bool fm_covariance_room(fm_scope *scope, size_t scalars, fm_matrix basis, size_t lead, size_t tasks,
                         fm_covariance *out)
 {
-    size_t lead = basis.cols;
     while (lead > LEAST_LEAD && tasks * fm_triangle(scalars + lead) > DENSE_NUMBERS)
         lead--;
     out->scalars = scalars;
@@ -237,6 +236,18 @@ static bool restore_tasks(fm_scope *scratch, void *context, size_t begin, size_t
     return true;
 }
 
+/* A sandwich is a sum over the rows of outer products, and so is the Gram matrix.  In about as many
+ * directions as rows, the vectors that make both diagonal are the rows' curves.  So only half as
+ * many directions keep their covariances. */
+static size_t discreet_lead(const fm_inference *inference, size_t directions)
+{
+    const fm_designs *designs = &inference->solver->designs;
+    for (size_t m = 0; m < designs->tasks; m++)
+        if (fm_needs_residuals(inference, m))
+            return fm_min(directions, designs->rows / (designs->tasks / designs->count) / 2);
+    return directions;
+}
+
 bool fm_infer(fm_scope *scope, fm_inference inference)
 {
     FM_SCRATCH(scratch, scope);
@@ -248,7 +259,8 @@ bool fm_infer(fm_scope *scope, fm_inference inference)
     double *variance = FM_NEW(scratch, double, tasks), *prior = FM_NEW(scratch, double, tasks);
     double *unseen = FM_NEW(scratch, double, tasks);
     if (!variance || !prior || !unseen ||
-        !fm_covariance_room(scope, scalars, fm_cols(solver->basis, 0, kept), tasks, out) ||
+        !fm_covariance_room(scope, scalars, fm_cols(solver->basis, 0, kept),
+                            discreet_lead(&inference, kept), tasks, out) ||
         (inference.noise.group && working->quadratic &&
          !(fm_designs_hold(&solver->own, &solver->designs) &&
            fm_working_differentiate(scope, working, solver->point))))

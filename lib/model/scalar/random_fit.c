@@ -59,7 +59,8 @@ static bool read_off(fm_scope *scope, const fm_random_model *model, double share
         return false;
     if (!covariance)
         return true;
-    if (!fm_covariance_room(scope, theta ? scalars : 0, model->basis, tasks, covariance) ||
+    if (!fm_covariance_room(scope, theta ? scalars : 0, model->basis, model->basis.cols, tasks,
+                            covariance) ||
         !fm_glmm_covariance(scope, &model->mixed, model->sites, model->map, share, covariance))
         return false;
 
