@@ -17,6 +17,7 @@ typedef struct {
     size_t responses;     /* the scalar ones that are read */
     size_t functions;     /* those that are read */
     fm_labels candidates; /* for the groups */
+    fm_labels dates;      /* that the groups of random terms may share */
     fm_data_frame frame;
 } plan;
 
@@ -155,9 +156,34 @@ static bool plan_candidates(fm_scope *scope, const fm_table *tables, plan *p)
 {
     const fm_inputs *in = p->inputs;
     p->frame.required = p->frame.texts.count;
-    return in->fitted || in->group || in->independent || p->formula->randoms ||
-           (fm_group_candidates(scope, tables, in->tables, p->formula->task, &p->candidates) &&
-            want_all(scope, &p->frame.texts, p->candidates.name, p->candidates.count));
+    if (in->fitted || in->group || in->independent)
+        return true;
+    if (p->formula->randoms)
+        return !p->responses || (fm_date_candidates(scope, tables, in->tables, &p->dates) &&
+                                 want_all(scope, &p->frame.texts, p->dates.name, p->dates.count));
+    return fm_group_candidates(scope, tables, in->tables, p->formula->task, &p->candidates) &&
+           want_all(scope, &p->frame.texts, p->candidates.name, p->candidates.count);
+}
+
+/* Under random terms.  One date that the formula takes as labels answers for all. */
+static bool check_dates(fm_scope *scope, const plan *p, const fm_data_frame *frame,
+                        const fm_records *r)
+{
+    for (size_t v = 0; v < r->covariates; v++)
+        if (r->covariate[v].level && fm_labels_find(&p->dates, r->covariate[v].name) != FM_NONE)
+            return true;
+    for (size_t k = 0; k < p->dates.count; k++) {
+        FM_SCRATCH(scratch, scope);
+        const char *name = p->dates.name[k];
+        fm_column date;
+        if ((frame->varies && frame->varies[fm_labels_find(&frame->texts, name)]) ||
+            fm_labels_find(&p->formula->response_columns, name) != FM_NONE)
+            continue;
+        if (!fm_data_frame_labels(scratch, frame, name, NULL, &date) ||
+            !fm_refuse_shared_date(scope, p->formula, r, &date))
+            return false;
+    }
+    return true;
 }
 
 /* The first candidate that could be the groups.  A shard may be too small to tell, and then keeps
@@ -229,7 +255,7 @@ static bool read_records(fm_scope *scope, const plan *p, const fm_data_frame *fr
            fm_data_frame_factor(scope, frame, in->group, NULL, &r->group) &&
            (in->fitted || in->group || in->independent || fm_group_by_random_terms(scope, f, r)) &&
            fm_data_frame_factor(scope, frame, in->fold, NULL, &r->fold) &&
-           read_subject(scope, p, frame, r) &&
+           read_subject(scope, p, frame, r) && check_dates(scope, p, frame, r) &&
            fm_data_frame_sum(scope, frame, f->offset_columns.name, f->offset_columns.count,
                              &r->offset) &&
            fm_data_frame_sum(scope, frame, &in->weight, in->weight != NULL, &r->weight) &&

@@ -37,6 +37,14 @@ static bool add_spellings(fm_scope *scope, const fm_table *tables, size_t count,
     return true;
 }
 
+bool fm_date_candidates(fm_scope *scope, const fm_table *tables, size_t count, fm_labels *out)
+{
+    for (size_t d = 0; d < FM_COUNT(dates); d++)
+        if (!add_spellings(scope, tables, count, dates[d], "", out))
+            return false;
+    return true;
+}
+
 bool fm_group_candidates(fm_scope *scope, const fm_table *tables, size_t count, bool with_dates,
                          fm_labels *out)
 {
@@ -44,10 +52,8 @@ bool fm_group_candidates(fm_scope *scope, const fm_table *tables, size_t count, 
         for (size_t e = 0; e < FM_COUNT(endings); e++)
             if (!add_spellings(scope, tables, count, people[p], endings[e], out))
                 return false;
-    for (size_t d = 0; with_dates && d < FM_COUNT(dates); d++)
-        if (!add_spellings(scope, tables, count, dates[d], "", out))
-            return false;
-    return add_spellings(scope, tables, count, "id", "", out);
+    return (!with_dates || fm_date_candidates(scope, tables, count, out)) &&
+           add_spellings(scope, tables, count, "id", "", out);
 }
 
 /* Whether some label of `a` is found with two labels of `b`. */
@@ -143,4 +149,31 @@ bool fm_group_by_random_terms(fm_scope *scope, const fm_formula *formula, fm_rec
             r->group = groups;
     }
     return true;
+}
+
+static bool names_people(const char *header)
+{
+    bool found = spelt(header, "id", "");
+    for (size_t p = 0; p < FM_COUNT(people); p++)
+        for (size_t e = 0; e < FM_COUNT(endings); e++)
+            found |= spelt(header, people[p], endings[e]);
+    return found;
+}
+
+bool fm_refuse_shared_date(fm_scope *scope, const fm_formula *formula, const fm_records *r,
+                           const fm_column *date)
+{
+    for (const fm_random_term *term = formula->random; term < formula->random + formula->randoms;
+         term++)
+        if (names_people(formula->covariate[term->by[term->depth - 1]].name))
+            return true;
+    bool shared, several;
+    if (!spans(scope, date, &r->group, r->count, &shared) ||
+        !spans(scope, &r->group, date, r->count, &several))
+        return false;
+    return !shared || !several || date->levels.count <= 2 ||
+           fm_fail(scope,
+                   "%s: the levels of \"%s\" share each \"%s\", and so perhaps their errors; add "
+                   "(1 | %s) to the formula, or give -G %s if they do not",
+                   r->origin->file, r->group.name, date->name, date->name, r->group.name);
 }

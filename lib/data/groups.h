@@ -10,6 +10,10 @@
 FM_MUST bool fm_group_candidates(fm_scope *scope, const fm_table *tables, size_t count,
                                  bool with_dates, fm_labels *out);
 
+/* The same for dates alone. */
+FM_MUST bool fm_date_candidates(fm_scope *scope, const fm_table *tables, size_t count,
+                                fm_labels *out);
+
 /* Whether the column's labels could be the groups: there are more than two, and where there are
  * tasks, they repeat and some task has two of them. */
 FM_MUST bool fm_could_group(fm_scope *scope, const fm_records *records, const fm_column *column,
@@ -28,5 +32,10 @@ FM_MUST bool fm_random_groups(fm_scope *scope, const fm_random_term *term,
  * within a later one. */
 FM_MUST bool fm_group_by_random_terms(fm_scope *scope, const fm_formula *formula,
                                       fm_records *records);
+
+/* After that, an error if those groups are sites that are seen on the same dates, for they are then
+ * no independent units.  People's visits are their own, even if they are numbered alike. */
+FM_MUST bool fm_refuse_shared_date(fm_scope *scope, const fm_formula *formula,
+                                   const fm_records *records, const fm_column *date);
 
 #endif

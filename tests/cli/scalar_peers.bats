@@ -51,5 +51,5 @@ agrees_with_lme4() {
 }
 
 @test "a mixed model's jackknife is clubSandwich's CR3" {
-    agrees robust 0.005 'grouped ~ x() + z + (1 | ward)'
+    agrees robust 0.005 -G ward 'grouped ~ x() + z + (1 | ward)'
 }
