@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "data/syntax.h"
+#include "model/scalar/fitted.h"
 
 /* Until version 3 a formula computed nothing: log(t) was long data.  On the right side, factor()
  * and offset() were as they are, and as.factor() was another spelling of factor(). */
@@ -49,4 +50,13 @@ bool fm_migrate(fm_scope *scope, fm_archive archive)
     return fm_archive_version(archive) >= 3 ||
            (add_terms(scope, archive) && (!model || add_words(scope, archive)) &&
             fm_archive_stored(scope, archive));
+}
+
+bool fm_migrate_slope_bands(fm_archive archive, fm_fitted *fitted)
+{
+    if (fm_archive_version(archive) > 1)
+        return false;
+    fitted->band_slopes = fitted->slopes;
+    fitted->band_errors = fitted->errors;
+    return true;
 }

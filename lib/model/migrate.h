@@ -14,4 +14,9 @@ struct fm_fitted_function;
 FM_MUST bool fm_migrate_function(fm_scope *scope, fm_archive folder, size_t points,
                                  struct fm_fitted_function *fit);
 
+/* In version 1 a slope's band lay about its estimate.  True if that has given `fitted` its bands.
+ */
+struct fm_fitted;
+bool fm_migrate_slope_bands(fm_archive archive, struct fm_fitted *fitted);
+
 #endif

@@ -14,7 +14,7 @@ typedef struct {
 
 /* u = offset + z' theta_m + (scores - centre)' b_m, with z the design's fitted columns, but that
  * a smooth's rough ones are among the scores. */
-typedef struct {
+typedef struct fm_fitted {
     fm_labels tasks;
     const char **loss_name; /* for each response, as -l has it */
     fm_loss *loss;

@@ -1,6 +1,7 @@
 /* A scalar model's members in its file. */
 #include <string.h>
 
+#include "model/migrate.h"
 #include "model/scalar/fitted.h"
 #include "model/scalar/nonlinear.h"
 #include "model/scalar/smooth.h"
@@ -146,11 +147,8 @@ static bool fetch_uncertainty(fm_scope *scope, fm_archive archive, fm_fitted *fi
          !fm_fetch_matrix(scope, archive, "scatter", FM_SCATTER_ROWS, slopes.cols,
                           &fitted->scatter)))
         return false;
-    if (fm_archive_version(archive) == 1) { /* its bands lie about the estimate */
-        fitted->band_slopes = slopes;
-        fitted->band_errors = fitted->errors;
+    if (fm_migrate_slope_bands(archive, fitted))
         return true;
-    }
     return fm_fetch_matrix(scope, band, "slopes", slopes.rows, slopes.cols, &fitted->band_slopes) &&
            fetch_errors(scope, band, 0, slopes, &fitted->band_errors);
 }
