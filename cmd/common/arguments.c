@@ -113,11 +113,15 @@ static bool read_params(fm_scope *scope, const char *path, fm_params *params)
     if (!source || !fm_table_open(scratch, source, false, &table))
         return false;
     size_t *column = FM_NEW(scratch, size_t, table.columns), count = 0;
-    if (!column)
+    bool *remark = FM_NEW(scratch, bool, table.columns);
+    if (!column || !remark || !fm_table_remarks(scratch, &table, remark))
         return false;
     for (size_t j = 0; j < table.columns; j++)
-        if (!fm_heads_row_numbers(table.header[j]) && j != fm_table_find(&table, "edf") &&
-            j != fm_table_find(&table, "score"))
+        if (remark[j])
+            fm_note(scope, "%s: column \"%s\" holds words, and is passed over", table.name,
+                    table.header[j]);
+        else if (!fm_heads_row_numbers(table.header[j]) && j != fm_table_find(&table, "edf") &&
+                 j != fm_table_find(&table, "score"))
             column[count++] = j;
     fm_cells cells;
     if (!fm_table_read(scratch, &table, &(fm_selection){.number = column, .numbers = count},

@@ -117,6 +117,7 @@ bool fm_data_frame_read(fm_scope *scope, const fm_table *tables, size_t count, f
         fm_free(scope, cells[t].line);
     }
     fm_evict_bytes(frame->origin, frame->rows * sizeof(fm_origin));
+    frame->clock = cells->clock;
     frame->text = cells->text;
     frame->values = cells->numbers;
     return count == 1 || concatenate(scope, cells, count, frame);

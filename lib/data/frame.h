@@ -26,6 +26,7 @@ typedef struct {
     const fm_table **table; /* of each row, for its decimal mark */
     const char **text;      /* text[row * texts.count + j] */
     bool *varies;           /* once collapsed, whether each text varies within an id */
+    bool clock;             /* some axis holds clock times */
     fm_matrix values;       /* a column for each row */
 } fm_data_frame;
 

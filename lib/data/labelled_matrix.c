@@ -67,7 +67,8 @@ static bool choose_columns(fm_scope *scope, const char *function, fm_labelled_ma
     const size_t ids = m->records->ids;
     size_t *key = FM_NEW(scope, size_t, ids + 1), *value = FM_NEW(scope, size_t, table->columns);
     enum { OTHER, POSITION, KEY } *role = fm_alloc(scope, table->columns, 1, sizeof *role);
-    if (!key || !value || !role)
+    bool *remark = FM_NEW(scope, bool, table->columns);
+    if (!key || !value || !role || !remark || !fm_table_remarks(scope, table, remark))
         return false;
     m->named = ids > 0;
     for (size_t c = 0; c < ids; c++)
@@ -86,7 +87,7 @@ static bool choose_columns(fm_scope *scope, const char *function, fm_labelled_ma
         role[key[c]] = KEY;
     size_t other = 0;
     for (size_t j = 0; j < table->columns; j++)
-        if (role[j] == POSITION || (role[j] == OTHER && found.count < 2))
+        if (role[j] == POSITION || (role[j] == OTHER && found.count < 2 && !remark[j]))
             value[out->numbers++] = j;
         else if (role[j] == OTHER)
             other = j;

@@ -245,6 +245,36 @@ static bool average_repeats(fm_scope *scope, const fm_data_frame *frame, const s
     return true;
 }
 
+/* Rows that are in order of time, but for drops of over 12 hours, have passed midnight. */
+static bool check_midnight(fm_scope *scope, const fm_data_frame *frame, const char *axis,
+                           const size_t *record, size_t records)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t column = fm_labels_find(&frame->numbers, axis);
+    size_t *last = FM_NEW(scratch, size_t, records); /* each record's latest row, from 1 */
+    size_t rises = 0, drops = 0, first = FM_NONE;
+    if (!last)
+        return false;
+    for (size_t row = 0; row < frame->rows; row++) {
+        const double time = FM_AT(frame->values, column, row);
+        if (record[row] == FM_NONE || isnan(time))
+            continue;
+        const size_t before = last[record[row]];
+        const double step = before ? time - FM_AT(frame->values, column, before - 1) : 0;
+        last[record[row]] = row + 1;
+        if (step < 0 && step >= -12)
+            return true;
+        rises += step > 0;
+        if (step < 0 && !drops++)
+            first = row;
+    }
+    return !drops || drops > rises ||
+           fm_fail(scope,
+                   "%s:%zu: column \"%s\" seems to be past midnight; count on, as in 24:30, or "
+                   "give dates, or sort the rows by time of day",
+                   frame->origin[first].file, frame->origin[first].line, axis);
+}
+
 bool fm_data_frame_gather(fm_scope *scope, const fm_data_frame *frame, const fm_function *function,
                           const size_t *record, size_t records, fm_sample *out)
 {
@@ -256,6 +286,9 @@ bool fm_data_frame_gather(fm_scope *scope, const fm_data_frame *frame, const fm_
                        .positioning = FM_BY_COLUMN};
     size_t *point = FM_NEW(scratch, size_t, frame->rows);
     size_t *owner = FM_NEW(scratch, size_t, frame->rows);
+    if (frame->clock && function->dims == 1 &&
+        !check_midnight(scope, frame, function->axis[0], record, records))
+        return false;
     if (!point || !owner || !find_points(scope, frame, function, record, point, &out->positions))
         return false;
     out->points = out->positions.cols;

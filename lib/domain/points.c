@@ -233,6 +233,18 @@ static bool name_axes(fm_scope *scope, const fm_sheet *sheet, const layout *at, 
     return out->axes != NULL;
 }
 
+/* An empty line in a list of positions is no point. */
+static void drop_empty_lines(fm_sheet *sheet)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sheet->rows; i++)
+        if (*sheet->text[i]) {
+            sheet->text[kept] = sheet->text[i];
+            sheet->line[kept++] = sheet->line[i];
+        }
+    sheet->rows = kept;
+}
+
 bool fm_points_parse(fm_scope *scope, fm_sheet sheet, const char *const *axes, size_t count,
                      fm_domain *out)
 {
@@ -240,6 +252,8 @@ bool fm_points_parse(fm_scope *scope, fm_sheet sheet, const char *const *axes, s
     if (!count && begins_with_point(scope, &sheet) ? !fm_sheet_drop_header(scratch, &sheet)
                                                    : !check_header(scratch, sheet.table))
         return false;
+    if (sheet.columns == 1)
+        drop_empty_lines(&sheet);
     if (!sheet.rows)
         return fm_fail(scope, "%s: there is nothing below the header", sheet.table->name);
 

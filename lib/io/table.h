@@ -30,6 +30,7 @@ typedef struct {
     size_t *line;      /* where each row begins; the file's first line is 1 */
     const char **text; /* text[row * texts + j], trimmed, never NULL */
     fm_matrix numbers; /* a column for each row, with stride == rows; NaN where missing */
+    bool clock;        /* a column of positions held clock times */
 } fm_cells;
 
 /* Finds the dialect and reads the header.  Two columns of one name are refused unless
@@ -42,6 +43,10 @@ size_t fm_table_find(const fm_table *table, const char *name);
 /* The same, but a missing column is an error, which names a lookalike if there is one. */
 FM_MUST bool fm_table_column(fm_scope *scope, const fm_table *table, const char *name,
                              size_t *column);
+
+/* Before the rows are read: marks each column of remarks, in which the first rows have words and no
+ * number. */
+FM_MUST bool fm_table_remarks(fm_scope *scope, const fm_table *table, bool *is_remark);
 
 /* Reads all the rows, once, but for units, repeated headers and totals.  A word in a number column
  * is an error that names its cell. */

@@ -1,6 +1,7 @@
 /* Several summaries as the data of one fit. */
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/sort.h"
 #include "data/groups.h"
@@ -151,6 +152,13 @@ static bool unite_positions(fm_scope *scope, const fm_summary *shard, size_t cou
 
 static bool check_grid(fm_scope *scope, const fm_sample *first, const fm_sample *own)
 {
+    for (size_t j = 0; j < fm_min(first->names.count, own->names.count); j++)
+        if (strcasecmp(first->names.name[j], own->names.name[j]) != 0)
+            return fm_fail(scope,
+                           "point %zu of %s is \"%s\" in %s and \"%s\" in %s; give every "
+                           "shard the same columns in the same order",
+                           j + 1, own->name, first->names.name[j], first->source,
+                           own->names.name[j], own->source);
     const size_t size = first->positions.rows * first->points * sizeof(double);
     return (own->outputs == first->outputs && own->positioning == first->positioning &&
             (own->positioning == FM_BY_COLUMN ||

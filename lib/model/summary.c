@@ -75,6 +75,9 @@ bool fm_summary_write(fm_scope *scope, const fm_request *request, const fm_input
         fm_store_text(folder, "checksum", checksum);
         fm_store_count(folder, "positioning", data->function[f].positioning);
         fm_store_matrix(folder, "positions", data->function[f].positions);
+        const fm_labels *names = &data->function[f].names;
+        if (names->count)
+            fm_store_texts(folder, "names", names->name, names->count);
         if (!fm_reducer_of(data->formula)
                  ->store(scratch, folder, request, inputs, data, &function[f]))
             return false;
@@ -133,6 +136,13 @@ static bool fetch_positions(fm_scope *scope, fm_archive folder, const fm_functio
     return true;
 }
 
+static bool fetch_names(fm_scope *scope, fm_archive folder, fm_sample *sample)
+{
+    return !fm_archive_has(folder, "names") ||
+           (fm_fetch_labels(scope, folder, "names", &sample->names) &&
+            (sample->names.count == sample->points || fm_damaged(scope, folder, "names")));
+}
+
 uint64_t fm_hash_matrix(uint64_t seed, fm_matrix a)
 {
     return fm_hash(seed, a.v, a.rows * a.cols * sizeof *a.v);
@@ -189,6 +199,7 @@ bool fm_summary_read(fm_scope *scope, fm_scope *bulk, fm_source *source, const f
     for (size_t f = 0; f < formula->functions; f++) {
         const fm_archive folder = fm_archive_within(archive, "function%zu", f);
         if (!fetch_positions(bulk, folder, &formula->function[f], &function[f], out) ||
+            !fetch_names(scope, folder, &out->sample[f]) ||
             !fm_reducer_of(formula)->fetch(scope, bulk, folder, &function[f], out))
             return false;
     }

@@ -52,6 +52,33 @@ static bool find_times(fm_scope *scope, const fm_table *table, size_t column, fm
     return true;
 }
 
+bool fm_table_remarks(fm_scope *scope, const fm_table *table, bool *is_remark)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_dialect dialect = table->reader->layout.dialect;
+    const char *at = table->reader->lines.text, *const end = at + table->reader->lines.whole;
+    bool *numeric = FM_NEW(scratch, bool, table->columns);
+    fm_csv_record record;
+    if (!numeric || !fm_csv_record_start(scratch, dialect.delimiter, &record))
+        return false;
+    for (; at < end; at = record.next) {
+        if (!fm_csv_record_split(&record, at, end))
+            return false;
+        if (record.outcome != FM_SPLIT)
+            break;
+        for (size_t j = 0; j < fm_min(record.count, table->columns); j++) {
+            const fm_span cell = fm_csv_record_cell(&record, j);
+            double value;
+            const fm_cell_kind kind = fm_cell_read(dialect, cell, &value);
+            if (kind <= FM_CELL_MISSING)
+                continue;
+            numeric[j] |= kind != FM_CELL_TEXT || strchr("0123456789+-.<>", *cell.begin);
+            is_remark[j] = !numeric[j];
+        }
+    }
+    return true;
+}
+
 /* A column that is asked for twice is read into its first slot, and copied later. */
 static fm_slots *assign_slots(fm_scope *scope, const fm_table *table, const fm_selection *selection)
 {
@@ -244,6 +271,8 @@ bool fm_table_read(fm_scope *scope, const fm_table *table, const fm_selection *s
 
     state.cells.numbers.cols = state.cells.rows -= state.blanks;
     copy_repeats(state.slots, selection, state.cells);
+    for (size_t j = 0; j < table->columns; j++)
+        state.cells.clock |= state.slots[j].times == FM_CLOCK;
     if (!fm_summary_rows_drop(scope, table, state.summary, state.summaries, &state.cells))
         return false;
     tell_guesses(scope, &state);

@@ -47,8 +47,6 @@ static bool store(fm_scope *scope, fm_archive folder, const fm_request *request,
     for (size_t e = 0; e < scored.values.cols; e++)
         picked[e] = scored.picked[e];
     fm_store_count(folder, "outputs", sample->outputs);
-    if (sample->names.count)
-        fm_store_texts(folder, "names", sample->names.name, sample->names.count);
     fm_store_matrix(folder, "scores", scored.scores);
     fm_store_indices(folder, "kept", scored.record, scored.values.cols);
     fm_store_indices(folder, "picked", picked, scored.values.cols);
@@ -114,8 +112,6 @@ static bool fetch(fm_scope *scope, fm_scope *bulk, fm_archive folder, fm_sharded
     size_t kept = FM_ANY, *picked;
     if (!own || (!function->gathered && !(function->gathered = FM_NEW(bulk, gathering, 1))) ||
         !fm_fetch_count(scope, folder, "outputs", FM_MAX_DIMENSION, &sample->outputs) ||
-        (fm_archive_has(folder, "names") &&
-         !fm_fetch_labels(scope, folder, "names", &sample->names)) ||
         !gather_scores(scope, folder, function->basis->size * sample->outputs, sample->records,
                        function->gathered) ||
         !fm_fetch_indices(bulk, folder, "kept", sample->records, &kept, &own->record) ||
@@ -128,8 +124,6 @@ static bool fetch(fm_scope *scope, fm_scope *bulk, fm_archive folder, fm_sharded
         own->picked[e] = picked[e];
     summary->content = fm_hash_matrix(summary->content, own->values);
     return (ascends(own->record, kept) || fm_damaged(scope, folder, "kept")) &&
-           (!sample->names.count || sample->names.count == sample->points ||
-            fm_damaged(scope, folder, "names")) &&
            fm_check_magnitude(scope, sample->source, sample->name, own->values);
 }
 
