@@ -18,7 +18,7 @@ two_groups() {
 }
 
 se_of_z() {
-    fmtr-fit "$@" 'y ~ x() + z' | fmtr-coef -I 0.95 -T z | awk -F, 'NR == 2 { print $5 }'
+    fmtr-fit 'y ~ x() + z' | fmtr-coef -I 0.95 -T z | awk -F, 'NR == 2 { print $5 }'
 }
 
 @test "a noisy minority gets Welch's standard error, and a quiet one the pooled" {
