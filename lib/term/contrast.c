@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "io/number.h"
+#include "term/term.h"
 
 enum { MAX_DEPTH = 64, MAX_PAIRS = 10000 };
 
@@ -42,14 +43,32 @@ static bool take(parser *p, char mark)
     return *p->at == mark && p->at++;
 }
 
+/* How much of `text` spells `name`, or 0.  Blanks between a call's brackets do not count. */
+static size_t spelt(const char *text, const char *name)
+{
+    const char *at = text;
+    for (int depth = 0; *name; name++) {
+        at += depth > 0 ? strspn(at, " ") : 0;
+        if (!(depth > 0 && *name == ' ') && *at++ != *name)
+            return 0;
+        depth += (*name == '(') - (*name == ')');
+    }
+    return (size_t)(at - text);
+}
+
+static bool is_named(const char *text, const char *name)
+{
+    return *text && spelt(text, name) == strlen(text);
+}
+
 static bool take_name(parser *p, double *value)
 {
     const bool quoted = take(p, '`');
     size_t best = FM_NONE, longest = 0;
     for (size_t j = 0; j + 1 < p->size; j++) {
         const char *name = name_of(p->design, j);
-        const size_t length = name ? strlen(name) : 0;
-        if (length > longest && strncmp(p->at, name, length) == 0 &&
+        const size_t length = name ? spelt(p->at, name) : 0;
+        if (length > longest &&
             (quoted ? p->at[length] == '`' : strchr(" \t+-*/)", p->at[length]) != NULL)) {
             best = j;
             longest = length;
@@ -74,7 +93,8 @@ static bool read_factor(parser *p, double *value)
             p->at = end;
         else if (!take(p, '('))
             return fm_misuse(p->scope, "-C %s: \"%.*s\" is no coefficient; fmtr-coef lists them",
-                             p->text, (int)strcspn(p->at, " \t+-*/)"), p->at);
+                             p->text, (int)strcspn(p->at, p->depth ? " \t+-*/)" : " \t+-*/"),
+                             p->at);
         else if (++p->depth > MAX_DEPTH)
             return complain(p, "too many brackets");
         else if (!read_sum(p, value) || (!take(p, ')') && !complain(p, "expected )")))
@@ -174,8 +194,16 @@ static bool add_pairs(fm_scope *scope, const fm_design *design, const fm_design_
 bool fm_contrasts_add(fm_scope *scope, const fm_design *design, const char *text, fm_contrasts *to)
 {
     for (const fm_design_term *term = design->term; term < design->term + design->terms; term++)
-        if (term->is_factor && strcmp(term->name, text) == 0)
+        if (term->is_factor && is_named(text, term->name))
             return add_pairs(scope, design, term, to);
+    const fm_formula *f = design->formula; /* factor(g) and relevel(g, "a") also go by g */
+    for (size_t t = 0; t < f->terms; t++) {
+        const fm_expression *e = f->variable[f->term[t].variable[0]];
+        while (e->kind)
+            e = e->argument[0];
+        if (design->term[t + f->intercept].is_factor && strcmp(e->label, text) == 0)
+            return add_pairs(scope, design, &design->term[t + f->intercept], to);
+    }
 
     parser p = {scope, design, text, text, .size = design->columns + design->terms + 1};
     double *weight = FM_NEW(scope, double, p.size);
@@ -221,12 +249,12 @@ bool fm_coefficients_select(fm_scope *scope, const fm_design *design, const char
 {
     *out = (fm_contrasts){0};
     for (const fm_design_term *term = design->term; term < design->term + design->terms; term++) {
-        const bool whole = only && strcmp(only, term->name) == 0;
+        const bool whole = only && is_named(only, term->name);
         if (term->is_smooth && design->formula->responses.count && (whole || !only))
             continue; /* it is given as a curve, beside the slopes */
         const fm_design_term *within = whole && term->interacts ? term : NULL;
         for (size_t j = term->first; j < term->first + term->columns; j++) {
-            if (only && !whole && strcmp(only, design->name[j]) != 0)
+            if (only && !whole && !is_named(only, design->name[j]))
                 continue;
             const char *name = fm_format(scope, "%s%s", design->name[j], within ? AT_THE_MEAN : "");
             double *x = add_contrast(scope, design, name, 1, out);

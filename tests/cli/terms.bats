@@ -59,6 +59,15 @@ np.savetxt("base.csv", base, delimiter=",", header="x,y,z", comments="")'
     done
 }
 
+@test "a contrast names a computed factor by its column, or with other blanks" {
+    people > people.csv
+    fmtr-fit -o model.npz 'x() ~ relevel(g,"q")' people.csv
+    fmtr-coef -C 'relevel(g, "q")' model.npz > expected
+    grep -F 'relevel(g, ""q"")r - relevel(g, ""q"")p' expected
+    fmtr-coef -C g model.npz | cmp - expected
+    fmtr-coef -C 'relevel(g,"q")' model.npz | cmp - expected
+}
+
 @test "new rows are computed with what the fitted ones taught" {
     people > people.csv
     for formula in 'x() ~ poly(a, 2) + scale(b) + relevel(g, "r")' 'scale(y) ~ snv(x(2:9)) + poly(a, 2)'; do
