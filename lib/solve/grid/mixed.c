@@ -46,7 +46,7 @@ bool fm_whiten(fm_scope *scope, const fm_mixed *mixed, const bool *seen, fm_matr
                double *log_det)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_random_effect *const end = mixed->term + mixed->terms;
+    const fm_random_effect *const end = mixed->terms ? mixed->term + mixed->terms : mixed->term;
     size_t effects = 0, e = 0;
     double total = 0;
     for (const fm_random_effect *term = mixed->term; term < end; term++)
