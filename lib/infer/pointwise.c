@@ -165,6 +165,24 @@ static bool begin_pass(fm_scope *scope, fm_scope *scratch, size_t count, pass *p
     return ok;
 }
 
+/* The inverse of x W x', over the rows that some run saw. */
+static bool find_unscaled(fm_scope *scope, fm_scope *scratch, const pass *p)
+{
+    const fm_error_sums *run = p->run;
+    while (run + 1 < p->run + MOST_RUNS && !run->df)
+        run++;
+    fm_matrix y;
+    fm_gls fit;
+    if (!run->df || run->by_term)
+        return true;
+    if (!fm_zeros(scratch, 1, p->mixed->x.cols, &y))
+        return false;
+    for (size_t i = 0; i < y.cols; i++)
+        y.v[i] = run->seen[i] ? 0 : NAN;
+    return fm_gls_fit(scratch, p->mixed, y, &fit) &&
+           fm_product(scope, "NT", fit.solve, fit.solve, &p->out->uncertainty->unscaled);
+}
+
 static bool end_pass(fm_scope *scope, fm_scope *scratch, const pass *p)
 {
     fm_uncertainty *u = p->out->uncertainty;
@@ -183,7 +201,8 @@ static bool end_pass(fm_scope *scope, fm_scope *scratch, const pass *p)
         for (size_t d = 0; d < FM_DRAWS; d++)
             FM_AT(u->maxima, d, c) = FM_AT(all->largest, order[d], c);
     }
-    return !all->pooled.cols || fm_uncertainty_pool(scope, all->pooled, u);
+    return find_unscaled(scope, scratch, p) &&
+           (!all->pooled.cols || fm_uncertainty_pool(scope, all->pooled, u));
 }
 
 bool fm_pointwise_fit(fm_scope *scope, const fm_mixed *mixed, const fm_values *values,

@@ -4,7 +4,9 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
+#include "infer/band.h"
 #include "infer/maxima.h"
+#include "infer/moderate.h"
 
 /* A cell keeps a covariance for each UNITS_EACH units.  WIDEST bounds a model's size. */
 enum { UNITS_EACH = 4, WIDEST = 8 };
@@ -112,6 +114,8 @@ bool fm_uncertainty_trim(fm_uncertainty *uncertainty)
     }
     if (same && first != FM_NONE)
         uncertainty->df = fm_cols(df, first, 1);
+    if (!same)
+        uncertainty->unscaled.cols = 0;
     if (fm_inner(uncertainty->null, uncertainty->null) == 0)
         uncertainty->null.cols = 0;
     return first != FM_NONE;
@@ -218,6 +222,37 @@ static double least_tail(const fm_uncertainty *uncertainty, const fm_design *des
     return tail;
 }
 
+/* Redoes a simultaneous band's half-widths from moderated variances.  None gets narrower than the
+ * pointwise one. */
+static bool moderate(fm_scope *scope, const fm_uncertainty *uncertainty, const fm_design *design,
+                     const combination *c, size_t output, double level, size_t together, double df,
+                     fm_matrix band)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix unscaled = uncertainty->unscaled;
+    double *ratio = FM_NEW(scratch, double, band.cols), spread = 0, residual_df = 0;
+    if (!ratio)
+        return false;
+    for (size_t p = 0; p < unscaled.cols; p++)
+        spread += c->x[p] * fm_dot(unscaled.rows, c->x, fm_col(unscaled, p));
+    for (size_t j = 0; j < band.cols; j++) {
+        const double *scatter = fm_col(uncertainty->scatter, j * uncertainty->outputs + output);
+        ratio[j] = FM_AT(band, 1, j) * FM_AT(band, 1, j) / (spread * scatter[FM_DISPERSION]);
+        residual_df = fmax(residual_df, scatter[FM_FREEDOM]);
+    }
+    const double tests = 0.025 / least_tail(uncertainty, design, c, output, 0.95);
+    const double gained =
+        fm_moderate(band.cols, ratio, df, residual_df, sqrt(fmin(tests, (double)band.cols)));
+    const double least = fm_interval_multiple(level, df);
+    const double multiple =
+        fm_simultaneous_multiple(level, together, least_tail(uncertainty, design, c, output, level),
+                                 uncertainty->dimensions, gained);
+    for (size_t j = 0; j < band.cols; j++)
+        if (!isnan(ratio[j]))
+            FM_AT(band, 2, j) = FM_AT(band, 1, j) * fmax(multiple * sqrt(ratio[j]), least);
+    return true;
+}
+
 bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
                          const fm_design *design, const double *x, size_t output, double level,
                          size_t together, fm_matrix *out)
@@ -235,6 +270,7 @@ bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
     if (!express(scratch, uncertainty, design, x, &c))
         return false;
     const double tail = together > 1 ? least_tail(uncertainty, design, &c, output, level) : 0;
+    double inverse_df = 0, bands = 0;
     for (size_t j = 0, cell = output; j < out->cols; j++, cell += uncertainty->outputs) {
         if (isnan(FM_AT(uncertainty->shift, 0, cell)) || !fm_determined(uncertainty, x, cell))
             continue;
@@ -250,8 +286,12 @@ bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
         FM_AT(*out, 0, j) = shift;
         FM_AT(*out, 1, j) = se;
         FM_AT(*out, 2, j) = se * known[slot];
+        inverse_df += 1 / df;
+        bands++;
     }
-    return true;
+    return together < 2 || !uncertainty->unscaled.cols || bands == 0 ||
+           moderate(scope, uncertainty, design, &c, output, level, together, bands / inverse_df,
+                    *out);
 }
 
 void fm_uncertainty_store(fm_archive archive, const fm_uncertainty *uncertainty)
@@ -265,6 +305,8 @@ void fm_uncertainty_store(fm_archive archive, const fm_uncertainty *uncertainty)
     fm_store_count(archive, "dimensions", uncertainty->dimensions);
     if (uncertainty->correlation.cols)
         fm_store_matrix(archive, "correlation", uncertainty->correlation);
+    if (uncertainty->unscaled.cols)
+        fm_store_matrix(archive, "unscaled", uncertainty->unscaled);
     if (uncertainty->null.cols)
         fm_store_matrix(archive, "null", uncertainty->null);
 }
@@ -291,6 +333,8 @@ bool fm_uncertainty_fetch(fm_scope *scope, fm_archive archive, const fm_design *
            fm_fetch_count(scope, archive, "dimensions", FM_MOST_DIMENSIONS, &out->dimensions) &&
            (!out->block[columns - 1] ||
             fm_fetch_finite(scope, archive, "correlation", columns, columns, &out->correlation)) &&
+           (!fm_archive_has(archive, "unscaled") ||
+            fm_fetch_finite(scope, archive, "unscaled", columns, columns, &out->unscaled)) &&
            (!fm_archive_has(archive, "null") ||
             fm_fetch_finite(scope, archive, "null", columns, cells, &out->null));
 }

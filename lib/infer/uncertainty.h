@@ -24,6 +24,9 @@ typedef struct {
     fm_matrix df; /* R's coefficients', then the fitted columns'; one column if all are alike */
     fm_matrix scatter; /* NaN if there is no band */
 
+    /* The fitted columns' covariance over s^2, if the rows are the units and have no gaps. */
+    fm_matrix unscaled;
+
     /* A combination of the fitted columns is undetermined at a cell unless it is orthogonal to this
      * random mixture of the null vectors there.  None if all are determined everywhere. */
     fm_matrix null;

@@ -4,6 +4,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "infer/maxima.h"
+#include "infer/moderate.h"
 #include "infer/sandwich.h"
 #include "solve/grid/values.h"
 #include "support.h"
@@ -158,7 +159,20 @@ TEST(values_come_back_from_the_temporary_file_in_any_order_and_units)
     }
 }
 
-RUN_TESTS(CASE(whitening_and_least_squares_invert_the_covariance_of_the_rows_seen),
+/* Ratios that differ by less than their noise go to 1, with the classical degrees of freedom. */
+TEST(moderation_removes_noise_and_keeps_unequal_variances)
+{
+    double alike[] = {0.9, 1.1, NAN, 1}, unequal[] = {4, 4, 4, 4};
+    assert_near(fm_moderate(4, alike, 25, 80, 3), 80, 1e-9);
+    assert_near(alike[0] * 0.9, 1, 1e-12);
+    assert_near(alike[1] * 1.1, 1, 1e-12);
+    assert_true(isnan(alike[2]));
+    assert_true(fm_moderate(4, unequal, 25, 80, 3) < 50);
+    assert_near(unequal[0], 1, 0.03);
+}
+
+RUN_TESTS(CASE(moderation_removes_noise_and_keeps_unequal_variances),
+          CASE(whitening_and_least_squares_invert_the_covariance_of_the_rows_seen),
           CASE(cr2_is_unbiased_and_has_satterthwaites_degrees_of_freedom),
           CASE(a_simultaneous_level_spans_from_pointwise_to_sidak),
           CASE(values_come_back_from_the_temporary_file_in_any_order_and_units))
