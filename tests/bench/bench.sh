@@ -4,12 +4,12 @@
 # fmtr is timed as whole processes, from files to files; a peer from after its start-up.  Each time
 # is the least of several runs.  `speed` is the peer's time over fmtr's.  An error is the RMS
 # difference from held-out data or from the truth.  Needs GNU time, 2 GB in TMPDIR, R with refund,
-# mgcv, pls and data.table (RSCRIPT), and Python with NumPy and SciPy (PYTHON).
+# mgcv, lme4, pls and data.table (RSCRIPT), and Python with NumPy and SciPy (PYTHON).
 set -euo pipefail
 export LC_ALL=C
 
 here=$(cd "$(dirname "$0")" && pwd)
-known="spectra pls curves mgcv tasks faces tests eigen huge rank cortex losses"
+known="spectra pls curves mixed mgcv tasks faces tests gaps eigen huge rank cortex losses"
 
 # size FULL SMALL
 size() {
@@ -116,6 +116,14 @@ row_curves() {
         "refund pffr" "$(rms peer.csv 1- test.csv 4-)"
 }
 
+row_mixed() {
+    theirs R scans
+    ours 10 "fmtr-fit -q 'cca() ~ years + (1 + years | subject)' scans.csv |
+        fmtr-coef -I 0.95 -T years > ours.csv"
+    theirs R lmer
+    report "DTI, random slopes" - "lme4 by point"
+}
+
 row_mgcv() {
     local tasks
     tasks=$(size 30 8)
@@ -192,6 +200,17 @@ row_tests() {
     report "faces, a corrected map" - "load, sgemm"
     ours 1 "fmtr-test $rest"
     report "faces, all terms' tests" - "load, sgemm"
+}
+
+row_gaps() {
+    local fit="fmtr-fit -b basis.npz -o model.npz"
+    fmtr-sim -p "subjects=60,points=$(size 10000 500)" -o . shapes
+    fmtr-basis -k "$(size 100 50)" -o basis.npz face.obj
+    theirs python puncture 5
+    ours 3 "$fit -m shape=faces.npy 'shape() ~ sex + age' people.csv"
+    as_peer
+    ours 3 "$fit -m shape=gaps.npy 'shape() ~ sex + age' people.csv"
+    report "a mesh, 5% missing" - "none missing"
 }
 
 # The error is the difference from SciPy's eigenvalues, each over the first that is not 0.

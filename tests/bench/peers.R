@@ -21,6 +21,24 @@ job_dti <- function() {
   0
 }
 
+# All the scans of its patients.
+job_scans <- function() {
+  patients <- DTI[DTI$case == 1, ]
+  profile <- setNames(as.data.frame(unclass(patients$cca)), seq_len(ncol(patients$cca)))
+  fwrite(cbind(subject = patients$ID, years = patients$visit.time / 365.25, profile),
+         "scans.csv", na = "NA", quote = FALSE)
+  0
+}
+
+job_lmer <- function() {
+  scans <- read_curves("scans.csv")
+  apply(scans$curve, 2, function(y) {
+    fit <- suppressMessages(suppressWarnings(
+      lme4::lmer(y ~ years + (years | subject), cbind(scans[c("years", "subject")], y = y))))
+    lme4::fixef(fit)[["years"]]
+  })
+}
+
 job_pfr <- function() {
   train <- read_curves("train.csv")
   test <- read_curves("test.csv")

@@ -25,6 +25,14 @@ def flip(draws):
                              number=1, repeat=3))
 
 
+def puncture(percent):
+    """Writes the faces with that share of their vertices missing."""
+    faces = np.load("faces.npy")
+    faces[np.random.default_rng(0).random(faces.shape[:2]) < percent / 100] = np.nan
+    np.save("gaps.npy", faces)
+    return 0
+
+
 def eigsh(functions):
     """The mesh's lowest eigenpairs by shift and invert; their values go to peer.csv."""
     entries = np.genfromtxt("laplacian.csv", delimiter=",", names=True)
@@ -39,4 +47,4 @@ def eigsh(functions):
     return seconds
 
 
-print({"project": project, "flip": flip, "eigsh": eigsh}[sys.argv[1]](int(sys.argv[2])))
+print({"project": project, "flip": flip, "puncture": puncture, "eigsh": eigsh}[sys.argv[1]](int(sys.argv[2])))
