@@ -11,7 +11,7 @@ enum { MAX_RANDOM = 64 };
 
 typedef struct {
     fm_binder binder;
-    fm_expansion expansion;
+    fm_term_store expansion;
     fm_scope *scope;
     fm_formula *whole;
     fm_formula *part; /* that takes variables and terms: the whole, or a random term's effects */

@@ -13,12 +13,12 @@ static size_t find_term(const fm_term_set *set, const fm_term *term)
     return FM_NONE;
 }
 
-static bool too_many_terms(fm_expansion *e)
+static bool too_many_terms(fm_term_store *e)
 {
     return fm_misuse(e->scope, "formula: more than %d terms", FM_MAX_TERMS);
 }
 
-static bool add_term(fm_expansion *e, fm_term_set *set, const fm_term *term)
+static bool add_term(fm_term_store *e, fm_term_set *set, const fm_term *term)
 {
     if (++e->arisen > MAX_ARISING)
         return fm_misuse(e->scope, "formula: its products take too long to expand");
@@ -32,7 +32,7 @@ static bool add_term(fm_expansion *e, fm_term_set *set, const fm_term *term)
     return true;
 }
 
-bool fm_terms_add(fm_expansion *e, fm_term_set *set, const fm_term_set *more)
+bool fm_terms_add(fm_term_store *e, fm_term_set *set, const fm_term_set *more)
 {
     for (size_t i = 0; i < more->count; i++)
         if (!add_term(e, set, &more->term[i]))
@@ -49,7 +49,7 @@ void fm_terms_remove(fm_term_set *set, const fm_term_set *unwanted)
     set->count = kept;
 }
 
-static bool merge(fm_expansion *e, const fm_term *a, const fm_term *b, fm_term *out)
+static bool merge(fm_term_store *e, const fm_term *a, const fm_term *b, fm_term *out)
 {
     fm_term both = {0};
     for (size_t i = 0, j = 0; i < a->order || j < b->order;) {
@@ -66,7 +66,7 @@ static bool merge(fm_expansion *e, const fm_term *a, const fm_term *b, fm_term *
     return true;
 }
 
-bool fm_terms_multiply(fm_expansion *e, fm_term_set *a, const fm_term_set *b, bool margins)
+bool fm_terms_multiply(fm_term_store *e, fm_term_set *a, const fm_term_set *b, bool margins)
 {
     if (a->count * b->count > (size_t)2 * FM_MAX_TERMS)
         return too_many_terms(e);
@@ -83,7 +83,7 @@ bool fm_terms_multiply(fm_expansion *e, fm_term_set *a, const fm_term_set *b, bo
     return true;
 }
 
-bool fm_terms_nest(fm_expansion *e, fm_term_set *a, const fm_term_set *b)
+bool fm_terms_nest(fm_term_store *e, fm_term_set *a, const fm_term_set *b)
 {
     fm_term all = {0};
     for (size_t i = 0; i < a->count; i++)

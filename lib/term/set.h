@@ -15,15 +15,16 @@ typedef struct {
 typedef struct {
     fm_scope *scope;
     size_t arisen;
-} fm_expansion;
+} fm_term_store;
 
-FM_MUST bool fm_terms_add(fm_expansion *e, fm_term_set *set, const fm_term_set *more);
+FM_MUST bool fm_terms_add(fm_term_store *e, fm_term_set *set, const fm_term_set *more);
 void fm_terms_remove(fm_term_set *set, const fm_term_set *unwanted);
 
 /* a:b, or with `margins` a + b + a:b. */
-FM_MUST bool fm_terms_multiply(fm_expansion *e, fm_term_set *a, const fm_term_set *b, bool margins);
+FM_MUST bool fm_terms_multiply(fm_term_store *e, fm_term_set *a, const fm_term_set *b,
+                               bool margins);
 
 /* a/b, which is a and the product of b with all of a's variables. */
-FM_MUST bool fm_terms_nest(fm_expansion *e, fm_term_set *a, const fm_term_set *b);
+FM_MUST bool fm_terms_nest(fm_term_store *e, fm_term_set *a, const fm_term_set *b);
 
 #endif

@@ -76,7 +76,7 @@ static bool show_outliers(fm_scope *scope, const char *title, const checked *row
 {
     const size_t x = has_values(rows, NOVELTY) ? NOVELTY : PREDICTED;
     const size_t y = has_values(rows, Z) ? Z : PREDICTED;
-    const fm_series all = {
+    const fm_plot_series all = {
         .count = rows->values.rows, .x = fm_col(rows->values, x), .y = fm_col(rows->values, y)};
     if (x == y)
         return true;
@@ -131,13 +131,13 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
         checked rows;
         if (!title || !gather(scope, &cells, names, pooled ? NULL : title, &rows))
             return false;
-        const fm_series agreement = {.count = rows.values.rows,
-                                     .x = fm_col(rows.values, PREDICTED),
-                                     .y = fm_col(rows.values, OBSERVED)};
+        const fm_plot_series agreement = {.count = rows.values.rows,
+                                          .x = fm_col(rows.values, PREDICTED),
+                                          .y = fm_col(rows.values, OBSERVED)};
         if (!functions && has_values(&rows, OBSERVED)) {
             figure->columns = has_values(&rows, Z) ? 2 : 0;
             if (!fm_show_agreement(scope, request, title, &agreement, figure) ||
-                (!fm_is_binary(&agreement) &&
+                (!fm_all_binary(&agreement) &&
                  !add_flags(scope, &rows, PREDICTED, OBSERVED, figure)))
                 return false;
         }

@@ -81,7 +81,7 @@ static bool show_terms(fm_scope *scope, const fm_series_set *set, fm_figure *fig
     if (!panel)
         return false;
     panel->x.zero = true;
-    fm_series all = *set->family->series;
+    fm_plot_series all = *set->family->series;
     all.count = set->families;
     return fm_add_dots(scope, panel, &all, set->terms.name, "term") &&
            fm_add_band_key(scope, set, &all, figure);

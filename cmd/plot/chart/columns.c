@@ -73,7 +73,7 @@ static bool read_set(fm_scope *scope, const fm_plot_request *request, const fm_t
 static bool is_scatter(const fm_series_set *set)
 {
     for (const fm_family *family = set->family; family < set->family + set->families; family++)
-        for (const fm_series *s = family->series; s < family->series + family->count; s++) {
+        for (const fm_plot_series *s = family->series; s < family->series + family->count; s++) {
             size_t turns = 0;
             for (size_t i = 1; i < s->count; i++) {
                 if (s->x[i] == s->x[i - 1])
@@ -86,8 +86,8 @@ static bool is_scatter(const fm_series_set *set)
     return false;
 }
 
-static bool add_series(fm_scope *scope, const fm_series_set *set, const fm_series *s, bool scatter,
-                       fm_plot_panel *panel, fm_figure *figure)
+static bool add_series(fm_scope *scope, const fm_series_set *set, const fm_plot_series *s,
+                       bool scatter, fm_plot_panel *panel, fm_figure *figure)
 {
     const size_t groups = set->tasks.count;
     const fm_colour colour = fm_series_colour(s->task_number, groups);

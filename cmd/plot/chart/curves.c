@@ -20,7 +20,8 @@ static bool add_band(fm_scope *scope, fm_plot_panel *panel, fm_mark band)
            fm_add_mark(scope, panel, band);
 }
 
-bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series, fm_colour colour)
+bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_plot_series *series,
+                  fm_colour colour)
 {
     const fm_mark band = {FM_BAND,
                           series->count,
@@ -35,7 +36,7 @@ bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series
            fm_add_mark(scope, panel, line);
 }
 
-bool fm_add_band_key(fm_scope *scope, const fm_series_set *set, const fm_series *series,
+bool fm_add_band_key(fm_scope *scope, const fm_series_set *set, const fm_plot_series *series,
                      fm_figure *figure)
 {
     if (!set->bounds || !fm_series_has_bounds(series))
@@ -64,7 +65,7 @@ static fm_plot_panel *curve_panel(fm_scope *scope, const fm_family *family, cons
 }
 
 /* A band shows for itself where it leaves zero; other significant stretches need stripes. */
-static bool add_stripes(fm_scope *scope, const fm_series_set *set, const fm_series *series,
+static bool add_stripes(fm_scope *scope, const fm_series_set *set, const fm_plot_series *series,
                         fm_plot_panel *panel, fm_figure *figure)
 {
     const fm_mark stripes = {FM_STRIPES, series->count, series->x, .margin = series->margin,
@@ -78,7 +79,7 @@ static bool show_apart(fm_scope *scope, const fm_series_set *set, const fm_famil
                        fm_figure *figure)
 {
     const bool one_task = set->tasks.count == 1;
-    for (const fm_series *s = family->series; s < family->series + family->count; s++) {
+    for (const fm_plot_series *s = family->series; s < family->series + family->count; s++) {
         fm_plot_panel *panel = curve_panel(
             scope, family, fm_series_title(scope, family->term, one_task ? "" : s->task),
             fm_series_label(scope, set, one_task ? s->task : ""), figure);
@@ -97,8 +98,8 @@ static bool show_together(fm_scope *scope, const fm_series_set *set, const fm_fa
     fm_plot_panel *panel = curve_panel(scope, family, family->term, set->quantity, figure);
     if (!panel)
         return false;
-    const fm_series *last = &family->series[family->count - 1];
-    for (const fm_series *s = family->series; s <= last; s++) {
+    const fm_plot_series *last = &family->series[family->count - 1];
+    for (const fm_plot_series *s = family->series; s <= last; s++) {
         const fm_colour colour = fm_series_colour(s->task_number, last->task_number + 1);
         if (!fm_add_curve(scope, panel, s, colour) ||
             !fm_add_key(scope, figure, (fm_key){s->task, FM_LINE, colour, false}))

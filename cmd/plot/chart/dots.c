@@ -5,7 +5,7 @@
 enum { MOST_RANKS = 400, MOST_DOTS = 6000, BINS = 70 };
 
 /* Too many to name are sorted, and too many to tell apart are thinned to evenly spaced ranks. */
-bool fm_add_dots(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
+bool fm_add_dots(fm_scope *scope, fm_plot_panel *panel, const fm_plot_series *series,
                  const char *const *names, const char *member)
 {
     const size_t count = series->count;
@@ -75,7 +75,7 @@ static double bin_middle(binning bins, size_t bin)
     return bins.axis->log ? pow(10, middle) : middle;
 }
 
-static bool add_density(fm_scope *scope, fm_plot_panel *panel, const fm_series *series)
+static bool add_density(fm_scope *scope, fm_plot_panel *panel, const fm_plot_series *series)
 {
     const size_t cells = (size_t)BINS * BINS;
     const binning across = bins_over(&panel->x, series->x, series->count);
@@ -104,7 +104,7 @@ static bool add_density(fm_scope *scope, fm_plot_panel *panel, const fm_series *
                                  .reach = {across.width / 2, up.width / 2}});
 }
 
-bool fm_add_scatter(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
+bool fm_add_scatter(fm_scope *scope, fm_plot_panel *panel, const fm_plot_series *series,
                     fm_colour colour)
 {
     if (series->count > MOST_DOTS && !colour)

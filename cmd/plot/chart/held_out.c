@@ -4,7 +4,7 @@
 
 enum { MOST_TASK_PANELS = 12 };
 
-bool fm_is_binary(const fm_series *series)
+bool fm_all_binary(const fm_plot_series *series)
 {
     bool seen[2] = {false};
     for (size_t i = 0; i < series->count; i++) {
@@ -19,7 +19,8 @@ bool fm_is_binary(const fm_series *series)
 }
 
 /* The shares of events and of the others that are called events, as the threshold falls. */
-static bool show_roc(fm_scope *scope, const char *title, const fm_series *series, fm_figure *figure)
+static bool show_roc(fm_scope *scope, const char *title, const fm_plot_series *series,
+                     fm_figure *figure)
 {
     double *key = FM_NEW(scope, double, series->count), called[2] = {0}, area = 0;
     fm_matrix rates;
@@ -50,13 +51,13 @@ static bool show_roc(fm_scope *scope, const char *title, const fm_series *series
         return false;
     panel->diagonal = true;
     panel->unit_ratio = 1;
-    return fm_add_curve(scope, panel, &(fm_series){.count = points, .x = x, .y = y}, FM_BLUE);
+    return fm_add_curve(scope, panel, &(fm_plot_series){.count = points, .x = x, .y = y}, FM_BLUE);
 }
 
 bool fm_show_agreement(fm_scope *scope, const fm_plot_request *request, const char *title,
-                       const fm_series *series, fm_figure *figure)
+                       const fm_plot_series *series, fm_figure *figure)
 {
-    if (fm_is_binary(series))
+    if (fm_all_binary(series))
         return show_roc(scope, title, series, figure);
     double squares = 0, count = 0;
     for (size_t i = 0; i < series->count; i++) {

@@ -9,8 +9,8 @@ enum { MOST_LINES = 60, MOST_ROWS = 300, POWER_STEPS = 20 };
 
 static bool on_one_grid(const fm_family *family)
 {
-    const fm_series *first = family->series;
-    for (const fm_series *s = first; s < first + family->count; s++)
+    const fm_plot_series *first = family->series;
+    for (const fm_plot_series *s = first; s < first + family->count; s++)
         if (s->count != first->count || memcmp(s->x, first->x, s->count * sizeof *s->x) != 0)
             return false;
     return !isnan(*first->x);
@@ -54,7 +54,7 @@ static bool add_fan(fm_scope *scope, const double *x, fm_matrix levels, fm_plot_
 
 static bool add_lines(fm_scope *scope, const fm_family *family, fm_plot_panel *panel)
 {
-    for (const fm_series *s = family->series; s < family->series + family->count; s++)
+    for (const fm_plot_series *s = family->series; s < family->series + family->count; s++)
         if (!fm_add_mark(scope, panel,
                          (fm_mark){FM_LINE, s->count, s->x, s->y, .colour = fm_faded(FM_BLUE, 0.45),
                                    .size = 0.6}))
@@ -105,7 +105,7 @@ static bool add_heat_map(fm_scope *scope, const fm_family *family, const size_t 
         !fm_spacing_of(scope, family->series->x, points, &spacing))
         return false;
     for (size_t row = 0; row < rows; row++) {
-        const fm_series *s = &family->series[order[lrint(step * (double)row)]];
+        const fm_plot_series *s = &family->series[order[lrint(step * (double)row)]];
         names[row] = s->task;
         for (size_t i = 0; i < points; i++) {
             FM_AT(cells, row * points + i, 0) = s->x[i];
@@ -139,14 +139,15 @@ bool fm_show_many_curves(fm_scope *scope, const fm_series_set *set, const fm_fam
     if (!on_one_grid(family))
         return add_lines(scope, family, panel);
 
-    const fm_series *first = family->series;
+    const fm_plot_series *first = family->series;
     const fm_matrix curves = fm_view(first->y, first->count, family->count);
     fm_matrix levels;
     if (!pointwise_quantiles(scope, curves, &levels) ||
         !(curves.cols <= MOST_LINES ? add_lines(scope, family, panel)
                                     : add_fan(scope, first->x, levels, panel, figure)))
         return false;
-    const fm_series median = {.count = curves.rows, .x = first->x, .y = fm_col(levels, MEDIAN)};
+    const fm_plot_series median = {
+        .count = curves.rows, .x = first->x, .y = fm_col(levels, MEDIAN)};
     const char *rows = fm_format(scope, "%ss, sorted by shape", set->member);
     const size_t *order = order_by_shape(scope, curves, median.y);
     if (!rows || !order || !fm_add_curve(scope, panel, &median, FM_INK) ||

@@ -67,11 +67,11 @@ static bool add_map(fm_scope *scope, const mapping *a, const char *title, const 
 
 /* The last map's scale reaches at least as far as its bands do on average, so that an effect which
  * is small beside its error is pale. */
-static void allow_for_bands(const mapping *a, const fm_series *series, size_t count)
+static void allow_for_bands(const mapping *a, const fm_plot_series *series, size_t count)
 {
     fm_plot_panel *panel = &a->figure->panel[a->figure->panels - 1];
     double width = 0, points = 0;
-    for (const fm_series *s = series; s < series + count; s++)
+    for (const fm_plot_series *s = series; s < series + count; s++)
         for (size_t i = 0; i < s->count; i++)
             if (isfinite(s->upper[i] - s->lower[i])) {
                 width += s->upper[i] - s->lower[i];
@@ -102,7 +102,7 @@ static void share_scales(const mapping *a, size_t first)
 /* Its positions are the points' numbers, from 0 or from 1. */
 static bool is_on_points(const mapping *a)
 {
-    for (const fm_series *s = a->family->series; s < a->family->series + a->family->count; s++)
+    for (const fm_plot_series *s = a->family->series; s < a->family->series + a->family->count; s++)
         for (size_t i = 0; i < s->count; i++)
             if (s->count != a->domain->size || (*s->x != 0 && *s->x != 1) ||
                 s->x[i] != *s->x + (double)i)
@@ -117,7 +117,7 @@ static bool is_in_coordinates(const mapping *a)
         (mesh->faces ? !a->scene.solid : a->domain->size > MOST_LANDMARKS))
         return false;
     for (size_t j = 0; j < a->family->count; j++) {
-        const fm_series *output = &a->family->series[j];
+        const fm_plot_series *output = &a->family->series[j];
         const size_t length = strlen(output->task);
         const bool numbered =
             a->family->count == 2 && fm_stem_length(output->task, j ? "_2" : "_1");
@@ -134,7 +134,7 @@ static bool show_displacement(fm_scope *scope, const mapping *a)
 {
     FM_SCRATCH(scratch, scope);
     const fm_mesh *mesh = &a->domain->mesh;
-    const fm_series *output = a->family->series;
+    const fm_plot_series *output = a->family->series;
     double *outward = FM_NEW(scratch, double, output->count), nearer = 0;
     fm_matrix moves, normals;
     if (!outward || !fm_zeros(scratch, a->family->count, output->count, &moves))
@@ -174,7 +174,7 @@ static bool show_on_points(fm_scope *scope, const mapping *a)
         fm_note(scope, "%s: showing the first %d of %zu %ss", family->term, MOST_MAPS,
                 family->count, a->set->member);
     for (size_t j = 0; j < fm_min(family->count, MOST_MAPS); j++) {
-        const fm_series *s = &family->series[j];
+        const fm_plot_series *s = &family->series[j];
         if (!add_map(scope, a,
                      fm_series_title(scope, family->term, family->count > 1 ? s->task : ""),
                      fm_series_label(scope, a->set, s->task), s->y, s->margin))
@@ -185,9 +185,9 @@ static bool show_on_points(fm_scope *scope, const mapping *a)
 }
 
 /* The series of a task that has no site, or NULL. */
-static const fm_series *stray_task(const mapping *a)
+static const fm_plot_series *stray_task(const mapping *a)
 {
-    for (const fm_series *s = a->family->series; s < a->family->series + a->family->count; s++)
+    for (const fm_plot_series *s = a->family->series; s < a->family->series + a->family->count; s++)
         if (fm_labels_find(&a->domain->names, s->task) == FM_NONE)
             return s;
     return NULL;
@@ -207,7 +207,7 @@ static bool show_at_sites(fm_scope *scope, const mapping *a)
         const size_t i = map ? (map * (points - 1) + (maps - 1) / 2) / (maps - 1) : 0;
         const double x = family->series->x[i];
         fm_fill(values, NAN);
-        for (const fm_series *s = family->series; s < family->series + family->count; s++) {
+        for (const fm_plot_series *s = family->series; s < family->series + family->count; s++) {
             const size_t site = fm_labels_find(&a->domain->names, s->task);
             if (i < s->count && (isnan(x) || s->x[i] == x)) {
                 FM_AT(values, site, 0) = s->y[i];
@@ -226,7 +226,7 @@ static bool show_at_sites(fm_scope *scope, const mapping *a)
 static bool explain_mismatch(fm_scope *scope, const mapping *a)
 {
     const fm_family *family = a->family;
-    const fm_series *stray = stray_task(a);
+    const fm_plot_series *stray = stray_task(a);
     if (stray && (family->count > 3 || fm_family_is_scalar(family)))
         return fm_fail(scope, "%s: no site is named \"%s\", one of the %ss in %s",
                        a->domain->source, stray->task, a->set->member, a->set->source);

@@ -66,7 +66,7 @@ static double *numbers(fm_scope *scope, const fm_sheet *sheet, const char *name,
 static bool show_response(fm_scope *scope, const fm_plot_request *request, const fm_sheet *sheet,
                           const char *name, const char *const *rows, fm_figure *figure)
 {
-    fm_series series = {.count = sheet->rows};
+    fm_plot_series series = {.count = sheet->rows};
     double *observed;
     if (!(series.y = numbers(scope, sheet, name, "")) ||
         !(series.lower = numbers(scope, sheet, name, suffixes[LOWER])) ||
@@ -74,9 +74,9 @@ static bool show_response(fm_scope *scope, const fm_plot_request *request, const
         !(observed = numbers(scope, sheet, name, suffixes[OBSERVED])))
         return false;
     if (!isnan(fm_extent_with(FM_NO_EXTENT, observed, series.count).low))
-        return fm_show_agreement(scope, request, name,
-                                 &(fm_series){.count = series.count, .x = series.y, .y = observed},
-                                 figure);
+        return fm_show_agreement(
+            scope, request, name,
+            &(fm_plot_series){.count = series.count, .x = series.y, .y = observed}, figure);
     fm_plot_panel *panel = fm_add_panel(scope, figure, name, "prediction", NULL);
     const size_t column = fm_level_column(sheet->table);
     fm_series_set set = {0};

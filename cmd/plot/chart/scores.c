@@ -104,11 +104,12 @@ static bool add_star(fm_scope *scope, const search *s, const double *x, const do
 /* The path through all trials, or else their lower envelope: those that no trial farther from
  * the best one beats, so that it falls and then rises. */
 static bool trace_path(fm_scope *scope, const search *s, const double *value, bool envelope,
-                       fm_series *out)
+                       fm_plot_series *out)
 {
     FM_SCRATCH(scratch, scope);
     double *key = FM_NEW(scratch, double, s->count);
-    *out = (fm_series){.x = FM_NEW(scope, double, s->count), .y = FM_NEW(scope, double, s->count)};
+    *out = (fm_plot_series){.x = FM_NEW(scope, double, s->count),
+                            .y = FM_NEW(scope, double, s->count)};
     size_t *trial = FM_NEW(scratch, size_t, s->count);
     if (!key || !trial || !out->x || !out->y)
         return false;
@@ -129,7 +130,8 @@ static bool trace_path(fm_scope *scope, const search *s, const double *value, bo
     return order != NULL;
 }
 
-static bool add_path(fm_scope *scope, const fm_series *path, fm_colour colour, fm_plot_panel *panel)
+static bool add_path(fm_scope *scope, const fm_plot_series *path, fm_colour colour,
+                     fm_plot_panel *panel)
 {
     return fm_add_curve(scope, panel, path, colour) &&
            fm_add_mark(
@@ -142,7 +144,7 @@ static bool show_profile(fm_scope *scope, const search *s, const parameter *p, f
     const fm_mark trials = {FM_DOTS,  fm_min(s->count, MOST_SHOWN_TRIALS), p->value,
                             s->score, .colour = fm_faded(FM_GREY, 0.7),    .size = 1.3};
     fm_plot_panel *panel = score_panel(scope, s, p, figure);
-    fm_series path;
+    fm_plot_series path;
     return panel && trace_path(scope, s, p->value, s->parameters > 1, &path) &&
            (s->parameters == 1 ||
             (fm_add_mark(scope, panel, trials) &&
@@ -170,7 +172,7 @@ static bool show_choices(fm_scope *scope, const search *s, const parameter *p,
             value[j] = choice->value[j] == chosen ? p->value[j] : NAN;
         const fm_key key = {fm_format(scope, "%s %g", choice->name, chosen), FM_LINE,
                             fm_series_colour(drawn++, choices.distinct), false};
-        fm_series path;
+        fm_plot_series path;
         if (!key.label || !trace_path(scope, s, value, false, &path) ||
             !add_path(scope, &path, key.colour, panel) || !fm_add_key(scope, figure, key))
             return false;

@@ -43,7 +43,7 @@ bool fm_series_group(fm_scope *scope, fm_series_set *set)
     size_t count = rows > 0;
     for (size_t i = 1; i < rows; i++)
         count += by_series(&set->row[order[i - 1]], &set->row[order[i]]) != 0;
-    fm_series *next = FM_NEW(scope, fm_series, count), *series = NULL;
+    fm_plot_series *next = FM_NEW(scope, fm_plot_series, count), *series = NULL;
     double *x = FM_NEW2(scope, double, 5, rows);
     set->families = set->terms.count;
     set->family = FM_NEW(scope, fm_family, set->families);
@@ -55,14 +55,14 @@ bool fm_series_group(fm_scope *scope, fm_series_set *set)
         const struct fm_series_row *row = &set->row[order[i]];
         fm_family *family = &set->family[row->term];
         if (!i || by_series(&set->row[order[i - 1]], row)) {
-            *(series = next++) = (fm_series){set->tasks.name[row->task],
-                                             row->task,
-                                             0,
-                                             x + i,
-                                             y + i,
-                                             lower + i,
-                                             upper + i,
-                                             margin + i};
+            *(series = next++) = (fm_plot_series){set->tasks.name[row->task],
+                                                  row->task,
+                                                  0,
+                                                  x + i,
+                                                  y + i,
+                                                  lower + i,
+                                                  upper + i,
+                                                  margin + i};
             if (!family->count++)
                 *family = (fm_family){set->terms.name[row->term], series, 1, FM_EFFECT};
         }
@@ -84,7 +84,7 @@ bool fm_family_is_scalar(const fm_family *family)
     return true;
 }
 
-bool fm_series_has_bounds(const fm_series *series)
+bool fm_series_has_bounds(const fm_plot_series *series)
 {
     return !isnan(fm_extent_with(FM_NO_EXTENT, series->lower, series->count).low);
 }
@@ -118,7 +118,7 @@ static bool show_scalars(fm_scope *scope, const fm_series_set *set, const fm_fam
     for (size_t i = 0; i < family->count; i++)
         names[i] = family->series[i].task;
     panel->x.zero = family->nature != FM_LEVEL;
-    fm_series all = *family->series;
+    fm_plot_series all = *family->series;
     all.count = family->count;
     return fm_add_dots(scope, panel, &all, names, set->member) &&
            fm_add_band_key(scope, set, &all, figure);

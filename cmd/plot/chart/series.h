@@ -10,7 +10,7 @@ typedef struct {
     size_t task_number, count;
     double *x, *y, *lower, *upper;
     double *margin; /* 0 or more where the value is significant */
-} fm_series;
+} fm_plot_series;
 
 typedef enum {
     FM_EFFECT,   /* it has a sign */
@@ -21,7 +21,7 @@ typedef enum {
 /* The series of one term.  The values of all a set's series follow one another in memory. */
 typedef struct {
     const char *term;
-    fm_series *series;
+    fm_plot_series *series;
     size_t count;
     fm_nature nature;
 } fm_family;
@@ -50,7 +50,7 @@ FM_MUST bool fm_series_add(fm_scope *scope, fm_series_set *set, const char *term
 FM_MUST bool fm_series_group(fm_scope *scope, fm_series_set *set);
 
 bool fm_family_is_scalar(const fm_family *family);
-bool fm_series_has_bounds(const fm_series *series);
+bool fm_series_has_bounds(const fm_plot_series *series);
 
 /* "coefficient for fat", or only "coefficient" if the task has no name. */
 FM_MUST const char *fm_series_label(fm_scope *scope, const fm_series_set *set, const char *task);
@@ -62,16 +62,16 @@ FM_MUST const char *fm_series_title(fm_scope *scope, const char *term, const cha
 fm_ramp fm_ramp_for(fm_nature nature, fm_extent values);
 
 /* A line, over a band if the series has bounds. */
-FM_MUST bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
+FM_MUST bool fm_add_curve(fm_scope *scope, fm_plot_panel *panel, const fm_plot_series *series,
                           fm_colour colour);
 
 /* Says in the legend what the series' band or intervals are, if it has some and that is known. */
-FM_MUST bool fm_add_band_key(fm_scope *scope, const fm_series_set *set, const fm_series *series,
-                             fm_figure *figure);
+FM_MUST bool fm_add_band_key(fm_scope *scope, const fm_series_set *set,
+                             const fm_plot_series *series, fm_figure *figure);
 
 /* Dots.  A series that is alone in its panel needs no colour, and if it has thousands of points is
  * shown by how many fall in each cell. */
-FM_MUST bool fm_add_scatter(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
+FM_MUST bool fm_add_scatter(fm_scope *scope, fm_plot_panel *panel, const fm_plot_series *series,
                             fm_colour colour);
 
 /* Each of these adds the panels of one family, or of the whole set. */
@@ -88,7 +88,7 @@ FM_MUST bool fm_show_set(fm_scope *scope, const fm_plot_request *request, const 
 
 /* The values y and their intervals, one above the other, each with its name or else in order of
  * size; `member` then says what they are. */
-FM_MUST bool fm_add_dots(fm_scope *scope, fm_plot_panel *panel, const fm_series *series,
+FM_MUST bool fm_add_dots(fm_scope *scope, fm_plot_panel *panel, const fm_plot_series *series,
                          const char *const *names, const char *member);
 
 /* The length of s(age) in a coefficient's name such as s(age)20, or 0. */
@@ -104,11 +104,11 @@ FM_MUST bool fm_show_arrows(fm_scope *scope, const fm_scene *scene, const char *
                             fm_matrix moves, fm_figure *figure);
 
 /* Whether the y are 0 and 1, with some of each, and the x are chances. */
-bool fm_is_binary(const fm_series *series);
+bool fm_all_binary(const fm_plot_series *series);
 
 /* A panel of observed y against predicted x, or if they are binary their ROC curve. */
 FM_MUST bool fm_show_agreement(fm_scope *scope, const fm_plot_request *request, const char *title,
-                               const fm_series *series, fm_figure *figure);
+                               const fm_plot_series *series, fm_figure *figure);
 
 enum { FM_MOST_NAMES = 40 }; /* along an axis */
 

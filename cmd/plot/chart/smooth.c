@@ -57,10 +57,10 @@ bool fm_show_smooth(fm_scope *scope, const fm_series_set *set, const fm_family *
         double *x = across ? FM_NEW2(scope, double, 4, knots) : NULL;
         if (!x)
             return false;
-        const fm_series section = {NULL,          0,   knots, x, x + knots, x + 2 * knots,
-                                   x + 3 * knots, NULL};
+        const fm_plot_series section = {NULL,          0,   knots, x, x + knots, x + 2 * knots,
+                                        x + 3 * knots, NULL};
         for (size_t k = 0; k < knots; k++) {
-            const fm_series *s = &first[k].series[task];
+            const fm_plot_series *s = &first[k].series[task];
             const size_t i = fm_min(place, s->count - 1);
             const fm_colour colour =
                 fm_ramp_colour(FM_SEQUENTIAL, 0.9 * (double)k / (double)(knots - 1));
@@ -70,8 +70,8 @@ bool fm_show_smooth(fm_scope *scope, const fm_series_set *set, const fm_family *
             section.upper[k] = s->upper[i];
             const char *key = fm_format(scope, "%s %g", covariate, x[k]);
             if (!key ||
-                !fm_add_curve(scope, curves, &(fm_series){.count = s->count, .x = s->x, .y = s->y},
-                              colour) ||
+                !fm_add_curve(scope, curves,
+                              &(fm_plot_series){.count = s->count, .x = s->x, .y = s->y}, colour) ||
                 !fm_add_key(scope, figure, (fm_key){key, FM_LINE, colour, false}))
                 return false;
         }

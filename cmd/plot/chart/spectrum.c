@@ -17,7 +17,8 @@ static bool draw(fm_scope *scope, const fm_plot_request *request, const fm_table
         !fm_transposed(scope, cells.numbers, &columns))
         return false;
     for (size_t j = 1; j < 3; j++) {
-        const fm_series series = {.count = cells.rows, .x = columns.v, .y = fm_col(columns, j)};
+        const fm_plot_series series = {
+            .count = cells.rows, .x = columns.v, .y = fm_col(columns, j)};
         const double largest = fm_extent_with(FM_NO_EXTENT, series.y, series.count).high;
         if (!(largest > 0))
             continue;

@@ -23,7 +23,7 @@ static bool draw_terms(fm_scope *scope, const fm_plot_request *request, const fm
         return false;
     if (!cells.rows)
         return true;
-    const fm_series series = {.count = cells.rows, .y = cells.numbers.v};
+    const fm_plot_series series = {.count = cells.rows, .y = cells.numbers.v};
     double *edge = FM_NEW(scope, double, 2);
     fm_plot_panel *panel = fm_add_panel(scope, figure, NULL, "p-value", NULL);
     if (!edge || !panel)

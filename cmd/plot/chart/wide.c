@@ -170,7 +170,7 @@ static bool show_groups(fm_scope *scope, const fm_series_set *set, const fm_cell
     for (const fm_family *family = set->family; family < set->family + set->families; family++) {
         fm_plot_panel *panel = fm_add_panel(scope, figure, family->term, "position", set->quantity);
         for (size_t i = 0; panel && i < family->count; i += step) {
-            const fm_series *s = &family->series[i];
+            const fm_plot_series *s = &family->series[i];
             const char *group = cells->text[i * cells->texts + label];
             const fm_colour colour = fm_series_colour(fm_labels_find(&groups, group), groups.count);
             panel->x.tight = true;
