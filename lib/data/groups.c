@@ -151,7 +151,7 @@ bool fm_group_by_random_terms(fm_scope *scope, const fm_formula *formula, fm_rec
     return true;
 }
 
-static bool names_people(const char *header)
+bool fm_names_people(const char *header)
 {
     bool found = spelt(header, "id", "");
     for (size_t p = 0; p < FM_COUNT(people); p++)
@@ -165,7 +165,7 @@ bool fm_refuse_shared_date(fm_scope *scope, const fm_formula *formula, const fm_
 {
     for (const fm_random_term *term = formula->random; term < formula->random + formula->randoms;
          term++)
-        if (names_people(formula->covariate[term->by[term->depth - 1]].name))
+        if (fm_names_people(formula->covariate[term->by[term->depth - 1]].name))
             return true;
     bool shared, several;
     if (!spans(scope, date, &r->group, r->count, &shared) ||

@@ -14,6 +14,9 @@ FM_MUST bool fm_group_candidates(fm_scope *scope, const fm_table *tables, size_t
 FM_MUST bool fm_date_candidates(fm_scope *scope, const fm_table *tables, size_t count,
                                 fm_labels *out);
 
+/* Whether a header is one of those for people, or "id". */
+bool fm_names_people(const char *header);
+
 /* Whether the column's labels could be the groups: there are more than two, and where there are
  * tasks, they repeat and some task has two of them. */
 FM_MUST bool fm_could_group(fm_scope *scope, const fm_records *records, const fm_column *column,

@@ -43,3 +43,14 @@ model = numpy.load("model.npz")
 for name in "covariance", "band":
     assert model[name + ".basis"].shape[0] - model[name + ".tail"].shape[1] <= 20'
 }
+
+@test "a note says when coefficients belong to people" {
+    head -n 200 "$DATA/weather.csv" | sed 1s/station/subject/ > people.csv
+    for right in 'tmax() + subject' 'tmax() | subject' 'tmax() + (tmax() | subject)'; do
+        fmtr-fit "precipitation ~ $right" people.csv 2> notes > model.npz
+        grep 'levels of "subject" each belong to one person' notes
+    done
+    fmtr-fit 'precipitation ~ tmax() + (1 | subject)' people.csv 2> notes > model.npz
+    fmtr-fit 'precipitation ~ tmax() | station' "$DATA/weather.csv" 2>> notes > model.npz
+    run ! grep reveals notes
+}

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "model/scalar/fitted.h"
+#include "model/scalar/personal.h"
 
 static size_t note_dropped(const fm_scope *scope, const fm_problem *problem)
 {
@@ -159,11 +160,11 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     note_corrected(scope, best);
     note_doubts(scope, best);
     model->design = best->problem.design;
-    const bool done =
-        keep(scope, best, model) &&
-        (data->records.held || (add_count_facts(scope, &best->problem, model) &&
-                                fm_scalar_summarise(scope, best, model) &&
-                                (!best->random || fm_random_facts(scope, best, model))));
+    const bool done = keep(scope, best, model) &&
+                      (data->records.held ||
+                       (add_count_facts(scope, &best->problem, model) &&
+                        fm_scalar_summarise(scope, best, model) && fm_note_personal(scope, best) &&
+                        (!best->random || fm_random_facts(scope, best, model))));
     fm_scope_release(best->judge.home);
     return done;
 }
