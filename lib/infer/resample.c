@@ -47,6 +47,8 @@ static bool flip_block(fm_scope *scope, void *context, size_t begin, size_t end)
             for (size_t k = 0; k < width; k++)
                 for (size_t l = 0; l < outputs; l++)
                     squares += sum[k * cells + l] * sum[k * cells + l];
+            if (flips->first + d)
+                squares = fm_unflipped_ratio(&scores.point[j], squares);
             job->ratio[d * job->stride + begin + j] =
                 (float)(width * outputs == 1 ? copysign(squares, *sum) : squares);
         }

@@ -216,6 +216,7 @@ typedef struct {
     const fm_field *field;
     const float *plain; /* the ratios at its points */
     fm_matrix sums;     /* its standardised scores */
+    size_t first;       /* of the draws */
     double *log_sum;
 } averaging;
 
@@ -226,6 +227,8 @@ static bool average_draws(fm_scope *scope, void *context, size_t begin, size_t e
     const size_t size = bank->filters.rows, entries = a->sums.rows / size;
     const size_t points = a->field->points;
     const double outputs = (double)a->field->outputs;
+    const fm_point_test whole = {
+        .rank = bank->hypothesis.rank, .df = bank->hypothesis.df, .span = bank->hypothesis.span};
     float *ratio = FM_NEW(scope, float, bank->filters.cols);
     fm_matrix filtered;
     if (!ratio || !fm_product(scope, "TN", bank->filters,
@@ -237,7 +240,7 @@ static bool average_draws(fm_scope *scope, void *context, size_t begin, size_t e
             double squares = 0;
             for (size_t k = 0; k < entries; k++)
                 squares += FM_AT(own, c, k) * FM_AT(own, c, k);
-            ratio[c] = (float)squares;
+            ratio[c] = (float)(a->first + d ? fm_unflipped_ratio(&whole, squares) : squares);
         }
         add_average(&bank->hypothesis, outputs, a->plain + d * points, points, 0.5, &a->log_sum[d]);
         for (size_t w = 0; w < bank->widths; w++)
@@ -291,9 +294,9 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
         if (!fm_flips_from(run, draws, hypothesis->design->units.count, first, each, &flips))
             return false;
         for (size_t f = 0; f < count; f++)
-            if (!add_function(
-                    run, &flips,
-                    (averaging){&banks[f], &functions[f].field, .log_sum = statistic + first}))
+            if (!add_function(run, &flips,
+                              (averaging){&banks[f], &functions[f].field, .first = first,
+                                          .log_sum = statistic + first}))
                 return false;
     }
     for (size_t d = 0; varying > 0 && d < draws->count; d++)

@@ -34,7 +34,7 @@ typedef struct fm_projection {
     fm_matrix solve, fit;   /* the weighted null fit of y is (y solve') fit */
     double *enlarge;        /* each unit's share, for its leverage */
     double *room;           /* the variance of that share under the full model's residuals */
-    double rank, df;
+    double rank, df, span;
     size_t bearing;
 } projection;
 
@@ -150,6 +150,7 @@ static void find_leverages(const fm_partition *units, fm_matrix weighted, projec
         p->bearing++;
         room += p->room[g];
         *dimensions += size * left / own;
+        p->span += size * size / own;
     }
     p->bearing = room > 0 ? p->bearing : 0;
 }
@@ -188,6 +189,7 @@ static bool project(fm_scope *scope, const fm_hypothesis *h, const bool *seen, p
     }
     for (size_t i = 0; i < z.cols; i++)
         rows += !seen || seen[i];
+    p->span = grouped(h->design) ? p->span : rows;
     p->df = grouped(h->design) ? fmax(dimensions - p->rank, 1) : rows - null_rank - p->rank;
     return true;
 }
@@ -212,6 +214,7 @@ bool fm_hypothesis_from(fm_scope *scope, const fm_mixed *design, fm_matrix l, fm
     out->bearing = out->whole->bearing;
     out->rank = out->whole->rank;
     out->df = out->whole->df;
+    out->span = out->whole->span;
     return true;
 }
 
@@ -276,7 +279,7 @@ static bool score_run(fm_scope *scope, const fm_hypothesis *h, const projection 
         const double variance = pooled ? share * sum[AFTER] : sum[SHARES];
         const double classical = pooled ? share * (sum[AFTER] - sum[UNEXPLAINED]) : variance;
         fm_point_test *point = &out->point[first + j];
-        *point = (fm_point_test){0, p->rank, p->df, NAN};
+        *point = (fm_point_test){0, p->rank, p->df, p->span, NAN};
         if (p->bearing && variance > NO_VARIATION * sum[BEFORE]) {
             point->variance = variance;
             point->f = fm_f_of_ratio(point, sum[SCORE] / classical);

@@ -3,6 +3,8 @@
 #ifndef FM_INFER_SCORE_H
 #define FM_INFER_SCORE_H
 
+#include <math.h>
+
 #include "solve/grid/mixed.h"
 
 /* Values at points.  `read` fills a column for each row with the outputs of one point after
@@ -33,11 +35,11 @@ FM_MUST bool fm_remove_fit(fm_scope *scope, fm_matrix solve, fm_matrix fit, fm_m
 /* That L beta = 0. */
 typedef struct {
     const fm_mixed *design;
-    size_t width;      /* the rows of L */
-    fm_matrix columns; /* orthonormal rows: the null model's, and then `width` tested ones */
-    double *precision; /* of each unit, in fitting the null model; NULL if they are alike */
-    size_t bearing;    /* the units that bear on it; 0 if they leave no error to judge it by */
-    double rank, df;   /* as at a point that has no gaps */
+    size_t width;          /* the rows of L */
+    fm_matrix columns;     /* orthonormal rows: the null model's, and then `width` tested ones */
+    double *precision;     /* of each unit, in fitting the null model; NULL if they are alike */
+    size_t bearing;        /* the units that bear on it; 0 if they leave no error to judge it by */
+    double rank, df, span; /* as at a point that has no gaps */
     struct fm_projection *whole; /* for the points that have no gaps */
 } fm_hypothesis;
 
@@ -59,6 +61,7 @@ FM_MUST bool fm_hypothesis_weigh(fm_scope *scope, fm_hypothesis *hypothesis, con
 typedef struct {
     double variance; /* of the score, summed over its entries */
     double rank, df; /* of what is tested, and of the error, for one output */
+    double span;     /* df + rank, if the null model took none */
     double f;        /* Fisher's F; cluster-robust if the units are groups */
 } fm_point_test;
 
@@ -79,6 +82,18 @@ static inline double fm_f_of_ratio(const fm_point_test *point, double ratio)
 {
     const double all = point->df + point->rank, left = all - point->rank * ratio;
     return ratio * point->df / (left > 1e-9 * all ? left : 1e-9 * all);
+}
+
+/* Flipped shares range over `span` dimensions, but the data only over df + rank, so with few units
+ * their ratios reach further.  This is the ratio of the data that is as rare as a flipped one, by
+ * Bartlett's approximation to the beta distribution. */
+static inline double fm_unflipped_ratio(const fm_point_test *point, double ratio)
+{
+    const double all = point->df + point->rank, lost = point->rank / 2 + 1;
+    if (!(ratio * point->rank * (point->span - all) > 1e-3 * all * point->span))
+        return ratio;
+    const double left = fmax(1 - ratio * point->rank / point->span, 0);
+    return all / point->rank * (1 - pow(left, (point->span - lost) / fmax(all - lost, 0.5)));
 }
 
 #endif
