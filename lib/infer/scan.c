@@ -6,9 +6,10 @@
  *
  *     (1 + v)^(-d / 2) (1 - R^2 v / (1 + v))^(-n / 2).
  *
- * The statistic is its average, in which the points have half of the say and the widths share the
- * rest (Chan and Walther, "Detection with the Scan and the Average Likelihood Ratio"), put as the F
- * that has that ratio alone.
+ * With few rows no one filter can stand out, but many scores together can, so the mean of all their
+ * squares has a likelihood ratio too.  The statistic is the average ratio (Chan and Walther,
+ * "Detection with the Scan and the Average Likelihood Ratio"), put as the F that has that ratio
+ * alone.  The points have half of the say, that mean an eighth, and the widths share the rest.
  *
  * N comes from squares and products of null residuals, which flips do not change, so that learning
  * the filters from the data costs the test nothing of its level. */
@@ -21,6 +22,7 @@
 #include "base/parallel.h"
 
 #define PRIOR_VARIANCE 9.0
+#define SPREAD 2.0 /* the variance of an effect that is in all the scores */
 #define GAIN (PRIOR_VARIANCE / (1 + PRIOR_VARIANCE))
 
 enum {
@@ -35,8 +37,9 @@ enum {
 typedef struct {
     fm_hypothesis hypothesis;
     fm_scores scores;
-    double *factor;    /* one over each score's standard deviation */
-    fm_matrix filters; /* of the standardised scores: a column for each, of variance 1 */
+    double *factor;     /* one over each score's standard deviation */
+    fm_matrix filters;  /* of the standardised scores: a column for each, of variance 1 */
+    double *weight, df; /* of each squared score in their mean, and its chi-squared's */
     size_t widths, start[MOST_WIDTHS + 1];
 } filter_bank;
 
@@ -128,6 +131,46 @@ static void find_products(fm_scope *scope, fm_matrix a, const double *factor, fm
             FM_AT(out, k, l) *= factor[k] * factor[l];
 }
 
+/* The scores as a field, with a point for each of the basis's functions. */
+static bool read_scores(fm_scope *scope, const fm_field *field, size_t first, fm_matrix to)
+{
+    const fm_matrix *scores = field->source;
+    (void)scope;
+    for (size_t row = 0; row < to.rows; row++)
+        fm_assign(fm_rows(to, row, 1),
+                  fm_rows(*scores,
+                          row % field->outputs * field->points + first + row / field->outputs, 1));
+    return true;
+}
+
+/* The k-th score has weight 1 / sqrt(k), the same for those that are equally rough, and the mean
+ * has Satterthwaite's degrees of freedom under the correlations r of z's rows.  A unit's own square
+ * is not changed by flips, and so adds no variance. */
+static bool weigh_scores(fm_scope *scope, const double *roughness, fm_matrix z, fm_matrix r,
+                         filter_bank *bank)
+{
+    double *weight = bank->weight = FM_NEW(scope, double, r.rows), total = 0, squares = 0;
+    if (!weight)
+        return false;
+    for (size_t k = 0; k < r.rows; k++) {
+        const bool tied = k && roughness[k] <= roughness[k - 1] * (1 + 1e-6);
+        weight[k] = tied ? weight[k - 1] : 1 / sqrt((double)k + 1);
+        total += weight[k] * FM_AT(r, k, k);
+    }
+    fm_scale(fm_view(weight, r.rows, 1), total > 0 ? 1 / total : 0);
+    for (size_t l = 0; l < r.rows; l++)
+        for (size_t k = 0; k < r.rows; k++)
+            squares += weight[k] * weight[l] * FM_AT(r, k, l) * FM_AT(r, k, l);
+    for (size_t i = 0; i < z.cols; i++) {
+        double own = 0;
+        for (size_t k = 0; k < z.rows; k++)
+            own += weight[k] * pow(FM_AT(z, k, i) * bank->factor[k], 2);
+        squares -= own * own;
+    }
+    bank->df = total > 0 ? 1 / fmax(squares, fm_dot(r.rows, weight, weight)) : 0;
+    return true;
+}
+
 /* The correlations of the K scores are shrunk toward 0, as by an inverse Wishart prior that is
  * worth K rows.  A gap's edges make its row noisy in the rough scores, which pooled residuals would
  * hide; so with gaps N comes from the units' shares, and a filter has the larger of two variances.
@@ -137,8 +180,13 @@ static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_ba
     FM_SCRATCH(scratch, scope);
     const size_t size = function->basis.rows;
     const fm_scores *scores = &bank->scores;
+    const fm_field field = {function->gappy ? 0 : size, function->field.outputs, read_scores,
+                            &function->scores};
+    fm_hypothesis own = function->hypothesis;
     fm_matrix r, root, image, pooled;
-    if (!score_in_basis(scope, function, &bank->hypothesis, &bank->scores) ||
+    if (!fm_hypothesis_weigh(scratch, &own, &field) ||
+        !score_in_basis(scope, function, function->gappy ? &bank->hypothesis : &own,
+                        &bank->scores) ||
         !(bank->factor = FM_NEW(scope, double, scores->total.rows)) ||
         !fm_zeros(scratch, size, size, &r))
         return false;
@@ -149,7 +197,8 @@ static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_ba
     for (size_t row = scores->total.rows; row--;)
         bank->factor[row] = bank->factor[row % size] > 0 ? 1 / sqrt(bank->factor[row % size]) : 0;
     find_products(scope, z, bank->factor, r);
-    if (!lay_bumps(scope, function, bank) || !fm_clone(scratch, r, &root))
+    if (!weigh_scores(scope, function->roughness, z, r, bank) ||
+        !lay_bumps(scope, function, bank) || !fm_clone(scratch, r, &root))
         return false;
     fm_scale(root, (double)z.cols / (double)(z.cols + size));
     for (size_t k = 0; k < size; k++)
@@ -162,6 +211,7 @@ static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_ba
         return false;
     pooled = image;
     if (function->gappy) {
+        bank->df = 0; /* the mean square would rest on the shares' variances, which skew upsets */
         find_products(scope, scores->spread, bank->factor, r);
         if (!fm_product(scratch, "NN", r, bank->filters, &pooled))
             return false;
@@ -191,6 +241,11 @@ static double f_of_likelihood(const fm_hypothesis *test, double outputs, double 
                          fmax(explained, 0) * all / test->rank);
 }
 
+static void add_log(double own, double *log_sum)
+{
+    *log_sum = fmax(own, *log_sum) + log1p(exp(-fabs(own - *log_sum)));
+}
+
 /* Adds `weight` times the mean of the likelihood ratios to a sum whose log is kept. */
 static void add_average(const fm_hypothesis *test, double outputs, const float *ratio, size_t count,
                         double weight, double *log_sum)
@@ -205,9 +260,8 @@ static void add_average(const fm_hypothesis *test, double outputs, const float *
         const float left = 1 - slope * fabsf(ratio[j]);
         sum += left > least ? powf(least / left, power) : 1;
     }
-    const double own =
-        log_likelihood_ratio(test, outputs, largest) + log(weight * sum / (double)count);
-    *log_sum = fmax(own, *log_sum) + log1p(exp(-fabs(own - *log_sum)));
+    add_log(log_likelihood_ratio(test, outputs, largest) + log(weight * sum / (double)count),
+            log_sum);
 }
 
 /* One function in a run of draws. */
@@ -242,10 +296,16 @@ static bool average_draws(fm_scope *scope, void *context, size_t begin, size_t e
                 squares += FM_AT(own, c, k) * FM_AT(own, c, k);
             ratio[c] = (float)(a->first + d ? fm_unflipped_ratio(&whole, squares) : squares);
         }
+        double mean = 0;
+        for (size_t row = 0; row < a->sums.rows; row++)
+            mean += bank->weight[row % size] * FM_AT(a->sums, row, d) * FM_AT(a->sums, row, d);
+        add_log(log(0.125) +
+                    bank->df * (double)entries / 2 * (mean * SPREAD / (1 + SPREAD) - log1p(SPREAD)),
+                &a->log_sum[d]);
         add_average(&bank->hypothesis, outputs, a->plain + d * points, points, 0.5, &a->log_sum[d]);
         for (size_t w = 0; w < bank->widths; w++)
             add_average(&bank->hypothesis, outputs, ratio + bank->start[w],
-                        bank->start[w + 1] - bank->start[w], 0.5 / (double)bank->widths,
+                        bank->start[w + 1] - bank->start[w], 0.375 / (double)bank->widths,
                         &a->log_sum[d]);
     }
     return true;
