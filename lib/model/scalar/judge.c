@@ -10,8 +10,9 @@
 static const double INFLATION = 1.4;
 static const double LEAST_SLACK = 0.02; /* the share of rows that a fit must leave unspent */
 
-/* So many folds keep their solvers, for warm starts, and their rows if all of those are so few. */
-enum { WARM_FOLDS = 32, FEW_NUMBERS = 1 << 22 };
+/* So many folds keep their solvers, for warm starts, and more while those hold fewer numbers than
+ * this.  They keep their rows too if all of those are few. */
+enum { WARM_FOLDS = 32, WARM_NUMBERS = 1 << 27, FEW_NUMBERS = 1 << 22 };
 
 typedef struct fm_fold {
     fm_scope home;
@@ -215,9 +216,14 @@ static bool run_fold(fm_scope *scratch, void *context, size_t k, size_t end)
         for (size_t r = 0, i = problem->row[judge->held.item[e]];
              r < problem->multitask.response.cols; r++)
             add_held_out(problem, i, r, fm_problem_predict(problem, &fit, i, r), f->sums);
-    if (scores.rows * scores.cols > FEW_NUMBERS / fm_min(judge->folds, WARM_FOLDS))
+    const fm_multitask *p = &problem->multitask;
+    const size_t height = p->scalars.rows + scores.rows; /* a solver has about this many numbers: */
+    const size_t numbers =
+        scores.cols * (p->scalars.rows + 8 * p->response.cols) + (p->tasks + 8) * height * height;
+    const size_t warm = fm_max(WARM_FOLDS, WARM_NUMBERS / numbers);
+    if (scores.rows * scores.cols > FEW_NUMBERS / fm_min(judge->folds, warm))
         fm_multitask_rest(f->solver);
-    if (k >= WARM_FOLDS) {
+    if (k >= warm) {
         fm_scope_release(&f->home);
         f->solver = NULL;
     }
