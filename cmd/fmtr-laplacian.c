@@ -150,9 +150,8 @@ int main(int argc, char **argv)
             "  -t type     knn (-p k) or kernel (-p h,dim) for points; edges; mesh.\n"
             "              By default the input's content decides.\n"
             "  -x columns  the points' coordinates.  By default longitude and latitude,\n"
-            "              or else all the numeric columns.\n"
+            "              or x, y and z, or else all the numeric columns.\n"
             "\n"
-            "Example:\n"
             "  fmtr-laplacian sites.csv | fmtr-fit -g - 'y ~ x() | site' days.csv > model.npz\n",
         .letters = "t:x:p:",
         .formats = "csv",

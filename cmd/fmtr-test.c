@@ -111,7 +111,10 @@ static const tool self = {
             "  -C CONTRAST    test 'gb - gc' too, or all pairs of a factor's levels\n"
             "  -n COUNT       the random sign flips (999)\n"
             "  -T TERM        map where the term matters, corrected family-wise\n"
-            "  -e KIND        map by regions: tfce, cluster or cluster:LEVEL\n" FITTING_HELP
+            "  -e KIND        map by regions: tfce, cluster or cluster:LEVEL\n"
+            "  -p lambda=X    smooth the map\n"
+            "  -b BASIS       a basis file, or NAME=FILE\n"
+            "  -k SIZE        the size of the default basis\n" DATA_HELP
             "  -l LOSSES      of scalar responses, as in fmtr-fit\n\n"
             "  fmtr-test -T case 'tract() ~ case + sex' scans.csv | fmtr-plot -o case.svg\n",
     .letters = "C:e:n:T:" FITTING_LETTERS,

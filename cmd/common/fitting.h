@@ -7,16 +7,19 @@
 
 #define FITTING_LETTERS "b:c:G:g:i:k:l:M:m:P:p:r:uw:"
 
-#define FITTING_HELP                                                                               \
-    "  -b BASIS       a basis file, or NAME=FILE; repeat it to have the best chosen\n"             \
-    "  -k SIZE        the size of the default basis\n"                                             \
+#define DATA_HELP                                                                                  \
     "  -m NAME=FILE   a function's values; NAME=@COLUMN for a file on each row\n"                  \
-    "  -p NAME=VALUE  fix a parameter; -p @TABLE takes fmtr-gcv's best row\n"                      \
-    "  -c CRITERION   reml (the default), gcv, plain, cv, cv:FOLDS or cv:COLUMN\n"                 \
     "  -i COLUMNS     the id columns (id)\n"                                                       \
     "  -G COLUMN      groups of dependent rows; -G none for no groups\n"                           \
     "  -w COLUMN      weights\n"                                                                   \
     "  -u             no centring or scaling\n"
+
+#define FITTING_HELP                                                                               \
+    "  -b BASIS       a basis file, or NAME=FILE; repeat it to have the best chosen\n"             \
+    "  -k SIZE        the size of the default basis\n"                                             \
+    "  -p NAME=VALUE  fix a parameter; -p @TABLE takes fmtr-gcv's best row\n"                      \
+    "  -c CRITERION   reml learns the prior (the default); gcv, plain, cv, cv:FOLDS\n"             \
+    "                 and cv:COLUMN tune the papers' estimators\n" DATA_HELP
 
 #define SCALAR_HELP                                                                                \
     "For scalar responses:\n"                                                                      \
