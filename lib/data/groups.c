@@ -143,7 +143,8 @@ bool fm_group_by_random_terms(fm_scope *scope, const fm_formula *formula, fm_rec
         fm_column groups;
         bool crossed = false;
         if (!fm_random_groups(scope, &formula->random[k], r, &groups) ||
-            (k && !spans(scope, &r->group, &groups, r->count, &crossed)))
+            (k && groups.level && r->group.level &&
+             !spans(scope, &r->group, &groups, r->count, &crossed)))
             return false;
         if (!k || (!crossed && groups.levels.count < r->group.levels.count))
             r->group = groups;
