@@ -54,3 +54,8 @@ for name in "covariance", "band":
     fmtr-fit 'precipitation ~ tmax() | station' "$DATA/weather.csv" 2>> notes > model.npz
     run ! grep reveals notes
 }
+
+@test "no sound row is said to dominate joined responses" {
+    fmtr-fit -r 2 'fat + water + protein ~ nir()' "$DATA/tecator.csv" 2> notes > model.npz
+    run ! grep dominates notes
+}

@@ -219,7 +219,10 @@ bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
         s[FM_DISPERSION] *= unit * unit;
     }
 
-    /* The variances are in proportion to the leverages, which sum to the degrees of freedom. */
+    /* The variances are in proportion to the leverages, which sum to the degrees of freedom.  But
+     * joined responses have a sandwich over the rows, which grows with a row's own residual. */
+    if (records->responses > 1 && (c->judge.manifold || fm_study_couples(problem->study)))
+        variance = (fm_matrix){0};
     for (size_t r = 0; r < variance.cols; r++)
         for (size_t j = 0; j < variance.rows; j++) {
             const size_t m = fm_problem_task(problem, problem->row[j], r);
