@@ -148,8 +148,14 @@ bool option_params(fm_scope *scope, const char *argument, fm_params *params)
     if (!rest)
         return false;
     while (rest) {
-        /* A name, which may hold a task's label and so a comma, runs up to its equals sign. */
-        fm_param param = {.name = strsep(&rest, "=")};
+        /* A name, which may hold a task's label and so a comma, runs up to its equals sign.
+         * Those within a term, such as s(age, k = 5), have a space after them. */
+        fm_param param = {.name = rest};
+        rest = strchr(rest, '=');
+        while (rest && (rest[1] == ' ' || rest[1] == '='))
+            rest = strchr(rest + 1, '=');
+        if (rest)
+            *rest++ = '\0';
         char *setting = strsep(&rest, ",");
         if (!setting || !*param.name || !read_setting(setting, &param))
             return fm_misuse(scope,

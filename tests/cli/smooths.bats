@@ -60,6 +60,12 @@ error() {
     same_table 1e-5 found line
 }
 
+@test "-p takes the name of a smooth that holds an equals sign" {
+    rows 60 8 0.5 > rows.csv
+    fmtr-fit -p 'lambda=0,lambda.s(age, k = 5)=1e-3' -o model.npz 'x() ~ s(age, k = 5)' rows.csv
+    fmtr-info model.npz | grep -xF '"lambda.s(age, k = 5)",0.001'
+}
+
 @test "a smooth is tested as one term, in both models" {
     rows 150 4 0.5 > rows.csv
     fmtr-test -n 199 'aged ~ x() + s(age)' rows.csv | awk -F, '$1 == "s(age)" && $3 < 0.01' | grep .
