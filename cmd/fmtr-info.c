@@ -26,11 +26,14 @@ static bool put_model(fm_scope *scope, fm_sink *out, fm_archive archive)
         return false;
     put_word(out, "model", model.engine->name);
     put_word(out, "formula", model.formula->text);
-    for (size_t i = 0; i < model.facts; i++)
-        if (model.fact[i].word)
-            put_word(out, model.fact[i].key, model.fact[i].word);
+    for (const fm_fact *fact = model.fact; fact < model.fact + model.facts; fact++) {
+        if (*fact->key == '.')
+            continue;
+        if (fact->word)
+            put_word(out, fact->key, fact->word);
         else
-            put_fact(out, model.fact[i].key, model.fact[i].value);
+            put_fact(out, fact->key, fact->value);
+    }
     return true;
 }
 

@@ -17,7 +17,7 @@ static bool code_labels(fm_scope *scope, const fm_model *model, const fm_records
 {
     const char *name[2];
     for (size_t k = 0; k < 2; k++) {
-        const char *key = k ? "event" : "nonevent";
+        const char *key = k ? "event" : ".nonevent";
         if (records->responses > 1 && !(key = fm_format(scope, "%s.%s", key, y->name)))
             return false;
         const fm_fact *fact = fm_model_fact(model, key);

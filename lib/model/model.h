@@ -7,7 +7,7 @@
 #include "term/design.h"
 #include "tune/search.h"
 
-/* A line of fmtr-info. */
+/* A line of fmtr-info, unless its key begins with a dot. */
 typedef struct {
     const char *key;
     double value;

@@ -51,7 +51,7 @@ static bool score_point(searcher *s, double *score)
 {
     fm_search_trace *trace = s->trace;
     const fm_hyper *hyper = s->hypers->item;
-    const size_t count = trace->parameters;
+    const size_t count = s->hypers->count;
     for (size_t i = trace->count; i-- > 0;) {
         const double *row = fm_trace_row(trace, i);
         size_t same = 0;
@@ -282,7 +282,8 @@ bool fm_search(fm_scope *scope, fm_hypers *hypers, fm_scorer *scorer, void *cont
                double resolution, fm_search_trace *out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_hyper *const first = hypers->item, *const end = first ? first + hypers->count : NULL;
+    fm_hyper *const first = hypers->item, *const end =
+                                              hypers->count ? first + hypers->count : first;
     *out = (fm_search_trace){hypers->count, .name = FM_NEW(scope, const char *, hypers->count)};
     searcher s = {scope,
                   scorer,

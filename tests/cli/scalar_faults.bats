@@ -86,6 +86,7 @@ judge() {
     fmtr-fit -l binomial 'y ~ x() | task' cases.csv > model.npz 2> notes
     grep -q '"control" counts as 1' notes
     [ "$(fact event model.npz)" = control ]
+    [ "$(fmtr-info model.npz | grep -c ",case$")" -eq 0 ]
     holds "$(fmtr-predict model.npz cases.csv | awk -F, -v controls="$(grep -c control cases.csv)" '
         NR > 1 { sum += $2 } END { print (sum / controls - 1) ^ 2 }') < 0.003"
 }

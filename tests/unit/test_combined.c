@@ -105,10 +105,8 @@ static void check(fm_scope *scope, const char *table, const char *loss, size_t c
          fm_data_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &data));
     fm_study study;
     fm_candidate *best;
-    if (!fm_study_open(scope, &request, &data, false, &study) ||
-        !fm_tune(scope, &study, &trace, &best))
-        fail_msg("%s, %s, penalty %d, criterion %d: %s", loss, constraints[constraint], penalty,
-                 criterion, scope->error->message);
+    must(fm_study_open(scope, &request, &data, false, &study) &&
+         fm_tune(scope, &study, &trace, &best));
     check_minimum(scope, best);
     if (criterion != FM_GCV)
         return;

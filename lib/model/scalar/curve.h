@@ -87,7 +87,7 @@ FM_MUST bool fm_add_novelty(fm_scope *scope, const fm_scoring *scoring, const do
                             size_t first, fm_matrix batch);
 
 /* For points on which there are no components: averages over those that a record has. */
-FM_MUST bool fm_score_observed(fm_scope *scope, fm_scoring *scoring, size_t *own);
+FM_MUST bool fm_score_observed(fm_scope *scope, fm_scoring *scoring, const size_t *own);
 
 /* `steps` + 1 positions over the sample's range, as a new row. */
 FM_MUST bool fm_even_positions(fm_scope *scope, const fm_sample *sample, size_t steps,

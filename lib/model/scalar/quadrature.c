@@ -14,7 +14,7 @@
 
 typedef struct {
     fm_scoring *scoring;
-    size_t *own;        /* the column of phi for each of the sample's points, or NULL if the same */
+    const size_t *own;  /* the column of phi for each of the sample's points, or NULL if the same */
     fm_matrix phi;      /* size by points */
     double *weight;     /* for each column of phi */
     fm_matrix mean;     /* outputs by points, or none */
@@ -128,7 +128,7 @@ static bool choose_rule(fm_scope *scope, quadrature *q)
     return integrate(scope, q);
 }
 
-bool fm_score_observed(fm_scope *scope, fm_scoring *scoring, size_t *own)
+bool fm_score_observed(fm_scope *scope, fm_scoring *scoring, const size_t *own)
 {
     FM_SCRATCH(scratch, scope);
     const fm_sample *sample = scoring->sample;

@@ -123,7 +123,7 @@ static bool add_count_facts(fm_scope *scope, const fm_problem *problem, fm_model
     const fm_records *records = problem->study->records;
     for (const fm_column *y = records->response; y < records->response + records->responses; y++)
         for (size_t k = 0; y->level && k < 2; k++) {
-            const char *key = k ? "nonevent" : "event";
+            const char *key = k ? ".nonevent" : "event";
             if (!fm_model_add_word(scope, model,
                                    records->responses > 1 ? fm_format(scope, "%s.%s", key, y->name)
                                                           : key,
