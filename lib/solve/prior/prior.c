@@ -29,6 +29,10 @@ enum { STATIONARY_STEPS = 2, STEPS = 9 };
 
 enum { MOST_COMPONENTS = 32 };
 
+/* A gamma rests on a degree of freedom or two, so its likelihood has a long tail above the mode.
+ * The last step raises it by this much, without which moderate effects are shrunk too far. */
+#define SKEW 1.5
+
 #define LEAST_EDF 5e-3 /* below which a vector is dropped */
 #define ROUNDING 1e-13 /* of C, added to its diagonal */
 
@@ -164,6 +168,8 @@ static bool reweigh(fm_scope *scratch, const learner *l, term *own)
         }
         own->w[s] *= found / expected;
     }
+    for (const family *f = own->family; l->step == STEPS && f < own->family + FAMILIES; f++)
+        fm_scale(fm_view(f->gamma, f->vectors.cols, 1), SKEW);
     if (l->step != STATIONARY_STEPS)
         return true;
 
