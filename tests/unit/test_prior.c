@@ -80,7 +80,7 @@ static fm_posterior learned(fm_scope *scope, const fm_estimates *given)
 
 TEST(the_mean_is_that_of_the_joint_posterior)
 {
-    fm_stratum stratum[2];
+    fm_stratum stratum[2] = {0};
     const fm_estimates given = correlated(scope, stratum);
     const fm_posterior posterior = learned(scope, &given);
     const size_t size = (size_t)MODES * OUTPUTS * COLUMNS, term_of[] = {0, 1, 1, 2};
@@ -111,7 +111,7 @@ static void rotate(fm_scope *scope, fm_matrix c, size_t rows, size_t first)
 
 TEST(rotations_and_units_pass_through)
 {
-    fm_stratum stratum[2];
+    fm_stratum stratum[2] = {0};
     const fm_estimates given = correlated(scope, stratum);
     const fm_matrix expected = learned(scope, &given).mean;
     const fm_matrix both[] = {given.estimate, expected};
@@ -132,7 +132,7 @@ TEST(rotations_and_units_pass_through)
 static double risk(fm_scope *scope, fm_matrix truth)
 {
     fm_random random = fm_random_start(2, 0);
-    fm_stratum white;
+    fm_stratum white = {0};
     double ours = 0, theirs = 0;
     must(fm_identity(scope, 1, &white.columns) && fm_identity(scope, truth.rows, &white.modes));
     for (size_t trial = 0; trial < 10; trial++) {
@@ -165,7 +165,7 @@ TEST(the_risk_is_near_an_oracles)
 TEST(an_effect_that_looks_like_the_noise_is_kept)
 {
     enum { SIZE = 60 };
-    fm_stratum noise;
+    fm_stratum noise = {0};
     const fm_estimates given = {zeros(scope, SIZE, 1), 1, &noise, 1, (size_t[]){0, 1}, 1};
     must(fm_identity(scope, 1, &noise.columns) && fm_identity(scope, SIZE, &noise.modes));
     for (size_t k = 0; k < 20; k++)

@@ -148,7 +148,7 @@ bool fm_allow_for_gaps(fm_scope *scope, const fm_point_estimates *at, const fm_s
     const double n = (double)at->frame->count, columns = (double)at->frame->design.columns;
     if (fm_curves_complete(&at->response->curves))
         return true;
-    fm_stratum *all = FM_NEW(scope, fm_stratum, estimates->strata + 1), extra;
+    fm_stratum *all = FM_NEW(scope, fm_stratum, estimates->strata + 1), extra = {.of_gaps = true};
     fm_matrix root;
     if (!all || !fm_clone(scratch, fm_rows(modes->values, 0, joint), &root) ||
         !fm_zeros(scope, at->frame->design.columns, at->frame->design.columns, &extra.columns) ||

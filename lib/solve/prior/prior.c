@@ -59,6 +59,20 @@ typedef struct {
     size_t step;
 } learner;
 
+/* to += factor times the mean covariance of term t's columns, with or without the gaps' part. */
+static void add_term_noise(const fm_estimates *given, size_t t, bool gaps, double factor,
+                           fm_matrix to)
+{
+    const size_t first = given->first[t], end = given->first[t + 1], modes = to.rows;
+    const double share = factor / (double)(end - first);
+    for (const fm_stratum *s = given->stratum; s < given->stratum + given->strata; s++)
+        for (size_t p = first; (gaps || !s->of_gaps) && p < end; p++)
+            if (s->columns.cols)
+                fm_add(to, share * FM_AT(s->columns, p, p), s->modes);
+            else
+                fm_add(to, share, fm_block(s->modes, p * modes, p * modes, modes, modes));
+}
+
 /* Each scale starts with an equal share of all that the estimates hold at its frequencies. */
 static bool open_term(fm_scope *scope, const learner *l, size_t t)
 {
@@ -74,13 +88,7 @@ static bool open_term(fm_scope *scope, const learner *l, size_t t)
         !fm_zeros(scope, modes, modes, &own->prior) ||
         !fm_zeros(scope, modes, modes, &own->inverse))
         return false;
-    for (const fm_stratum *s = given->stratum; s < given->stratum + given->strata; s++)
-        for (size_t p = from; p < from + columns; p++)
-            if (s->columns.cols)
-                fm_add(own->noise, FM_AT(s->columns, p, p) / (double)columns, s->modes);
-            else
-                fm_add(own->noise, 1 / (double)columns,
-                       fm_block(s->modes, p * modes, p * modes, modes, modes));
+    add_term_noise(given, t, true, 1, own->noise);
     for (size_t k = 0; k < modes; k++) {
         const fm_matrix b = fm_block(given->estimate, k, own->first, 1, own->count);
         const double power = fm_inner(b, b) / (double)own->count + FM_AT(own->noise, k, k);
@@ -103,8 +111,8 @@ static bool open_families(fm_scope *scope, const learner *l)
     fm_matrix all, overlap;
     if (!value || !fm_zeros(scope, modes, modes, &all) || !fm_zeros(scope, count, count, &overlap))
         return false;
-    for (const term *own = l->term; own < end; own++)
-        fm_add(all, 1 / fm_trace(own->noise), own->noise);
+    for (size_t t = 0; t < l->given->terms; t++)
+        add_term_noise(l->given, t, false, 1 / fm_trace(l->term[t].noise), all);
     if (!fm_eigen(scratch, all, value))
         return false;
     for (size_t at = 0; at < count * count; at++) {

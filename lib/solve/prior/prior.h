@@ -11,6 +11,7 @@
  * end. */
 typedef struct {
     fm_matrix columns, modes;
+    bool of_gaps; /* it comes from the design, and says nothing of how curves vary */
 } fm_stratum;
 
 typedef struct {
