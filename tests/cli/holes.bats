@@ -38,3 +38,8 @@ load helpers
         holds "$(awk -F, 'NR > 1 { sum += ($4 - sin($3))^2 } END { print sum / (NR - 1) }' found.csv) < 0.15"
     done
 }
+
+@test "values that are all 0 have effects of 0" {
+    printf 'x,1,2,3,4\n1,0,0,0,0\n2,0,NA,0,0\n4,0,0,0,0\n' | fmtr-fit 'y() ~ x' | fmtr-coef > found.csv
+    [ "$(tail -n +2 found.csv | cut -d, -f4 | uniq)" = 0 ]
+}

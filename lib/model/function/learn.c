@@ -103,8 +103,10 @@ static bool shrink_points(fm_scope *scope, learner *l)
     fm_matrix scores, mean, change;
     fm_heat heat;
     fm_posterior posterior;
+    const double rounding =
+        1e-26 * (response->scale + fm_dot(fit->outputs, fit->level, fit->level));
     if (!fm_score_residuals(bulk, &l->points, modes, joint, l->basis == response->basis, &scores) ||
-        !fm_noise_strata(scratch, &response->mixed, scores, &estimates) ||
+        !fm_noise_strata(scratch, &response->mixed, scores, rounding, &estimates) ||
         !fm_allow_for_gaps(scratch, &l->points, modes, &estimates))
         return false;
     fm_scope_release(bulk);

@@ -72,7 +72,8 @@ static bool between_groups(fm_scope *scope, const fm_partition *groups, fm_matri
     return fm_noise_covariance(scope, (df + 1) * (double)outputs, noise);
 }
 
-bool fm_noise_strata(fm_scope *scope, const fm_mixed *mixed, fm_matrix residuals, fm_estimates *e)
+bool fm_noise_strata(fm_scope *scope, const fm_mixed *mixed, fm_matrix residuals, double rounding,
+                     fm_estimates *e)
 {
     FM_SCRATCH(scratch, scope);
     const fm_partition *groups = &mixed->units;
@@ -85,6 +86,8 @@ bool fm_noise_strata(fm_scope *scope, const fm_mixed *mixed, fm_matrix residuals
         !fm_product(scratch, "TN", solve, x, &q) || !fm_zeros(scope, modes, modes, &rows))
         return false;
     fm_syrk(scope, FM_AS_IS, 1, fm_recut(residuals, modes), 0, rows);
+    for (size_t k = 0; k < modes; k++)
+        FM_AT(rows, k, k) += rounding * (double)x.cols;
     if (!fm_noise_covariance(scope, (double)((x.cols - x.rows) * e->outputs), rows))
         return false;
     e->stratum = stratum;

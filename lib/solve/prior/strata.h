@@ -6,8 +6,9 @@
 #include "solve/prior/prior.h"
 
 /* Sets the strata of estimates whose terms are set.  `residuals` has a column for each row of the
- * model, with the modes of each output in turn.  It is overwritten. */
+ * model, with the modes of each output in turn.  It is overwritten.  A value has at least the
+ * variance `rounding`, which is positive. */
 FM_MUST bool fm_noise_strata(fm_scope *scope, const fm_mixed *mixed, fm_matrix residuals,
-                             fm_estimates *estimates);
+                             double rounding, fm_estimates *estimates);
 
 #endif
