@@ -183,3 +183,12 @@ END
     same_table 1e-6 <(fmtr-test "$@" scores.npz) <(fmtr-test "$@" data.csv)
     holds "$(fmtr-test -b basis.npz 'y() ~ arm' scores.npz | tail -1 | cut -d, -f3) < 0.01"
 }
+
+@test "a test tunes nothing, so only a fit says that REML overrides its criterion" {
+    awk -v design=people -v seed=1 -v effect=1 \
+        -f "$BATS_TEST_DIRNAME/../papers/inference/designs.awk" > people.csv
+    fmtr-test -n 19 'y ~ x() + z + (1 | subject)' people.csv > tests.csv 2> notes
+    [ "$(grep -c REML notes)" = 0 ]
+    fmtr-fit -c gcv -o model.npz 'y ~ x() + z + (1 | subject)' people.csv 2> notes
+    grep -q 'tuned by REML' notes
+}

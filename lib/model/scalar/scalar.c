@@ -157,6 +157,8 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
     if (!fm_study_open(scope, request, data, false, &study) ||
         !fm_tune(scope, &study, trace, &best) || !add_facts(scope, best, model))
         return false;
+    if (data->formula->randoms && request->criterion != FM_DEFAULT_CRITERION)
+        fm_note(scope, "a model with random terms is tuned by REML, whatever the criterion");
     note_corrected(scope, best);
     note_doubts(scope, best);
     model->design = best->problem.design;

@@ -216,8 +216,6 @@ static bool admit_random_terms(fm_scope *scope, fm_study *study)
         for (size_t f = 1; f < formula->functions; f++)
             study->learns &= term->varies[f] == term->varies[0];
     }
-    if (request->criterion != FM_DEFAULT_CRITERION)
-        fm_note(scope, "a model with random terms is tuned by REML, whatever the criterion");
     return !group ||
            fm_misuse(scope, "with random terms, give the groups of -G as one too: (1 | %s)", group);
 }
