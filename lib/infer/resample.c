@@ -26,15 +26,16 @@ static bool flip_block(fm_scope *scope, void *context, size_t begin, size_t end)
     field_job *job = context;
     const fm_flips *flips = job->flips;
     const size_t outputs = job->field->outputs, width = job->hypothesis->width;
+    const size_t sets = width + job->hypothesis->refitted;
     const size_t points = end - begin, cells = points * outputs;
-    double *factor = FM_NEW2(scope, double, width, cells);
+    double *factor = FM_NEW2(scope, double, sets, cells);
     fm_matrix values, sums;
     fm_scores scores;
     if (!factor || !fm_zeros(scope, cells, job->hypothesis->columns.cols, &values) ||
         !job->field->read(scope, job->field, begin, values) ||
         !fm_scores_from(scope, job->hypothesis, values, outputs, &scores))
         return false;
-    for (size_t row = 0; row < width * cells; row++) {
+    for (size_t row = 0; row < sets * cells; row++) {
         const double variance = scores.point[row % cells / outputs].variance;
         factor[row] = variance > 0 ? 1 / sqrt(variance) : 0;
     }
@@ -43,11 +44,16 @@ static bool flip_block(fm_scope *scope, void *context, size_t begin, size_t end)
     for (size_t d = 0; d < flips->count; d++)
         for (size_t j = 0; j < points; j++) {
             const double *sum = &FM_AT(sums, j * outputs, d);
-            double squares = 0;
+            double squares = 0, null = 0;
             for (size_t k = 0; k < width; k++)
                 for (size_t l = 0; l < outputs; l++)
                     squares += sum[k * cells + l] * sum[k * cells + l];
-            if (flips->first + d)
+            for (size_t k = width; k < sets; k++)
+                for (size_t l = 0; l < outputs; l++)
+                    null += sum[k * cells + l] * sum[k * cells + l];
+            if (sets > width)
+                squares = fm_refitted_ratio(&scores.point[j], squares, null);
+            else if (flips->first + d)
                 squares = fm_unflipped_ratio(&scores.point[j], squares);
             job->ratio[d * job->stride + begin + j] =
                 (float)(width * outputs == 1 ? copysign(squares, *sum) : squares);
@@ -67,8 +73,8 @@ bool fm_flip_field(fm_scope *scope, const fm_flips *flips, const fm_hypothesis *
     job.ratio = ratio;
     const size_t rows =
         fm_min(BLOCK_ROWS, BLOCK_NUMBERS / (hypothesis->columns.cols + flips->count));
-    return fm_parallel(scope, field->points, rows / (field->outputs * hypothesis->width),
-                       flip_block, &job);
+    const size_t sets = hypothesis->width + hypothesis->refitted;
+    return fm_parallel(scope, field->points, rows / (field->outputs * sets), flip_block, &job);
 }
 
 /* The maps of a family, end to end. */

@@ -9,7 +9,8 @@
  * With few rows no one filter can stand out, but many scores together can, so the mean of all their
  * squares has a likelihood ratio too.  The statistic is the average ratio (Chan and Walther,
  * "Detection with the Scan and the Average Likelihood Ratio"), put as the F that has that ratio
- * alone.  The points have half of the say, that mean an eighth, and the widths share the rest.
+ * alone.  That mean has an eighth of the say, or more with few independent rows, from which filters
+ * are poorly learnt.  The points and the widths share the rest, as 4 to 3.
  *
  * N comes from squares and products of null residuals, which flips do not change, so that learning
  * the filters from the data costs the test nothing of its level. */
@@ -22,7 +23,8 @@
 #include "base/parallel.h"
 
 #define PRIOR_VARIANCE 9.0
-#define SPREAD 2.0 /* the variance of an effect that is in all the scores */
+#define SPREAD 2.0   /* the variance of an effect that is in all the scores */
+#define EVEN_DF 12.0 /* the error's degrees of freedom at which the mean has half of the say */
 #define GAIN (PRIOR_VARIANCE / (1 + PRIOR_VARIANCE))
 
 enum {
@@ -40,6 +42,7 @@ typedef struct {
     double *factor;     /* one over each score's standard deviation */
     fm_matrix filters;  /* of the standardised scores: a column for each, of variance 1 */
     double *weight, df; /* of each squared score in their mean, and its chi-squared's */
+    double say;         /* of that mean in the average */
     size_t widths, start[MOST_WIDTHS + 1];
 } filter_bank;
 
@@ -88,7 +91,8 @@ static bool add_in_basis(fm_scope *scope, fm_matrix basis, size_t outputs, fm_ma
     return true;
 }
 
-/* With gaps each point has a design of its own, so it is scored before the basis is applied. */
+/* With gaps each point has a design of its own, so it is scored before the basis is applied, and
+ * there is no one null model to refit. */
 static bool score_in_basis(fm_scope *scope, const fm_scanned *function, const fm_hypothesis *h,
                            fm_scores *out)
 {
@@ -97,6 +101,8 @@ static bool score_in_basis(fm_scope *scope, const fm_scanned *function, const fm
     if (!field)
         return fm_clone(scope, function->scores, &values) &&
                fm_scores_from(scope, h, values, 1, out);
+    fm_hypothesis unrefitted = *h;
+    unrefitted.refitted = 0;
     const size_t outputs = field->outputs, size = outputs * function->basis.rows;
     const size_t rows = h->columns.cols,
                  block = fm_max(BLOCK_NUMBERS / (outputs * rows * h->width), 1);
@@ -112,7 +118,7 @@ static bool score_in_basis(fm_scope *scope, const fm_scanned *function, const fm
         fm_scores own;
         ok = fm_zeros(scratch, basis.cols * outputs, rows, &values) &&
              field->read(scratch, field, first, values) &&
-             fm_scores_from(scratch, h, values, outputs, &own) &&
+             fm_scores_from(scratch, &unrefitted, values, outputs, &own) &&
              add_in_basis(scope, basis, outputs, own.total, out->total) &&
              add_in_basis(scope, basis, outputs, own.units, out->units) &&
              (!pooled || add_in_basis(scope, basis, outputs, own.spread, out->spread));
@@ -210,6 +216,9 @@ static bool match_filters(fm_scope *scope, const fm_scanned *function, filter_ba
     if (!fm_product(scratch, "NN", r, bank->filters, &image))
         return false;
     pooled = image;
+    const bool independent = own.design->units.count == own.columns.cols;
+    bank->say =
+        fmax(0.125, independent && !function->gappy ? 1 / (1 + pow(own.df / EVEN_DF, 2)) : 0);
     if (function->gappy) {
         bank->df = 0; /* the mean square would rest on the shares' variances, which skew upsets */
         find_products(scope, scores->spread, bank->factor, r);
@@ -274,13 +283,24 @@ typedef struct {
     double *log_sum;
 } averaging;
 
+/* The ratio in row j of a draw's standardised scores, which have a column for each entry. */
+static double ratio_of(const fm_point_test *whole, fm_matrix scores, size_t tested, size_t j)
+{
+    double squares = 0, null = 0;
+    for (size_t k = 0; k < tested; k++)
+        squares += FM_AT(scores, j, k) * FM_AT(scores, j, k);
+    for (size_t k = tested; k < scores.cols; k++)
+        null += FM_AT(scores, j, k) * FM_AT(scores, j, k);
+    return tested < scores.cols ? fm_refitted_ratio(whole, squares, null) : squares;
+}
+
 static bool average_draws(fm_scope *scope, void *context, size_t begin, size_t end)
 {
     const averaging *a = context;
     const filter_bank *bank = a->bank;
     const size_t size = bank->filters.rows, entries = a->sums.rows / size;
-    const size_t points = a->field->points;
-    const double outputs = (double)a->field->outputs;
+    const size_t points = a->field->points, tested = bank->hypothesis.width * a->field->outputs;
+    const double outputs = (double)a->field->outputs, seventh = (1 - bank->say) / 7;
     const fm_point_test whole = {
         .rank = bank->hypothesis.rank, .df = bank->hypothesis.df, .span = bank->hypothesis.span};
     float *ratio = FM_NEW(scope, float, bank->filters.cols);
@@ -291,21 +311,23 @@ static bool average_draws(fm_scope *scope, void *context, size_t begin, size_t e
     for (size_t d = begin; d < end; d++) {
         const fm_matrix own = fm_cols(filtered, (d - begin) * entries, entries);
         for (size_t c = 0; c < own.rows; c++) {
-            double squares = 0;
-            for (size_t k = 0; k < entries; k++)
-                squares += FM_AT(own, c, k) * FM_AT(own, c, k);
-            ratio[c] = (float)(a->first + d ? fm_unflipped_ratio(&whole, squares) : squares);
+            const double squares = ratio_of(&whole, own, tested, c);
+            ratio[c] =
+                (float)(a->first + d && tested == entries ? fm_unflipped_ratio(&whole, squares)
+                                                          : squares);
         }
         double mean = 0;
-        for (size_t row = 0; row < a->sums.rows; row++)
-            mean += bank->weight[row % size] * FM_AT(a->sums, row, d) * FM_AT(a->sums, row, d);
-        add_log(log(0.125) +
-                    bank->df * (double)entries / 2 * (mean * SPREAD / (1 + SPREAD) - log1p(SPREAD)),
+        for (size_t k = 0; k < size; k++)
+            mean += bank->weight[k] *
+                    ratio_of(&whole, fm_recut(fm_cols(a->sums, d, 1), size), tested, k);
+        add_log(log(bank->say) +
+                    bank->df * (double)tested / 2 * (mean * SPREAD / (1 + SPREAD) - log1p(SPREAD)),
                 &a->log_sum[d]);
-        add_average(&bank->hypothesis, outputs, a->plain + d * points, points, 0.5, &a->log_sum[d]);
+        add_average(&bank->hypothesis, outputs, a->plain + d * points, points, 4 * seventh,
+                    &a->log_sum[d]);
         for (size_t w = 0; w < bank->widths; w++)
             add_average(&bank->hypothesis, outputs, ratio + bank->start[w],
-                        bank->start[w + 1] - bank->start[w], 0.375 / (double)bank->widths,
+                        bank->start[w + 1] - bank->start[w], 3 * seventh / (double)bank->widths,
                         &a->log_sum[d]);
     }
     return true;

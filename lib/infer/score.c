@@ -12,7 +12,14 @@
  *     Properties").
  *
  * Independent rows pool their residuals for the score's variance, as F does.  With sign flips that
- * needs no equal variances, and it withstands skewed errors far better than a sandwich does. */
+ * needs no equal variances, and it withstands skewed errors far better than a sandwich does.
+ *
+ * With few rows, the null residuals of a strong effect are mostly that effect, and their flips
+ * rival the data unless each has an F of its own.  So there the null model is refitted to every
+ * draw, in place of the scaling: the restricted wild bootstrap (Davidson and Flachaire, "The Wild
+ * Bootstrap, Tamed at Last").  That takes a flipped sum for each null column, and gains nothing
+ * with many rows.
+ */
 #include "infer/score.h"
 
 #include <math.h>
@@ -26,7 +33,7 @@
 #define NEGLIGIBLE 1e-10
 #define NO_VARIATION 1e-26
 
-enum { WEIGHING_POINTS = 32, POINTS_A_JOB = 32 };
+enum { WEIGHING_POINTS = 32, POINTS_A_JOB = 32, FEW_ROWS = 32 };
 
 /* The design on one set of rows.  Each matrix has a column for each row, and is 0 at the others. */
 typedef struct fm_projection {
@@ -201,6 +208,7 @@ bool fm_hypothesis_from(fm_scope *scope, const fm_mixed *design, fm_matrix l, fm
     double *values = FM_NEW(scratch, double, columns);
     fm_matrix vectors, z, r;
     *out = (fm_hypothesis){design, l.rows, .whole = FM_NEW(scope, projection, 1)};
+    out->refitted = !grouped(design) && design->x.cols <= FEW_ROWS ? others : 0;
     if (!values || !out->whole || !fm_product(scratch, "TN", l, l, &vectors) ||
         !fm_eigen(scratch, vectors, values) || !fm_zeros(scratch, columns, columns, &r))
         return false;
@@ -243,7 +251,8 @@ static bool score_run(fm_scope *scope, const fm_hypothesis *h, const projection 
 {
     FM_SCRATCH(scratch, scope);
     const fm_partition *units = &h->design->units;
-    const size_t cells = out->total.rows / h->width, cell = first * outputs;
+    const size_t sets = h->width + h->refitted, cells = out->total.rows / sets,
+                 cell = first * outputs;
     const bool pooled = !grouped(h->design);
     enum { BEFORE, AFTER, UNEXPLAINED, SCORE, SHARES, SUMS };
     fm_matrix sums, along, total;
@@ -258,14 +267,18 @@ static bool score_run(fm_scope *scope, const fm_hypothesis *h, const projection 
     add_squares(along, fm_col(sums, UNEXPLAINED));
     add_squares(total, fm_col(sums, SCORE));
 
-    for (size_t k = 0; k < h->width; k++) {
+    for (size_t k = 0; k < sets; k++) {
+        const bool tested = k < h->width;
+        const size_t own = tested ? k : k - h->width;
+        const fm_matrix columns = tested ? p->tested : p->null;
         const fm_matrix shares = fm_rows(out->units, k * cells + cell, y.rows);
-        fm_assign(fm_rows(out->total, k * cells + cell, y.rows), fm_cols(total, k, 1));
+        fm_assign(fm_rows(out->total, k * cells + cell, y.rows),
+                  fm_cols(tested ? total : along, own, 1));
         for (size_t g = 0; g < units->count; g++)
             for (size_t m = 0; m < fm_part_size(units, g); m++) {
                 const size_t i = fm_part(units, g)[m];
-                fm_axpy(y.rows, p->enlarge[g] * FM_AT(p->tested, k, i), fm_col(y, i),
-                        fm_col(shares, g));
+                fm_axpy(y.rows, (h->refitted ? 1 : p->enlarge[g]) * FM_AT(columns, own, i),
+                        fm_col(y, i), fm_col(shares, g));
             }
         if (!pooled)
             add_squares(shares, fm_col(sums, SHARES));
@@ -329,10 +342,10 @@ bool fm_scores_from(fm_scope *scope, const fm_hypothesis *h, fm_matrix values, s
                     fm_scores *out)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t points = values.rows / outputs;
+    const size_t points = values.rows / outputs, rows = (h->width + h->refitted) * values.rows;
     if (!(out->point = FM_NEW(scope, fm_point_test, points)) ||
-        !fm_zeros(scope, h->width * values.rows, 1, &out->total) ||
-        !fm_zeros(scope, h->width * values.rows, h->design->units.count, &out->units))
+        !fm_zeros(scope, rows, 1, &out->total) ||
+        !fm_zeros(scope, rows, h->design->units.count, &out->units))
         return false;
     out->spread = grouped(h->design) ? out->units : values;
     if (fm_finite(values))

@@ -36,6 +36,7 @@ FM_MUST bool fm_remove_fit(fm_scope *scope, fm_matrix solve, fm_matrix fit, fm_m
 typedef struct {
     const fm_mixed *design;
     size_t width;          /* the rows of L */
+    size_t refitted;       /* the null model's columns if each draw refits them; else 0 */
     fm_matrix columns;     /* orthonormal rows: the null model's, and then `width` tested ones */
     double *precision;     /* of each unit, in fitting the null model; NULL if they are alike */
     size_t bearing;        /* the units that bear on it; 0 if they leave no error to judge it by */
@@ -65,10 +66,12 @@ typedef struct {
     double f;        /* Fisher's F; cluster-robust if the units are groups */
 } fm_point_test;
 
-/* Of a block of values.  With c cells in it, tested column k of cell j is in row k c + j. */
+/* Of a block of values.  With c cells in it, tested column k of cell j is in row k c + j.  The
+ * refitted columns follow the tested ones. */
 typedef struct {
-    fm_matrix total;  /* the score, in one column */
-    fm_matrix units;  /* each unit's share of it, enlarged to make up for its leverage */
+    fm_matrix total; /* the score, in one column */
+    fm_matrix
+        units; /* each unit's share of it, enlarged to make up for its leverage unless refitted */
     fm_matrix spread; /* rows of cells, or those of `units`, whose squares add up to the variance */
     fm_point_test *point;
 } fm_scores;
@@ -84,9 +87,17 @@ static inline double fm_f_of_ratio(const fm_point_test *point, double ratio)
     return ratio * point->df / (left > 1e-9 * all ? left : 1e-9 * all);
 }
 
-/* Flipped shares range over `span` dimensions, but the data only over df + rank, so with few units
- * their ratios reach further.  This is the ratio of the data that is as rare as a flipped one, by
- * Bartlett's approximation to the beta distribution. */
+/* The ratio to the variance of a draw's own null residuals.  `squares` and `null` are the squared
+ * scores of the tested and the refitted columns, over the variance before the refit. */
+static inline double fm_refitted_ratio(const fm_point_test *point, double squares, double null)
+{
+    const double all = point->df + point->rank, left = all - point->rank * null;
+    return squares > 0 ? squares * all / (left > 1e-6 * all ? left : 1e-6 * all) : 0;
+}
+
+/* Without a refit, flipped shares range over `span` dimensions, but the data only over df + rank,
+ * so with few units their ratios reach further.  This is the ratio of the data that is as rare as a
+ * flipped one, by Bartlett's approximation to the beta distribution. */
 static inline double fm_unflipped_ratio(const fm_point_test *point, double ratio)
 {
     const double all = point->df + point->rank, lost = point->rank / 2 + 1;

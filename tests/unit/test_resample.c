@@ -165,6 +165,59 @@ TEST(a_small_noisy_group_keeps_the_level)
     assert_near(scanned / TRIALS, 0.05, 0.04);
 }
 
+/* With few rows each flip of the null residuals gets the F of its own regression. */
+TEST(few_rows_are_refitted_in_every_draw)
+{
+    enum { ROWS = 12, COLUMNS = 5, POINTS = 3, DRAWS = 20 };
+    fm_random random = fm_random_start(6, 0);
+    const fm_mixed *design = make_design(scope, &random, COLUMNS, ROWS, 1);
+    const fm_draws draws = fm_draws_for(ROWS, DRAWS - 1, 1, "x");
+    const fm_matrix ones = zeros(scope, ROWS, 1);
+    fm_matrix identity, signs;
+    fm_flips flips;
+    fm_fill(ones, 1);
+    must(fm_flips_from(scope, &draws, ROWS, 0, 0, &flips) && fm_identity(scope, ROWS, &identity) &&
+         fm_flipped_sums(scope, &flips, identity, ones.v, ones.v, &signs));
+    for (size_t width = 1; width <= 2; width++) {
+        const size_t outputs = width;
+        const fm_hypothesis hypothesis = last_columns(scope, design, width);
+        const fm_matrix y = normals(scope, &random, POINTS * outputs, ROWS);
+        const fm_matrix null = fm_null_columns(&hypothesis), flipped = zeros(scope, outputs, ROWS);
+        const fm_field field = {POINTS, outputs, read_matrix, &y};
+        fm_point_test point[POINTS];
+        float ratio[DRAWS * POINTS];
+        must(fm_flip_field(scope, &flips, &hypothesis, &field, point, ratio, POINTS) &&
+             fm_remove_fit(scope, null, null, y));
+        for (size_t d = 0; d < DRAWS; d++)
+            for (size_t j = 0; j < POINTS; j++) {
+                fm_assign(flipped, fm_rows(y, j * outputs, outputs));
+                for (size_t i = 0; i < ROWS; i++)
+                    fm_scale(fm_cols(flipped, i, 1), FM_AT(signs, i, d));
+                const double gain = rss(scope, design, COLUMNS - width, flipped) /
+                                    rss(scope, design, COLUMNS, flipped);
+                assert_near(fm_f_of_ratio(&point[j], fabsf(ratio[d * POINTS + j])),
+                            (gain - 1) * (ROWS - COLUMNS) / (double)width, 1e-3);
+            }
+    }
+}
+
+/* Twelve rows, three covariates, and an effect of five standard deviations: max-T always finds it.
+ */
+TEST(a_dozen_rows_show_a_strong_effect)
+{
+    enum { TRIALS = 100, ROWS = 12, POINTS = 16 };
+    fm_random random = fm_random_start(7, 0);
+    double mapped = 0;
+    for (size_t trial = 0; trial < TRIALS; trial++) {
+        const fm_mixed *design = make_design(scope, &random, 4, ROWS, 1);
+        const fm_matrix y = normals(scope, &random, POINTS, ROWS);
+        for (size_t i = 0; i < ROWS; i++)
+            FM_AT(y, 0, i) += 5 * FM_AT(design->x, 3, i);
+        mapped += plain_map(scope, last_columns(scope, design, 1), &y, 1, 99).p[0] <= 0.05;
+    }
+    assert_true(mapped >= 0.97 * TRIALS);
+}
+
 /* Sums of the identity's columns are the signs themselves. */
 TEST(flipped_sums_are_products_with_signs)
 {
@@ -240,5 +293,6 @@ TEST(clusters_and_tfce_are_as_defined)
 
 RUN_TESTS(CASE(each_point_has_the_f_of_its_own_regression),
           CASE(pairs_give_the_exact_step_down_test_of_their_differences),
-          CASE(a_small_noisy_group_keeps_the_level), CASE(flipped_sums_are_products_with_signs),
+          CASE(a_small_noisy_group_keeps_the_level), CASE(few_rows_are_refitted_in_every_draw),
+          CASE(a_dozen_rows_show_a_strong_effect), CASE(flipped_sums_are_products_with_signs),
           CASE(clusters_and_tfce_are_as_defined))
