@@ -1,9 +1,11 @@
 #include "base/factor.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/blas.h"
 #include "base/fortran.h"
+#include "base/sort.h"
 
 static bool succeeded(fm_scope *scope, const char *what, int info)
 {
@@ -98,9 +100,37 @@ bool fm_lu_solve(fm_scope *scope, fm_matrix a, fm_matrix b)
     return succeeded(scope, "an LU factorisation", info);
 }
 
+/* Whether all that is off the diagonal is within the error that LAPACK would make itself. */
+static bool is_diagonal(fm_matrix a)
+{
+    double largest = 0;
+    for (size_t j = 0; j < a.cols; j++)
+        largest = fmax(largest, fabs(FM_AT(a, j, j)));
+    for (size_t j = 0; j < a.cols; j++)
+        for (size_t i = j + 1; i < a.rows; i++)
+            if (!(fabs(FM_AT(a, i, j)) <= 8 * DBL_EPSILON * largest))
+                return false;
+    return fm_finite(a);
+}
+
+static bool sort_diagonal(fm_scope *scope, fm_matrix a, double *values)
+{
+    for (size_t j = 0; j < a.cols; j++)
+        values[j] = FM_AT(a, j, j);
+    const size_t *order = fm_order_numbers(scope, values, a.cols);
+    for (size_t j = 0; order && j < a.cols; j++)
+        values[j] = FM_AT(a, order[j], order[j]);
+    fm_fill(a, 0);
+    for (size_t j = 0; order && j < a.cols; j++)
+        FM_AT(a, order[j], j) = 1;
+    return order;
+}
+
 bool fm_eigen(fm_scope *scope, fm_matrix a, double *values)
 {
     FM_SCRATCH(scratch, scope);
+    if (is_diagonal(a))
+        return sort_diagonal(scratch, a, values);
     const char *what = "an eigendecomposition";
     int info, size = -1, integers;
     double asked;

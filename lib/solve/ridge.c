@@ -6,6 +6,7 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
+#include "base/parallel.h"
 
 /* The likelihood is found on a grid of log lambda.  That runs down from where a slope has a
  * hundredth of a degree of freedom to where rounding error in A A' would count. */
@@ -330,6 +331,38 @@ static bool mean_design(fm_scope *scope, const fm_ridge *ridge, fm_matrix *out)
     return rows <= size || (fm_zeros(scope, size, size, out) && fm_qr(scope, all, *out));
 }
 
+typedef struct {
+    const fm_ridge *ridge;
+    const fm_ridge_fit *fit;
+    fm_matrix r;
+    size_t *member;    /* the fits that have weight */
+    fm_matrix v, g, w; /* side by side, for each of them */
+} averaging;
+
+static bool find_posterior(fm_scope *scope, void *context, size_t j, size_t end)
+{
+    (void)end;
+    const averaging *p = context;
+    const fm_ridge_fit *fit = &p->fit[p->member[j]];
+    const fm_matrix r = p->r;
+    const double lambda = fm_ridge_lambda(p->ridge, fit);
+    fm_matrix f, a, kernel, l;
+    if (!fm_identity(scope, r.cols, &f) || !times_factor(scope, f, fit->factor, &f) ||
+        !times_factor(scope, r, fit->factor, &a) || !square(scope, FM_AS_IS, a, &kernel) ||
+        !factor_at(scope, kernel, lambda, &l) || !square(scope, FM_TRANSPOSED, a, &kernel))
+        return false;
+    fm_cholesky_solve(scope, l, a);
+    fm_gemm(scope, "NT", 1 / lambda, a, f, 0, fm_cols(p->g, j * r.cols, r.cols));
+    if (!fm_cholesky_invert(scope, l))
+        return false;
+    fm_assign(fm_cols(p->w, j * r.rows, r.rows), l);
+    if (!factor_at(scope, kernel, lambda, &l))
+        return false;
+    fm_solve_right(scope, FM_TRANSPOSED, l, f);
+    fm_syrk(scope, FM_AS_IS, 1 / lambda, f, 0, fm_cols(p->v, j * r.cols, r.cols));
+    return true;
+}
+
 /* Under a prior covariance C the posterior has the covariance V = (R'R + C^-1)^-1 and the mean
  * V R' q y, which is linear in V.  So the mean V of the fits gives their mean slope, and it is the
  * posterior covariance under
@@ -341,31 +374,24 @@ bool fm_ridge_average(fm_scope *scope, const fm_ridge *ridge, const fm_ridge_fit
                       const double *weight, size_t count, fm_matrix *out)
 {
     FM_SCRATCH(sums, scope);
-    fm_matrix r, g, w, identity;
-    if (!mean_design(sums, ridge, &r) || !fm_zeros(scope, r.cols, r.cols, out) ||
-        !fm_zeros(sums, r.rows, r.cols, &g) || !fm_zeros(sums, r.rows, r.rows, &w) ||
-        !fm_identity(sums, r.cols, &identity))
+    averaging p = {ridge, fit, .member = FM_NEW(sums, size_t, count)};
+    size_t members = 0;
+    for (size_t j = 0; p.member && j < count; j++)
+        if (weight[j] > 0)
+            p.member[members++] = j;
+    if (!p.member || !mean_design(sums, ridge, &p.r))
         return false;
-    for (size_t j = 0; j < count; j++) {
-        FM_SCRATCH(scratch, scope);
-        fm_matrix f, a, kernel, l;
-        if (!(weight[j] > 0))
-            continue;
-        const double lambda = fm_ridge_lambda(ridge, &fit[j]);
-        if (!times_factor(scratch, identity, fit[j].factor, &f) ||
-            !times_factor(scratch, r, fit[j].factor, &a) ||
-            !square(scratch, FM_AS_IS, a, &kernel) || !factor_at(scratch, kernel, lambda, &l) ||
-            !square(scratch, FM_TRANSPOSED, a, &kernel))
-            return false;
-        fm_cholesky_solve(scope, l, a);
-        fm_gemm(scope, "NT", weight[j] / lambda, a, f, 1, g);
-        if (!fm_cholesky_invert(scope, l))
-            return false;
-        fm_add(w, weight[j], l);
-        if (!factor_at(scratch, kernel, lambda, &l))
-            return false;
-        fm_solve_right(scope, FM_TRANSPOSED, l, f);
-        fm_syrk(scope, FM_AS_IS, weight[j] / lambda, f, 1, *out);
+    const size_t rows = p.r.rows, size = p.r.cols;
+    fm_matrix g, w;
+    if (!fm_zeros(scope, size, size, out) || !fm_zeros(sums, size, members * size, &p.v) ||
+        !fm_zeros(sums, rows, size, &g) || !fm_zeros(sums, rows, members * size, &p.g) ||
+        !fm_zeros(sums, rows, rows, &w) || !fm_zeros(sums, rows, members * rows, &p.w) ||
+        !fm_parallel(scope, members, 1, find_posterior, &p))
+        return false;
+    for (size_t j = 0; j < members; j++) {
+        fm_add(*out, weight[p.member[j]], fm_cols(p.v, j * size, size));
+        fm_add(g, weight[p.member[j]], fm_cols(p.g, j * size, size));
+        fm_add(w, weight[p.member[j]], fm_cols(p.w, j * rows, rows));
     }
     if (!fm_cholesky_semidefinite(scope, w))
         return false;

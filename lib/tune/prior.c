@@ -13,7 +13,7 @@ static const double FIRST_KNEE = 4, KNEE_RATIO = 3;
 
 /* So many spectra are given a local scale, in so many steps.  That scale has seen the rows that are
  * held out, so it is charged as SCALE_FREEDOM parameters. */
-enum { LOCAL_FITS = 3, STEPS = 3 };
+enum { LOCAL_FITS = 2, STEPS = 3 };
 static const double SCALE_FREEDOM = 4;
 
 /* A rougher prior than the most probable one must be within this of it, in -2 log probability. */
@@ -148,10 +148,12 @@ static double roughness(const search *s, const fm_ridge_fit *fit)
 {
     double sum = 0;
     for (const fm_slope *p = s->slope; p < s->slope + s->slopes; p++)
-        for (size_t k = 0; !p->spectrum && k < size_of(p); k++) {
-            const fm_matrix row = fm_rows(fit->factor, p->first + k, 1);
-            sum += p->modes->frequency[k] * p->modes->frequency[k] * fm_inner(row, row);
-        }
+        for (size_t j = 0; !p->spectrum && j < fit->factor.cols; j++)
+            for (size_t k = 0; k < size_of(p); k++) {
+                const double gradient =
+                    p->modes->frequency[k] * FM_AT(fit->factor, p->first + k, j);
+                sum += gradient * gradient;
+            }
     return log(sum / fm_ridge_lambda(s->ridge, fit));
 }
 
