@@ -11,6 +11,11 @@ enum { USUAL_SPLINES = 30, USUAL_KERNELS = 100, FEWEST_FUNCTIONS = 4 };
 /* A learned prior has up to this many splines to work with, for one curve and for all. */
 enum { FINE_SPLINES = 256, ALL_FINE_SPLINES = 512 };
 
+/* Curves are oversampled if their finest waves hold less than this share of their variance.  Up to
+ * FEW_ROWS the basis, and not the rows, sets the cost of a fit. */
+static const double OVERSAMPLED = 1e-8;
+enum { FEW_ROWS = 4096 };
+
 bool fm_study_couples(const fm_study *study)
 {
     const fm_request *request = study->request;
@@ -136,7 +141,7 @@ static bool read_responses(fm_scope *scope, fm_study *study)
 
 /* More functions than points add nothing.  Under a fixed penalty, more than rows invite a fit to
  * noise.  A matrix given to -P is written for that basis. */
-static size_t usual_size(const fm_study *study, const fm_sample *sample)
+static bool usual_size(fm_scope *scope, const fm_study *study, fm_sample *sample, size_t *out)
 {
     const bool on_interval = sample->positions.rows == 1;
     bool fine = study->learns;
@@ -148,7 +153,14 @@ static size_t usual_size(const fm_study *study, const fm_sample *sample)
         size = fm_min(size, study->usables);
     else if (on_interval)
         size = fm_max(size, fm_min(FINE_SPLINES, share));
-    return fm_max(fm_min(size, sample->points), FEWEST_FUNCTIONS);
+    double fine_share = 1;
+    if (size >= sample->points && fine && on_interval && sample->points / 2 >= USUAL_SPLINES &&
+        sample->records <= FEW_ROWS && !study->request->bases &&
+        !fm_sample_fine_share(scope, sample, &fine_share))
+        return false;
+    *out =
+        fm_max(fm_min(size, sample->points / (fine_share < OVERSAMPLED ? 2 : 1)), FEWEST_FUNCTIONS);
+    return true;
 }
 
 /* A sample may be a stream, which can be read only once. */
@@ -177,8 +189,10 @@ static bool offer_bases(fm_scope *scope, fm_study *study, fm_data *data, bool re
         revisited |= fm_needs_pilot(study->loss[r]);
     for (size_t f = 0; f < curves; f++) {
         fm_basis_choice *choice = &study->choice[f];
-        if (!fm_request_bases(scope, study->request, &study->sample[f],
-                              usual_size(study, &study->sample[f]), &choice->basis, &choice->count))
+        size_t size;
+        if (!usual_size(scope, study, &study->sample[f], &size) ||
+            !fm_request_bases(scope, study->request, &study->sample[f], size, &choice->basis,
+                              &choice->count))
             return false;
         revisited |= !study->learns && (choice->count > 1 || choice->basis->shapes);
     }
