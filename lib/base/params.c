@@ -14,6 +14,16 @@ const fm_param *fm_params_take(const fm_params *params, const char *name)
     return last;
 }
 
+bool fm_params_have(const fm_params *params, const char *stem)
+{
+    const size_t length = strlen(stem);
+    for (size_t i = 0; i < params->count; i++)
+        if (strcspn(params->item[i].name, ".") == length &&
+            strncmp(params->item[i].name, stem, length) == 0)
+            return true;
+    return false;
+}
+
 bool fm_params_number(fm_scope *scope, const fm_params *params, const char *name, double *value)
 {
     const fm_param *param = fm_params_take(params, name);

@@ -26,6 +26,9 @@ typedef struct {
 /* The last setting of `name`, or NULL.  Asking marks the name as known. */
 const fm_param *fm_params_take(const fm_params *params, const char *name);
 
+/* Whether STEM or some STEM.PART is set.  This does not mark it as known. */
+bool fm_params_have(const fm_params *params, const char *stem);
+
 /* Leaves *value alone unless `name` is set; a grid or `each` is then a usage error. */
 FM_MUST bool fm_params_number(fm_scope *scope, const fm_params *params, const char *name,
                               double *value);

@@ -46,6 +46,12 @@ double fm_normal(fm_random *random)
     return radius * cos(2 * M_PI * fm_uniform(random));
 }
 
+void fm_normals(fm_random *random, size_t count, double *out)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = fm_normal(random);
+}
+
 double fm_sign(fm_random *random)
 {
     return fm_random_bits(random) >> 63 ? -1 : 1;

@@ -16,6 +16,7 @@ fm_random fm_random_start(uint64_t seed, uint64_t stream);
 uint64_t fm_random_bits(fm_random *random);
 double fm_uniform(fm_random *random); /* strictly between 0 and 1 */
 double fm_normal(fm_random *random);
+void fm_normals(fm_random *random, size_t count, double *out);
 double fm_sign(fm_random *random);
 size_t fm_below(fm_random *random, size_t limit);
 void fm_shuffle(fm_random *random, size_t *items, size_t count);

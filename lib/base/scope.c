@@ -147,3 +147,13 @@ bool fm_defer(fm_scope *scope, void (*release)(void *), void *thing)
     scope->newest->thing = thing;
     return true;
 }
+
+static void release_scope(void *scope)
+{
+    fm_scope_release(scope);
+}
+
+bool fm_defer_release(fm_scope *scope, fm_scope *inner)
+{
+    return fm_defer(scope, release_scope, inner);
+}

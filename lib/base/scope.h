@@ -82,6 +82,9 @@ void fm_free(fm_scope *scope, void *memory);
 /* Has release(thing) called when the scope is released, or at once if this call fails. */
 FM_MUST bool fm_defer(fm_scope *scope, void (*release)(void *), void *thing);
 
+/* The same for an `inner` scope, which may also be released before then. */
+FM_MUST bool fm_defer_release(fm_scope *scope, fm_scope *inner);
+
 FM_MUST char *fm_format(fm_scope *scope, const char *format, ...) FM_PRINTF(2, 3);
 
 /* Records an error.  Control characters become spaces, so a message is always one line. */

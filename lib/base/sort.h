@@ -23,6 +23,17 @@ FM_MUST size_t *fm_order_points(fm_scope *scope, fm_matrix points);
 FM_MUST bool fm_quantiles(fm_scope *scope, fm_matrix values, const double *shares, size_t count,
                           double *out);
 
+FM_MUST static inline bool fm_median(fm_scope *scope, fm_matrix values, double *out)
+{
+    return fm_quantiles(scope, values, &(const double){0.5}, 1, out);
+}
+
+/* The k-th of `count` points that are spread evenly among `all`. */
+static inline size_t fm_spread_point(size_t k, size_t count, size_t all)
+{
+    return (2 * k + 1) * all / (2 * count);
+}
+
 /* Items by key: those with key k are item[start[k]] to item[start[k + 1] - 1], ascending. */
 typedef struct {
     size_t *start, *item;

@@ -31,4 +31,12 @@ void fm_sparse_apply(const fm_sparse *a, fm_matrix x, fm_matrix y);
 FM_MUST bool fm_sparse_components(fm_scope *scope, const fm_sparse *a, size_t **component,
                                   size_t *count);
 
+/* The root of a node's tree in a forest of disjoint sets, with path halving. */
+static inline size_t fm_find_root(size_t *parent, size_t node)
+{
+    while (parent[node] != node)
+        node = parent[node] = parent[parent[node]];
+    return node;
+}
+
 #endif

@@ -115,23 +115,16 @@ bool fm_cloud_link(fm_scope *scope, fm_cloud *cloud)
     return work.good;
 }
 
-static size_t leader(size_t *group, size_t point)
-{
-    while (group[point] != point)
-        point = group[point] = group[group[point]];
-    return point;
-}
-
 /* Merges the groups that the edges from `first` on connect, and counts those that are left. */
 static size_t merge_groups(const fm_cloud *cloud, size_t first)
 {
     size_t *group = cloud->tree.group, count = 0;
     for (const fm_entry *edge = cloud->edges + first; edge < cloud->edges + cloud->count; edge++) {
-        const size_t a = leader(group, edge->row), b = leader(group, edge->col);
+        const size_t a = fm_find_root(group, edge->row), b = fm_find_root(group, edge->col);
         group[fm_max(a, b)] = fm_min(a, b);
     }
     for (size_t i = 0; i < cloud->tree.points.cols; i++) {
-        group[i] = leader(group, i);
+        group[i] = fm_find_root(group, i);
         count += group[i] == i;
     }
     fm_kdtree_regroup(&cloud->tree);

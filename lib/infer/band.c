@@ -28,8 +28,7 @@ bool fm_band_draws(fm_scope *scope, size_t columns, uint64_t seed, fm_matrix *ou
     fm_random random = fm_random_start(seed, 0);
     if (!fm_zeros(scope, DRAWS, columns, out))
         return false;
-    for (size_t at = 0; at < DRAWS * columns; at++)
-        out->v[at] = fm_normal(&random);
+    fm_normals(&random, DRAWS * columns, out->v);
     return true;
 }
 
@@ -76,8 +75,8 @@ static bool cover_block(fm_scope *scope, const fm_error_field *field, size_t fir
         se[j] = sqrt(fm_dot(errors.rows, fm_col(errors, j), fm_col(errors, j)) + variance);
         if (!draws.rows || !(se[j] > 0))
             continue;
-        for (size_t d = 0; variance > 0 && d < draws.rows; d++)
-            spare[d] = fm_normal(&random);
+        if (variance > 0)
+            fm_normals(&random, draws.rows, spare);
         raise_maxima(draws.rows, fm_col(drawn, j), spare, sqrt(variance), se[j], sum->largest);
         weigh_units(field->units, fm_col(errors, j), sum);
     }

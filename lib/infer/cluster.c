@@ -14,13 +14,6 @@ static double area_of(const fm_adjacency *domain, size_t point)
     return domain->area ? domain->area[point] : 1;
 }
 
-static size_t root_of(size_t *parent, size_t point)
-{
-    while (parent[point] != point)
-        point = parent[point] = parent[parent[point]];
-    return point;
-}
-
 void fm_clusters(const fm_adjacency *domain, const double *f, size_t *cluster, double *mass)
 {
     const fm_sparse *graph = &domain->neighbours;
@@ -29,7 +22,7 @@ void fm_clusters(const fm_adjacency *domain, const double *f, size_t *cluster, d
         mass[j] = 0;
         for (size_t e = graph->start[j]; f[j] != 0 && graph->row[e] < j; e++)
             if (f[j] * f[graph->row[e]] > 0) {
-                const size_t a = root_of(cluster, j), b = root_of(cluster, graph->row[e]);
+                const size_t a = fm_find_root(cluster, j), b = fm_find_root(cluster, graph->row[e]);
                 cluster[fm_max(a, b)] = fm_min(a, b);
             }
     }
@@ -76,7 +69,7 @@ bool fm_tfce(fm_scope *scope, const fm_adjacency *domain, const double *f, doubl
             const size_t near = graph->row[e];
             if (parent[near] == FM_NONE || !(f[j] * f[near] > 0))
                 continue;
-            const size_t root = root_of(parent, near);
+            const size_t root = fm_find_root(parent, near);
             if (root != j) {
                 parent[root] = heir[root] = j;
                 extent[j] += extent[root];

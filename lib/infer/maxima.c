@@ -24,8 +24,7 @@ bool fm_random_directions(fm_scope *scope, size_t dimensions, uint64_t seed, fm_
     fm_random random = fm_random_start(seed, 0);
     if (!fm_zeros(scope, FM_DRAWS, dimensions, out))
         return false;
-    for (size_t at = 0; at < FM_DRAWS * dimensions; at++)
-        out->v[at] = fm_normal(&random);
+    fm_normals(&random, FM_DRAWS * dimensions, out->v);
     normalise_rows(*out);
     return true;
 }

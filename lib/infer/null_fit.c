@@ -86,7 +86,7 @@ static bool expand(fm_scope *scope, const fm_task_rows *rows, const double *u, d
     for (size_t i = 0; !loss.type->likelihood && i < count; i++)
         gradient[i] = fabs(rows->y[i] - u[i]);
     if (!loss.type->likelihood) {
-        if (!fm_quantiles(scope, fm_view(gradient, count, 1), (const double[]){0.5}, 1, &deviation))
+        if (!fm_median(scope, fm_view(gradient, count, 1), &deviation))
             return false;
         deviation = fmax(MAD_TO_DEVIATION * deviation, 1e-9);
         loss.parameter = isnan(loss.parameter) ? HUBER_C * deviation : loss.parameter;

@@ -21,6 +21,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 
 #define PRIOR_VARIANCE 9.0
 #define SPREAD 2.0   /* the variance of an effect that is in all the scores */

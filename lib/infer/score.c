@@ -28,6 +28,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 
 /* A share of a sum of squares of the design that is rounding error, and the same for the data. */
 #define NEGLIGIBLE 1e-10

@@ -19,12 +19,6 @@ typedef struct fm_field {
 FM_MUST bool fm_field_pick(fm_scope *scope, const fm_field *field, const size_t *point,
                            size_t count, fm_field *out);
 
-/* The k-th of `count` points that are spread evenly among `all`. */
-static inline size_t fm_spread_point(size_t k, size_t count, size_t all)
-{
-    return (2 * k + 1) * all / (2 * count);
-}
-
 /* Loewdin's (a a')^-1/2 a, without the directions whose squares are negligible beside `size`. */
 FM_MUST bool fm_orthonormalise(fm_scope *scope, fm_matrix a, double size, fm_matrix *out,
                                double *rank);

@@ -16,11 +16,6 @@ enum {
     COPY_SIZE = 1 << 18
 };
 
-static void release_store(void *store)
-{
-    fm_scope_release(store);
-}
-
 struct fm_zip *fm_zip_new(fm_scope *scope, const char *name)
 {
     struct fm_zip *zip = FM_NEW(scope, struct fm_zip, 1);
@@ -29,7 +24,7 @@ struct fm_zip *fm_zip_new(fm_scope *scope, const char *name)
     zip->store = fm_scope_within(scope);
     zip->store.error = &zip->failure;
     zip->name = fm_format(scope, "%s", name);
-    return zip->name && fm_defer(scope, release_store, &zip->store) ? zip : NULL;
+    return zip->name && fm_defer_release(scope, &zip->store) ? zip : NULL;
 }
 
 bool fm_zip_add(struct fm_zip *zip, const char *name, const fm_member *member)

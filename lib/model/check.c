@@ -63,13 +63,9 @@ bool fm_checker_open(fm_scope *scope, const fm_model *model, fm_inputs *inputs, 
     for (size_t r = 0; r < records->responses; r++) {
         const fm_loss_type *loss = model->loss[r].type;
         fm_column *y = &records->response[r];
-        if (y->level && !code_labels(scope, model, records, loss, y))
+        if ((y->level && !code_labels(scope, model, records, loss, y)) ||
+            !fm_check_response(scope, records, y, loss))
             return false;
-        for (size_t i = 0; loss->responses && i < records->count; i++)
-            if (y->number[i] < loss->least || y->number[i] > loss->most)
-                return fm_fail(scope, "%s:%zu: column \"%s\": %s loss needs %s, not %.15g",
-                               records->origin[i].file, records->origin[i].line, y->name,
-                               loss->name, loss->responses, y->number[i]);
     }
     return fm_model_rows(scope, model, &out->data, false, &out->rows);
 }

@@ -31,6 +31,17 @@ bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_
     return !groups || fm_model_add_word(scope, out, "grouping", groups);
 }
 
+bool fm_check_response(fm_scope *scope, const fm_records *records, const fm_column *response,
+                       const fm_loss_type *loss)
+{
+    for (size_t i = 0; loss->responses && response->number && i < records->count; i++)
+        if (response->number[i] < loss->least || response->number[i] > loss->most)
+            return fm_fail(scope, "%s:%zu: column \"%s\": %s loss needs %s, not %.15g",
+                           records->origin[i].file, records->origin[i].line, response->name,
+                           loss->name, loss->responses, response->number[i]);
+    return true;
+}
+
 void fm_note_left_out(const fm_scope *scope, const fm_records *records, const size_t *rows,
                       size_t count)
 {

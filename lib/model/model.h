@@ -43,6 +43,10 @@ FM_MUST static inline const char *fm_task_label(fm_scope *scope, const fm_formul
 FM_MUST bool fm_model_fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *out,
                           fm_search_trace *trace);
 
+/* Refuses a response that has a value outside its loss's range. */
+FM_MUST bool fm_check_response(fm_scope *scope, const fm_records *records,
+                               const fm_column *response, const fm_loss_type *loss);
+
 /* Counts, in a note, the records that are not among the ascending `rows`. */
 void fm_note_left_out(const fm_scope *scope, const fm_records *records, const size_t *rows,
                       size_t count);

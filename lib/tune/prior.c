@@ -231,11 +231,6 @@ static size_t heaviest(const fm_prior *prior, size_t most, size_t *out)
     return count;
 }
 
-static void release_home(void *home)
-{
-    fm_scope_release(home);
-}
-
 /* The fit without a local scale that has the same spectra as fit j. */
 static size_t stationary(const search *s, size_t j)
 {
@@ -279,7 +274,7 @@ bool fm_prior_learn(fm_scope *scope, const fm_ridge *ridge, const fm_slope *slop
     if (!s.home || !out->fit || !out->weight)
         return false;
     for (size_t j = 0; j < most; j++)
-        if (!fm_defer(scope, release_home, &s.home[j]))
+        if (!fm_defer_release(scope, &s.home[j]))
             return false;
     if (!shaped) {
         out->weight[out->count++] = 1;

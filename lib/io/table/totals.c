@@ -119,8 +119,7 @@ static bool describe(fm_scope *scope, const sheet *s, size_t k, size_t first, si
     for (size_t i = 0; i < count; i++)
         squares += pow(s->column[i] - value[MEAN], 2);
     value[SD] = sqrt(squares / (double)(count - 1));
-    return !with_median ||
-           fm_quantiles(scope, fm_view(s->column, count, 1), &(double){0.5}, 1, &value[MEDIAN]);
+    return !with_median || fm_median(scope, fm_view(s->column, count, 1), &value[MEDIAN]);
 }
 
 /* Half of the last decimal place that x shows. */

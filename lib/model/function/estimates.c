@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/blas.h"
+#include "base/sort.h"
 #include "infer/pointwise.h"
 
 enum { SAMPLE_CURVES = 96, BLOCK_VALUES = 1 << 18 };
@@ -84,7 +85,7 @@ bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *interc
     const size_t count = fm_min((SAMPLE_CURVES + outputs - 1) / outputs, frame->count);
     size_t row[SAMPLE_CURVES];
     for (size_t i = 0; i < count; i++)
-        row[i] = *fm_part(&frame->subjects, (2 * i + 1) * frame->count / (2 * count));
+        row[i] = *fm_part(&frame->subjects, fm_spread_point(i, count, frame->count));
     if (!fm_zeros(scratch, frame->design.columns * outputs, points, &at->estimate) ||
         !fm_clone(scratch, at->estimate, &at->variance) ||
         !fm_pointwise_fit(scope, &at->response->mixed, curves->observed, frame->rows,

@@ -32,17 +32,6 @@ typedef struct {
     fm_score score;
 } learner;
 
-/* Whether a parameter is given, for all the functions or for one. */
-static bool is_given(const fm_params *params, const char *stem)
-{
-    const size_t length = strlen(stem);
-    bool given = false;
-    for (size_t p = 0; p < params->count; p++)
-        given |= strcspn(params->item[p].name, ".") == length &&
-                 strncmp(params->item[p].name, stem, length) == 0;
-    return given;
-}
-
 /* Shapes belong to the paper's estimator, as lambdas do.  A basis file may still fix those that
  * only say what its functions are. */
 bool fm_learns_prior(const fm_model_frame *frame)
@@ -55,7 +44,7 @@ bool fm_learns_prior(const fm_model_frame *frame)
         for (const fm_basis *b = r->basis; b < r->basis + r->bases; b++)
             for (size_t s = 0; s < b->shapes; s++)
                 learns &= (!b->shape[s].fixed || b->shape[s].moves_span) &&
-                          !is_given(params, b->shape[s].name);
+                          !fm_params_have(params, b->shape[s].name);
     }
     return learns;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/blas.h"
+#include "base/sort.h"
 #include "basis/nystrom.h"
 #include "domain/eigen.h"
 #include "model/function/gather.h"

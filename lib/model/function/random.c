@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/blas.h"
+#include "base/sort.h"
 #include "data/groups.h"
 
 enum { REML_POINTS = 48 }; /* evenly spaced, from which the variances are found */
@@ -246,7 +247,7 @@ static bool find_variances(fm_scope *scope, const fm_model_frame *frame, fm_resp
     bool ok = used && fm_zeros(scratch, count * outputs, frame->count, &y);
     for (size_t k = 0; ok && k < count; k++)
         ok = fm_values_read(scope, curves->observed,
-                            used[(2 * k + 1) * points / (2 * count)] * outputs, frame->rows,
+                            used[fm_spread_point(k, count, points)] * outputs, frame->rows,
                             fm_rows(y, k * outputs, outputs));
     return ok && fm_reml(scope, &response->mixed, y, &response->variance);
 }

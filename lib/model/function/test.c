@@ -4,6 +4,7 @@
 #include "base/blas.h"
 #include "base/factor.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 #include "infer/scan.h"
 #include "model/function/tested.h"
 

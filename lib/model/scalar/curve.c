@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#include "base/factor.h"
-
 /* Without components to fill gaps, new data must cover these shares of what the fitted data did. */
 static const double GRID_SHARE = 0.9, RECORD_SHARE = 0.5;
 
@@ -164,13 +162,4 @@ bool fm_curves_gram(fm_scope *scope, const fm_curve *curves, size_t count, fm_ma
         fm_curve_add_blocks(*out, &curves[f], 1, gram);
     }
     return true;
-}
-
-bool fm_gram_factor(fm_scope *scope, fm_matrix gram)
-{
-    for (size_t k = 0; k < gram.rows; k++) {
-        FM_AT(gram, k, k) = FM_AT(gram, k, k) > 0 ? (1 + 1e-12) * FM_AT(gram, k, k) : 1;
-        fm_fill(fm_block(gram, 0, k, k, 1), 0);
-    }
-    return fm_cholesky(scope, gram);
 }

@@ -62,9 +62,6 @@ void fm_curve_add_blocks(fm_matrix to, const fm_curve *curve, double factor, fm_
 /* The integral of phi phi' for all the rows of B, as a new matrix. */
 FM_MUST bool fm_curves_gram(fm_scope *scope, const fm_curve *curves, size_t count, fm_matrix *out);
 
-/* Overwrites that with its lower Cholesky factor, even if a user's functions are dependent. */
-FM_MUST bool fm_gram_factor(fm_scope *scope, fm_matrix gram);
-
 /* The two ways to integrate.  Each also gives the share of the domain that each
  * record covers, and the share that all cover together. */
 typedef struct {

@@ -16,13 +16,12 @@ static const double CLOSE = 0.2; /* a fall in c by less than this share is the l
 static bool threshold(fm_scope *scope, double *values, size_t count, double *out)
 {
     const fm_matrix all = fm_view(values, count, 1);
-    const double half = 0.5;
     double centre, deviation;
-    if (!fm_quantiles(scope, all, &half, 1, &centre))
+    if (!fm_median(scope, all, &centre))
         return false;
     for (size_t i = 0; i < count; i++)
         values[i] = values[i] == centre ? NAN : fabs(values[i] - centre);
-    if (!fm_quantiles(scope, all, &half, 1, &deviation))
+    if (!fm_median(scope, all, &deviation))
         return false;
     *out = isnan(deviation) ? 1 : EFFICIENT * deviation / NORMAL_MAD;
     return true;

@@ -76,18 +76,13 @@ double fm_gcv(const fm_judge *judge, fm_criterion criterion, const fm_multitask_
     return gcv_of(judge, criterion, fit, 0, judge->problem->multitask.tasks);
 }
 
-static void release_scope(void *scope)
-{
-    fm_scope_release(scope);
-}
-
 /* Errors that go together, in a group or in a row's joined responses, are measured on the rows
  * themselves, so those are not condensed. */
 bool fm_judge_open(fm_scope *scope, const fm_problem *problem, fm_judge *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_scope *home = FM_NEW(scope, fm_scope, 1);
-    if (!home || !fm_defer(scope, release_scope, home))
+    if (!home || !fm_defer_release(scope, home))
         return false;
     *home = fm_scope_within(scope);
     const fm_study *study = problem->study;
@@ -144,7 +139,7 @@ static bool make_folds(fm_judge *judge)
     for (; judge->folds < folds.count; judge->folds++) {
         fold *f = &judge->fold[judge->folds];
         if (!judge->by_formula &&
-            !(fm_defer(judge->home, release_scope, &f->home) &&
+            !(fm_defer_release(judge->home, &f->home) &&
               fm_zeros(judge->home, 2, judge->problem->multitask.tasks, &f->sums)))
             return false;
     }

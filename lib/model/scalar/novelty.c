@@ -71,8 +71,7 @@ bool fm_novelty_learn(fm_scope *scope, fm_matrix x, fm_components *c)
             break;
     }
     fm_matrix d;
-    if (!find_distances(scratch, c, x, &d) ||
-        !fm_quantiles(scope, fm_rows(d, SIZE, 1), &(double){0.5}, 1, &c->size))
+    if (!find_distances(scratch, c, x, &d) || !fm_median(scope, fm_rows(d, SIZE, 1), &c->size))
         return false;
     for (size_t i = 0; i < x.cols; i++) {
         const double spare = fmax(1 - 1 / n - FM_AT(d, HOTELLING, i) / (n - 1), 1 / n);

@@ -118,7 +118,7 @@ bool fm_problem_screen(fm_scope *scope, const fm_problem *problem)
 static bool fit_student(fm_scope *scope, const double *squares, size_t count, double *scatter)
 {
     double median, best = -INFINITY;
-    if (!fm_quantiles(scope, fm_view((double *)squares, count, 1), &(double){0.5}, 1, &median))
+    if (!fm_median(scope, fm_view((double *)squares, count, 1), &median))
         return false;
     scatter[FM_DISPERSION] = median;
     scatter[FM_FREEDOM] = 1;

@@ -124,6 +124,22 @@ static bool symmetric_root(fm_scope *scope, fm_matrix covariance, fm_matrix *out
     return fm_product(scope, "NT", scaled, vectors, out);
 }
 
+/* Bounds a function whose coefficients have this covariance: at all points together if there are
+ * `draws`.  `removed` is as in fm_effect_bound. */
+static bool bound_function(fm_scope *scope, fm_error_field field, fm_matrix covariance,
+                           double level, fm_matrix draws, const double *removed,
+                           const fm_effect *effect)
+{
+    double multiple = fm_interval_multiple(level, field.freedom);
+    if (!(draws.v && fm_finite(covariance)
+              ? symmetric_root(scope, covariance, &field.errors) &&
+                    fm_band(scope, &field, level, draws, effect->se, &multiple)
+              : fm_standard_errors(scope, covariance, field.values, effect->se)))
+        return false;
+    fm_effect_bound(effect, multiple, removed);
+    return true;
+}
+
 /* `covariance` is the band's, and ends with the slopes. */
 static bool bound_slope(fm_scope *scope, const reader *r, const slope *item, size_t task,
                         fm_matrix covariance, const fm_effect *effect)
@@ -132,20 +148,13 @@ static bool bound_slope(fm_scope *scope, const reader *r, const slope *item, siz
     const size_t size = item->values.rows, first = item->first;
     const size_t corner = covariance.rows - fitted->slopes.rows + first;
     const fm_matrix block = fm_block(covariance, corner, corner, size, size);
-    fm_error_field field = {item->values, .freedom = fitted->band_errors.freedom[task]};
-    double multiple = fm_interval_multiple(r->query->level, field.freedom);
+    const fm_error_field field = {item->values, .freedom = fitted->band_errors.freedom[task]};
     fm_matrix removed, shift;
     if (!fm_clone(scope, fm_block(fitted->slopes, first, task, size, 1), &removed))
         return false;
     fm_add(removed, -1, fm_block(fitted->band_slopes, first, task, size, 1));
-    if (!fm_product(scope, "TN", item->values, removed, &shift) ||
-        !(item->draws.v && fm_finite(block)
-              ? symmetric_root(scope, block, &field.errors) &&
-                    fm_band(scope, &field, r->query->level, item->draws, effect->se, &multiple)
-              : fm_standard_errors(scope, block, item->values, effect->se)))
-        return false;
-    fm_effect_bound(effect, multiple, shift.v);
-    return true;
+    return fm_product(scope, "TN", item->values, removed, &shift) &&
+           bound_function(scope, field, block, r->query->level, item->draws, shift.v, effect);
 }
 
 /* The slopes' effects are the last of the result. */
@@ -203,15 +212,10 @@ static bool add_smooth(fm_scope *scope, const reader *r, size_t t)
         effect->se = fm_col(values, 1);
         effect->lower = fm_col(values, 2);
         effect->upper = fm_col(values, 3);
-        fm_error_field field = {x, .freedom = fitted->errors.freedom[m]};
-        double multiple = fm_interval_multiple(r->query->level, field.freedom);
+        const fm_error_field field = {x, .freedom = fitted->errors.freedom[m]};
         if (!fm_fitted_covariance(own, fitted, m, &covariance) ||
-            !(draws.v && fm_finite(covariance)
-                  ? symmetric_root(own, covariance, &field.errors) &&
-                        fm_band(own, &field, r->query->level, draws, effect->se, &multiple)
-                  : fm_standard_errors(own, covariance, x, effect->se)))
+            !bound_function(own, field, covariance, r->query->level, draws, NULL, effect))
             return false;
-        fm_effect_bound(effect, multiple, NULL);
     }
     return true;
 }
@@ -225,7 +229,7 @@ static bool factorise(fm_scope *scope, const reader *r, fm_matrix *shared, fm_ma
     fm_matrix root, white, known;
     fm_singular s;
     if (!fm_curves_gram(scope, r->fitted->curve, r->fitted->curves, &root) ||
-        !fm_gram_factor(scope, root) || !fm_clone(scope, b, &known))
+        !fm_cholesky_semidefinite(scope, root) || !fm_clone(scope, b, &known))
         return false;
     for (size_t m = 0; m < b.cols; m++)
         if (isnan(FM_AT(b, 0, m)))

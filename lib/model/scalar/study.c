@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/spill.h"
+#include "model/model.h"
 
 enum { USUAL_SPLINES = 30, USUAL_KERNELS = 100, FEWEST_FUNCTIONS = 4 };
 
@@ -39,12 +40,8 @@ static bool learns_prior(const fm_request *request)
     static const char *const own[] = {"eta1", "r", "nu", "rho"};
     bool learns =
         request->criterion == FM_DEFAULT_CRITERION && !request->as_written && !request->manifold;
-    for (size_t j = 0; j < request->params.count; j++) {
-        const char *name = request->params.item[j].name;
-        const size_t stem = strcspn(name, ".");
-        for (size_t k = 0; k < FM_COUNT(own); k++)
-            learns &= strlen(own[k]) != stem || strncmp(name, own[k], stem) != 0;
-    }
+    for (size_t k = 0; k < FM_COUNT(own); k++)
+        learns &= !fm_params_have(&request->params, own[k]);
     for (size_t b = 0; b < request->bases; b++) {
         const fm_basis_offer *offer = &request->basis[b];
         for (size_t s = 0; s < offer->basis.shapes; s++)
@@ -102,13 +99,11 @@ static bool read_response(fm_scope *scope, const fm_study *study, size_t r)
     if (column->level)
         fm_note(scope, "%s: \"%s\" counts as 1, and \"%s\" as 0", column->name,
                 column->levels.name[1], column->levels.name[0]);
+    if (!fm_check_response(scope, records, column, loss))
+        return false;
     bool any = false;
     for (size_t i = 0; i < records->count; i++) {
         const double y = fm_number_of(column, i);
-        if (loss->responses && (y < loss->least || y > loss->most))
-            return fm_fail(scope, "%s:%zu: column \"%s\": %s loss needs %s, not %.15g",
-                           records->origin[i].file, records->origin[i].line, column->name,
-                           loss->name, loss->responses, y);
         FM_AT(study->response, i, r) = y;
         if (!isnan(y) && fm_record_complete(records, i))
             any = study->usable[i] = true;

@@ -19,11 +19,6 @@ typedef struct {
     fm_candidate *candidate;
 } engine;
 
-static void release_candidate(void *candidate)
-{
-    fm_scope_release(&((fm_candidate *)candidate)->home);
-}
-
 bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *bases,
                        const fm_loss *loss, fm_candidate **out)
 {
@@ -31,7 +26,7 @@ bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *b
     if (!c)
         return false;
     c->home = fm_scope_within(scope);
-    if (!fm_defer(scope, release_candidate, c) ||
+    if (!fm_defer_release(scope, &c->home) ||
         !fm_problem_build(&c->home, study, bases, loss, &c->problem) ||
         (study->learns && !fm_problem_learn(&c->home, &c->problem)) ||
         !fm_problem_penalise(&c->home, &c->problem) ||

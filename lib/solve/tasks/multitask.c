@@ -21,13 +21,6 @@ size_t *fm_ranks(fm_scope *scope, const double *key, size_t count)
     return rank;
 }
 
-static void release(void *thing)
-{
-    fm_solver *solver = thing;
-    fm_scope_release(&solver->last);
-    fm_scope_release(&solver->own);
-}
-
 bool fm_multitask_prepare(fm_scope *scope, const fm_multitask *problem, fm_solver **out)
 {
     const size_t size = fm_simd_padded(problem->scores.rows), tasks = problem->tasks;
@@ -43,7 +36,7 @@ bool fm_multitask_prepare(fm_scope *scope, const fm_multitask *problem, fm_solve
                           .own = fm_scope_within(scope),
                           .last = fm_scope_within(scope)};
     return solver->variance && solver->scale && solver->blend && solver->active &&
-           fm_defer(scope, release, solver) &&
+           fm_defer_release(scope, &solver->own) && fm_defer_release(scope, &solver->last) &&
            fm_designs_from(scope, &solver->problem, &solver->designs) &&
            (fm_finite(solver->designs.covariance) ||
             fm_fail(scope, "the curves are too large to fit")) &&
