@@ -33,8 +33,6 @@ static bool report_estimates(fm_scope *scope, const pass *p, const fm_gls *fit, 
 {
     const fm_pointwise *out = p->out;
     fm_matrix b;
-    if (out->residuals.cols)
-        fm_assign(fm_rows(out->residuals, first, fit->residuals.rows), fit->residuals);
     if (!fm_product(scope, "NT", fit->solve, fit->projection, &b))
         return false;
     for (size_t a = 0; a < b.rows; a++) {

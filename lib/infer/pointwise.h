@@ -9,9 +9,8 @@
 
 /* What to find.  Each matrix is filled unless it has no columns. */
 typedef struct {
-    fm_matrix estimate;  /* a field; of least norm where the rows leave it undetermined */
-    fm_matrix variance;  /* its variance under the working covariance, or there INFINITY */
-    fm_matrix residuals; /* cells by rows: whitened, and 0 in the gaps */
+    fm_matrix estimate; /* a field; of least norm where the rows leave it undetermined */
+    fm_matrix variance; /* its variance under the working covariance, or there INFINITY */
 
     fm_uncertainty *uncertainty; /* or NULL; `shift` gets the unpenalised estimate itself */
     const fm_design *design;

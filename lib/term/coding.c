@@ -7,18 +7,13 @@
 /* A spread below this share of the mean is rounding error. */
 #define CONSTANT 1e-13
 
-static size_t row_at(const size_t *rows, size_t i)
-{
-    return rows ? rows[i] : i;
-}
-
 static bool learn_number(fm_scope *scope, const fm_column *column, const double *weight,
-                         const size_t *rows, size_t count, fm_coding *out)
+                         size_t count, fm_coding *out)
 {
     /* West's running mean and sum of squares, which no origin upsets. */
     double total = 0, squares = 0;
     for (size_t i = 0; i < count; i++) {
-        const double w = weight ? weight[row_at(rows, i)] : 1, x = column->number[row_at(rows, i)];
+        const double w = weight ? weight[i] : 1, x = column->number[i];
         const double step = x - out->mean;
         total += w;
         out->mean += step * (w / total);
@@ -41,7 +36,7 @@ static const char *plain_number(const char *label, char text[FM_NUMBER_SIZE])
 }
 
 static bool learn_factor(fm_scope *scope, const fm_column *column, const double *weight,
-                         const size_t *rows, size_t count, fm_coding *out)
+                         size_t count, fm_coding *out)
 {
     FM_SCRATCH(scratch, scope);
     const fm_labels *all = &column->levels;
@@ -49,8 +44,8 @@ static bool learn_factor(fm_scope *scope, const fm_column *column, const double 
     if (!sum || !(out->share = FM_NEW(scope, double, all->count)))
         return false;
     for (size_t i = 0; i < count; i++) {
-        const double w = weight ? weight[row_at(rows, i)] : 1;
-        sum[column->level[row_at(rows, i)]] += w;
+        const double w = weight ? weight[i] : 1;
+        sum[column->level[i]] += w;
         total += w;
     }
 
@@ -69,11 +64,11 @@ static bool learn_factor(fm_scope *scope, const fm_column *column, const double 
                    column->name, out->levels.name[0]);
 }
 
-bool fm_coding_learn(fm_scope *scope, const fm_column *column, const double *weight,
-                     const size_t *rows, size_t count, fm_coding *out)
+bool fm_coding_learn(fm_scope *scope, const fm_column *column, const double *weight, size_t count,
+                     fm_coding *out)
 {
     *out = (fm_coding){0};
-    return (column->number ? learn_number : learn_factor)(scope, column, weight, rows, count, out);
+    return (column->number ? learn_number : learn_factor)(scope, column, weight, count, out);
 }
 
 static size_t find_level(const fm_coding *coding, const char *label)
@@ -85,20 +80,19 @@ static size_t find_level(const fm_coding *coding, const char *label)
 }
 
 bool fm_coding_values(fm_scope *scope, const fm_coding *coding, const fm_column *column,
-                      const fm_origin *origin, const size_t *rows, bool lenient, fm_matrix out)
+                      const fm_origin *origin, bool lenient, fm_matrix out)
 {
     for (size_t i = 0; i < out.cols; i++) {
-        const size_t record = row_at(rows, i);
-        const char *label = fm_label_of(column, record);
+        const char *label = fm_label_of(column, i);
         const size_t level = label ? find_level(coding, label) : FM_NONE;
         if (label && level == FM_NONE && !lenient) {
             const char *twin = fm_labels_lookalike(&coding->levels, label);
             return fm_fail(scope, "%s:%zu: column \"%s\": the model has no level \"%s\"%s%s%s",
-                           origin[record].file, origin[record].line, column->name, label,
+                           origin[i].file, origin[i].line, column->name, label,
                            twin ? ", but has \"" : "", twin ? twin : "", twin ? "\"" : "");
         }
         if (column->number)
-            FM_AT(out, 0, i) = column->number[record];
+            FM_AT(out, 0, i) = column->number[i];
         else
             FM_AT(out, 0, i) = level == FM_NONE ? NAN : (double)level;
     }

@@ -16,16 +16,15 @@ typedef enum {
     FM_CENTRED  /* of mean 0 and variance 1; a factor's contrasts are uncorrelated */
 } fm_style;
 
-/* Learns from the given rows (NULL for 0 to count - 1), and refuses a constant.  `weight` may be
- * NULL.  Labels that are all numbers, such as 1 and 1.0, are one level if they are equal. */
+/* Learns from the column's `count` values, and refuses a constant.  `weight` may be NULL.  Labels
+ * that are all numbers, such as 1 and 1.0, are one level if they are equal. */
 FM_MUST bool fm_coding_learn(fm_scope *scope, const fm_column *column, const double *weight,
-                             const size_t *rows, size_t count, fm_coding *out);
+                             size_t count, fm_coding *out);
 
 /* Fills the one row of `out` with each record's number or level's number, or NaN if it has none.
  * An unseen level is NaN if `lenient`, and otherwise an error. */
 FM_MUST bool fm_coding_values(fm_scope *scope, const fm_coding *coding, const fm_column *column,
-                              const fm_origin *origin, const size_t *rows, bool lenient,
-                              fm_matrix out);
+                              const fm_origin *origin, bool lenient, fm_matrix out);
 
 /* Column j of a value's code.  With `contrasts` a factor's first level has no column. */
 double fm_code(const fm_coding *coding, fm_style style, bool contrasts, double value, size_t j);

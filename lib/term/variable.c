@@ -68,7 +68,7 @@ bool fm_variable_learn(fm_scope *scope, const fm_evaluation *on, const double *w
     bool ok = !is_penalised(expression) || diagonalise(scope, on, weight, &value, out);
     for (size_t j = 0; ok && j < out->count; j++)
         ok = (out->name[j] = fm_format(scope, "%s", value.column[j].name)) &&
-             fm_coding_learn(scope, &value.column[j], weight, NULL, on->rows, &out->coding[j]);
+             fm_coding_learn(scope, &value.column[j], weight, on->rows, &out->coding[j]);
     return ok || fm_blame(scope, on->records->origin[on->row ? on->row[0] : 0].file);
 }
 
@@ -84,7 +84,7 @@ bool fm_variable_values(fm_scope *scope, const fm_variable *v, const fm_evaluati
         return fm_fail(scope, "%s: %s is not of the kind that was fitted",
                        on->records->origin->file, v->expression->label);
     for (size_t j = 0; j < v->count; j++)
-        if (!fm_coding_values(scope, &v->coding[j], &value.column[j], origin, NULL, lenient,
+        if (!fm_coding_values(scope, &v->coding[j], &value.column[j], origin, lenient,
                               fm_rows(out, j, 1)))
             return false;
     return true;

@@ -91,9 +91,6 @@ FM_MUST bool fm_show_set(fm_scope *scope, const fm_plot_request *request, const 
 FM_MUST bool fm_add_dots(fm_scope *scope, fm_plot_panel *panel, const fm_plot_series *series,
                          const char *const *names, const char *member);
 
-/* The length of s(age) in a coefficient's name such as s(age)20, or 0. */
-size_t fm_smooth_name(const char *term, double *knot);
-
 /* How many families, from this one on, are one smooth's curves at its knots; and their panels. */
 size_t fm_smooth_knots(const fm_series_set *set, const fm_family *first);
 FM_MUST bool fm_show_smooth(fm_scope *scope, const fm_series_set *set, const fm_family *first,

@@ -5,7 +5,8 @@
 #include "io/number.h"
 #include "plot/chart/series.h"
 
-size_t fm_smooth_name(const char *term, double *knot)
+/* The length of s(age) in a coefficient's name such as s(age)20, or 0. */
+static size_t smooth_name(const char *term, double *knot)
 {
     const char *end = strncmp(term, "s(", 2) == 0 && !strchr(term, ':') ? strrchr(term, ')') : NULL;
     return end && fm_parse_number(end + 1, knot) && isfinite(*knot) ? (size_t)(end + 1 - term) : 0;
@@ -14,10 +15,10 @@ size_t fm_smooth_name(const char *term, double *knot)
 size_t fm_smooth_knots(const fm_series_set *set, const fm_family *first)
 {
     double knot;
-    const size_t length = fm_smooth_name(first->term, &knot);
+    const size_t length = smooth_name(first->term, &knot);
     const fm_family *next = first;
     while (length && next < set->family + set->families && next->count == first->count &&
-           !fm_family_is_scalar(next) && fm_smooth_name(next->term, &knot) == length &&
+           !fm_family_is_scalar(next) && smooth_name(next->term, &knot) == length &&
            strncmp(next->term, first->term, length) == 0)
         next++;
     return (size_t)(next - first);
@@ -43,7 +44,7 @@ bool fm_show_smooth(fm_scope *scope, const fm_series_set *set, const fm_family *
                     fm_figure *figure)
 {
     double knot;
-    const int length = (int)fm_smooth_name(first->term, &knot);
+    const int length = (int)smooth_name(first->term, &knot);
     const char *term = fm_format(scope, "%.*s", length, first->term);
     const char *covariate = fm_format(scope, "%.*s", length - 3, first->term + 2);
     for (size_t task = 0; term && covariate && task < first->count; task++) {
@@ -64,7 +65,7 @@ bool fm_show_smooth(fm_scope *scope, const fm_series_set *set, const fm_family *
             const size_t i = fm_min(place, s->count - 1);
             const fm_colour colour =
                 fm_ramp_colour(FM_SEQUENTIAL, 0.9 * (double)k / (double)(knots - 1));
-            (void)fm_smooth_name(first[k].term, &x[k]);
+            (void)smooth_name(first[k].term, &x[k]);
             section.y[k] = s->y[i];
             section.lower[k] = s->lower[i];
             section.upper[k] = s->upper[i];
