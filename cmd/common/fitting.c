@@ -85,7 +85,7 @@ bool fitting_option(fm_scope *scope, void *settings, int letter, const char *arg
 
 /* FILE, or NAME=FILE where NAME is one of the formula's functions. */
 static bool read_basis(fm_scope *scope, const fm_formula *formula, const char *argument,
-                       fm_basis_offer *out)
+                       fm_basis_spec *out)
 {
     for (size_t f = 0; f < formula->functions && !out->function; f++) {
         const char *name = formula->function[f].name;
@@ -112,7 +112,7 @@ static bool read_graph(fm_scope *scope, const char *path, fm_task_matrix *out)
     return true;
 }
 
-static bool read_left(fm_scope *scope, const char *word, fm_penalty_offer *out)
+static bool read_left(fm_scope *scope, const char *word, fm_penalty_spec *out)
 {
     static const char *const names[] = {
         [FM_ROUGHNESS] = "roughness", [FM_COVARIANCE] = "covariance", [FM_L2] = "l2"};
@@ -128,7 +128,7 @@ static bool read_left(fm_scope *scope, const char *word, fm_penalty_offer *out)
     return true;
 }
 
-static bool read_penalty(fm_scope *scope, const char *argument, fm_penalty_offer *out)
+static bool read_penalty(fm_scope *scope, const char *argument, fm_penalty_spec *out)
 {
     char *right = fm_format(scope, "%s", argument);
     const char *left = strsep(&right, ":");
@@ -161,8 +161,8 @@ static bool read_request(fm_scope *scope, fitting *self, const command *line)
     r->seed = line->seed;
     r->loss = self->losses.item;
     r->losses = self->losses.count;
-    r->basis = FM_NEW(scope, fm_basis_offer, self->bases.count);
-    r->penalty = FM_NEW(scope, fm_penalty_offer, self->penalties.count);
+    r->basis = FM_NEW(scope, fm_basis_spec, self->bases.count);
+    r->penalty = FM_NEW(scope, fm_penalty_spec, self->penalties.count);
     if (!r->basis || !r->penalty || !check_scaling(scope, r))
         return false;
     for (; r->bases < self->bases.count; r->bases++) {
@@ -213,12 +213,12 @@ static fm_matrix *find_patterns(fm_scope *scope, const fitting *self)
 {
     fm_matrix *pattern = FM_NEW(scope, fm_matrix, self->formula.functions);
     for (size_t f = 0; pattern && f < self->formula.functions; f++) {
-        const fm_basis_offer *chosen = NULL;
+        const fm_basis_spec *chosen = NULL;
         for (size_t b = self->request.bases; b--;) {
-            const fm_basis_offer *offer = &self->request.basis[b];
-            if (offer->function ? offer->function == self->formula.function[f].name
-                                : !chosen || !chosen->function)
-                chosen = offer;
+            const fm_basis_spec *spec = &self->request.basis[b];
+            if (spec->function ? spec->function == self->formula.function[f].name
+                               : !chosen || !chosen->function)
+                chosen = spec;
         }
         if (chosen && chosen->basis.mesh.vertices.rows > 1)
             pattern[f] = chosen->basis.mesh.vertices;

@@ -29,7 +29,7 @@ FM_MUST static inline bool fm_median(fm_scope *scope, fm_matrix values, double *
 }
 
 /* The k-th of `count` points that are spread evenly among `all`. */
-static inline size_t fm_spread_point(size_t k, size_t count, size_t all)
+static inline size_t fm_even_index(size_t k, size_t count, size_t all)
 {
     return (2 * k + 1) * all / (2 * count);
 }

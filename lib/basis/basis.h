@@ -39,7 +39,7 @@ typedef struct {
 
     size_t shapes;
     fm_shape_parameter shape[FM_MAX_SHAPES];
-    size_t place; /* among the files that a user offers for one function, from 0 */
+    size_t place; /* among the files that a user gives for one function, from 0 */
     void *detail; /* the type's own */
 } fm_basis;
 

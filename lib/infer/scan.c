@@ -66,8 +66,7 @@ static bool lay_bumps(fm_scope *scope, const fm_scanned *function, filter_bank *
         for (size_t c = 0; c < centres; c++)
             for (size_t k = 0; k < size; k++)
                 FM_AT(bank->filters, k, bank->start[w] + c) =
-                    FM_AT(function->basis, k, fm_spread_point(c, centres, points)) *
-                    bank->factor[k] /
+                    FM_AT(function->basis, k, fm_even_index(c, centres, points)) * bank->factor[k] /
                     (function->roughness[k] > 0 ? 1 + function->roughness[k] / halved : 1);
     }
     return true;

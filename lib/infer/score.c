@@ -395,7 +395,7 @@ bool fm_hypothesis_weigh(fm_scope *scope, fm_hypothesis *h, const fm_field *fiel
     if (!sum || !count || !fm_zeros(scratch, field->outputs, h->columns.cols, &y))
         return false;
     for (size_t k = 0; k < points; k++)
-        if (!field->read(scratch, field, fm_spread_point(k, points, field->points), y) ||
+        if (!field->read(scratch, field, fm_even_index(k, points, field->points), y) ||
             !add_variances(scratch, h, y, sum, count))
             return false;
     for (size_t g = 0; g < units; g++)

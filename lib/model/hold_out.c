@@ -28,7 +28,8 @@ static bool function_error(fm_scope *scope, const fm_sample *sample, size_t reco
 }
 
 /* Fills a record's lines from the predictions of its outputs. */
-static bool judge(fm_scope *scope, const fm_data *data, const fm_effect *effect, fm_held_out *line)
+static bool fill_lines(fm_scope *scope, const fm_data *data, const fm_effect *effect,
+                       fm_held_out *line)
 {
     for (size_t r = 0; r < data->formula->responses.count; r++) { /* scale(y) is the fold's own */
         line[r].observed = fm_number_of(&data->records.response[r], line->record);
@@ -79,8 +80,8 @@ static bool hold_fold(fm_scope *scope, const fm_request *request, const fm_data 
                               &(fm_query){.sample = rest.function}, &found))
             return false;
         for (size_t i = 0; i < some; i++)
-            if (!judge(batch, &rest, &found.item[i * found.outputs],
-                       &lines[member[first + i] * width]))
+            if (!fill_lines(batch, &rest, &found.item[i * found.outputs],
+                            &lines[member[first + i] * width]))
                 return false;
     }
     return true;

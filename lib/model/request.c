@@ -8,9 +8,9 @@
 
 enum { USUAL_FOLDS = 10 };
 
-static bool offered(const fm_basis_offer *offer, const char *function)
+static bool is_for(const fm_basis_spec *spec, const char *function)
 {
-    return function ? offer->function && strcmp(offer->function, function) == 0 : !offer->function;
+    return function ? spec->function && strcmp(spec->function, function) == 0 : !spec->function;
 }
 
 static bool fix_shapes(fm_scope *scope, const fm_params *params, fm_basis *basis)
@@ -63,7 +63,7 @@ bool fm_request_bases(fm_scope *scope, const fm_request *request, const fm_sampl
     *count = 0;
     for (size_t w = 0; w < FM_COUNT(wanted) && !*count; w++)
         for (size_t b = 0; b < request->bases; b++)
-            if (offered(&request->basis[b], wanted[w])) {
+            if (is_for(&request->basis[b], wanted[w])) {
                 found[*count] = request->basis[b].basis;
                 found[*count].place = *count;
                 ++*count;

@@ -9,7 +9,7 @@ typedef struct {
     const char *function; /* NULL for any */
     const char *source;
     fm_basis basis;
-} fm_basis_offer;
+} fm_basis_spec;
 
 /* A symmetric matrix over tasks, matched by name. */
 typedef struct {
@@ -26,14 +26,14 @@ typedef struct {
     const char *source;
     fm_matrix left;
     fm_task_matrix right;
-} fm_penalty_offer;
+} fm_penalty_spec;
 
 typedef enum { FM_DEFAULT_CRITERION, FM_GCV, FM_PLAIN, FM_CV } fm_criterion;
 
 #define FM_AUTO_RANK SIZE_MAX
 
 typedef struct {
-    fm_basis_offer *basis;
+    fm_basis_spec *basis;
     size_t bases;
     size_t size; /* of a default basis, or 0 */
     fm_params params;
@@ -48,12 +48,12 @@ typedef struct {
     fm_task_matrix graph;
     size_t rank;          /* 0 for no bound */
     const char *manifold; /* or NULL */
-    fm_penalty_offer *penalty;
+    fm_penalty_spec *penalty;
     const char **loss; /* such as "quantile:0.8": none, one, or one for each response */
     size_t penalties, losses;
 } fm_request;
 
-/* The bases to compare for a function: those offered for it by name, else those offered for any,
+/* The bases to compare for a function: those given for it by name, else those given for any,
  * else the default, of the request's size or `usual_size`.  -p fixes their shape parameters.
  * The largest comes first, so that nothing depends on the order of the options. */
 FM_MUST bool fm_request_bases(fm_scope *scope, const fm_request *request, const fm_sample *sample,

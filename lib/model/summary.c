@@ -12,14 +12,13 @@
 enum { MOST_PARTS = 1 << 26 };
 
 static bool find_basis(fm_scope *scope, const fm_request *request, const char *function,
-                       const fm_basis_offer **out)
+                       const fm_basis_spec **out)
 {
     size_t named = 0, general = 0;
-    for (const fm_basis_offer *offer = request->basis; offer < request->basis + request->bases;
-         offer++)
-        if (offer->function ? strcmp(offer->function, function) == 0 : !named) {
-            *out = offer;
-            ++*(offer->function ? &named : &general);
+    for (const fm_basis_spec *spec = request->basis; spec < request->basis + request->bases; spec++)
+        if (spec->function ? strcmp(spec->function, function) == 0 : !named) {
+            *out = spec;
+            ++*(spec->function ? &named : &general);
         }
     if ((named ? named : general) != 1)
         return fm_misuse(scope,
@@ -39,10 +38,10 @@ fm_sharded *fm_sharded_functions(fm_scope *scope, const fm_formula *formula,
 {
     fm_sharded *function = FM_NEW(scope, fm_sharded, formula->functions);
     for (size_t f = 0; function && f < formula->functions; f++) {
-        const fm_basis_offer *offer = request->basis;
-        if (!find_basis(scope, request, formula->function[f].name, &offer))
+        const fm_basis_spec *spec = request->basis;
+        if (!find_basis(scope, request, formula->function[f].name, &spec))
             return NULL;
-        function[f] = (fm_sharded){f, &offer->basis, .basis_source = offer->source};
+        function[f] = (fm_sharded){f, &spec->basis, .basis_source = spec->source};
     }
     return function;
 }
@@ -112,13 +111,13 @@ bool fm_summary_facts(fm_scope *scope, fm_archive archive, const char **formula,
 static bool fetch_positions(fm_scope *scope, fm_archive folder, const fm_function *function,
                             const fm_sharded *sharded, fm_summary *summary)
 {
-    const char *stored, *offered;
+    const char *stored, *given;
     size_t positioning;
     fm_matrix at;
     if (!fm_fetch_text(scope, folder, "checksum", &stored) ||
-        !(offered = checksum_of(scope, sharded->basis)))
+        !(given = checksum_of(scope, sharded->basis)))
         return false;
-    if (strcmp(stored, offered) != 0)
+    if (strcmp(stored, given) != 0)
         return fm_fail(scope, "%s was made with another basis than %s", summary->source,
                        sharded->basis_source);
     if (!fm_fetch_count(scope, folder, "positioning", FM_BY_COLUMN, &positioning) ||

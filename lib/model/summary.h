@@ -13,7 +13,7 @@ FM_MUST bool fm_summary_write(fm_scope *scope, const fm_request *request, const 
 FM_MUST bool fm_summary_facts(fm_scope *scope, fm_archive archive, const char **formula,
                               fm_fact **facts, size_t *count);
 
-/* Reads summaries in place of tables.  `request` must offer the basis that they were made with. */
+/* Reads summaries in place of tables.  `request` must have the basis that they were made with. */
 FM_MUST bool fm_summaries_read(fm_scope *scope, const fm_formula *formula, const fm_inputs *inputs,
                                const fm_request *request, fm_data *out);
 
@@ -69,7 +69,7 @@ static inline const fm_reducer *fm_reducer_of(const fm_formula *formula)
     return formula->responses.count ? &fm_scalar_reducer : &fm_function_reducer;
 }
 
-/* Prepares each of the formula's functions.  The request must offer one fixed basis for it. */
+/* Prepares each of the formula's functions.  The request must have one fixed basis for it. */
 FM_MUST fm_sharded *fm_sharded_functions(fm_scope *scope, const fm_formula *formula,
                                          const fm_request *request);
 

@@ -9,14 +9,14 @@ enum { LARGEST = 64 }; /* more would only be slow */
 static bool fit(fm_scope *scope, const char *text, const char *weight, fm_source *source)
 {
     fm_param fixed = {.name = weight, .value = 0.01};
-    fm_basis_offer offer = {.source = "basis"};
-    const fm_request request = {.basis = &offer, .bases = 1, .params = {&fixed, 1, 1}};
+    fm_basis_spec spec = {.source = "basis"};
+    const fm_request request = {.basis = &spec, .bases = 1, .params = {&fixed, 1, 1}};
     fm_formula formula;
     fm_data data;
     fm_model model;
     fm_search_trace trace;
     return source && fm_formula_parse(scope, text, &formula) &&
-           fm_bspline(scope, 0, 5, 5, 4, 2, &offer.basis) &&
+           fm_bspline(scope, 0, 5, 5, 4, 2, &spec.basis) &&
            fm_summaries_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &request,
                              &data) &&
            (data.records.count > LARGEST || fm_model_fit(scope, &request, &data, &model, &trace));

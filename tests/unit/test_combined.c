@@ -58,7 +58,7 @@ static fm_task_matrix make_path(fm_scope *scope)
 static void check_minimum(fm_scope *scope, const fm_candidate *c)
 {
     const fm_multitask *problem = &c->problem.multitask;
-    const fmtr_manifold *manifold = c->judge.manifold;
+    const fmtr_manifold *manifold = c->criteria.manifold;
     const fm_weight *weights = fm_weights(scope, c);
     const double least = dense_at(scope, problem, weights, &c->fit).objective;
     assert_near(c->fit.objective, least, 1e-9);
@@ -81,7 +81,7 @@ static void check(fm_scope *scope, const char *table, const char *loss, size_t c
                   penalty_kind penalty, fm_criterion criterion)
 {
     fm_param eta1 = {"eta1", FM_FIXED, .value = 1e-3};
-    fm_penalty_offer general = {FM_L2, .right = make_path(scope)};
+    fm_penalty_spec general = {FM_L2, .right = make_path(scope)};
     const fm_request request = {.size = 4,
                                 .params = {&eta1, .count = penalty != INDEPENDENT},
                                 .criterion = criterion,
@@ -103,10 +103,10 @@ static void check(fm_scope *scope, const char *table, const char *loss, size_t c
     must(source &&
          fm_formula_parse(scope, counts ? "event ~ x() | task" : "y ~ x() | task", &formula) &&
          fm_data_read(scope, &formula, &(fm_inputs){.table = &source, .tables = 1}, &data));
-    fm_study study;
+    fm_scalar_frame frame;
     fm_candidate *best;
-    must(fm_study_open(scope, &request, &data, false, &study) &&
-         fm_tune(scope, &study, &trace, &best));
+    must(fm_scalar_frame_open(scope, &request, &data, false, &frame) &&
+         fm_tune(scope, &frame, &trace, &best));
     check_minimum(scope, best);
     if (criterion != FM_GCV)
         return;

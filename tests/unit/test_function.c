@@ -23,7 +23,7 @@ typedef struct {
     const char *table;
     fm_formula formula;
     fm_param lambda;
-    fm_basis_offer offer;
+    fm_basis_spec spec;
     fm_request request;
     fm_model model;
     file summary;
@@ -41,12 +41,11 @@ static job *make_job(fm_scope *scope, const char *table)
 {
     job *j = FM_NEW(scope, job, 1);
     must(j);
-    *j =
-        (job){.table = table, .lambda = {.name = "lambda", .value = 0.01}, .offer.source = "basis"};
+    *j = (job){.table = table, .lambda = {.name = "lambda", .value = 0.01}, .spec.source = "basis"};
     j->request =
-        (fm_request){.basis = &j->offer, .bases = 1, .params = {&j->lambda, 1, 1}, .folds = 2};
+        (fm_request){.basis = &j->spec, .bases = 1, .params = {&j->lambda, 1, 1}, .folds = 2};
     must(fm_formula_parse(scope, FORMULA, &j->formula) &&
-         fm_bspline(scope, 1, 5, 4, 4, 2, &j->offer.basis));
+         fm_bspline(scope, 1, 5, 4, 4, 2, &j->spec.basis));
     return j;
 }
 

@@ -12,14 +12,14 @@ static void close_cache(void *thing)
     fm_scope_release(&cache->span_scope);
 }
 
-fm_grid_cache *fm_cache_open(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
+fm_grid_cache *fm_cache_open(fm_scope *scope, const fm_function_frame *frame, fm_response *response,
                              size_t choice)
 {
     fm_grid_cache *cache = FM_NEW(scope, fm_grid_cache, 1);
     if (!cache)
         return NULL;
     *cache =
-        (fm_grid_cache){.frame = frame, .response = response, .offer = &response->basis[choice]};
+        (fm_grid_cache){.frame = frame, .response = response, .given = &response->basis[choice]};
     cache->span_scope = cache->shape_scope = cache->kept_scope = cache->fit_scope =
         fm_scope_within(scope);
     return fm_defer(scope, close_cache, cache) ? cache : NULL;
@@ -36,17 +36,17 @@ static bool has_shape(const fm_basis *basis, const double *values, bool span_onl
 
 static bool reshape(fm_scope *scope, fm_grid_cache *cache, const double *values)
 {
-    cache->basis = *cache->offer;
-    return has_shape(cache->offer, values, false) ||
-           fm_basis_reshape(scope, cache->offer, values, &cache->basis);
+    cache->basis = *cache->given;
+    return has_shape(cache->given, values, false) ||
+           fm_basis_reshape(scope, cache->given, values, &cache->basis);
 }
 
 static bool move_span(fm_grid_cache *cache, const double *values)
 {
     fm_scope *scope = &cache->span_scope;
-    const fm_model_frame *frame = cache->frame;
+    const fm_function_frame *frame = cache->frame;
     fm_response *response = cache->response;
-    const bool gathered = cache->offer == response->basis && has_shape(cache->offer, values, true);
+    const bool gathered = cache->given == response->basis && has_shape(cache->given, values, true);
     close_cache(cache);
     cache->directions = cache->kept_basis.size = 0;
     cache->regression.curves = cache->curves = gathered ? &response->curves : &cache->gathered;

@@ -7,9 +7,9 @@
 #include "solve/grid/mean.h"
 
 typedef struct {
-    const fm_model_frame *frame;
+    const fm_function_frame *frame;
     fm_response *response;
-    const fm_basis *offer;
+    const fm_basis *given;
 
     /* Each scope owns the members that follow it. */
     fm_scope span_scope;
@@ -30,11 +30,11 @@ typedef struct {
 } fm_grid_cache;
 
 /* For the response's basis number `choice`.  The cache is released with the scope. */
-FM_MUST fm_grid_cache *fm_cache_open(fm_scope *scope, const fm_model_frame *frame,
+FM_MUST fm_grid_cache *fm_cache_open(fm_scope *scope, const fm_function_frame *frame,
                                      fm_response *response, size_t choice);
 
 /* Sets the basis's shape parameters, and finds the Demmler-Reinsch basis.  NULL leaves them as
- * offered. */
+ * given. */
 FM_MUST bool fm_cache_shape(fm_grid_cache *cache, const double *values);
 
 /* Keeps the present Demmler-Reinsch basis in place of any earlier one, so that coming back to it

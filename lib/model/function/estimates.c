@@ -79,13 +79,13 @@ static bool read_residuals(fm_scope *scope, const fm_point_estimates *at, const 
 bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *intercept,
                         fm_uncertainty *uncertainty, fm_point_estimates *at)
 {
-    const fm_model_frame *frame = at->frame;
+    const fm_function_frame *frame = at->frame;
     const fm_curves *curves = &at->response->curves;
     const size_t outputs = curves->outputs, points = curves->reference.cols;
     const size_t count = fm_min((SAMPLE_CURVES + outputs - 1) / outputs, frame->count);
     size_t row[SAMPLE_CURVES];
     for (size_t i = 0; i < count; i++)
-        row[i] = *fm_part(&frame->subjects, fm_spread_point(i, count, frame->count));
+        row[i] = *fm_part(&frame->subjects, fm_even_index(i, count, frame->count));
     if (!fm_zeros(scratch, frame->design.columns * outputs, points, &at->estimate) ||
         !fm_clone(scratch, at->estimate, &at->variance) ||
         !fm_pointwise_fit(scope, &at->response->mixed, curves->observed, frame->rows,
@@ -105,7 +105,7 @@ bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *interc
 bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at, const fm_sample_modes *modes,
                         size_t joint, bool gathered, fm_matrix *out)
 {
-    const fm_model_frame *frame = at->frame;
+    const fm_function_frame *frame = at->frame;
     fm_curves curves = at->response->curves;
     const size_t outputs = curves.outputs, points = curves.reference.cols;
     const fm_matrix values = fm_rows(modes->values, 0, joint);

@@ -7,7 +7,7 @@
 #include "solve/prior/prior.h"
 
 typedef struct {
-    const fm_model_frame *frame;
+    const fm_function_frame *frame;
     const fm_response *response;
     fm_matrix estimate, variance; /* fields; the estimate is of the curves less their reference */
     fm_matrix sample;             /* some residual curves, a row for each, with 0 in the gaps */

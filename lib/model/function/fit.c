@@ -119,7 +119,7 @@ static bool place_fit(fm_scope *scope, const fm_sample *sample, fm_fitted_functi
 }
 
 /* The paper's estimator, which has an `objective`. */
-static bool fit_penalised(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
+static bool fit_penalised(fm_scope *scope, const fm_function_frame *frame, fm_response *response,
                           fm_fitted_function *fit, fm_fit_record *out, double *objective)
 {
     fm_tuned tuned;
@@ -148,7 +148,7 @@ static bool fit_penalised(fm_scope *scope, const fm_model_frame *frame, fm_respo
     return true;
 }
 
-static bool add_bands(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
+static bool add_bands(fm_scope *scope, const fm_function_frame *frame, const fm_response *response,
                       const fm_fit_record *record, fm_fitted_function *fit, fm_model *model)
 {
     return (fm_curves_share_points(&response->curves) || thin_positions(scope, fit)) &&
@@ -157,7 +157,7 @@ static bool add_bands(fm_scope *scope, const fm_model_frame *frame, const fm_res
 }
 
 /* Adds another function's trace: each table's rows, beside the other's best. */
-static bool join_trials(fm_scope *scope, fm_search_trace *all, const fm_search_trace *part)
+static bool join_traces(fm_scope *scope, fm_search_trace *all, const fm_search_trace *part)
 {
     const size_t left = all->parameters, right = part->parameters;
     fm_search_trace both = {.parameters = left + right,
@@ -180,7 +180,7 @@ static bool join_trials(fm_scope *scope, fm_search_trace *all, const fm_search_t
     return fm_trace_merge(scope, all, &both, NULL, 0);
 }
 
-static bool add_facts(fm_scope *scope, const fm_model_frame *frame, const fm_search_trace *trace,
+static bool add_facts(fm_scope *scope, const fm_function_frame *frame, const fm_search_trace *trace,
                       double objective, fm_model *model)
 {
     const fm_records *records = &frame->data->records;
@@ -201,7 +201,7 @@ static bool add_facts(fm_scope *scope, const fm_model_frame *frame, const fm_sea
            fm_model_add_fact(scope, model, "converged", 1);
 }
 
-static bool fit_frame(fm_scope *scope, const fm_model_frame *frame, fm_model *model,
+static bool fit_frame(fm_scope *scope, const fm_function_frame *frame, fm_model *model,
                       fm_search_trace *trace)
 {
     fm_fitted_function *fit = model->fit = FM_NEW(scope, fm_fitted_function, frame->responses);
@@ -218,7 +218,7 @@ static bool fit_frame(fm_scope *scope, const fm_model_frame *frame, fm_model *mo
                       : fit_penalised(scope, frame, response, &fit[f], &record, &objective)) ||
             !place_fit(scope, response->sample, &fit[f]) ||
             (errors && !add_bands(scope, frame, response, &record, &fit[f], &components)) ||
-            (f && !join_trials(scope, trace, &record.trace)))
+            (f && !join_traces(scope, trace, &record.trace)))
             return false;
         if (!f)
             *trace = record.trace;
@@ -239,10 +239,10 @@ static bool fit_frame(fm_scope *scope, const fm_model_frame *frame, fm_model *mo
 static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
                       fm_search_trace *trace)
 {
-    fm_model_frame frame;
-    if (!fm_model_frame_open(scope, request, data, true, &frame))
+    fm_function_frame frame;
+    if (!fm_function_frame_open(scope, request, data, true, &frame))
         return false;
-    fm_model_frame_note_dropped(scope, &frame);
+    fm_function_frame_note_dropped(scope, &frame);
     return fm_note_own_levels(scope, &frame) && fit_frame(scope, &frame, model, trace) &&
            (data->records.held || fm_function_summarise(scope, &frame, model));
 }
@@ -250,8 +250,8 @@ static bool fit_model(fm_scope *scope, const fm_request *request, fm_data *data,
 static bool folds(fm_scope *scope, const fm_request *request, fm_data *data, fm_folds *out)
 {
     FM_SCRATCH(scratch, scope);
-    fm_model_frame whole;
-    return fm_model_frame_open(scratch, request, data, false, &whole) &&
+    fm_function_frame whole;
+    return fm_function_frame_open(scratch, request, data, false, &whole) &&
            fm_request_folds(scope, request, &data->records, whole.rows, whole.key, whole.count,
                             out);
 }

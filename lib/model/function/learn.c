@@ -18,7 +18,7 @@
 #define NEGLIGIBLE 0.1 /* standard errors */
 
 typedef struct {
-    const fm_model_frame *frame;
+    const fm_function_frame *frame;
     fm_response *response;
     fm_estimates terms;        /* only the outputs and the terms are set */
     fm_point_estimates points; /* unless the curves are sparse */
@@ -34,7 +34,7 @@ typedef struct {
 
 /* Shapes belong to the paper's estimator, as lambdas do.  A basis file may still fix those that
  * only say what its functions are. */
-bool fm_learns_prior(const fm_model_frame *frame)
+bool fm_learns_prior(const fm_function_frame *frame)
 {
     const fm_params *params = &frame->request->params;
     bool learns = frame->by_default && frame->count > frame->design.columns;
@@ -216,7 +216,7 @@ static bool search(fm_scope *scope, void *context, bool compared, fm_search_trac
 
 /* The curves are referred to their mean at each point if the design spans a constant, and else to
  * 0. */
-static bool take_out_mean(fm_scope *scope, const fm_model_frame *frame, fm_curves *curves,
+static bool take_out_mean(fm_scope *scope, const fm_function_frame *frame, fm_curves *curves,
                           fm_fitted_function *fit)
 {
     FM_SCRATCH(scratch, scope);
@@ -264,7 +264,7 @@ static bool share_priors(fm_scope *scope, const fm_design *design, fm_estimates 
     return (out->first = first) != NULL;
 }
 
-bool fm_learn_response(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
+bool fm_learn_response(fm_scope *scope, const fm_function_frame *frame, fm_response *response,
                        bool errors, fm_fitted_function *fit, fm_fit_record *out)
 {
     FM_SCRATCH(scratch, scope);

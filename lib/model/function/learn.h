@@ -5,7 +5,7 @@
 #include "model/function/fitted.h"
 
 /* False if the user has asked for the paper's estimator, or the curves cannot show their noise. */
-bool fm_learns_prior(const fm_model_frame *frame);
+bool fm_learns_prior(const fm_function_frame *frame);
 
 /* What either estimator leaves beside the fit. */
 typedef struct {
@@ -16,7 +16,8 @@ typedef struct {
 /* The fit gets its remainder at the sample's points, and no positions.  With `errors`, and unless
  * the curves are sparse, it gets the uncertainty of least squares at those points from the same
  * pass. */
-FM_MUST bool fm_learn_response(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
-                               bool errors, fm_fitted_function *fit, fm_fit_record *out);
+FM_MUST bool fm_learn_response(fm_scope *scope, const fm_function_frame *frame,
+                               fm_response *response, bool errors, fm_fitted_function *fit,
+                               fm_fit_record *out);
 
 #endif

@@ -28,7 +28,7 @@ static bool needs_more_passes(const fm_response *response)
     return more;
 }
 
-static bool open_response(fm_scope *scope, const fm_model_frame *frame, fm_data *data, size_t f,
+static bool open_response(fm_scope *scope, const fm_function_frame *frame, fm_data *data, size_t f,
                           bool tuning)
 {
     fm_response *response = &frame->response[f];
@@ -46,7 +46,7 @@ static bool open_response(fm_scope *scope, const fm_model_frame *frame, fm_data 
                      &response->curves);
 }
 
-static bool choose_rows(fm_scope *scope, fm_model_frame *frame)
+static bool choose_rows(fm_scope *scope, fm_function_frame *frame)
 {
     const size_t records = frame->data->records.count;
     if (!(frame->rows = FM_NEW(scope, size_t, records)))
@@ -63,7 +63,7 @@ static bool choose_rows(fm_scope *scope, fm_model_frame *frame)
 }
 
 /* Refers the curves to their level, which gives their variance and each row's key. */
-static bool measure(fm_scope *scope, fm_model_frame *frame, fm_response *response)
+static bool measure(fm_scope *scope, fm_function_frame *frame, fm_response *response)
 {
     FM_SCRATCH(scratch, scope);
     fm_curves *curves = &response->curves;
@@ -94,7 +94,7 @@ static bool partition(fm_scope *scope, const size_t *part, size_t count, size_t 
 }
 
 /* Numbers the groups, or the rows if there are none, in the order of their least keys. */
-static bool find_units(fm_scope *scope, const fm_model_frame *frame, const fm_column *group,
+static bool find_units(fm_scope *scope, const fm_function_frame *frame, const fm_column *group,
                        fm_partition *out)
 {
     FM_SCRATCH(scratch, scope);
@@ -112,7 +112,7 @@ static bool find_units(fm_scope *scope, const fm_model_frame *frame, const fm_co
 }
 
 /* With no more subjects than columns, only the values along a curve can tell signal from noise. */
-static bool choose_criterion(fm_scope *scope, fm_model_frame *frame)
+static bool choose_criterion(fm_scope *scope, fm_function_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
     const fm_records *records = &frame->data->records;
@@ -131,7 +131,7 @@ static bool choose_criterion(fm_scope *scope, fm_model_frame *frame)
 /* Naming a criterion of the paper's, -u or a fit's lambda asks for the paper's estimator, under
  * which no factor is absorbed, and groups get no random curve unless -p gives `random`, as the
  * table of a default search does. */
-static bool choose_model(fm_scope *scope, fm_model_frame *frame, bool tuning)
+static bool choose_model(fm_scope *scope, fm_function_frame *frame, bool tuning)
 {
     const fm_request *request = frame->request;
     const fm_records *records = &frame->data->records;
@@ -158,16 +158,16 @@ static bool choose_model(fm_scope *scope, fm_model_frame *frame, bool tuning)
     return fm_add_random_curves(scope, frame, random);
 }
 
-bool fm_model_frame_open(fm_scope *scope, const fm_request *request, fm_data *data, bool tuning,
-                         fm_model_frame *out)
+bool fm_function_frame_open(fm_scope *scope, const fm_request *request, fm_data *data, bool tuning,
+                            fm_function_frame *out)
 {
     const fm_records *records = &data->records;
-    *out = (fm_model_frame){.request = request,
-                            .data = data,
-                            .responses = data->formula->functions,
-                            .response = FM_NEW(scope, fm_response, data->formula->functions),
-                            .weight = FM_NEW(scope, double, records->count),
-                            .key = FM_NEW(scope, double, records->count)};
+    *out = (fm_function_frame){.request = request,
+                               .data = data,
+                               .responses = data->formula->functions,
+                               .response = FM_NEW(scope, fm_response, data->formula->functions),
+                               .weight = FM_NEW(scope, double, records->count),
+                               .key = FM_NEW(scope, double, records->count)};
     bool ok = out->response && out->weight && out->key && fm_function_check(scope, data->formula);
     for (size_t i = 0; ok && i < records->count; i++)
         out->weight[i] = records->held && records->held[i] ? 0 : fm_record_weight(records, i);
@@ -181,7 +181,7 @@ bool fm_model_frame_open(fm_scope *scope, const fm_request *request, fm_data *da
            choose_model(scope, out, tuning) && (!tuning || choose_criterion(scope, out));
 }
 
-void fm_model_frame_note_dropped(fm_scope *scope, const fm_model_frame *frame)
+void fm_function_frame_note_dropped(fm_scope *scope, const fm_function_frame *frame)
 {
     fm_note_left_out(scope, &frame->data->records, frame->rows, frame->count);
 }

@@ -42,15 +42,15 @@ typedef struct {
     bool by_default;              /* the estimator is not one of the paper's */
     fm_criterion criterion;
     fm_partition folds; /* no parts unless the criterion is cross-validation */
-} fm_model_frame;
+} fm_function_frame;
 
 /* Uses the complete records that have a response, except those held out.
  * With `tuning`, values that will be needed again are loaded, and the folds are drawn. */
-FM_MUST bool fm_model_frame_open(fm_scope *scope, const fm_request *request, fm_data *data,
-                                 bool tuning, fm_model_frame *out);
+FM_MUST bool fm_function_frame_open(fm_scope *scope, const fm_request *request, fm_data *data,
+                                    bool tuning, fm_function_frame *out);
 
 /* Counts the records that are not used, in a note. */
-void fm_model_frame_note_dropped(fm_scope *scope, const fm_model_frame *frame);
+void fm_function_frame_note_dropped(fm_scope *scope, const fm_function_frame *frame);
 
 /* Refuses what only a scalar response can have. */
 FM_MUST bool fm_function_check(fm_scope *scope, const fm_formula *formula);

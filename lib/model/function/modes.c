@@ -29,7 +29,7 @@ static bool find_mass(fm_scope *scope, const fm_curves *curves, double **out)
     return true;
 }
 
-bool fm_find_modes(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
+bool fm_find_modes(fm_scope *scope, const fm_function_frame *frame, const fm_response *response,
                    const fm_basis *basis, fm_sample_modes *out)
 {
     FM_SCRATCH(scratch, scope);

@@ -10,7 +10,7 @@
 enum { REML_POINTS = 48 }; /* evenly spaced, from which the variances are found */
 
 /* Numbers the levels that the frame's rows have. */
-static bool group_rows(fm_scope *scope, const fm_model_frame *frame, const fm_column *column,
+static bool group_rows(fm_scope *scope, const fm_function_frame *frame, const fm_column *column,
                        fm_partition *out)
 {
     FM_SCRATCH(scratch, scope);
@@ -69,7 +69,7 @@ static void own_shares(const fm_partition *groups, fm_matrix z, fm_matrix q, dou
 
 /* Why the design cannot identify a term's variances; *reason is NULL if it can.  Sparse curves show
  * a random curve by its smoothness, and so need no repeated rows. */
-static bool find_obstacle(fm_scope *scope, const fm_model_frame *frame,
+static bool find_obstacle(fm_scope *scope, const fm_function_frame *frame,
                           const fm_random_effect *term, const fm_design *effects,
                           const char **reason)
 {
@@ -105,14 +105,14 @@ static bool find_obstacle(fm_scope *scope, const fm_model_frame *frame,
     return true;
 }
 
-static bool refuse(fm_scope *scope, const fm_model_frame *frame, const char *name,
+static bool refuse(fm_scope *scope, const fm_function_frame *frame, const char *name,
                    const char *reason)
 {
     return reason && fm_fail(scope, "%s: the variance between levels of %s cannot be found: %s",
                              frame->response->sample->source, name, reason);
 }
 
-static bool check_nesting(fm_scope *scope, const fm_model_frame *frame, const fm_mixed *mixed,
+static bool check_nesting(fm_scope *scope, const fm_function_frame *frame, const fm_mixed *mixed,
                           size_t t)
 {
     const fm_random_effect *term = &mixed->term[t];
@@ -137,7 +137,7 @@ static bool check_nesting(fm_scope *scope, const fm_model_frame *frame, const fm
 }
 
 /* The terms go in order of their number of groups, the greatest first. */
-static bool read_terms(fm_scope *scope, fm_model_frame *frame, fm_mixed *mixed)
+static bool read_terms(fm_scope *scope, fm_function_frame *frame, fm_mixed *mixed)
 {
     const fm_formula *formula = frame->data->formula;
     const fm_records *records = &frame->data->records;
@@ -171,7 +171,7 @@ static bool read_terms(fm_scope *scope, fm_model_frame *frame, fm_mixed *mixed)
 }
 
 /* (1 | group), unless there is an obstacle. */
-static bool add_default_term(fm_scope *scope, fm_model_frame *frame, fm_mixed *mixed)
+static bool add_default_term(fm_scope *scope, fm_function_frame *frame, fm_mixed *mixed)
 {
     static const fm_formula level = {.intercept = true};
     const fm_records *records = &frame->data->records;
@@ -190,7 +190,8 @@ static bool add_default_term(fm_scope *scope, fm_model_frame *frame, fm_mixed *m
 }
 
 /* The mean is taken of differences from the first row, so a constant becomes exactly 0. */
-static void centre_unit(const fm_model_frame *frame, const size_t *member, size_t count, size_t p)
+static void centre_unit(const fm_function_frame *frame, const size_t *member, size_t count,
+                        size_t p)
 {
     const fm_matrix x = frame->x;
     const double first = FM_AT(x, p, *member);
@@ -207,7 +208,7 @@ static void centre_unit(const fm_model_frame *frame, const size_t *member, size_
 /* With the columns centred within the groups, their coefficients are those that a factor of the
  * groups would give (Mundlak, "On the Pooling of Time Series and Cross Section Data"), and the
  * intercept is the groups' mean. */
-static bool centre_within_units(fm_scope *scope, const fm_model_frame *frame)
+static bool centre_within_units(fm_scope *scope, const fm_function_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
     const fm_design *design = &frame->design;
@@ -233,7 +234,7 @@ static bool centre_within_units(fm_scope *scope, const fm_model_frame *frame)
     return true;
 }
 
-static bool find_variances(fm_scope *scope, const fm_model_frame *frame, fm_response *response)
+static bool find_variances(fm_scope *scope, const fm_function_frame *frame, fm_response *response)
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = &response->curves;
@@ -246,20 +247,20 @@ static bool find_variances(fm_scope *scope, const fm_model_frame *frame, fm_resp
     fm_matrix y;
     bool ok = used && fm_zeros(scratch, count * outputs, frame->count, &y);
     for (size_t k = 0; ok && k < count; k++)
-        ok = fm_values_read(scope, curves->observed,
-                            used[fm_spread_point(k, count, points)] * outputs, frame->rows,
-                            fm_rows(y, k * outputs, outputs));
+        ok =
+            fm_values_read(scope, curves->observed, used[fm_even_index(k, count, points)] * outputs,
+                           frame->rows, fm_rows(y, k * outputs, outputs));
     return ok && fm_reml(scope, &response->mixed, y, &response->variance);
 }
 
 /* Whether a covariate is a factor of the fixed terms. */
-static bool is_fixed_factor(const fm_model_frame *frame, size_t c)
+static bool is_fixed_factor(const fm_function_frame *frame, size_t c)
 {
     return frame->data->records.covariate[c].level &&
            !frame->design.formula->covariate[c].random_only;
 }
 
-bool fm_add_random_curves(fm_scope *scope, fm_model_frame *frame, bool wanted)
+bool fm_add_random_curves(fm_scope *scope, fm_function_frame *frame, bool wanted)
 {
     const fm_records *records = &frame->data->records;
     const size_t written = frame->data->formula->randoms;
@@ -295,7 +296,7 @@ bool fm_add_random_curves(fm_scope *scope, fm_model_frame *frame, bool wanted)
 
 /* A series has two terms for each of the response's, which add up, and may have one before them,
  * which belongs to the residual. */
-bool fm_add_variance_facts(fm_scope *scope, const fm_model_frame *frame,
+bool fm_add_variance_facts(fm_scope *scope, const fm_function_frame *frame,
                            const fm_response *response, const fm_mixed *mixed, double variance,
                            fm_model *model)
 {
@@ -329,7 +330,7 @@ bool fm_add_variance_facts(fm_scope *scope, const fm_model_frame *frame,
                              variance * (1 + own));
 }
 
-bool fm_note_own_levels(fm_scope *scope, const fm_model_frame *frame)
+bool fm_note_own_levels(fm_scope *scope, const fm_function_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
     const fm_records *records = &frame->data->records;

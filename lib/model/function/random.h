@@ -10,14 +10,14 @@
  * for each group if that is `wanted` and the design can identify its variance.  The variances of
  * curves that are not sparse are found here.  If a factor was absorbed, the frame's x is centred
  * within its groups. */
-FM_MUST bool fm_add_random_curves(fm_scope *scope, fm_model_frame *frame, bool wanted);
+FM_MUST bool fm_add_random_curves(fm_scope *scope, fm_function_frame *frame, bool wanted);
 
 /* Reports the variance components of a response's own model, or of its series. */
-FM_MUST bool fm_add_variance_facts(fm_scope *scope, const fm_model_frame *frame,
+FM_MUST bool fm_add_variance_facts(fm_scope *scope, const fm_function_frame *frame,
                                    const fm_response *response, const fm_mixed *mixed,
                                    double variance, fm_model *model);
 
 /* Says so if the coefficients of a factor belong to single subjects or groups. */
-FM_MUST bool fm_note_own_levels(fm_scope *scope, const fm_model_frame *frame);
+FM_MUST bool fm_note_own_levels(fm_scope *scope, const fm_function_frame *frame);
 
 #endif

@@ -28,8 +28,8 @@ static bool open_sums(fm_scope *scope, size_t rows, row_sums *out)
 }
 
 /* The residuals are those of least squares at each cell, with the rows taken as independent. */
-static bool screen_cells(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
-                         const row_sums *sums)
+static bool screen_cells(fm_scope *scope, const fm_function_frame *frame,
+                         const fm_response *response, const row_sums *sums)
 {
     FM_SCRATCH(scratch, scope);
     const fm_mixed independent = {.x = frame->x, .weight = response->mixed.weight};
@@ -67,7 +67,7 @@ static bool screen_cells(fm_scope *scope, const fm_model_frame *frame, const fm_
 }
 
 /* Sparse curves have no least squares at a point, so their own sizes about the level stand in. */
-static bool screen(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
+static bool screen(fm_scope *scope, const fm_function_frame *frame, const fm_response *response,
                    row_sums *sums)
 {
     const char *what = fm_format(scope, "the residuals of %s", response->sample->name);
@@ -85,7 +85,7 @@ static bool screen(fm_scope *scope, const fm_model_frame *frame, const fm_respon
     return true;
 }
 
-bool fm_screen_rows(fm_scope *scope, const fm_model_frame *frame)
+bool fm_screen_rows(fm_scope *scope, const fm_function_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
     bool ok = true;
@@ -100,7 +100,7 @@ typedef struct {
 } variation;
 
 /* The pointwise fit has left the scatter, at the basis's points if it has some. */
-static bool scatter_on_grid(fm_scope *scope, const fm_model_frame *frame,
+static bool scatter_on_grid(fm_scope *scope, const fm_function_frame *frame,
                             const fm_response *response, const fm_fitted_function *fit,
                             variation *out)
 {
@@ -153,7 +153,7 @@ typedef struct {
 
 /* Sparse curves' squared residuals are smoothed along a line, as in Yao, Mueller and Wang,
  * "Functional Data Analysis for Sparse Longitudinal Data", and elsewhere averaged. */
-static bool scatter_of_sparse(fm_scope *scope, const fm_model_frame *frame,
+static bool scatter_of_sparse(fm_scope *scope, const fm_function_frame *frame,
                               const fm_response *response, fm_fitted_function *fit,
                               const row_sums *sums, variation *out)
 {
@@ -215,7 +215,7 @@ static bool scatter_of_sparse(fm_scope *scope, const fm_model_frame *frame,
     return true;
 }
 
-bool fm_function_summarise(fm_scope *scope, const fm_model_frame *frame, fm_model *model)
+bool fm_function_summarise(fm_scope *scope, const fm_function_frame *frame, fm_model *model)
 {
     const fm_design *design = &frame->design;
     fm_fitted_function *fits = model->fit;

@@ -5,9 +5,10 @@
 #include "model/function/fitted.h"
 
 /* Names, in notes, a row that dominates a response. */
-FM_MUST bool fm_screen_rows(fm_scope *scope, const fm_model_frame *frame);
+FM_MUST bool fm_screen_rows(fm_scope *scope, const fm_function_frame *frame);
 
 /* The same for a fitted model, which gets its scatter, its limits, sigma and r2. */
-FM_MUST bool fm_function_summarise(fm_scope *scope, const fm_model_frame *frame, fm_model *model);
+FM_MUST bool fm_function_summarise(fm_scope *scope, const fm_function_frame *frame,
+                                   fm_model *model);
 
 #endif

@@ -112,7 +112,7 @@ static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
     }
     const size_t count = fm_min(seen, MOST_POINTS);
     for (size_t k = 0; k < count; k++)
-        point[k] = point[fm_spread_point(k, count, seen)];
+        point[k] = point[fm_even_index(k, count, seen)];
     fm_matrix functions, ones;
     if (!fm_pick_cols(scratch, curves->values, point, count, &functions) ||
         !fm_product(scope, "TN", tested->cache->regression.dr.t, functions, &out->basis) ||
@@ -153,7 +153,7 @@ static bool test_one(fm_scope *scope, const fm_tested *tested, const prepared *r
                      fm_test *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_model_frame *frame = tested->frame;
+    const fm_function_frame *frame = tested->frame;
     fm_scanned *scanned = FM_NEW(scratch, fm_scanned, frame->responses);
     *out = (fm_test){.name = draws.name = restriction->name};
     for (size_t f = 0; scanned && f < frame->responses; f++) {
@@ -198,7 +198,7 @@ bool fm_function_tests(fm_scope *scope, const fm_request *request, fm_data *data
     if (!ready || !fm_tested_open(scope, request, data, &tested) ||
         !fm_params_all_taken(scope, &request->params, "the basis's own; a test tunes nothing"))
         return false;
-    const fm_model_frame *frame = tested->frame;
+    const fm_function_frame *frame = tested->frame;
     const fm_draws draws = fm_draws_for(frame->units.count, query->draws, request->seed, NULL);
     bool ok = fm_restrictions(scope, &frame->design, query, frame->design.terms == 1, &restriction,
                               count) &&

@@ -29,11 +29,11 @@ static bool find_variances(fm_scope *scope, fm_tested *tested)
 
 bool fm_tested_open(fm_scope *scope, const fm_request *request, fm_data *data, fm_tested **out)
 {
-    fm_model_frame *frame = FM_NEW(scope, fm_model_frame, 1);
-    if (!frame || !fm_model_frame_open(scope, request, data, false, frame) ||
+    fm_function_frame *frame = FM_NEW(scope, fm_function_frame, 1);
+    if (!frame || !fm_function_frame_open(scope, request, data, false, frame) ||
         !(*out = FM_NEW(scope, fm_tested, frame->responses)))
         return false;
-    fm_model_frame_note_dropped(scope, frame);
+    fm_function_frame_note_dropped(scope, frame);
     if (frame->units.count < 2 || frame->count <= frame->design.columns)
         return fm_fail(scope, "%s: too few subjects or groups for a test",
                        frame->response->sample->source);

@@ -6,7 +6,7 @@
 #include "model/test.h"
 
 typedef struct {
-    const fm_model_frame *frame;
+    const fm_function_frame *frame;
     fm_response *response;
     fm_field values;      /* at the sample's points */
     bool centred;         /* variation is about the mean, as the model has a constant and more */

@@ -12,7 +12,7 @@
 #define FEW_GAPS 0.98  /* the fill above which the pilot fills the gaps well enough */
 
 typedef struct {
-    const fm_model_frame *frame;
+    const fm_function_frame *frame;
     fm_response *response;
     fm_hypers lambdas;
     size_t *lambda_of; /* each column of the design */
@@ -27,7 +27,7 @@ typedef struct {
 } engine;
 
 /* A term has its own lambda, unless it falls under one that the user gave for all. */
-static bool name_lambdas(fm_scope *scope, const fm_model_frame *frame, const char *function,
+static bool name_lambdas(fm_scope *scope, const fm_function_frame *frame, const char *function,
                          fm_hypers *out, size_t *lambda_of)
 {
     const fm_design *design = &frame->design;
@@ -161,7 +161,7 @@ static bool search(fm_scope *scope, void *context, bool compared, fm_search_trac
 static bool prepare(void *context, const size_t *choice, const double *shape, bool last)
 {
     engine *t = context;
-    if (!t->cache || t->cache->offer != &t->response->basis[*choice]) {
+    if (!t->cache || t->cache->given != &t->response->basis[*choice]) {
         fm_scope_release(t->cache_scope);
         t->least = INFINITY;
         if (!(t->cache = fm_cache_open(t->cache_scope, t->frame, t->response, *choice)))
@@ -172,7 +172,8 @@ static bool prepare(void *context, const size_t *choice, const double *shape, bo
             fm_cache_regress(t->cache, t->frame->x, !t->frame->request->as_written));
 }
 
-static fm_tuner tuner_of(const fm_model_frame *frame, const fm_response *response, fm_bases *bases)
+static fm_tuner tuner_of(const fm_function_frame *frame, const fm_response *response,
+                         fm_bases *bases)
 {
     *bases = (fm_bases){response->sample->name, response->basis, response->bases};
     return (fm_tuner){&frame->request->params,
@@ -185,7 +186,7 @@ static fm_tuner tuner_of(const fm_model_frame *frame, const fm_response *respons
                       NULL};
 }
 
-bool fm_check_parameters(fm_scope *scope, const fm_model_frame *frame)
+bool fm_check_parameters(fm_scope *scope, const fm_function_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
     size_t *lambda_of = FM_NEW(scratch, size_t, frame->design.columns);
@@ -205,7 +206,7 @@ bool fm_check_parameters(fm_scope *scope, const fm_model_frame *frame)
     return known && fm_params_all_taken(scope, &frame->request->params, known);
 }
 
-bool fm_tune_response(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
+bool fm_tune_response(fm_scope *scope, const fm_function_frame *frame, fm_response *response,
                       fm_tuned *out)
 {
     FM_SCRATCH(cache_scope, scope);

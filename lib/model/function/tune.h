@@ -13,9 +13,9 @@ typedef struct {
 
 /* A parameter that no response has is a usage error.  With several responses, each parameter's
  * name ends in a dot and the function's. */
-FM_MUST bool fm_check_parameters(fm_scope *scope, const fm_model_frame *frame);
+FM_MUST bool fm_check_parameters(fm_scope *scope, const fm_function_frame *frame);
 
-FM_MUST bool fm_tune_response(fm_scope *scope, const fm_model_frame *frame, fm_response *response,
-                              fm_tuned *out);
+FM_MUST bool fm_tune_response(fm_scope *scope, const fm_function_frame *frame,
+                              fm_response *response, fm_tuned *out);
 
 #endif

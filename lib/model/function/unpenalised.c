@@ -27,8 +27,9 @@ bool fm_is_sparse(const fm_curves *curves, size_t columns)
 
 /* The series has the resolution that the values afford, or that of the penalised fit if that is
  * finer and leaves them mostly to the residuals. */
-static bool open_series(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
-                        const fm_regression *regression, double edf, fm_series *out)
+static bool open_series(fm_scope *scope, const fm_function_frame *frame,
+                        const fm_response *response, const fm_regression *regression, double edf,
+                        fm_series *out)
 {
     const size_t columns = frame->design.columns;
     const double outputs = (double)regression->curves->outputs;
@@ -41,8 +42,9 @@ static bool open_series(fm_scope *scope, const fm_model_frame *frame, const fm_r
                           frame->rows, fm_min(size, regression->dr.t.cols), out);
 }
 
-bool fm_subjects_series(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
-                        const fm_regression *regression, double edf, fm_series *out)
+bool fm_subjects_series(fm_scope *scope, const fm_function_frame *frame,
+                        const fm_response *response, const fm_regression *regression, double edf,
+                        fm_series *out)
 {
     fm_response random = *response;
     fm_random_effect own = {.groups = frame->subjects};
@@ -71,7 +73,7 @@ static bool weigh_as_penalised(fm_scope *scope, const fm_curves *curves, const s
     return (mixed->weight = weight) != NULL;
 }
 
-bool fm_random_change(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
+bool fm_random_change(fm_scope *scope, const fm_function_frame *frame, const fm_response *response,
                       const fm_regression *regression, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
@@ -122,9 +124,9 @@ static bool choose_anchors(fm_scope *scope, fm_scope *scratch, fm_fitted_functio
 }
 
 /* The series is fitted to the penalised fit's residuals, so its coefficients are the shift. */
-static bool bound_series(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
-                         const fm_regression *regression, double edf, const fm_pointwise *wanted,
-                         fm_fitted_function *fit, fm_model *model)
+static bool bound_series(fm_scope *scope, const fm_function_frame *frame,
+                         const fm_response *response, const fm_regression *regression, double edf,
+                         const fm_pointwise *wanted, fm_fitted_function *fit, fm_model *model)
 {
     FM_SCRATCH(scratch, scope);
     const size_t outputs = fit->outputs;
@@ -143,8 +145,9 @@ static bool bound_series(fm_scope *scope, const fm_model_frame *frame, const fm_
            fm_add_variance_facts(scope, frame, response, &series.mixed, series.variance, model);
 }
 
-static bool bound_points(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
-                         const fm_pointwise *wanted, fm_fitted_function *fit, fm_model *model)
+static bool bound_points(fm_scope *scope, const fm_function_frame *frame,
+                         const fm_response *response, const fm_pointwise *wanted,
+                         fm_fitted_function *fit, fm_model *model)
 {
     FM_SCRATCH(scratch, scope);
     fm_uncertainty *u = &fit->uncertainty;
@@ -173,7 +176,7 @@ static bool bound_points(fm_scope *scope, const fm_model_frame *frame, const fm_
                                  model);
 }
 
-bool fm_find_bands(fm_scope *scope, const fm_model_frame *frame, const fm_response *response,
+bool fm_find_bands(fm_scope *scope, const fm_function_frame *frame, const fm_response *response,
                    const fm_regression *regression, double edf, fm_fitted_function *fit,
                    fm_model *model)
 {

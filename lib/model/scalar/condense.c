@@ -146,7 +146,7 @@ static bool assemble(fm_scope *scope, const condenser *c, const bool *wanted, si
 bool fm_problem_condensable(const fm_problem *problem)
 {
     const fm_multitask *p = &problem->multitask;
-    bool can = problem->rows >= LEAST_ROWS && !p->count && !problem->study->formula->randoms;
+    bool can = problem->rows >= LEAST_ROWS && !p->count && !problem->frame->formula->randoms;
     for (size_t r = 0; r < p->response.cols; r++)
         can &= p->loss[r].type->quadratic;
     return can;

@@ -149,7 +149,7 @@ void fm_curve_add_blocks(fm_matrix to, const fm_curve *curve, double factor, fm_
         fm_add(fm_block(to, first, first, a.rows, a.rows), factor, a);
 }
 
-bool fm_curves_gram(fm_scope *scope, const fm_curve *curves, size_t count, fm_matrix *out)
+bool fm_slopes_gram(fm_scope *scope, const fm_curve *curves, size_t count, fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
     const size_t size = curves[count - 1].first + fm_curve_size(&curves[count - 1]);

@@ -60,7 +60,7 @@ FM_MUST bool fm_curve_apply(fm_scope *scope, const fm_curve *curve, const fm_sam
 void fm_curve_add_blocks(fm_matrix to, const fm_curve *curve, double factor, fm_matrix a);
 
 /* The integral of phi phi' for all the rows of B, as a new matrix. */
-FM_MUST bool fm_curves_gram(fm_scope *scope, const fm_curve *curves, size_t count, fm_matrix *out);
+FM_MUST bool fm_slopes_gram(fm_scope *scope, const fm_curve *curves, size_t count, fm_matrix *out);
 
 /* The two ways to integrate.  Each also gives the share of the domain that each
  * record covers, and the share that all cover together. */

@@ -29,8 +29,8 @@ static bool walk(fm_scope *scope, fm_candidate *c, double high, fm_matrix scores
         FM_SCRATCH(scratch, scope);
         const fm_weight *weights =
             fm_weights_with(scratch, c, &(double){high * exp(-STEP * (double)j)});
-        if (!weights || !fm_judge_score(scratch, &c->judge, c->problem.study->criterion, weights,
-                                        false, &(fm_score){0}, fm_col(scores, j)))
+        if (!weights || !fm_criteria_score(scratch, &c->criteria, c->problem.frame->criterion,
+                                           weights, false, &(fm_score){0}, fm_col(scores, j)))
             return false;
         fm_progress(scope, "tuning each task", j + 1, scores.cols);
     }
@@ -45,15 +45,15 @@ bool fm_tune_each(fm_scope *scope, fm_candidate *candidate)
     fm_range range;
     fm_matrix scores;
     bool *observed = FM_NEW(scratch, bool, tasks);
-    if (!observed || !fm_multitask_range(scratch, candidate->judge.solver, 0, &range) ||
+    if (!observed || !fm_multitask_range(scratch, candidate->criteria.solver, 0, &range) ||
         !fm_zeros(scratch, tasks, (size_t)ceil(log(range.high / range.low) / STEP) + 1, &scores) ||
         !walk(scope, candidate, range.high, scores))
         return false;
     for (size_t j = 0; j < problem->rows; j++)
-        for (size_t r = 0; r < problem->study->response.cols; r++)
+        for (size_t r = 0; r < problem->frame->response.cols; r++)
             observed[fm_problem_task(problem, problem->row[j], r)] = true;
     for (size_t m = 0; m < tasks; m++) {
-        const char *name = fm_format(scratch, "eta1.%s", problem->study->tasks.name[m]);
+        const char *name = fm_format(scratch, "eta1.%s", problem->frame->tasks.name[m]);
         if (!name || (observed[m] && !fm_hypers_find(&candidate->hypers, name) &&
                       !fm_hypers_fix(&candidate->home, &candidate->hypers, name,
                                      range.high * exp(-STEP * lowest(scores, m)))))

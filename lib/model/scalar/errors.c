@@ -42,7 +42,7 @@ static bool measure_borrowing(fm_scope *scope, const fm_sparse *laplacian, fm_fi
 static bool refit_lighter(fm_scope *scope, const fm_candidate *c, bool edf, fm_multitask_fit *out)
 {
     const fm_weight *weights = fm_lighter_weights(scope, c);
-    return weights && fm_multitask_solve(scope, c->judge.solver, weights,
+    return weights && fm_multitask_solve(scope, c->criteria.solver, weights,
                                          (fm_effort){FM_LOOSE, edf, .for_covariance = true}, out);
 }
 
@@ -53,11 +53,11 @@ static bool loosen_constraint(fm_scope *scope, const fm_candidate *c)
     FM_SCRATCH(scratch, scope);
     const fmtr_manifold *manifold = NULL;
     fm_multitask_fit unused;
-    if (!c->judge.manifold)
+    if (!c->criteria.manifold)
         return true;
-    if (c->rank && !fm_problem_constraint(c->judge.home, &c->problem, c->rank + 1, &manifold))
+    if (c->rank && !fm_problem_constraint(c->criteria.home, &c->problem, c->rank + 1, &manifold))
         return false;
-    fm_multitask_constrain(c->judge.solver, manifold);
+    fm_multitask_constrain(c->criteria.solver, manifold);
     return refit_lighter(scratch, c, false, &unused);
 }
 
@@ -90,7 +90,7 @@ static bool restore_units(fm_scope *scope, const fm_problem *problem, fm_covaria
     for (size_t k = 0; k < covariance->basis.rows; k++)
         fm_scale(fm_rows(covariance->basis, k, 1), 1 / problem->score_unit[k]);
     for (size_t m = 0; m < covariance->dense.cols; m++) {
-        const double unit = problem->response_unit[fm_response_of(problem->study, m)];
+        const double unit = problem->response_unit[fm_response_of(problem->frame, m)];
         fm_scale(fm_cols(covariance->dense, m, 1), unit * unit);
         fm_scale(fm_cols(covariance->tail, m, 1), unit * unit);
     }
@@ -103,11 +103,11 @@ static bool restore_units(fm_scope *scope, const fm_problem *problem, fm_covaria
 static bool learn_band(fm_scope *scope, const fm_candidate *c, fm_noise noise, fm_fitted *fitted)
 {
     const size_t tasks = fitted->tasks.count;
-    const bool learns = c->problem.study->learns;
+    const bool learns = c->problem.frame->learns;
     fm_errors *errors = &fitted->band_errors;
     if (!(errors->freedom = FM_COPY(scope, double, fitted->errors.freedom, tasks)) ||
         !loosen_constraint(scope, c) ||
-        !fm_multitask_undersmooth(scope, c->judge.solver, learns ? 1 : BAND_SHARE, noise,
+        !fm_multitask_undersmooth(scope, c->criteria.solver, learns ? 1 : BAND_SHARE, noise,
                                   &fitted->band_slopes, &errors->covariance))
         return false;
     fm_scale(fm_view(errors->freedom, tasks, 1), noise.group && !learns ? 2 : 1);
@@ -137,7 +137,7 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
     fm_errors *errors = &fitted->errors;
     const fm_problem *problem = &candidate->problem;
     if (candidate->random)
-        return fm_random_errors(scope, candidate, problem->study->learns ? 1 : BAND_SHARE,
+        return fm_random_errors(scope, candidate, problem->frame->learns ? 1 : BAND_SHARE,
                                 fitted) &&
                fm_learn_scatter(scope, candidate, fitted) &&
                restore_units(scope, problem, &errors->covariance) &&
@@ -151,16 +151,16 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
         !refit_lighter(scratch, candidate, true, &fit) ||
         !fm_estimate_noise(scratch, candidate, &fit, fitted->dispersion, errors->freedom, shown,
                            &noise) ||
-        !fm_multitask_covariance(scope, candidate->judge.solver, noise, &errors->covariance))
+        !fm_multitask_covariance(scope, candidate->criteria.solver, noise, &errors->covariance))
         return false;
     if (!fm_learn_scatter(scope, candidate, fitted) ||
-        (problem->study->learns && !noise.group &&
+        (problem->frame->learns && !noise.group &&
          !fm_allow_unequal_variances(scope, problem, &fit, fitted)) ||
         !restore_units(scope, problem, &errors->covariance) ||
         !learn_band(scope, candidate, noise, fitted))
         return false;
     withhold(fitted, shown);
-    return measure_borrowing(scope, problem->study->neighbours, fitted);
+    return measure_borrowing(scope, problem->frame->neighbours, fitted);
 }
 
 bool fm_fitted_covariance(fm_scope *scope, const fm_fitted *fitted, size_t task, fm_matrix *out)

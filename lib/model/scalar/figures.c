@@ -97,7 +97,7 @@ bool fm_scalar_summarise(fm_scope *scope, const fm_candidate *c, fm_model *model
     FM_SCRATCH(scratch, scope);
     const fm_problem *problem = &c->problem;
     const fm_multitask *p = &problem->multitask;
-    const fm_records *records = problem->study->records;
+    const fm_records *records = problem->frame->records;
     const fm_fitted *fitted = model->fit;
     const size_t first = *problem->row, responses = records->responses;
     const double weight = records->weight.name
@@ -117,7 +117,7 @@ bool fm_scalar_summarise(fm_scope *scope, const fm_candidate *c, fm_model *model
                         ? 0
                         : fm_loss_mean(p->loss[r], fm_problem_predict(problem, &c->fit, *i, r)));
     for (size_t m = 0; m < p->tasks; m++) {
-        const size_t r = fm_response_of(problem->study, m);
+        const size_t r = fm_response_of(problem->frame, m);
         const double *s = fm_col(fitted->scatter, m), unit = problem->response_unit[r];
         if (task[m].rows == 0)
             continue;
@@ -133,7 +133,7 @@ bool fm_scalar_summarise(fm_scope *scope, const fm_candidate *c, fm_model *model
     }
     bool ok = true;
     for (size_t r = 0; ok && r < responses; r++)
-        ok = add_summary(scope, responses > 1 ? problem->study->formula->responses.name[r] : NULL,
+        ok = add_summary(scope, responses > 1 ? problem->frame->formula->responses.name[r] : NULL,
                          p->loss[r].type->degree, weight * pooled[r].mean / pooled[r].rows,
                          pooled[r].residual / pooled[r].total, model);
     for (size_t m = 0; ok && p->task && m < p->tasks; m++)

@@ -28,29 +28,29 @@ static bool threshold(fm_scope *scope, double *values, size_t count, double *out
 }
 
 /* Replaces the open constants by those of a fit's residuals. */
-static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases, const bool *open,
-                  fm_loss *loss, bool *settled)
+static bool pilot(fm_scope *scope, const fm_scalar_frame *frame, const fm_basis *bases,
+                  const bool *open, fm_loss *loss, bool *settled)
 {
     FM_SCRATCH(scratch, scope);
     fm_candidate *c;
     fm_search_trace trace;
     scratch->listener = NULL;
-    if (!fm_candidate_open(scratch, study, bases, loss, &c) ||
+    if (!fm_candidate_open(scratch, frame, bases, loss, &c) ||
         !fm_tune_weights(scratch, c, FM_GCV, true, &trace))
         return false;
     const fm_problem *problem = &c->problem;
     const fm_weight *weights = fm_weights(scratch, c);
     double *residual = FM_NEW(scratch, double, problem->rows);
     if (!weights || !residual ||
-        !fm_multitask_solve(scratch, c->judge.solver, weights, (fm_effort){FM_TIGHT, .edf = true},
-                            &c->fit))
+        !fm_multitask_solve(scratch, c->criteria.solver, weights,
+                            (fm_effort){FM_TIGHT, .edf = true}, &c->fit))
         return false;
     *settled = true;
-    for (size_t r = 0; r < study->response.cols; r++) {
+    for (size_t r = 0; r < frame->response.cols; r++) {
         if (!open[r])
             continue;
         const double before = loss[r].parameter;
-        const double spent = study->task ? c->fit.edf / (double)c->fit.rows
+        const double spent = frame->task ? c->fit.edf / (double)c->fit.rows
                                          : c->fit.task_edf[r] / (double)c->fit.task_rows[r];
         for (size_t j = 0; j < problem->rows; j++)
             residual[j] = FM_AT(problem->multitask.response, problem->row[j], r) -
@@ -63,11 +63,12 @@ static bool pilot(fm_scope *scope, const fm_study *study, const fm_basis *bases,
     return true;
 }
 
-bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases, fm_loss *loss)
+bool fm_tune_huber(fm_scope *scope, const fm_scalar_frame *frame, const fm_basis *bases,
+                   fm_loss *loss)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_matrix response = study->response;
-    const bool *used = study->used;
+    const fm_matrix response = frame->response;
+    const bool *used = frame->used;
     bool *open = FM_NEW(scratch, bool, response.cols), settled = true;
     if (!open)
         return false;
@@ -82,7 +83,7 @@ bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases
         settled = false;
     }
     for (size_t round = 0; !settled && round < MAX_PILOTS; round++)
-        if (!pilot(scope, study, bases, open, loss, &settled))
+        if (!pilot(scope, frame, bases, open, loss, &settled))
             return false;
     return true;
 }

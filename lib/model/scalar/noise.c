@@ -111,7 +111,7 @@ static bool estimate_dispersions(fm_scope *scope, const fm_candidate *c,
         if (!loss.type->likelihood) {
             dispersion[m] = 1;
             freedom[m] = fmax(spare_rows(fit, m), 1);
-        } else if (binary[fm_response_of(c->problem.study, m)] || dispersion[m] < loss.dispersion) {
+        } else if (binary[fm_response_of(c->problem.frame, m)] || dispersion[m] < loss.dispersion) {
             dispersion[m] = loss.dispersion;
             freedom[m] = INFINITY;
         }
@@ -132,7 +132,7 @@ static double measure_groups(const fm_candidate *c, const fm_multitask_fit *fit,
 {
     const fm_multitask *p = &c->problem.multitask;
     double squares = 0, products = 0;
-    for (size_t g = 0; g < c->problem.study->records->group.levels.count; g++)
+    for (size_t g = 0; g < c->problem.frame->records->group.levels.count; g++)
         for (const size_t *i = members.item + members.start[g];
              i < members.item + members.start[g + 1]; i++)
             for (size_t r = 0; r < p->response.cols; r++) {
@@ -157,8 +157,8 @@ static double measure_groups(const fm_candidate *c, const fm_multitask_fit *fit,
 static bool allow_for_groups(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
                              double *dispersion, double *freedom, double *units, fm_noise *noise)
 {
-    const fm_column *column = &c->problem.study->records->group;
-    const size_t records = c->problem.study->records->count, tasks = c->problem.multitask.tasks;
+    const fm_column *column = &c->problem.frame->records->group;
+    const size_t records = c->problem.frame->records->count, tasks = c->problem.multitask.tasks;
     grouping *task = FM_NEW(scope, grouping, tasks);
     size_t *group = FM_NEW(scope, size_t, records);
     fm_buckets members;
@@ -187,11 +187,11 @@ static bool allow_for_groups(fm_scope *scope, const fm_candidate *c, const fm_mu
 /* A row's responses have errors that go together, which matters once their tasks are joined. */
 static bool group_by_row(fm_scope *scope, const fm_candidate *c, fm_noise *noise)
 {
-    const fm_study *study = c->problem.study;
-    if (noise->group || study->response.cols == 1 ||
-        !(c->judge.manifold || fm_study_couples(study)))
+    const fm_scalar_frame *frame = c->problem.frame;
+    if (noise->group || frame->response.cols == 1 ||
+        !(c->criteria.manifold || fm_tasks_coupled(frame)))
         return true;
-    size_t *group = FM_NEW(scope, size_t, study->records->count);
+    size_t *group = FM_NEW(scope, size_t, frame->records->count);
     for (size_t j = 0; group && j < c->problem.rows; j++)
         group[c->problem.row[j]] = j;
     noise->group = group;
@@ -227,7 +227,7 @@ bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitas
         estimated[m] = dispersion[m];
     for (size_t m = 0; m < tasks; m++)
         units[m] = (double)fit->task_rows[m];
-    if (c->problem.study->records->group.name &&
+    if (c->problem.frame->records->group.name &&
         !allow_for_groups(scope, c, fit, dispersion, freedom, units, out))
         return false;
     for (size_t m = 0; m < tasks; m++) {

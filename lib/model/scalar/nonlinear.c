@@ -42,7 +42,7 @@ typedef struct {
 static bool order_units(fm_scope *scope, const fm_problem *problem, fm_matrix scores,
                         fm_buckets *members, size_t **order, size_t *units)
 {
-    const fm_column *group = &problem->study->records->group;
+    const fm_column *group = &problem->frame->records->group;
     *units = group->name ? group->levels.count : problem->rows;
     size_t *unit = FM_NEW(scope, size_t, problem->rows);
     double *key = FM_NEW(scope, double, *units);
@@ -86,24 +86,24 @@ static bool link_responses(fm_scope *scope, const fm_problem *problem, const siz
                            fm_matrix y)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_study *study = problem->study;
-    double *mean = FM_NEW(scratch, double, study->tasks.count),
-           *count = FM_NEW(scratch, double, study->tasks.count);
+    const fm_scalar_frame *frame = problem->frame;
+    double *mean = FM_NEW(scratch, double, frame->tasks.count),
+           *count = FM_NEW(scratch, double, frame->tasks.count);
     if (!mean || !count)
         return false;
     for (size_t j = 0; j < y.cols; j++)
         for (size_t r = 0; r < y.rows; r++) {
             const size_t i = record[j], m = fm_problem_task(problem, i, r);
-            const double value = FM_AT(study->response, i, r);
+            const double value = FM_AT(frame->response, i, r);
             FM_AT(y, r, j) =
-                (study->loss[r].type->guess ? study->loss[r].type->guess(value) : value) -
-                fm_offset_of(study->records, i);
+                (frame->loss[r].type->guess ? frame->loss[r].type->guess(value) : value) -
+                fm_offset_of(frame->records, i);
             if (!isnan(value))
                 mean[m] += (FM_AT(y, r, j) - mean[m]) / ++count[m];
         }
     for (size_t j = 0; j < y.cols; j++)
         for (size_t r = 0; r < y.rows; r++)
-            FM_AT(y, r, j) = isnan(FM_AT(study->response, record[j], r))
+            FM_AT(y, r, j) = isnan(FM_AT(frame->response, record[j], r))
                                  ? 0
                                  : FM_AT(y, r, j) - mean[fm_problem_task(problem, record[j], r)];
     return true;
@@ -113,7 +113,7 @@ static bool open_search(fm_scope *scope, const fm_problem *problem, fm_matrix sc
                         fm_nonlinear *self, search *s)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_records *records = problem->study->records;
+    const fm_records *records = problem->frame->records;
     const size_t size = self->linear.basis.size, scalars = problem->multitask.scalars.rows;
     size_t *record = FM_NEW(scratch, size_t, problem->rows), count;
     fm_matrix centred;
@@ -307,7 +307,7 @@ bool fm_nonlinear_learn(fm_scope *scope, const fm_problem *problem, fm_curve *cu
 {
     FM_SCRATCH(scratch, scope);
     const fm_matrix linear = *scores;
-    const bool blind = problem->study->testing;
+    const bool blind = problem->frame->testing;
     fm_nonlinear *self = FM_NEW(scope, fm_nonlinear, 1);
     search s = {.length = blind ? BLIND_LENGTH : 0};
     if (!self || !(self->centre = FM_NEW(scope, double, linear.rows)))

@@ -97,17 +97,17 @@ static bool narrow(fm_scope *scope, const fm_sparse *graph, const size_t *place,
 /* A wide search by a criterion of single fits, with nothing but the graph to tell tasks apart. */
 static bool suits(const fm_candidate *c, const fm_weight *weights)
 {
-    const fm_study *study = c->problem.study;
-    return fm_hypers_vary(&c->hypers) && !c->hypers.item->near && study->criterion != FM_CV &&
-           study->graph && study->task && study->response.cols == 1 && !study->request->penalties &&
-           !study->request->manifold && !weights->each;
+    const fm_scalar_frame *frame = c->problem.frame;
+    return fm_hypers_vary(&c->hypers) && !c->hypers.item->near && frame->criterion != FM_CV &&
+           frame->graph && frame->task && frame->response.cols == 1 && !frame->request->penalties &&
+           !frame->request->manifold && !weights->each;
 }
 
 bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_study *study = candidate->problem.study;
-    const size_t tasks = study->tasks.count, enough = LEAST_PATCH + tasks / PATCH_SHARE;
+    const fm_scalar_frame *frame = candidate->problem.frame;
+    const size_t tasks = frame->tasks.count, enough = LEAST_PATCH + tasks / PATCH_SHARE;
     const fm_weight *weights = fm_weights(scratch, candidate);
     if (!weights)
         return false;
@@ -115,7 +115,7 @@ bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
         return true;
     size_t count, *place = FM_NEW(scratch, size_t, tasks);
     if (!place ||
-        !grow(scratch, study->graph, choose_centre(&candidate->problem), enough, place, &count))
+        !grow(scratch, frame->graph, choose_centre(&candidate->problem), enough, place, &count))
         return false;
     if (count < enough || LEAST_SAVING * count > tasks ||
         rows_within(&candidate->problem, place) < LEAST_ROWS)
@@ -125,11 +125,11 @@ bool fm_tune_on_patch(fm_scope *scope, fm_candidate *candidate, size_t rank)
     fm_search_trace trace;
     if (!patch)
         return false;
-    patch->problem = *candidate->judge.problem;
-    if (!narrow(scratch, study->graph, place, count, &patch->problem.multitask) ||
-        !fm_judge_open(scratch, &patch->problem, &patch->judge) ||
-        !fm_judge_constrain(&patch->judge, rank) ||
-        !fm_tune_weights(scratch, patch, study->criterion, false, &trace))
+    patch->problem = *candidate->criteria.problem;
+    if (!narrow(scratch, frame->graph, place, count, &patch->problem.multitask) ||
+        !fm_criteria_open(scratch, &patch->problem, &patch->criteria) ||
+        !fm_criteria_constrain(&patch->criteria, rank) ||
+        !fm_tune_weights(scratch, patch, frame->criterion, false, &trace))
         return false;
     fm_hypers_start_near(&candidate->hypers, &trace);
     return true;

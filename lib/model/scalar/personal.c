@@ -8,7 +8,7 @@
 static bool note_levels(fm_scope *scope, const fm_problem *problem, const fm_column *column)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_column *group = &problem->study->records->group;
+    const fm_column *group = &problem->frame->records->group;
     const bool own = fm_names_people(column->name);
     const bool people = own || (group->name && fm_names_people(group->name));
     size_t *owner = FM_NEW(scratch, size_t, column->levels.count); /* from 1; FM_NONE if several */
@@ -36,8 +36,8 @@ static bool note_levels(fm_scope *scope, const fm_problem *problem, const fm_col
 bool fm_note_personal(fm_scope *scope, const fm_candidate *candidate)
 {
     const fm_problem *problem = &candidate->problem;
-    const fm_formula *formula = problem->study->formula;
-    const fm_records *records = problem->study->records;
+    const fm_formula *formula = problem->frame->formula;
+    const fm_records *records = problem->frame->records;
     size_t sites = FM_NONE;
     if (candidate->random && candidate->random->sites) {
         const fm_random_term *term = &formula->random[fm_site_term(formula)];

@@ -200,7 +200,7 @@ static bool linearise(fm_scope *scope, const fm_problem *problem, const working_
 static bool reduce(fm_scope *scope, learner *l)
 {
     const fm_multitask *p = &l->problem->multitask;
-    const size_t levels = fm_absorbed_sites(l->problem->study);
+    const size_t levels = fm_absorbed_sites(l->problem->frame);
     const size_t scalars = p->scalars.rows + levels, size = p->scores.rows;
     fm_scope_release(scope);
     fm_ridge_block *block = FM_NEW(scope, fm_ridge_block, l->models);
@@ -223,7 +223,7 @@ static bool reduce(fm_scope *scope, learner *l)
             fm_assign(fm_block(data, levels, j, p->scalars.rows, 1),
                       fm_cols(p->scalars, model->record[j], 1));
             if (levels)
-                FM_AT(data, l->problem->study->records->group.level[model->record[j]], j) = 1;
+                FM_AT(data, l->problem->frame->records->group.level[model->record[j]], j) = 1;
             fm_scale(fm_cols(data, j, 1), model->root.v[j]);
         }
         const fm_ridge_rows rows = {data,         scalars,       model->tasks, response,
@@ -265,7 +265,7 @@ static bool weigh_responses(fm_scope *scope, const learner *l, const fm_prior *p
                             fm_problem *problem)
 {
     const size_t tasks = problem->multitask.tasks, columns = problem->multitask.response.cols;
-    if (columns == 1 || l->ridge.responses < columns || fm_study_joins(problem->study))
+    if (columns == 1 || l->ridge.responses < columns || fm_tasks_joined(problem->frame))
         return true;
     double *ridge = problem->task_ridge = FM_NEW(scope, double, tasks);
     for (size_t m = 0; ridge && m < tasks; m++) {
@@ -316,10 +316,10 @@ static bool turn_scores(fm_scope *scope, fm_problem *problem, fm_matrix factor)
     for (size_t r = 0; r < p->response.cols; r++) /* a count's weight is its mean */
         for (size_t j = 0; p->loss[r].type == &fm_poisson && j < problem->rows; j++)
             curvature = fmax(curvature, FM_AT(p->response, problem->row[j], r));
-    const double tasks = fm_study_joins(problem->study) ? (double)p->tasks : 1;
+    const double tasks = fm_tasks_joined(problem->frame) ? (double)p->tasks : 1;
     size_t kept = size;
     double freedom = -variance[kept - 1];
-    for (; kept > fm_max(LEAST_DIRECTIONS, problem->study->request->rank % FM_AUTO_RANK); kept--) {
+    for (; kept > fm_max(LEAST_DIRECTIONS, problem->frame->request->rank % FM_AUTO_RANK); kept--) {
         const double together = p->tasks * kept * kept / 2 > GRAM_NUMBERS ? 1 : tasks;
         if (!((freedom -= variance[kept - 2]) * together * curvature < NEGLIGIBLE * least_ridge))
             break;

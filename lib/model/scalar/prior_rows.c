@@ -59,7 +59,7 @@ static bool count_units(fm_scope *scope, const fm_problem *problem, const bool *
         key[j] = group[row[j]];
     if (!last || !key ||
         (group && !fm_bucket(scratch, key, problem->rows,
-                             problem->study->records->group.levels.count, &sorted)))
+                             problem->frame->records->group.levels.count, &sorted)))
         return false;
     for (size_t j = 0; j < problem->rows; j++)
         for (size_t r = 0, i = row[group ? sorted.item[j] : j]; r < p->response.cols; r++) {
@@ -78,7 +78,7 @@ static bool deal_groups(fm_scope *scope, const fm_problem *problem, const size_t
                         fm_folds *out)
 {
     const fm_multitask *p = &problem->multitask;
-    const size_t groups = problem->study->records->group.levels.count;
+    const size_t groups = problem->frame->records->group.levels.count;
     double *key = FM_NEW(scope, double, groups);
     size_t *fold = FM_NEW(scope, size_t, groups);
     *out = (fm_folds){.count = fm_min(groups, GROUP_FOLDS), FM_NEW(scope, size_t, problem->rows)};
@@ -100,8 +100,8 @@ bool fm_prior_rows_from(fm_scope *scope, const fm_problem *problem, fm_prior_row
 {
     FM_SCRATCH(scratch, scope);
     const fm_multitask *p = &problem->multitask;
-    const fm_column *groups = &problem->study->records->group;
-    const size_t *group = groups->name && !fm_absorbed_sites(problem->study) ? groups->level : NULL;
+    const fm_column *groups = &problem->frame->records->group;
+    const size_t *group = groups->name && !fm_absorbed_sites(problem->frame) ? groups->level : NULL;
     const bool *chosen = sample_tasks(scratch, problem);
     bool *wanted = FM_NEW(scratch, bool, p->tasks / p->response.cols);
     fm_folds folds = {.count = FOLDS};

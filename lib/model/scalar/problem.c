@@ -9,43 +9,43 @@
 static bool score_curves(fm_scope *scope, fm_problem *problem, const fm_basis *bases,
                          const bool *used)
 {
-    const fm_study *study = problem->study;
-    const size_t curves = problem->curves = study->formula->functions;
+    const fm_scalar_frame *frame = problem->frame;
+    const size_t curves = problem->curves = frame->formula->functions;
     size_t size = 0;
     if (!(problem->curve = FM_NEW(scope, fm_curve, curves)))
         return false;
     for (size_t f = 0; f < curves; f++) {
         fm_curve *curve = &problem->curve[f];
-        *curve = study->choice[f].scored;
-        curve->name = study->sample[f].name;
+        *curve = frame->choice[f].scored;
+        curve->name = frame->sample[f].name;
         curve->basis = bases[f];
-        curve->outputs = study->sample[f].outputs;
+        curve->outputs = frame->sample[f].outputs;
         curve->first = size;
         size += fm_curve_size(curve);
     }
     fm_matrix *scores = &problem->multitask.scores;
-    if (!fm_spill_zeros(scope, size, study->records->count, scores))
+    if (!fm_spill_zeros(scope, size, frame->records->count, scores))
         return false;
     for (size_t f = 0; f < curves; f++) {
         fm_curve *curve = &problem->curve[f];
-        const fm_matrix kept = study->choice[f].scores;
+        const fm_matrix kept = frame->choice[f].scores;
         for (size_t i = 0; i < kept.cols; i++) {
             fm_assign(fm_block(*scores, curve->first, i, kept.rows, 1), fm_cols(kept, i, 1));
             fm_passed(kept, i);
             fm_passed(*scores, i);
         }
         if (!kept.v &&
-            !fm_curve_learn(scope, curve, &study->sample[f], study->records, used, *scores))
+            !fm_curve_learn(scope, curve, &frame->sample[f], frame->records, used, *scores))
             return false;
     }
-    if (study->spent)
-        fm_data_drop_cells(study->spent);
+    if (frame->spent)
+        fm_data_drop_cells(frame->spent);
     return true;
 }
 
 static bool has_curves(const fm_problem *problem, size_t record)
 {
-    for (size_t f = 0; f < problem->study->formula->functions; f++)
+    for (size_t f = 0; f < problem->frame->formula->functions; f++)
         if (isnan(FM_AT(problem->multitask.scores, problem->curve[f].first, record)))
             return false;
     return true;
@@ -53,8 +53,8 @@ static bool has_curves(const fm_problem *problem, size_t record)
 
 static bool choose_rows(fm_scope *scope, fm_problem *problem, const bool *used)
 {
-    const fm_study *study = problem->study;
-    const fm_records *records = study->records;
+    const fm_scalar_frame *frame = problem->frame;
+    const fm_records *records = frame->records;
     fm_multitask *p = &problem->multitask;
     problem->row = FM_NEW(scope, size_t, records->count);
     problem->known = FM_NEW(scope, bool, records->count);
@@ -68,8 +68,8 @@ static bool choose_rows(fm_scope *scope, fm_problem *problem, const bool *used)
     if (problem->rows < 2)
         return fm_fail(scope, "%s: fewer than two rows have a response and all their covariates",
                        records->origin[0].file);
-    if (!fm_design_learn(scope, study->formula, records, problem->row, problem->rows,
-                         study->request->as_written, &problem->design) ||
+    if (!fm_design_learn(scope, frame->formula, records, problem->row, problem->rows,
+                         frame->request->as_written, &problem->design) ||
         !fm_design_apply(scope, &problem->design, records, NULL, records->count, true, &p->scalars))
         return false;
     p->scalar_name = problem->design.name;
@@ -86,8 +86,8 @@ static bool choose_rows(fm_scope *scope, fm_problem *problem, const bool *used)
 /* Copies the fitted rows' responses, and gives their weights mean 1. */
 static bool take_responses(fm_scope *scope, fm_problem *problem)
 {
-    const fm_study *study = problem->study;
-    const fm_records *records = study->records;
+    const fm_scalar_frame *frame = problem->frame;
+    const fm_records *records = frame->records;
     fm_multitask *p = &problem->multitask;
     if (!fm_zeros(scope, records->count, p->task ? records->responses : p->tasks, &p->response))
         return false;
@@ -95,7 +95,7 @@ static bool take_responses(fm_scope *scope, fm_problem *problem)
     double total = 0;
     for (size_t r = 0; r < records->responses; r++)
         for (const size_t *i = problem->row; i < problem->row + problem->rows; i++)
-            if (!isnan(FM_AT(p->response, *i, r) = FM_AT(study->response, *i, r))) {
+            if (!isnan(FM_AT(p->response, *i, r) = FM_AT(frame->response, *i, r))) {
                 problem->pairs++;
                 total += records->weight.name ? records->weight.number[*i] : 1;
             }
@@ -108,19 +108,19 @@ static bool take_responses(fm_scope *scope, fm_problem *problem)
     return weight;
 }
 
-bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *bases,
+bool fm_problem_build(fm_scope *scope, const fm_scalar_frame *frame, const fm_basis *bases,
                       const fm_loss *loss, fm_problem *out)
 {
-    const bool *used = study->used;
-    *out = (fm_problem){.study = study,
-                        .multitask = {.tasks = study->tasks.count,
-                                      .task = study->task,
-                                      .task_name = study->tasks.name,
-                                      .lenient = study->records->held != NULL,
-                                      .firth = !study->request->as_written}};
+    const bool *used = frame->used;
+    *out = (fm_problem){.frame = frame,
+                        .multitask = {.tasks = frame->tasks.count,
+                                      .task = frame->task,
+                                      .task_name = frame->tasks.name,
+                                      .lenient = frame->records->held != NULL,
+                                      .firth = !frame->request->as_written}};
     return score_curves(scope, out, bases, used) && choose_rows(scope, out, used) &&
            fm_problem_smooth(scope, out) && take_responses(scope, out) &&
-           fm_curves_gram(scope, out->curve, out->curves, &out->gram) &&
+           fm_slopes_gram(scope, out->curve, out->curves, &out->gram) &&
            fm_problem_scale(scope, out, loss);
 }
 
@@ -132,7 +132,7 @@ bool fm_problem_complete(fm_scope *scope, const fm_problem *problem, fm_multitas
     if (!fm_zeros(scratch, scalars + 1, fit->scalars.cols, &values))
         return false;
     fm_assign(fm_rows(values, 0, scalars), fit->scalars);
-    if (!fm_extend_harmonically(scope, problem->study->neighbours, fit->task_rows, values))
+    if (!fm_extend_harmonically(scope, problem->frame->neighbours, fit->task_rows, values))
         return false;
     fm_assign(fit->scalars, fm_rows(values, 0, scalars));
     for (size_t m = 0; m < values.cols; m++)
@@ -171,6 +171,6 @@ bool fm_problem_folds(fm_scope *scope, const fm_problem *problem, fm_folds *out)
             if (!isnan(FM_AT(p->response, problem->row[j], r)))
                 key[j] += FM_AT(p->response, problem->row[j], r);
     }
-    return fm_request_folds(scope, problem->study->request, problem->study->records, problem->row,
+    return fm_request_folds(scope, problem->frame->request, problem->frame->records, problem->row,
                             key, problem->rows, out);
 }

@@ -1,4 +1,4 @@
-/* The problem that is solved, for some of a study's rows and one basis for each curve.
+/* The problem that is solved, for some of a model frame's rows and one basis for each curve.
  *
  * Every record has its column, so that rows which are left out can be predicted; their responses
  * are NaN. */
@@ -6,7 +6,7 @@
 #define FM_MODEL_SCALAR_PROBLEM_H
 
 #include "model/scalar/curve.h"
-#include "model/scalar/study.h"
+#include "model/scalar/model_frame.h"
 #include "solve/tasks/multitask.h"
 #include "term/design.h"
 #include "tune/hyper.h"
@@ -19,7 +19,7 @@ typedef struct {
 } fm_weighting;
 
 typedef struct {
-    const fm_study *study;
+    const fm_scalar_frame *frame;
     fm_curve *curve; /* the formula's functions, and then its penalised terms */
     size_t curves;
     fm_design design;
@@ -45,14 +45,14 @@ typedef struct {
     fm_weighting *weighting; /* for each of its penalties */
 } fm_problem;
 
-/* `loss` is like the study's. */
-FM_MUST bool fm_problem_build(fm_scope *scope, const fm_study *study, const fm_basis *bases,
+/* `loss` is like the frame's. */
+FM_MUST bool fm_problem_build(fm_scope *scope, const fm_scalar_frame *frame, const fm_basis *bases,
                               const fm_loss *loss, fm_problem *out);
 
 /* The last step of building. */
 FM_MUST bool fm_problem_scale(fm_scope *scope, fm_problem *problem, const fm_loss *loss);
 
-/* What a fit then needs: a learned prior, if the study asks for one, and the penalties. */
+/* What a fit then needs: a learned prior, if the frame asks for one, and the penalties. */
 FM_MUST bool fm_problem_learn(fm_scope *scope, fm_problem *problem);
 FM_MUST bool fm_problem_penalise(fm_scope *scope, fm_problem *problem);
 

@@ -72,12 +72,12 @@ static bool share_columns(fm_scope *scope, fm_random_model *model, const fm_weig
 static bool number_levels(fm_scope *scope, const fm_problem *problem, const fm_random_term *term,
                           bool sites, fm_labels *names, fm_random_effects *out)
 {
-    const fm_study *study = problem->study;
-    const fm_task_matrix *graph = &study->request->graph;
+    const fm_scalar_frame *frame = problem->frame;
+    const fm_task_matrix *graph = &frame->request->graph;
     const bool on_graph = sites && graph->source;
     size_t *level = FM_NEW(scope, size_t, problem->rows);
     fm_column groups;
-    if (!level || !fm_random_groups(scope, term, study->records, &groups))
+    if (!level || !fm_random_groups(scope, term, frame->records, &groups))
         return false;
     bool *seen = FM_NEW(scope, bool, groups.levels.count);
     size_t observed = 0;
@@ -90,7 +90,7 @@ static bool number_levels(fm_scope *scope, const fm_problem *problem, const fm_r
         observed += !seen[groups.level[i]];
         seen[groups.level[i]] = true;
     }
-    if (!seen || (on_graph && !fm_graph_of_sites(scope, study, names, &out->graph)))
+    if (!seen || (on_graph && !fm_graph_of_sites(scope, frame, names, &out->graph)))
         return false;
     if (observed < 2)
         return fm_fail(scope, "\"%s\" has one group, so its variance cannot be identified",
@@ -121,7 +121,7 @@ static bool find_directions(fm_scope *scope, const fm_random_model *model,
         !fm_zeros(scope, within.rows, within.rows, &sum))
         return false;
     for (size_t f = 0; f < problem->curves; f++)
-        if (f >= problem->study->formula->functions || !term->varies[f])
+        if (f >= problem->frame->formula->functions || !term->varies[f])
             fm_fill(fm_cols(within, problem->curve[f].first, fm_curve_size(&problem->curve[f])), 0);
     for (size_t j = 0; j < p->terms; j++)
         fm_add(sum, problem->weighting[j].by_task, p->term[j].left);
@@ -212,14 +212,14 @@ size_t fm_site_term(const fm_formula *formula)
     return r;
 }
 
-size_t fm_absorbed_sites(const fm_study *study)
+size_t fm_absorbed_sites(const fm_scalar_frame *frame)
 {
-    const fm_formula *formula = study->formula;
-    const size_t groups = study->records->group.levels.count;
-    if (!formula->randoms || !study->records->group.name || groups > MOST_ABSORBED)
+    const fm_formula *formula = frame->formula;
+    const size_t groups = frame->records->group.levels.count;
+    if (!formula->randoms || !frame->records->group.name || groups > MOST_ABSORBED)
         return 0;
     const fm_random_term *sites = &formula->random[fm_site_term(formula)];
-    return has_curve(formula, sites) && strcmp(sites->name, study->records->group.name) == 0
+    return has_curve(formula, sites) && strcmp(sites->name, frame->records->group.name) == 0
                ? groups
                : 0;
 }
@@ -227,9 +227,9 @@ size_t fm_absorbed_sites(const fm_study *study)
 bool fm_random_open(fm_scope *scope, const fm_problem *problem, const fm_weight *weights,
                     fm_hypers *hypers, fm_random_model **out)
 {
-    const fm_study *study = problem->study;
-    const fm_formula *formula = study->formula;
-    const bool graph = study->request->graph.source;
+    const fm_scalar_frame *frame = problem->frame;
+    const fm_formula *formula = frame->formula;
+    const bool graph = frame->request->graph.source;
     fm_random_model *model = *out = FM_NEW(scope, fm_random_model, 1);
     if (!model)
         return false;
@@ -238,7 +238,7 @@ bool fm_random_open(fm_scope *scope, const fm_problem *problem, const fm_weight 
     fm_glmm *mixed = &model->mixed;
     if (!model->term || !share_columns(scope, model, weights) ||
         !(mixed->random = FM_NEW(scope, fm_random_effects, formula->randoms)) ||
-        !fm_labels_add(scope, &model->tasks, study->tasks.name[0], NULL))
+        !fm_labels_add(scope, &model->tasks, frame->tasks.name[0], NULL))
         return false;
     mixed->randoms = formula->randoms;
     size_t sites = fm_site_term(formula);
@@ -262,9 +262,9 @@ bool fm_random_open(fm_scope *scope, const fm_problem *problem, const fm_weight 
                           LEAST_DIRECTIONS),
                    MOST_DIRECTIONS);
         if (((term->effects->intercept || term->effects->terms) &&
-             !(fm_design_learn(scope, term->effects, study->records, problem->row, problem->rows,
+             !(fm_design_learn(scope, term->effects, frame->records, problem->row, problem->rows,
                                false, design) &&
-               fm_design_apply(scope, design, study->records, problem->row, problem->rows, true,
+               fm_design_apply(scope, design, frame->records, problem->row, problem->rows, true,
                                &own))) ||
             (has_curve(formula, term) &&
              !find_directions(scope, model, term, most, &directions, &model->term[r].roughness)) ||
@@ -274,7 +274,7 @@ bool fm_random_open(fm_scope *scope, const fm_problem *problem, const fm_weight 
         fm_assign(fm_block(t->z, 0, 0, own.rows, own.cols), own);
         if (r == sites) {
             model->sites = t;
-            if (fm_labels_find(&names, study->tasks.name[0]) != FM_NONE)
+            if (fm_labels_find(&names, frame->tasks.name[0]) != FM_NONE)
                 return fm_fail(
                     scope,
                     "a \"%s\" has the name of the response, which is kept for the shared part",
@@ -292,7 +292,7 @@ bool fm_random_open(fm_scope *scope, const fm_problem *problem, const fm_weight 
             fm_gemm(scope, "TN", 1, directions, fm_rows(mixed->x, scalars, size), 0,
                     fm_rows(t->z, own.rows, directions.cols));
         }
-        if (!declare_variances(scope, &study->request->params, term->name, t, &model->term[r],
+        if (!declare_variances(scope, &frame->request->params, term->name, t, &model->term[r],
                                hypers))
             return false;
     }

@@ -39,7 +39,7 @@ size_t fm_site_term(const fm_formula *formula);
 
 /* The number of sites, if they are few enough for the prior to be learnt with a level for each, and
  * with independent rows; else 0.  Only then does the prior keep the size that it was learnt at. */
-size_t fm_absorbed_sites(const fm_study *study);
+size_t fm_absorbed_sites(const fm_scalar_frame *frame);
 
 /* Refuses variances that the rows cannot identify, and adds the others to the hyperparameters,
  * which already have the weights of the problem's penalties. */

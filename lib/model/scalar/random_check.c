@@ -28,7 +28,7 @@ bool fm_random_identify(fm_scope *scope, fm_random_model *model, size_t number)
     FM_SCRATCH(scratch, scope);
     const fm_random_effects *t = &model->mixed.random[number];
     const fm_design *design = &model->term[number].design;
-    const fm_random_term *terms = model->problem->study->formula->random;
+    const fm_random_term *terms = model->problem->frame->formula->random;
     const fm_matrix scalars = fm_rows(model->mixed.x, 0, model->problem->multitask.scalars.rows);
     const char *name = terms[number].name;
     size_t *first = FM_NEW(scratch, size_t, t->levels), *rows = FM_NEW(scratch, size_t, t->levels),

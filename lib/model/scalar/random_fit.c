@@ -23,7 +23,7 @@ static bool score_variances(fm_scope *scratch, void *context, fm_score *out)
     if (!weights || !fm_random_solve(scratch, c->random, weights, &c->hypers, &fit))
         return scratch->error->status == FMTR_NO_FIT;
     out->score = score_of(&c->random->mixed, &fit);
-    return !c->problem.study->request->tabulated ||
+    return !c->problem.frame->request->tabulated ||
            fm_glmm_edf(scratch, &c->random->mixed, &out->edf);
 }
 
@@ -64,11 +64,11 @@ static bool read_off(fm_scope *scope, const fm_random_model *model, double share
         !fm_glmm_covariance(scope, &model->mixed, model->sites, model->map, share, covariance))
         return false;
 
-    const fm_study *study = model->problem->study;
-    for (size_t r = 0; study->records->group.name && r < model->mixed.randoms; r++) {
+    const fm_scalar_frame *frame = model->problem->frame;
+    for (size_t r = 0; frame->records->group.name && r < model->mixed.randoms; r++) {
         const fm_random_effects *groups = &model->mixed.random[r];
         bool nested;
-        if (strcmp(study->formula->random[r].name, study->records->group.name) == 0)
+        if (strcmp(frame->formula->random[r].name, frame->records->group.name) == 0)
             return fm_glmm_nested(scope, &model->mixed, groups, &nested) &&
                    (!nested || fm_glmm_jackknife(scope, &model->mixed, groups, model->dispersion,
                                                  share, covariance));
@@ -141,7 +141,7 @@ bool fm_random_facts(fm_scope *scope, const fm_candidate *c, fm_model *out)
     const double variance = model->dispersion * *problem->response_unit * *problem->response_unit;
     for (size_t r = 0; r < model->mixed.randoms; r++) {
         const fm_design *design = &model->term[r].design;
-        const char *name = problem->study->formula->random[r].name;
+        const char *name = problem->frame->formula->random[r].name;
         const size_t scalars = design->columns;
         fm_matrix all, across, v;
         if (!fm_clone(scope, model->mixed.random[r].precision, &all) || !fm_cholesky(scope, all) ||

@@ -9,7 +9,7 @@
 
 static size_t note_dropped(const fm_scope *scope, const fm_problem *problem)
 {
-    const fm_records *records = problem->study->records;
+    const fm_records *records = problem->frame->records;
     const size_t partial = problem->rows * records->responses - problem->pairs;
     fm_note_left_out(scope, records, problem->row, problem->rows);
     if (partial)
@@ -21,25 +21,25 @@ static size_t note_dropped(const fm_scope *scope, const fm_problem *problem)
 static void restore_units(const fm_problem *problem, fm_fitted *fitted)
 {
     for (size_t m = 0; m < fitted->tasks.count; m++) {
-        const size_t r = fm_response_of(problem->study, m);
+        const size_t r = fm_response_of(problem->frame, m);
         fm_scale(fm_cols(fitted->scalars, m, 1), problem->response_unit[r]);
-        if (problem->study->formula->intercept)
+        if (problem->frame->formula->intercept)
             FM_AT(fitted->scalars, 0, m) += problem->response_centre[r];
     }
 }
 
 static bool keep(fm_scope *scope, const fm_candidate *c, fm_model *model)
 {
-    const fm_study *study = c->problem.study;
+    const fm_scalar_frame *frame = c->problem.frame;
     fm_fitted *fitted = model->fit = FM_NEW(scope, fm_fitted, 1);
     if (!fitted)
         return false;
     model->tasks = &fitted->tasks;
-    model->loss = study->loss;
+    model->loss = frame->loss;
     *fitted = (fm_fitted){
-        .tasks = c->random ? c->random->tasks : study->tasks,
-        .loss_name = study->loss_name,
-        .loss = study->loss,
+        .tasks = c->random ? c->random->tasks : frame->tasks,
+        .loss_name = frame->loss_name,
+        .loss = frame->loss,
         .curve = c->problem.curve,
         .curves = c->problem.curves,
         .centre = c->problem.score_centre,
@@ -50,12 +50,12 @@ static bool keep(fm_scope *scope, const fm_candidate *c, fm_model *model)
         !fm_problem_slopes(scope, &c->problem, c->fit.slopes, &fitted->slopes))
         return false;
     restore_units(&c->problem, fitted);
-    return study->records->held || fm_fitted_learn_errors(scope, c, fitted);
+    return frame->records->held || fm_fitted_learn_errors(scope, c, fitted);
 }
 
 static void note_corrected(const fm_scope *scope, const fm_candidate *c)
 {
-    const fm_labels *tasks = &c->problem.study->tasks;
+    const fm_labels *tasks = &c->problem.frame->tasks;
     size_t count = 0, first = FM_NONE;
     for (size_t m = 0; c->fit.corrected && m < tasks->count; m++)
         if (c->fit.corrected[m]) {
@@ -71,7 +71,7 @@ static void note_corrected(const fm_scope *scope, const fm_candidate *c)
 
 static void note_doubts(const fm_scope *scope, const fm_candidate *c)
 {
-    const fm_labels *tasks = &c->problem.study->tasks;
+    const fm_labels *tasks = &c->problem.frame->tasks;
     size_t stranded = 0, first = FM_NONE;
     for (size_t m = 0; m < tasks->count; m++)
         if (isnan(FM_AT(c->fit.slopes, 0, m))) {
@@ -81,10 +81,10 @@ static void note_doubts(const fm_scope *scope, const fm_candidate *c)
     if (stranded)
         fm_note(scope, "tasks with no rows and no path to any get NA: %zu, such as \"%s\"",
                 stranded, tasks->name[first]);
-    for (size_t f = 0; f < c->problem.study->formula->functions; f++)
+    for (size_t f = 0; f < c->problem.frame->formula->functions; f++)
         if (c->problem.curve[f].filled)
             fm_note(scope, "%zu rows have gaps in %s(), which were filled from the other curves",
-                    c->problem.curve[f].filled, c->problem.study->sample[f].name);
+                    c->problem.curve[f].filled, c->problem.frame->sample[f].name);
     if (c->fit.undetermined)
         fm_note(scope,
                 "the data and penalties leave %zu directions of the slopes open; they are "
@@ -120,7 +120,7 @@ static bool add_facts(fm_scope *scope, const fm_candidate *c, fm_model *model)
 static bool add_count_facts(fm_scope *scope, const fm_problem *problem, fm_model *model)
 {
     const fm_fitted *fitted = model->fit;
-    const fm_records *records = problem->study->records;
+    const fm_records *records = problem->frame->records;
     for (const fm_column *y = records->response; y < records->response + records->responses; y++)
         for (size_t k = 0; y->level && k < 2; k++) {
             const char *key = k ? ".nonevent" : "event";
@@ -152,10 +152,10 @@ static bool add_count_facts(fm_scope *scope, const fm_problem *problem, fm_model
 static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_model *model,
                 fm_search_trace *trace)
 {
-    fm_study study;
+    fm_scalar_frame frame;
     fm_candidate *best;
-    if (!fm_study_open(scope, request, data, false, &study) ||
-        !fm_tune(scope, &study, trace, &best) || !add_facts(scope, best, model))
+    if (!fm_scalar_frame_open(scope, request, data, false, &frame) ||
+        !fm_tune(scope, &frame, trace, &best) || !add_facts(scope, best, model))
         return false;
     if (data->formula->randoms && request->criterion != FM_DEFAULT_CRITERION)
         fm_note(scope, "a model with random terms is tuned by REML, whatever the criterion");
@@ -167,7 +167,7 @@ static bool fit(fm_scope *scope, const fm_request *request, fm_data *data, fm_mo
                        (add_count_facts(scope, &best->problem, model) &&
                         fm_scalar_summarise(scope, best, model) && fm_note_personal(scope, best) &&
                         (!best->random || fm_random_facts(scope, best, model))));
-    fm_scope_release(best->judge.home);
+    fm_scope_release(best->criteria.home);
     return done;
 }
 
@@ -176,13 +176,13 @@ static bool folds(fm_scope *scope, const fm_request *request, fm_data *data, fm_
 {
     FM_SCRATCH(scratch, scope);
     fm_basis *bases = FM_NEW(scratch, fm_basis, data->formula->functions);
-    fm_study study;
+    fm_scalar_frame frame;
     fm_problem whole;
-    if (!bases || !fm_study_open(scratch, request, data, true, &study))
+    if (!bases || !fm_scalar_frame_open(scratch, request, data, true, &frame))
         return false;
     for (size_t f = 0; f < data->formula->functions; f++)
-        bases[f] = study.choice[f].basis[0];
-    return fm_problem_build(scratch, &study, bases, study.loss, &whole) &&
+        bases[f] = frame.choice[f].basis[0];
+    return fm_problem_build(scratch, &frame, bases, frame.loss, &whole) &&
            fm_problem_folds(scope, &whole, out);
 }
 

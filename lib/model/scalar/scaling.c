@@ -22,7 +22,7 @@ static double offset_of(const fm_records *records, size_t record)
 static bool measure_response(fm_scope *scope, fm_problem *problem, size_t r, fm_loss *loss)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_records *records = problem->study->records;
+    const fm_records *records = problem->frame->records;
     double *y = FM_NEW(scratch, double, records->count), low = -INFINITY, high = INFINITY;
     for (size_t i = 0; y && i < records->count; i++)
         y[i] = FM_AT(problem->multitask.response, i, r) - offset_of(records, i);
@@ -39,8 +39,8 @@ static bool measure_response(fm_scope *scope, fm_problem *problem, size_t r, fm_
                 loss->cap = 2 * (high - low);
         }
     const double spread = sqrt(squares / total);
-    if (!problem->study->request->as_written) {
-        problem->response_centre[r] = problem->study->formula->intercept ? mean : 0;
+    if (!problem->frame->request->as_written) {
+        problem->response_centre[r] = problem->frame->formula->intercept ? mean : 0;
         problem->response_unit[r] = spread > ROUNDING * fabs(mean) ? spread : 1;
     }
     return true;
@@ -51,9 +51,9 @@ static bool measure_response(fm_scope *scope, fm_problem *problem, size_t r, fm_
  * on average. */
 static double implied_dispersion(const fm_problem *problem, size_t r)
 {
-    const fm_column *weight = &problem->study->records->weight;
+    const fm_column *weight = &problem->frame->records->weight;
     const double *y = fm_col(problem->multitask.response, r);
-    bool binary = problem->study->loss[r].type == &fm_binomial, counts = true;
+    bool binary = problem->frame->loss[r].type == &fm_binomial, counts = true;
     double dispersion = 1;
     for (const size_t *i = problem->row; i < problem->row + problem->rows; i++) {
         if (isnan(y[*i]))
@@ -69,13 +69,13 @@ static double implied_dispersion(const fm_problem *problem, size_t r)
 /* A manifold holds the slopes to one norm in the user's units, so the responses share a unit. */
 static void share_unit(fm_problem *problem)
 {
-    const fm_study *study = problem->study;
-    const size_t responses = study->response.cols;
+    const fm_scalar_frame *frame = problem->frame;
+    const size_t responses = frame->response.cols;
     double logs = 0;
     bool scalable = true;
     for (size_t r = 0; r < responses; r++) {
         logs += log(problem->response_unit[r]);
-        scalable &= study->loss[r].type->degree > 0;
+        scalable &= frame->loss[r].type->degree > 0;
     }
     fm_fill(fm_view(problem->response_unit, responses, 1),
             scalable ? exp(logs / (double)responses) : 1);
@@ -83,8 +83,8 @@ static void share_unit(fm_problem *problem)
 
 static bool scale_responses(fm_scope *scope, fm_problem *problem, const fm_loss *given)
 {
-    const fm_study *study = problem->study;
-    const fm_records *records = study->records;
+    const fm_scalar_frame *frame = problem->frame;
+    const fm_records *records = frame->records;
     fm_multitask *p = &problem->multitask;
     double *centre = problem->response_centre = FM_NEW(scope, double, records->responses);
     double *unit = problem->response_unit = FM_NEW(scope, double, records->responses);
@@ -100,7 +100,7 @@ static bool scale_responses(fm_scope *scope, fm_problem *problem, const fm_loss 
         else if (!measure_response(scope, problem, r, &loss[r]))
             return false;
     }
-    if (study->request->manifold)
+    if (frame->request->manifold)
         share_unit(problem);
     for (size_t r = 0; r < records->responses; r++)
         for (size_t i = 0; i < records->count; i++) {
@@ -114,7 +114,7 @@ static bool scale_responses(fm_scope *scope, fm_problem *problem, const fm_loss 
             loss[r].parameter /= unit[r];
     }
     for (size_t m = records->responses; m < p->tasks; m++)
-        loss[m] = loss[fm_response_of(study, m)];
+        loss[m] = loss[fm_response_of(frame, m)];
     p->loss = loss;
     return true;
 }
@@ -205,9 +205,9 @@ static bool measure_curve(fm_scope *scope, const fm_problem *problem, size_t f, 
 {
     FM_SCRATCH(scratch, scope);
     const fm_curve *curve = &problem->curve[f];
-    const char *source = f < problem->study->formula->functions
-                             ? problem->study->sample[f].source
-                             : problem->study->records->origin->file;
+    const char *source = f < problem->frame->formula->functions
+                             ? problem->frame->sample[f].source
+                             : problem->frame->records->origin->file;
     const char *brackets = curve->of_smooth ? "" : "()";
     const size_t first = curve->first, size = fm_curve_size(curve);
     const double *centre = problem->score_centre + first;
@@ -248,7 +248,7 @@ static bool rescale(fm_scope *scratch, void *context, size_t begin, size_t end)
 /* Centring only moves the intercepts, so it is done even for the objective as written. */
 static bool scale_scores(fm_scope *scope, fm_problem *problem)
 {
-    const fm_study *study = problem->study;
+    const fm_scalar_frame *frame = problem->frame;
     const fm_matrix scores = problem->multitask.scores;
     double *units = problem->score_unit = FM_NEW(scope, double, scores.rows);
     if (!units || !pool_covariance(scope, problem))
@@ -259,9 +259,9 @@ static bool scale_scores(fm_scope *scope, fm_problem *problem)
         if (!measure_curve(scope, problem, f, &unit))
             return false;
         fm_fill(fm_view(units + curve->first, fm_curve_size(curve), 1),
-                study->request->as_written ? 1 : unit);
+                frame->request->as_written ? 1 : unit);
     }
-    if (!study->formula->intercept)
+    if (!frame->formula->intercept)
         fm_fill(fm_view(problem->score_centre, scores.rows, 1), 0);
     for (size_t j = 0; j < scores.rows; j++)
         for (size_t k = 0; k < scores.rows; k++)
@@ -282,7 +282,7 @@ bool fm_problem_slopes(fm_scope *scope, const fm_problem *problem, fm_matrix slo
               : fm_clone(scope, slopes, out)))
         return false;
     for (size_t m = 0; m < out->cols; m++) {
-        const double unit = problem->response_unit[fm_response_of(problem->study, m)];
+        const double unit = problem->response_unit[fm_response_of(problem->frame, m)];
         for (size_t k = 0; k < out->rows; k++)
             FM_AT(*out, k, m) *= unit / problem->score_unit[k];
     }

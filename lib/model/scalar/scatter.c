@@ -39,7 +39,7 @@ static bool find_variances(fm_scope *scope, const fm_candidate *c, const fm_cova
     FM_SCRATCH(scratch, scope);
     const fm_problem *problem = &c->problem;
     const fm_multitask *p = &problem->multitask;
-    const size_t responses = problem->study->records->responses, count = problem->rows * responses;
+    const size_t responses = problem->frame->records->responses, count = problem->rows * responses;
     size_t *task = FM_NEW(scratch, size_t, count);
     fm_buckets by_task;
     for (size_t e = 0; task && e < count; e++)
@@ -80,7 +80,7 @@ static bool screen(fm_scope *scope, const fm_problem *problem, const fm_multitas
 {
     FM_SCRATCH(scratch, scope);
     const fm_multitask *p = &problem->multitask;
-    const fm_records *records = problem->study->records;
+    const fm_records *records = problem->frame->records;
     double *squares = FM_NEW(scratch, double, problem->rows);
     if (!squares)
         return false;
@@ -96,7 +96,7 @@ static bool screen(fm_scope *scope, const fm_problem *problem, const fm_multitas
             continue;
         const double *h = leverage.cols ? fm_col(leverage, r) : NULL;
         const char *what = fm_format(scratch, "the %s of %s", fit ? "residuals" : "values",
-                                     problem->study->formula->responses.name[r]);
+                                     problem->frame->formula->responses.name[r]);
         if (!what || !(squares = find_squares(scratch, problem, fit, r)))
             return false;
         fm_note_dominant(scope, records, problem->row, problem->rows, squares, h,
@@ -189,7 +189,7 @@ bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
     FM_SCRATCH(scratch, scope);
     const fm_problem *problem = &c->problem;
     const fm_multitask *p = &problem->multitask;
-    const fm_records *records = problem->study->records;
+    const fm_records *records = problem->frame->records;
     const size_t tasks = fitted->tasks.count;
     double *taken = FM_NEW(scratch, double, tasks), between = 0;
     fm_matrix variance = {0}, robust;
@@ -206,7 +206,7 @@ bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
             taken[fm_problem_task(problem, problem->row[j], r)] += FM_AT(variance, j, r);
     }
     for (size_t m = 0; m < tasks; m++) {
-        const size_t r = c->random ? 0 : fm_response_of(problem->study, m);
+        const size_t r = c->random ? 0 : fm_response_of(problem->frame, m);
         const double unit = problem->response_unit[r], rows = (double)fitted->task_rows[m];
         double *s = fm_col(fitted->scatter, m);
         s[FM_DISPERSION] = fitted->dispersion[m];
@@ -221,7 +221,7 @@ bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
 
     /* The variances are in proportion to the leverages, which sum to the degrees of freedom.  But
      * joined responses have a sandwich over the rows, which grows with a row's own residual. */
-    if (records->responses > 1 && (c->judge.manifold || fm_study_couples(problem->study)))
+    if (records->responses > 1 && (c->criteria.manifold || fm_tasks_coupled(problem->frame)))
         variance = (fm_matrix){0};
     for (size_t r = 0; r < variance.cols; r++)
         for (size_t j = 0; j < variance.rows; j++) {

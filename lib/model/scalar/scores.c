@@ -160,8 +160,8 @@ static bool resume(fm_scope *scope, job *work, const bool *used, bool **picked)
 {
     const fm_scoring *scoring = work->scoring;
     const fm_scored *scored = scoring->sample->scored;
-    bool *offered = FM_NEW(scope, bool, scored->values.cols);
-    if (!offered)
+    bool *eligible = FM_NEW(scope, bool, scored->values.cols);
+    if (!eligible)
         return false;
     for (size_t i = 0; i < scoring->scores.cols; i++) {
         fm_assign(fm_cols(scoring->scores, i, 1), fm_cols(scored->scores, scored->turn[i], 1));
@@ -171,12 +171,12 @@ static bool resume(fm_scope *scope, job *work, const bool *used, bool **picked)
     }
     fm_evict(scored->scores);
     for (size_t e = 0; used && e < scored->values.cols; e++)
-        offered[e] = scored->picked[e] && used[scored->record[e]];
+        eligible[e] = scored->picked[e] && used[scored->record[e]];
     work->part.values = scored->values;
     work->part.records = scored->values.cols;
     work->record = scored->record;
     return (*picked =
-                fm_components_pick(scope, work->components, offered, work->part.records, false));
+                fm_components_pick(scope, work->components, eligible, work->part.records, false));
 }
 
 /* Components that are yet to be learnt get their grid in `scope`. */

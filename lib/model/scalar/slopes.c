@@ -228,7 +228,7 @@ static bool factorise(fm_scope *scope, const reader *r, fm_matrix *shared, fm_ma
     const size_t rank = r->fitted->rank;
     fm_matrix root, white, known;
     fm_singular s;
-    if (!fm_curves_gram(scope, r->fitted->curve, r->fitted->curves, &root) ||
+    if (!fm_slopes_gram(scope, r->fitted->curve, r->fitted->curves, &root) ||
         !fm_cholesky_semidefinite(scope, root) || !fm_clone(scope, b, &known))
         return false;
     for (size_t m = 0; m < b.cols; m++)

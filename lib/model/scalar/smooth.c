@@ -111,29 +111,29 @@ static bool split_design(fm_scope *scope, fm_problem *problem)
 bool fm_problem_smooth(fm_scope *scope, fm_problem *problem)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_study *study = problem->study;
-    const size_t functions = study->formula->functions;
-    const fm_design *design = study->testing ? &(fm_design){0} : &problem->design;
+    const fm_scalar_frame *frame = problem->frame;
+    const size_t functions = frame->formula->functions;
+    const fm_design *design = frame->testing ? &(fm_design){0} : &problem->design;
     fm_multitask *p = &problem->multitask;
     fm_matrix *own = FM_NEW(scratch, fm_matrix, functions);
     bool any = design->penalty;
     for (size_t f = 0; f < functions; f++)
-        any |= study->formula->function[f].nonlinear;
+        any |= frame->formula->function[f].nonlinear;
     if (!own || !any)
         return own != NULL;
-    if (study->request->manifold)
+    if (frame->request->manifold)
         return fm_misuse(scope, "-M fixes the norms of slopes, and s() has none");
 
     for (size_t f = 0; f < functions; f++) {
         fm_curve *curve = &problem->curve[f];
         own[f] = fm_rows(p->scores, curve->first, fm_curve_size(curve));
-        if (study->formula->function[f].nonlinear &&
+        if (frame->formula->function[f].nonlinear &&
             !fm_nonlinear_learn(scope, problem, curve, &own[f]))
             return false;
     }
     double *linear = p->scores.v;
     if (!fm_smooth_curves(scope, design, &problem->curve, &problem->curves) ||
-        !fm_spill_zeros(scope, fm_curves_size(problem->curve, problem->curves), p->scores.cols,
+        !fm_spill_zeros(scope, fm_slopes_size(problem->curve, problem->curves), p->scores.cols,
                         &p->scores))
         return false;
     for (size_t i = 0; i < p->scores.cols; i++) {

@@ -24,7 +24,7 @@ size_t fm_smooth_scalars(const fm_design *design);
 /* Replaces columns over the design and then B by columns over theta and then B. */
 FM_MUST bool fm_smooth_arrange(fm_scope *scope, const fm_design *design, fm_matrix *x);
 
-static inline size_t fm_curves_size(const fm_curve *curve, size_t count)
+static inline size_t fm_slopes_size(const fm_curve *curve, size_t count)
 {
     return curve[count - 1].first + fm_curve_size(&curve[count - 1]);
 }

@@ -171,7 +171,7 @@ bool fm_scalar_fetch(fm_scope *scope, fm_archive archive, fm_model *model)
     }
     if (!fm_smooth_curves(scope, &model->design, &fitted->curve, &fitted->curves))
         return false;
-    const size_t size = fm_curves_size(fitted->curve, fitted->curves);
+    const size_t size = fm_slopes_size(fitted->curve, fitted->curves);
     if (!fetch_losses(scope, archive, formula->responses.count, fitted) ||
         !fm_fetch_labels(scope, archive, "tasks", &fitted->tasks))
         return false;

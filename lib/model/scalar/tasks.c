@@ -1,5 +1,5 @@
 /* The tasks, the matrices over them, and what a task without rows takes from its neighbours. */
-#include "model/scalar/study.h"
+#include "model/scalar/model_frame.h"
 
 #include <math.h>
 #include <string.h>
@@ -94,8 +94,8 @@ bool fm_renumber_tasks(fm_scope *scope, const fm_sparse *a, const size_t *place,
 }
 
 /* The matrix in the tasks' order.  Its scale is arbitrary, so its diagonal is given mean 1. */
-static bool align(fm_scope *scope, const fm_study *study, const fm_labels *tasks, size_t size,
-                  const fm_task_matrix *given, const fm_sparse **out)
+static bool align(fm_scope *scope, const fm_scalar_frame *frame, const fm_labels *tasks,
+                  size_t size, const fm_task_matrix *given, const fm_sparse **out)
 {
     FM_SCRATCH(scratch, scope);
     fm_sparse *aligned = FM_NEW(scope, fm_sparse, 1);
@@ -111,7 +111,7 @@ static bool align(fm_scope *scope, const fm_study *study, const fm_labels *tasks
         if ((place[j] = fm_labels_find(tasks, given->names.name[j])) == FM_NONE)
             return fm_fail(scope, "%s: \"%s\" is not one of the tasks", given->source,
                            given->names.name[j]);
-    const double scale = study->request->as_written ? 1 : 1 / mean_diagonal(&given->matrix);
+    const double scale = frame->request->as_written ? 1 : 1 / mean_diagonal(&given->matrix);
     *out = aligned;
     return fm_renumber_tasks(scope, &given->matrix, place, size, scale, aligned);
 }
@@ -145,25 +145,25 @@ static bool add_sorted(fm_scope *scope, fm_labels *to, const fm_labels *from)
     return order;
 }
 
-static bool name_by_responses(fm_scope *scope, fm_study *study, const fm_task_matrix *graph)
+static bool name_by_responses(fm_scope *scope, fm_scalar_frame *frame, const fm_task_matrix *graph)
 {
-    const fm_labels *responses = &study->formula->responses;
-    if (!fm_labels_add_all(scope, &study->tasks, responses->name, responses->count))
+    const fm_labels *responses = &frame->formula->responses;
+    if (!fm_labels_add_all(scope, &frame->tasks, responses->name, responses->count))
         return false;
-    return !graph || add_sorted(scope, &study->tasks, &graph->names);
+    return !graph || add_sorted(scope, &frame->tasks, &graph->names);
 }
 
-static bool name_by_column(fm_scope *scope, fm_study *study, const fm_task_matrix *graph)
+static bool name_by_column(fm_scope *scope, fm_scalar_frame *frame, const fm_task_matrix *graph)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_records *records = study->records;
+    const fm_records *records = frame->records;
     const fm_column *column = &records->task;
     size_t *task_of = FM_NEW(scratch, size_t, column->levels.count);
     bool *seen = FM_NEW(scratch, bool, column->levels.count);
-    if (!task_of || !seen || (graph && !add_sorted(scope, &study->tasks, &graph->names)))
+    if (!task_of || !seen || (graph && !add_sorted(scope, &frame->tasks, &graph->names)))
         return false;
     for (size_t i = 0; i < records->count; i++) {
-        if (!study->usable[i] || seen[column->level[i]])
+        if (!frame->usable[i] || seen[column->level[i]])
             continue;
         seen[column->level[i]] = true;
         if (graph && fm_labels_find(&graph->names, fm_label_of(column, i)) == FM_NONE) {
@@ -173,23 +173,23 @@ static bool name_by_column(fm_scope *scope, fm_study *study, const fm_task_matri
         }
     }
     for (size_t l = 0; l < column->levels.count; l++)
-        if (seen[l] && !fm_labels_add(scope, &study->tasks, column->levels.name[l], &task_of[l]))
+        if (seen[l] && !fm_labels_add(scope, &frame->tasks, column->levels.name[l], &task_of[l]))
             return false;
-    bool same = study->usables == records->count; /* then the levels serve as they are */
+    bool same = frame->usables == records->count; /* then the levels serve as they are */
     for (size_t l = 0; l < column->levels.count; l++)
         same &= task_of[l] == l;
-    study->task = same ? column->level : FM_NEW(scope, size_t, records->count);
-    for (size_t i = 0; !same && study->task && i < records->count; i++)
-        study->task[i] = study->usable[i] ? task_of[column->level[i]] : 0;
-    return study->task;
+    frame->task = same ? column->level : FM_NEW(scope, size_t, records->count);
+    for (size_t i = 0; !same && frame->task && i < records->count; i++)
+        frame->task[i] = frame->usable[i] ? task_of[column->level[i]] : 0;
+    return frame->task;
 }
 
-bool fm_graph_of_sites(fm_scope *scope, const fm_study *study, fm_labels *names,
+bool fm_graph_of_sites(fm_scope *scope, const fm_scalar_frame *frame, fm_labels *names,
                        const fm_sparse **out)
 {
-    const fm_task_matrix *graph = &study->request->graph;
+    const fm_task_matrix *graph = &frame->request->graph;
     return add_sorted(scope, names, &graph->names) &&
-           align(scope, study, names, names->count + 1, graph, out);
+           align(scope, frame, names, names->count + 1, graph, out);
 }
 
 /* Replaces a matrix over labels by its Kronecker product with the identity over the responses. */
@@ -213,54 +213,54 @@ static bool repeat_matrix(fm_scope *scope, size_t responses, const fm_sparse **m
 
 /* Each label has a task for each response, RESPONSE:LABEL, and a graph joins those of one response.
  */
-static bool repeat_for_responses(fm_scope *scope, fm_study *study)
+static bool repeat_for_responses(fm_scope *scope, fm_scalar_frame *frame)
 {
-    const fm_labels labels = study->tasks, *responses = &study->formula->responses;
-    const fm_sparse *neighbours = study->neighbours;
-    study->tasks = (fm_labels){0};
+    const fm_labels labels = frame->tasks, *responses = &frame->formula->responses;
+    const fm_sparse *neighbours = frame->neighbours;
+    frame->tasks = (fm_labels){0};
     for (size_t m = 0; m < labels.count * responses->count; m++) {
-        const char *name = fm_task_label(scope, study->formula, m % responses->count,
+        const char *name = fm_task_label(scope, frame->formula, m % responses->count,
                                          labels.name[m / responses->count]);
-        if (!name || !fm_labels_add(scope, &study->tasks, name, NULL))
+        if (!name || !fm_labels_add(scope, &frame->tasks, name, NULL))
             return false;
-        if (study->tasks.count <= m)
+        if (frame->tasks.count <= m)
             return fm_fail(scope, "two tasks would be named \"%s\"; rename a response", name);
     }
-    if (neighbours && !repeat_matrix(scope, responses->count, &study->neighbours))
+    if (neighbours && !repeat_matrix(scope, responses->count, &frame->neighbours))
         return false;
-    study->graph = study->graph ? study->neighbours : NULL;
-    for (size_t j = 0; j < study->request->penalties; j++)
-        if (study->right[j] == neighbours)
-            study->right[j] = study->neighbours;
-        else if (study->right[j] && !repeat_matrix(scope, responses->count, &study->right[j]))
+    frame->graph = frame->graph ? frame->neighbours : NULL;
+    for (size_t j = 0; j < frame->request->penalties; j++)
+        if (frame->right[j] == neighbours)
+            frame->right[j] = frame->neighbours;
+        else if (frame->right[j] && !repeat_matrix(scope, responses->count, &frame->right[j]))
             return false;
     return true;
 }
 
-bool fm_study_tasks(fm_scope *scope, fm_study *study)
+bool fm_find_tasks(fm_scope *scope, fm_scalar_frame *frame)
 {
-    const fm_request *request = study->request;
-    const fm_task_matrix *graph = study->formula->randoms ? NULL : find_graph(request);
-    study->right = FM_NEW(scope, const fm_sparse *, request->penalties);
-    if (!study->right ||
-        !(study->formula->task ? name_by_column : name_by_responses)(scope, study, graph) ||
+    const fm_request *request = frame->request;
+    const fm_task_matrix *graph = frame->formula->randoms ? NULL : find_graph(request);
+    frame->right = FM_NEW(scope, const fm_sparse *, request->penalties);
+    if (!frame->right ||
+        !(frame->formula->task ? name_by_column : name_by_responses)(scope, frame, graph) ||
         (graph &&
-         !align(scope, study, &study->tasks, study->tasks.count, graph, &study->neighbours)))
+         !align(scope, frame, &frame->tasks, frame->tasks.count, graph, &frame->neighbours)))
         return false;
-    study->graph = graph == &request->graph ? study->neighbours : NULL;
+    frame->graph = graph == &request->graph ? frame->neighbours : NULL;
     for (size_t j = 0; j < request->penalties; j++) {
         const fm_task_matrix *right = &request->penalty[j].right;
         if (right->source && graph && graph->source && strcmp(right->source, graph->source) == 0)
-            study->right[j] = study->neighbours;
+            frame->right[j] = frame->neighbours;
         else if (right->source &&
-                 !align(scope, study, &study->tasks, study->tasks.count, right, &study->right[j]))
+                 !align(scope, frame, &frame->tasks, frame->tasks.count, right, &frame->right[j]))
             return false;
     }
-    if (study->task && study->response.cols > 1 && !repeat_for_responses(scope, study))
+    if (frame->task && frame->response.cols > 1 && !repeat_for_responses(scope, frame))
         return false;
-    const fm_param *eta2 = study->graph ? fm_params_take(&request->params, "eta2") : NULL;
+    const fm_param *eta2 = frame->graph ? fm_params_take(&request->params, "eta2") : NULL;
     if (eta2 && eta2->kind == FM_FIXED && eta2->value == 0 && !request->penalties)
-        study->neighbours = NULL; /* nothing gives a node without rows a slope */
+        frame->neighbours = NULL; /* nothing gives a node without rows a slope */
     return true;
 }
 
@@ -293,21 +293,21 @@ static bool borrow(fm_scope *scope, const fm_sparse *laplacian, const size_t *ta
     fm_sparse inner;
     fm_ldl_plan plan;
     fm_ldl factor = {0};
-    fm_matrix pull;
+    fm_matrix right_side;
     if (!fm_renumber_tasks(scope, laplacian, place, count, 1, &inner) ||
         !fm_ldl_analyse(scope, &inner, &plan) || !fm_ldl_factor(scope, &plan, &inner, 0, &factor) ||
-        !fm_zeros(scope, values.rows, count, &pull))
+        !fm_zeros(scope, values.rows, count, &right_side))
         return false;
     for (size_t m = 0; m < values.cols; m++)
         for (size_t e = laplacian->start[m]; place[m] != FM_NONE && e < laplacian->start[m + 1];
              e++)
             if (task_rows[laplacian->row[e]])
                 fm_axpy(values.rows, -laplacian->value[e], fm_col(values, laplacian->row[e]),
-                        fm_col(pull, place[m]));
-    fm_ldl_solve(&factor, pull);
+                        fm_col(right_side, place[m]));
+    fm_ldl_solve(&factor, right_side);
     for (size_t m = 0; m < values.cols; m++)
         if (place[m] != FM_NONE)
-            fm_assign(fm_cols(values, m, 1), fm_cols(pull, place[m], 1));
+            fm_assign(fm_cols(values, m, 1), fm_cols(right_side, place[m], 1));
     return true;
 }
 

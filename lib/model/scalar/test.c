@@ -35,7 +35,7 @@ static bool order_rows(fm_scope *scope, size_t column, response *r)
     FM_SCRATCH(scratch, scope);
     const fm_problem *problem = r->problem;
     const fm_multitask *p = &problem->multitask;
-    const fm_column *group = &problem->study->records->group;
+    const fm_column *group = &problem->frame->records->group;
     size_t *number = FM_NEW(scratch, size_t, fm_max(group->levels.count, problem->rows));
     double *key = FM_NEW(scratch, double, problem->rows);
     if (!number || !key || !(r->record = FM_NEW2(scope, size_t, 3, problem->rows)))
@@ -67,7 +67,7 @@ static bool order_rows(fm_scope *scope, size_t column, response *r)
 static bool open_response(fm_scope *scope, const fm_problem *problem, size_t column, response *r)
 {
     const fm_multitask *p = &problem->multitask;
-    const size_t curves = problem->study->formula->functions;
+    const size_t curves = problem->frame->formula->functions;
     *r = (response){.problem = problem, .curve = FM_NEW(scope, fm_singular, curves)};
     size_t *start = FM_NEW(scope, size_t, p->tasks + 1), tasks = 0;
     double *y = FM_NEW2(scope, double, 3, problem->rows), mean = 0;
@@ -75,7 +75,7 @@ static bool open_response(fm_scope *scope, const fm_problem *problem, size_t col
         return false;
     if (r->scalars.units.count < 2 || r->count <= p->scalars.rows)
         return fm_fail(scope, "%s: too few rows or groups for a test",
-                       problem->study->records->origin->file);
+                       problem->frame->records->origin->file);
     double *offset = y + r->count, *weight = offset + r->count;
     for (size_t k = 0; k < r->count; k++) {
         y[k] = FM_AT(p->response, r->record[k], column);
@@ -124,7 +124,7 @@ static bool fit_model(fm_scope *scope, const response *r, fm_matrix x, size_t wi
                       fm_null_fit *out)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t all = r->problem->study->formula->functions, tasks = r->rows.tasks;
+    const size_t all = r->problem->frame->formula->functions, tasks = r->rows.tasks;
     const size_t curves = without == FM_NONE ? all : without < all ? all - 1 : 0;
     size_t *width = FM_NEW(scratch, size_t, tasks), depth = 0, own = 0;
     for (size_t f = 0; f < all; f++)
@@ -158,11 +158,11 @@ static bool test_one(fm_scope *scope, const response *r, const fm_restriction *r
                      fm_test *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_study *study = r->problem->study;
+    const fm_scalar_frame *frame = r->problem->frame;
     fm_hypothesis hypothesis = {.bearing = r->scalars.units.count};
     fm_matrix others = r->scalars.x, tested;
     fm_null_fit null;
-    out->name = draws.name = restriction ? restriction->name : study->formula->function[curve].name;
+    out->name = draws.name = restriction ? restriction->name : frame->formula->function[curve].name;
     if (restriction) {
         if (!fm_hypothesis_from(scratch, &r->scalars, restriction->l, &hypothesis))
             return false;
@@ -179,7 +179,7 @@ static bool test_one(fm_scope *scope, const response *r, const fm_restriction *r
         (hypothesis.bearing && !fm_task_scan(scratch, &draws, &r->rows, r->unit,
                                              r->scalars.units.count, &null, tested, statistic)))
         return false;
-    fm_note_few_units(scope, study->records, out->name, isnan(*statistic) ? 0 : hypothesis.bearing);
+    fm_note_few_units(scope, frame->records, out->name, isnan(*statistic) ? 0 : hypothesis.bearing);
     const double chance = restriction && r->rows.tasks == 1 ? 1 : null.df / fmax(full->df, 1);
     out->r2 = fmax(null.deviance - chance * full->deviance, 0);
     return true;
@@ -190,10 +190,10 @@ static bool test_response(fm_scope *scope, const response *r, const fm_test_quer
                           const fm_restriction *restriction, size_t count, fm_test *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_formula *formula = r->problem->study->formula;
+    const fm_formula *formula = r->problem->frame->formula;
     const size_t terms = r->problem->design.terms - formula->intercept, curves = formula->functions;
     const fm_draws draws =
-        fm_draws_for(r->scalars.units.count, query->draws, r->problem->study->request->seed, NULL);
+        fm_draws_for(r->scalars.units.count, query->draws, r->problem->frame->request->seed, NULL);
     fm_null_fit full, constant;
     bool ok =
         fit_model(scratch, r, r->scalars.x, FM_NONE, &full) &&
@@ -220,27 +220,27 @@ bool fm_scalar_tests(fm_scope *scope, const fm_request *request, fm_data *data,
 {
     const fm_formula *formula = data->formula;
     fm_basis *bases = FM_NEW(scope, fm_basis, formula->functions);
-    fm_study study;
+    fm_scalar_frame frame;
     fm_problem problem;
     fm_restriction *restriction;
     size_t each;
     fm_request fixed = *request; /* a test learns no prior, so it takes the fixed basis */
     fixed.criterion = FM_GCV;
-    if (!bases || !fm_study_open(scope, &fixed, data, false, &study) ||
+    if (!bases || !fm_scalar_frame_open(scope, &fixed, data, false, &frame) ||
         !fm_params_all_taken(scope, &request->params, "the basis's own; a test tunes nothing"))
         return false;
-    study.testing = true;
+    frame.testing = true;
     for (size_t f = 0; f < formula->functions; f++) {
-        if (study.choice[f].count > 1)
+        if (frame.choice[f].count > 1)
             return fm_misuse(scope, "a test tunes nothing: give %s one basis",
                              formula->function[f].name);
-        bases[f] = *study.choice[f].basis;
+        bases[f] = *frame.choice[f].basis;
     }
-    if (!fm_problem_build(scope, &study, bases, study.loss, &problem) ||
+    if (!fm_problem_build(scope, &frame, bases, frame.loss, &problem) ||
         !fm_problem_screen(scope, &problem) ||
         !fm_restrictions(scope, &problem.design, query, false, &restriction, &each))
         return false;
-    fm_note_left_out(scope, problem.study->records, problem.row, problem.rows);
+    fm_note_left_out(scope, problem.frame->records, problem.row, problem.rows);
     each += formula->functions;
     *count = each * formula->responses.count;
     bool ok = (*out = FM_NEW(scope, fm_test, *count));

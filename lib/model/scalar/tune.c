@@ -10,7 +10,7 @@
 static const double WORTHWHILE = 1e-7;
 
 typedef struct {
-    const fm_study *study;
+    const fm_scalar_frame *frame;
     fm_loss *loss;
     size_t rank;  /* 0, a bound, or FM_AUTO_RANK */
     bool chooses; /* something hangs on the scores */
@@ -19,7 +19,7 @@ typedef struct {
     fm_candidate *candidate;
 } engine;
 
-bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *bases,
+bool fm_candidate_open(fm_scope *scope, const fm_scalar_frame *frame, const fm_basis *bases,
                        const fm_loss *loss, fm_candidate **out)
 {
     fm_candidate *c = *out = FM_NEW(scope, fm_candidate, 1);
@@ -27,12 +27,12 @@ bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *b
         return false;
     c->home = fm_scope_within(scope);
     if (!fm_defer_release(scope, &c->home) ||
-        !fm_problem_build(&c->home, study, bases, loss, &c->problem) ||
-        (study->learns && !fm_problem_learn(&c->home, &c->problem)) ||
+        !fm_problem_build(&c->home, frame, bases, loss, &c->problem) ||
+        (frame->learns && !fm_problem_learn(&c->home, &c->problem)) ||
         !fm_problem_penalise(&c->home, &c->problem) ||
-        !fm_judge_open(&c->home, &c->problem, &c->judge) || !fm_declare_weights(c))
+        !fm_criteria_open(&c->home, &c->problem, &c->criteria) || !fm_declare_weights(c))
         return false;
-    if (!study->formula->randoms)
+    if (!frame->formula->randoms)
         return true;
     const fm_weight *weights = fm_weights(&c->home, c);
     if (weights && (c->each || weights->each))
@@ -50,8 +50,8 @@ static bool score_weights(fm_scope *scratch, void *context, fm_score *out)
 {
     const weighing *w = context;
     const fm_weight *weights = fm_weights(scratch, w->candidate);
-    return weights && fm_judge_score(scratch, &w->candidate->judge, w->criterion, weights,
-                                     w->with_edf, out, NULL);
+    return weights && fm_criteria_score(scratch, &w->candidate->criteria, w->criterion, weights,
+                                        w->with_edf, out, NULL);
 }
 
 /* Estimating a task's few degrees of freedom costs a few times tasks / rows of the score.  A gain
@@ -59,8 +59,8 @@ static bool score_weights(fm_scope *scratch, void *context, fm_score *out)
 bool fm_tune_weights(fm_scope *scope, fm_candidate *candidate, fm_criterion criterion,
                      bool with_edf, fm_search_trace *out)
 {
-    const fm_study *study = candidate->problem.study;
-    const double rows = (double)study->usables / (study->task ? (double)study->tasks.count : 1);
+    const fm_scalar_frame *frame = candidate->problem.frame;
+    const double rows = (double)frame->usables / (frame->task ? (double)frame->tasks.count : 1);
     weighing w = {candidate, criterion, with_edf};
     return fm_search(scope, &candidate->hypers, score_weights, &w, fmin(0.05 / rows, 2e-3), out);
 }
@@ -74,7 +74,7 @@ static bool score_nothing(fm_scope *scratch, void *context, fm_score *out)
 
 static bool constrain(fm_candidate *c, size_t rank)
 {
-    return fm_judge_constrain(&c->judge, rank) &&
+    return fm_criteria_constrain(&c->criteria, rank) &&
            (!rank || fm_hypers_fix(&c->home, &c->hypers, "rank", (double)rank));
 }
 
@@ -84,11 +84,11 @@ static bool try_rank(fm_scope *scope, const engine *e, size_t rank, fm_search_tr
                      bool *gains)
 {
     fm_candidate *c = e->candidate;
-    const bool for_table = e->study->request->tabulated;
+    const bool for_table = e->frame->request->tabulated;
     fm_search_trace part;
     if (!constrain(c, rank) || !fm_tune_on_patch(scope, c, rank) ||
         !(for_table || e->chooses
-              ? fm_tune_weights(scope, c, e->study->criterion, for_table, &part)
+              ? fm_tune_weights(scope, c, e->frame->criterion, for_table, &part)
               : fm_search(scope, &c->hypers, score_nothing, NULL, FM_FINEST, &part)))
         return false;
     const double score = fm_trace_best(&part).score, best = fm_trace_best(trace).score;
@@ -119,19 +119,19 @@ static bool search(fm_scope *scope, void *context, bool compared, fm_search_trac
     return try_rank(scope, e, fm_min(e->rank, full), out, &gains);
 }
 
-static bool name_huber(fm_scope *scope, const fm_study *study, size_t r, fm_hyper *out)
+static bool name_huber(fm_scope *scope, const fm_scalar_frame *frame, size_t r, fm_hyper *out)
 {
-    const fm_labels *responses = &study->formula->responses;
-    return fm_hyper_named(scope, &study->request->params, "c", responses->name[r],
+    const fm_labels *responses = &frame->formula->responses;
+    return fm_hyper_named(scope, &frame->request->params, "c", responses->name[r],
                           responses->count > 1, out);
 }
 
 static bool is_prepared(const engine *e, const size_t *choice, const double *shape)
 {
     bool same = e->candidate;
-    for (size_t f = 0; same && !e->study->learns && f < e->study->formula->functions; f++) {
+    for (size_t f = 0; same && !e->frame->learns && f < e->frame->formula->functions; f++) {
         const fm_basis *basis = &e->candidate->problem.curve[f].basis;
-        same = basis->place == e->study->choice[f].basis[choice[f]].place;
+        same = basis->place == e->frame->choice[f].basis[choice[f]].place;
         for (size_t s = 0; same && s < basis->shapes; s++)
             same = basis->shape[s].value == *shape++;
     }
@@ -141,33 +141,33 @@ static bool is_prepared(const engine *e, const size_t *choice, const double *sha
 static bool prepare(void *context, const size_t *choice, const double *shape, bool last)
 {
     engine *e = context;
-    const fm_study *study = e->study;
+    const fm_scalar_frame *frame = e->frame;
     if (last && is_prepared(e, choice, shape))
         return true;
     fm_scope_release(e->scope);
-    fm_basis *bases = FM_NEW(e->scope, fm_basis, study->formula->functions);
-    for (size_t f = 0; bases && f < study->formula->functions; f++) {
-        if (study->learns) {
-            bases[f] = *study->choice[f].basis;
+    fm_basis *bases = FM_NEW(e->scope, fm_basis, frame->formula->functions);
+    for (size_t f = 0; bases && f < frame->formula->functions; f++) {
+        if (frame->learns) {
+            bases[f] = *frame->choice[f].basis;
             continue;
         }
-        if (!fm_basis_reshape(e->scope, &study->choice[f].basis[choice[f]], shape, &bases[f]))
+        if (!fm_basis_reshape(e->scope, &frame->choice[f].basis[choice[f]], shape, &bases[f]))
             return false;
         shape += bases[f].shapes;
     }
-    if (!bases || !fm_tune_huber(e->scope, study, bases, e->loss) ||
-        !fm_candidate_open(e->scope, study, bases, e->loss, &e->candidate))
+    if (!bases || !fm_tune_huber(e->scope, frame, bases, e->loss) ||
+        !fm_candidate_open(e->scope, frame, bases, e->loss, &e->candidate))
         return false;
     fm_candidate *c = e->candidate;
-    for (size_t r = 0; r < study->response.cols; r++) {
+    for (size_t r = 0; r < frame->response.cols; r++) {
         fm_hyper constant;
         if (e->loss[r].type == &fm_huber &&
-            !(name_huber(e->scope, study, r, &constant) &&
+            !(name_huber(e->scope, frame, r, &constant) &&
               fm_hypers_fix(&c->home, &c->hypers, constant.name, e->loss[r].parameter)))
             return false;
     }
     return (!last || constrain(c, 0)) &&
-           fm_params_all_taken(e->scope, &study->request->params,
+           fm_params_all_taken(e->scope, &frame->request->params,
                                "ridge (with -c reml), eta1, eta1.TASK, eta1.CURVE, eta2 (with -g), "
                                "p1... (with -P), v1.GROUP... (with random terms), rank, "
                                "basis, c (with huber), and a basis's own r, nu or rho");
@@ -176,19 +176,19 @@ static bool prepare(void *context, const size_t *choice, const double *shape, bo
 /* The rank and Huber's constants, as far as -p gives them. */
 static bool read_settings(fm_scope *scope, engine *e)
 {
-    const fm_request *request = e->study->request;
-    const size_t responses = e->study->response.cols;
+    const fm_request *request = e->frame->request;
+    const size_t responses = e->frame->response.cols;
     size_t given = 0;
     if ((!request->manifold &&
          !fm_params_count(scope, &request->params, "rank", 1, FM_MAX_DIMENSION, &given)) ||
-        !(e->loss = FM_COPY(scope, fm_loss, e->study->loss, responses)))
+        !(e->loss = FM_COPY(scope, fm_loss, e->frame->loss, responses)))
         return false;
     e->rank = given ? given : request->rank;
     if (request->rank && e->rank > request->rank)
         return fm_misuse(scope, "-p rank=%zu is above -r %zu", given, request->rank);
     for (size_t r = 0; r < responses; r++) {
         fm_hyper c = {0};
-        if (e->loss[r].type == &fm_huber && !name_huber(scope, e->study, r, &c))
+        if (e->loss[r].type == &fm_huber && !name_huber(scope, e->frame, r, &c))
             return false;
         if (c.given && (c.given->kind != FM_FIXED || !(c.given->value > 0)))
             return fm_misuse(scope, "-p %s takes a single positive number", c.given->name);
@@ -202,31 +202,32 @@ static bool read_settings(fm_scope *scope, engine *e)
  * that one point, as the shared search has no columns for the tasks. */
 static bool take_best(fm_scope *scope, fm_candidate *c, fm_search_trace *trace)
 {
-    const fm_study *study = c->problem.study;
+    const fm_scalar_frame *frame = c->problem.frame;
     for (size_t j = 0; j < trace->parameters; j++)
         if (!isnan(trace->row[j]) &&
             !fm_hypers_fix(&c->home, &c->hypers, trace->name[j], trace->row[j]))
             return false;
     c->rank = (size_t)fmax(fm_trace_value(trace, "rank"), 0);
     if (c->each && !(constrain(c, c->rank) && fm_tune_each(scope, c) &&
-                     fm_tune_weights(scope, c, study->criterion, study->request->tabulated, trace)))
+                     fm_tune_weights(scope, c, frame->criterion, frame->request->tabulated, trace)))
         return false;
     c->score = fm_trace_best(trace).score;
     return !c->rank || constrain(c, c->rank);
 }
 
-bool fm_tune(fm_scope *scope, const fm_study *study, fm_search_trace *trace, fm_candidate **out)
+bool fm_tune(fm_scope *scope, const fm_scalar_frame *frame, fm_search_trace *trace,
+             fm_candidate **out)
 {
     FM_SCRATCH(candidate_scope, scope);
     /* A learned prior leaves no basis or shape to choose. */
-    const size_t curves = study->learns ? 0 : study->formula->functions;
+    const size_t curves = frame->learns ? 0 : frame->formula->functions;
     fm_bases *bases = FM_NEW(scope, fm_bases, curves);
     for (size_t f = 0; bases && f < curves; f++)
         bases[f] =
-            (fm_bases){study->sample[f].name, study->choice[f].basis, study->choice[f].count};
-    engine e = {study, .scope = candidate_scope};
-    const fm_tuner tuner = {&study->request->params, bases,   curves, curves > 1,
-                            study->usables,          prepare, search, &e};
+            (fm_bases){frame->sample[f].name, frame->choice[f].basis, frame->choice[f].count};
+    engine e = {frame, .scope = candidate_scope};
+    const fm_tuner tuner = {&frame->request->params, bases,   curves, curves > 1,
+                            frame->usables,          prepare, search, &e};
     if (!bases || !read_settings(scope, &e) || !fm_tuner_declare(scope, &tuner) ||
         !fm_tuner_run(scope, &tuner, trace))
         return false;
@@ -236,20 +237,20 @@ bool fm_tune(fm_scope *scope, const fm_study *study, fm_search_trace *trace, fm_
     if (c->random)
         return take_best(scope, c, trace) && fm_random_fit(scope, c);
     const fm_weight *weights = take_best(scope, c, trace) ? fm_weights(scope, c) : NULL;
-    if (!weights || !fm_multitask_solve(scope, c->judge.solver, weights,
+    if (!weights || !fm_multitask_solve(scope, c->criteria.solver, weights,
                                         (fm_effort){FM_TIGHT, .edf = true}, &c->fit))
         return false;
-    const bool lenient = study->records->held && c->fit.separated != FM_NONE;
-    if (!lenient && !fm_multitask_accept(scope, c->judge.solver, &c->fit))
+    const bool lenient = frame->records->held && c->fit.separated != FM_NONE;
+    if (!lenient && !fm_multitask_accept(scope, c->criteria.solver, &c->fit))
         return false;
     if (isinf(c->score) && e.chooses)
         return fm_fail(scope,
                        "%s: %zu rows are too few to tune this model; use fewer terms, or fix the "
                        "parameters with -p",
-                       study->records->origin->file, c->fit.rows);
-    if (study->criterion != FM_CV)
-        c->score = fm_gcv(&c->judge, study->criterion, &c->fit);
-    else if (!study->request->tabulated && !e.chooses)
+                       frame->records->origin->file, c->fit.rows);
+    if (frame->criterion != FM_CV)
+        c->score = fm_gcv(&c->criteria, frame->criterion, &c->fit);
+    else if (!frame->request->tabulated && !e.chooses)
         c->score = NAN;
     return fm_problem_complete(scope, &c->problem, &c->fit);
 }

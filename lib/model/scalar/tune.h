@@ -2,14 +2,14 @@
 #ifndef FM_MODEL_SCALAR_TUNE_H
 #define FM_MODEL_SCALAR_TUNE_H
 
-#include "model/scalar/judge.h"
+#include "model/scalar/criteria.h"
 #include "model/scalar/random.h"
 
 /* The problem in one set of bases, and where its search stands. */
 typedef struct {
     fm_scope home; /* owns all the rest */
     fm_problem problem;
-    fm_judge judge;
+    fm_criteria criteria;
     fm_hypers hypers;
     fm_random_model *random; /* or NULL */
     bool each;               /* the user asks for an eta1 for each task */
@@ -20,11 +20,11 @@ typedef struct {
 
 /* With nothing to choose and no
  * table to show, cross-validation is skipped and the score is NaN. */
-FM_MUST bool fm_tune(fm_scope *scope, const fm_study *study, fm_search_trace *trace,
+FM_MUST bool fm_tune(fm_scope *scope, const fm_scalar_frame *frame, fm_search_trace *trace,
                      fm_candidate **out);
 
 /* Builds the problem, in a scope of its own that ends with `scope`. */
-FM_MUST bool fm_candidate_open(fm_scope *scope, const fm_study *study, const fm_basis *bases,
+FM_MUST bool fm_candidate_open(fm_scope *scope, const fm_scalar_frame *frame, const fm_basis *bases,
                                const fm_loss *loss, fm_candidate **out);
 
 /* Searches the weights under a criterion, at the present constraint. */
@@ -40,7 +40,7 @@ FM_MUST bool fm_random_fit(fm_scope *scope, fm_candidate *candidate);
 FM_MUST bool fm_tune_each(fm_scope *scope, fm_candidate *candidate);
 
 /* Sets each Huber constant that is NaN in `loss` from the residuals of a pilot fit (huber.c). */
-FM_MUST bool fm_tune_huber(fm_scope *scope, const fm_study *study, const fm_basis *bases,
+FM_MUST bool fm_tune_huber(fm_scope *scope, const fm_scalar_frame *frame, const fm_basis *bases,
                            fm_loss *loss);
 
 /* Where a graph is large enough for that to pay, starts the weights near their best for a patch of

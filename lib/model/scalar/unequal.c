@@ -1,8 +1,8 @@
 /* Scalar coefficients where the errors' variance differs from row to row.
  *
- * Let V be the model's covariance of a task's coefficients, and g_i the pull of row i on its scalar
- * coefficients, in coordinates where their own covariance is I.  White's sandwich, in MacKinnon and
- * White's form HC2, adds to that I
+ * Let V be the model's covariance of a task's coefficients, and g_i the influence of row i on its
+ * scalar coefficients, in coordinates where their own covariance is I.  White's sandwich, in
+ * MacKinnon and White's form HC2, adds to that I
  *
  *     D = sum_i g_i g_i' (r_i - 1),   r_i = e_i^2 / (1 - g_i' g_i) / s^2,
  *
@@ -21,16 +21,17 @@
 
 enum { BATCH = 128 };
 
-/* M, in the covariance's dense coordinates (a, c), and the `pull` that takes a row (z, x) to g. */
+/* M, in the covariance's dense coordinates (a, c), and the `influence` that takes a row (z, x) to
+ * g. */
 static bool regress_on_scalars(fm_scope *scope, const fm_covariance *v, size_t task, fm_matrix *m,
-                               fm_matrix *pull)
+                               fm_matrix *influence)
 {
     const size_t scalars = v->scalars, lead = v->basis.cols - v->tail.rows, side = scalars + lead;
     const fm_matrix centre = fm_view(fm_col(v->centre, task), scalars, lead);
     const double *packed = fm_col(v->dense, task);
     fm_matrix dense, own;
     if (!fm_zeros(scope, side, side, &dense) ||
-        !fm_zeros(scope, scalars + v->basis.rows, scalars, pull))
+        !fm_zeros(scope, scalars + v->basis.rows, scalars, influence))
         return false;
     for (size_t i = 0; i < side; i++)
         for (size_t j = 0; j <= i; j++)
@@ -48,24 +49,24 @@ static bool regress_on_scalars(fm_scope *scope, const fm_covariance *v, size_t t
     fm_solve_right(scope, FM_TRANSPOSED, own, *m);
 
     /* The regression of theta on itself is that root. */
-    fm_assign(fm_rows(*pull, 0, scalars), own);
+    fm_assign(fm_rows(*influence, 0, scalars), own);
     fm_gemm(scope, "NN", 1, fm_cols(v->basis, 0, lead), of_c, 0,
-            fm_rows(*pull, scalars, v->basis.rows));
+            fm_rows(*influence, scalars, v->basis.rows));
     return true;
 }
 
 /* D, from the `count` of the problem's rows in `own`. */
 static bool find_excess(fm_scope *scope, const fm_problem *problem, const fm_multitask_fit *fit,
                         size_t task, const size_t *own, size_t count, double dispersion,
-                        fm_matrix pull, fm_matrix excess)
+                        fm_matrix influence, fm_matrix excess)
 {
     const fm_multitask *p = &problem->multitask;
     const fm_loss_type *loss = p->loss[task].type;
-    const size_t scalars = p->scalars.rows, r = fm_response_of(problem->study, task);
+    const size_t scalars = p->scalars.rows, r = fm_response_of(problem->frame, task);
     double square[BATCH], squares = 0, spare = 0;
-    fm_matrix rows, pulls, expected;
-    if (!fm_zeros(scope, pull.rows, fm_min(count, BATCH), &rows) ||
-        !fm_zeros(scope, scalars, rows.cols, &pulls) || !fm_clone(scope, excess, &expected))
+    fm_matrix rows, influences, expected;
+    if (!fm_zeros(scope, influence.rows, fm_min(count, BATCH), &rows) ||
+        !fm_zeros(scope, scalars, rows.cols, &influences) || !fm_clone(scope, excess, &expected))
         return false;
     for (size_t first = 0; first < count; first += BATCH) {
         const size_t batch = fm_min(count - first, BATCH);
@@ -84,8 +85,8 @@ static bool find_excess(fm_scope *scope, const fm_problem *problem, const fm_mul
             square[filled++] = w * at.slope * at.slope / fmax(at.curvature, 1e-100);
             fm_passed(p->scores, i);
         }
-        const fm_matrix g = fm_cols(pulls, 0, filled);
-        fm_gemm(scope, "TN", 1, pull, fm_cols(rows, 0, filled), 0, g);
+        const fm_matrix g = fm_cols(influences, 0, filled);
+        fm_gemm(scope, "TN", 1, influence, fm_cols(rows, 0, filled), 0, g);
         for (size_t k = 0; k < filled; k++) {
             const double left = 1 - fm_dot(scalars, fm_col(g, k), fm_col(g, k));
             if (left < 0.01) { /* the row alone determines a coefficient, and shows no error */
@@ -130,7 +131,7 @@ bool fm_allow_unequal_variances(fm_scope *scope, const fm_problem *problem,
     const fm_multitask *p = &problem->multitask;
     const fm_covariance *v = &fitted->errors.covariance;
     const size_t responses = p->response.cols;
-    if (v->scalars <= problem->study->formula->intercept)
+    if (v->scalars <= problem->frame->formula->intercept)
         return true;
     size_t *label = FM_NEW(scratch, size_t, problem->rows);
     fm_buckets by_label;
@@ -141,14 +142,14 @@ bool fm_allow_unequal_variances(fm_scope *scope, const fm_problem *problem,
     for (size_t task = 0; task < p->tasks; task++) {
         FM_SCRATCH(inner, scope);
         const size_t *start = by_label.start + task / responses;
-        fm_matrix m, pull, excess;
+        fm_matrix m, influence, excess;
         if (!p->loss[task].type->likelihood || isinf(fitted->errors.freedom[task]) ||
             !(fitted->dispersion[task] > 0) || !fm_finite(fm_cols(v->dense, task, 1)))
             continue;
-        if (!regress_on_scalars(inner, v, task, &m, &pull) ||
+        if (!regress_on_scalars(inner, v, task, &m, &influence) ||
             !fm_zeros(inner, v->scalars, v->scalars, &excess) ||
             !find_excess(inner, problem, fit, task, by_label.item + start[0], start[1] - start[0],
-                         fitted->dispersion[task], pull, excess) ||
+                         fitted->dispersion[task], influence, excess) ||
             !add_positive_part(inner, m, excess, fm_col(v->dense, task)))
             return false;
     }

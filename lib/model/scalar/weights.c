@@ -8,7 +8,7 @@ static size_t task_named(const fm_problem *problem, const char *name)
 {
     static const char prefix[] = "eta1.";
     return strncmp(name, prefix, strlen(prefix)) == 0
-               ? fm_labels_find(&problem->study->tasks, name + strlen(prefix))
+               ? fm_labels_find(&problem->frame->tasks, name + strlen(prefix))
                : FM_NONE;
 }
 
@@ -25,14 +25,14 @@ bool fm_declare_weights(fm_candidate *c)
             weight.given = NULL;
         }
         if ((!weight.given && !weight.fixed &&
-             !fm_multitask_range(&c->home, c->judge.solver, j, &range)) ||
+             !fm_multitask_range(&c->home, c->criteria.solver, j, &range)) ||
             !fm_hypers_put(&c->home, &c->hypers,
                            (fm_hyper){weight.name, range.start, range.low, range.high, weight.given,
                                       .fixed = weight.fixed}))
             return false;
     }
     /* There may be thousands of tasks, so the parameters are looked up among them. */
-    const fm_params *params = &problem->study->request->params;
+    const fm_params *params = &problem->frame->request->params;
     for (fm_param *param = params->item; param && param < params->item + params->count; param++)
         if (task_named(problem, param->name) != FM_NONE) {
             param->taken = true;
@@ -86,11 +86,11 @@ fm_weight *fm_lighter_weights(fm_scope *scope, const fm_candidate *c)
     const size_t terms = c->problem.multitask.terms;
     fm_weight *weight = fm_weights(scope, c);
     for (size_t f = 0; weight && f < terms; f++) {
-        if (w[f].by_task && c->problem.study->learns && c->rank)
+        if (w[f].by_task && c->problem.frame->learns && c->rank)
             weight[f].value =
                 fmin(weight[f].value, (double)(c->rank + 1) / (double)c->problem.multitask.tasks);
-        else if (w[f].by_task && !c->problem.study->learns &&
-                 !fm_multitask_lighten(scope, c->judge.solver, f, &weight[f]))
+        else if (w[f].by_task && !c->problem.frame->learns &&
+                 !fm_multitask_lighten(scope, c->criteria.solver, f, &weight[f]))
             return NULL;
         for (size_t j = 0; w[f].by_task && j < terms; j++)
             if (w[j].times && strcmp(w[j].times, w[f].by.name) == 0)

@@ -156,7 +156,7 @@ static bool leave_out(fm_scope *scratch, void *context, size_t begin, size_t end
         widest = fm_max(widest, p->start[s + 1] - p->start[s]);
     double *room = FM_NEW2(scratch, double, widest, widest + 2);
     for (size_t s = begin; room && s < end; s++) {
-        double *h = fm_col(p->whitened, p->start[s]), *pull = room, *q = room + widest;
+        double *h = fm_col(p->whitened, p->start[s]), *score = room, *q = room + widest;
         const fm_matrix w =
             fm_cols(p->whitened, p->start[s] + 1, p->start[s + 1] - p->start[s] - 1);
         const fm_matrix rest = fm_view(q + widest, w.cols, w.cols);
@@ -172,11 +172,12 @@ static bool leave_out(fm_scope *scratch, void *context, size_t begin, size_t end
             FM_AT(rest, a, a) += 1 + RIDGE;
         }
         for (size_t a = 0; a < w.cols; a++)
-            q[a] = pull[a] = fm_dot(size, fm_col(w, a), h);
+            q[a] = score[a] = fm_dot(size, fm_col(w, a), h);
         if (!fm_cholesky(scratch, rest))
             return false;
         fm_cholesky_solve(scratch, rest, fm_view(q, w.cols, 1));
-        share->held_out = 2 * (fm_dot(size, h, h) + fm_dot(w.cols, q, pull)) + fm_dot(w.cols, q, q);
+        share->held_out =
+            2 * (fm_dot(size, h, h) + fm_dot(w.cols, q, score)) + fm_dot(w.cols, q, q);
     }
     return room != NULL;
 }

@@ -18,9 +18,12 @@ static fm_expansion expand(fm_loss_point at)
 
     const double s = sqrt(r * r + 4 * mu * mu), width = 2 * (2 * mu + s);
     const double primal = 2 * mu / s, dual = 1 + 2 * (at.dual + tilt) * r / s;
-    const double bend = isnan(dual) ? primal : dual < primal / 2 ? primal / 2 : dual > 2 ? 2 : dual;
+    const double weight = isnan(dual)         ? primal
+                          : dual < primal / 2 ? primal / 2
+                          : dual > 2          ? 2
+                                              : dual;
     return (fm_expansion){tilt * r + s / 2 - mu * log(width / (8 * mu)), -tilt - r / width,
-                          bend / width};
+                          weight / width};
 }
 
 const fm_loss_type fm_quantile = {

@@ -46,7 +46,7 @@ bool fm_heat_kernels(fm_scope *scope, fm_matrix modes, size_t dimension, fm_heat
 
         const size_t count = first[s + 1] - first[s];
         for (size_t a = 0; a < count; a++) {
-            const size_t centre = dimension == 1 ? fm_spread_point(a, count, modes.cols) : a;
+            const size_t centre = dimension == 1 ? fm_even_index(a, count, modes.cols) : a;
             const fm_matrix kernel = fm_cols(out->kernels, first[s] + a, 1);
             for (size_t k = 0; k < modes.rows; k++)
                 kernel.v[k] = sqrt(spectrum[k]) * FM_AT(modes, k, centre);

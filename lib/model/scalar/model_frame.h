@@ -1,6 +1,6 @@
 /* What every fit of one request has in common, whatever its rows, bases and parameters. */
-#ifndef FM_MODEL_SCALAR_STUDY_H
-#define FM_MODEL_SCALAR_STUDY_H
+#ifndef FM_MODEL_SCALAR_MODEL_FRAME_H
+#define FM_MODEL_SCALAR_MODEL_FRAME_H
 
 #include <math.h>
 
@@ -47,17 +47,17 @@ typedef struct {
     /* Matrices over the tasks, in their order.  The identity, or no graph, is NULL. */
     const fm_sparse *graph, **right;
     const fm_sparse *neighbours; /* the Laplacian that tasks without rows borrow along */
-} fm_study;
+} fm_scalar_frame;
 
 /* Checks the request against the data.  With `revisited` they will be read again. */
-FM_MUST bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data,
-                           bool revisited, fm_study *out);
+FM_MUST bool fm_scalar_frame_open(fm_scope *scope, const fm_request *request, fm_data *data,
+                                  bool revisited, fm_scalar_frame *out);
 
-/* Fills the study's tasks and the matrices over them. */
-FM_MUST bool fm_study_tasks(fm_scope *scope, fm_study *study);
+/* Fills the frame's tasks and the matrices over them. */
+FM_MUST bool fm_find_tasks(fm_scope *scope, fm_scalar_frame *frame);
 
 /* The request's graph over its sorted nodes, which it names, and one more node without edges. */
-FM_MUST bool fm_graph_of_sites(fm_scope *scope, const fm_study *study, fm_labels *names,
+FM_MUST bool fm_graph_of_sites(fm_scope *scope, const fm_scalar_frame *frame, fm_labels *names,
                                const fm_sparse **out);
 
 /* `scale` times a, with node j renumbered place[j], or left out where that is FM_NONE. */
@@ -65,9 +65,9 @@ FM_MUST bool fm_renumber_tasks(fm_scope *scope, const fm_sparse *a, const size_t
                                size_t size, double scale, fm_sparse *out);
 
 /* The response column that a task belongs to; the first for a node that is none of them. */
-static inline size_t fm_response_of(const fm_study *study, size_t task)
+static inline size_t fm_response_of(const fm_scalar_frame *frame, size_t task)
 {
-    return study->task ? task % study->response.cols : task < study->response.cols ? task : 0;
+    return frame->task ? task % frame->response.cols : task < frame->response.cols ? task : 0;
 }
 
 static inline bool fm_needs_pilot(fm_loss loss)
@@ -85,9 +85,9 @@ FM_MUST bool fm_extend_harmonically(fm_scope *scope, const fm_sparse *laplacian,
                                     const size_t *task_rows, fm_matrix values);
 
 /* Whether a penalty joins tasks. */
-bool fm_study_couples(const fm_study *study);
+bool fm_tasks_coupled(const fm_scalar_frame *frame);
 
 /* Whether a penalty or a bound on the rank does. */
-bool fm_study_joins(const fm_study *study);
+bool fm_tasks_joined(const fm_scalar_frame *frame);
 
 #endif

@@ -1,6 +1,6 @@
 /* The criteria that weights are tuned by: GCV, and cross-validation in folds. */
-#ifndef FM_MODEL_SCALAR_JUDGE_H
-#define FM_MODEL_SCALAR_JUDGE_H
+#ifndef FM_MODEL_SCALAR_CRITERIA_H
+#define FM_MODEL_SCALAR_CRITERIA_H
 
 #include "base/sort.h"
 #include "model/scalar/problem.h"
@@ -17,20 +17,20 @@ typedef struct {
     size_t folds;
     fm_buckets held; /* each fold's places among the problem's rows */
     bool by_formula; /* no fold need be fitted */
-} fm_judge;
+} fm_criteria;
 
-FM_MUST bool fm_judge_open(fm_scope *scope, const fm_problem *problem, fm_judge *out);
+FM_MUST bool fm_criteria_open(fm_scope *scope, const fm_problem *problem, fm_criteria *out);
 
 /* Changes the constraint, and forgets the last fits. */
-FM_MUST bool fm_judge_constrain(fm_judge *judge, size_t rank);
+FM_MUST bool fm_criteria_constrain(fm_criteria *criteria, size_t rank);
 
 /* Cross-validation finds the edf only if `with_edf`.  `task_score` may be NULL, or has room for
  * each task's own score. */
-FM_MUST bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
-                            const fm_weight *weights, bool with_edf, fm_score *out,
-                            double *task_score);
+FM_MUST bool fm_criteria_score(fm_scope *scope, fm_criteria *criteria, fm_criterion criterion,
+                               const fm_weight *weights, bool with_edf, fm_score *out,
+                               double *task_score);
 
 /* FM_GCV's or FM_PLAIN's score of a fit that has its edf. */
-double fm_gcv(const fm_judge *judge, fm_criterion criterion, const fm_multitask_fit *fit);
+double fm_gcv(const fm_criteria *criteria, fm_criterion criterion, const fm_multitask_fit *fit);
 
 #endif

@@ -1,5 +1,5 @@
 /* Responses, losses, the criterion and the bases to compare. */
-#include "model/scalar/study.h"
+#include "model/scalar/model_frame.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,19 +17,19 @@ enum { FINE_SPLINES = 256, ALL_FINE_SPLINES = 512 };
 static const double OVERSAMPLED = 1e-8;
 enum { FEW_ROWS = 4096 };
 
-bool fm_study_couples(const fm_study *study)
+bool fm_tasks_coupled(const fm_scalar_frame *frame)
 {
-    const fm_request *request = study->request;
+    const fm_request *request = frame->request;
     bool couples = request->graph.source;
     for (size_t j = 0; j < request->penalties; j++)
         couples |= request->penalty[j].right.source != NULL;
     return couples;
 }
 
-bool fm_study_joins(const fm_study *study)
+bool fm_tasks_joined(const fm_scalar_frame *frame)
 {
-    const fm_request *request = study->request;
-    return fm_study_couples(study) || request->rank || fm_params_take(&request->params, "rank");
+    const fm_request *request = frame->request;
+    return fm_tasks_coupled(frame) || request->rank || fm_params_take(&request->params, "rank");
 }
 
 /* The prior is learnt unless the user asks for a basis's own penalty: by a criterion for its
@@ -43,12 +43,12 @@ static bool learns_prior(const fm_request *request)
     for (size_t k = 0; k < FM_COUNT(own); k++)
         learns &= !fm_params_have(&request->params, own[k]);
     for (size_t b = 0; b < request->bases; b++) {
-        const fm_basis_offer *offer = &request->basis[b];
-        for (size_t s = 0; s < offer->basis.shapes; s++)
-            learns &= !offer->basis.shape[s].fixed;
-        for (const fm_basis_offer *other = request->basis; other < offer; other++)
+        const fm_basis_spec *spec = &request->basis[b];
+        for (size_t s = 0; s < spec->basis.shapes; s++)
+            learns &= !spec->basis.shape[s].fixed;
+        for (const fm_basis_spec *other = request->basis; other < spec; other++)
             learns &= strcmp(other->function ? other->function : "",
-                             offer->function ? offer->function : "") != 0;
+                             spec->function ? spec->function : "") != 0;
     }
     return learns;
 }
@@ -56,40 +56,40 @@ static bool learns_prior(const fm_request *request)
 /* Responses of one row tend to share their errors.  To GCV, which takes them as independent, a
  * shared error is a signal that all the tasks confirm, and it follows that with a wild slope.
  * Fixed norms pool no errors, so -M alone leaves GCV sound. */
-static bool shares_rows(const fm_study *study)
+static bool shares_rows(const fm_scalar_frame *frame)
 {
-    return study->records->responses > 1 && fm_study_joins(study);
+    return frame->records->responses > 1 && fm_tasks_joined(frame);
 }
 
-static bool read_losses(fm_scope *scope, fm_study *study)
+static bool read_losses(fm_scope *scope, fm_scalar_frame *frame)
 {
-    const fm_request *request = study->request;
-    const size_t responses = study->records->responses;
+    const fm_request *request = frame->request;
+    const size_t responses = frame->records->responses;
     if (request->losses > 1 && request->losses != responses)
         return fm_misuse(scope, "-l names %zu losses, but the formula has %zu response%s",
                          request->losses, responses, responses == 1 ? "" : "s");
-    study->loss_name = FM_NEW(scope, const char *, responses);
-    study->loss = FM_NEW(scope, fm_loss, responses);
-    if (!study->loss_name || !study->loss)
+    frame->loss_name = FM_NEW(scope, const char *, responses);
+    frame->loss = FM_NEW(scope, fm_loss, responses);
+    if (!frame->loss_name || !frame->loss)
         return false;
-    bool by_folds = study->records->group.name || shares_rows(study);
+    bool by_folds = frame->records->group.name || shares_rows(frame);
     for (size_t r = 0; r < responses; r++) {
-        study->loss_name[r] = request->losses ? request->loss[r % request->losses] : "gaussian";
-        if (!fm_loss_parse(scope, study->loss_name[r], &study->loss[r]))
+        frame->loss_name[r] = request->losses ? request->loss[r % request->losses] : "gaussian";
+        if (!fm_loss_parse(scope, frame->loss_name[r], &frame->loss[r]))
             return false;
-        by_folds |= !study->loss[r].type->likelihood;
+        by_folds |= !frame->loss[r].type->likelihood;
     }
-    study->criterion = request->criterion != FM_DEFAULT_CRITERION ? request->criterion
+    frame->criterion = request->criterion != FM_DEFAULT_CRITERION ? request->criterion
                        : by_folds                                 ? FM_CV
                                                                   : FM_GCV;
     return true;
 }
 
-static bool read_response(fm_scope *scope, const fm_study *study, size_t r)
+static bool read_response(fm_scope *scope, const fm_scalar_frame *frame, size_t r)
 {
-    const fm_records *records = study->records;
+    const fm_records *records = frame->records;
     const fm_column *column = &records->response[r];
-    const fm_loss_type *loss = study->loss[r].type;
+    const fm_loss_type *loss = frame->loss[r].type;
     if (column->level && (loss != &fm_binomial || column->levels.count != 2))
         return fm_fail(scope,
                        "%s: column \"%s\" holds %zu label%s such as \"%s\"; a response needs "
@@ -104,53 +104,54 @@ static bool read_response(fm_scope *scope, const fm_study *study, size_t r)
     bool any = false;
     for (size_t i = 0; i < records->count; i++) {
         const double y = fm_number_of(column, i);
-        FM_AT(study->response, i, r) = y;
+        FM_AT(frame->response, i, r) = y;
         if (!isnan(y) && fm_record_complete(records, i))
-            any = study->usable[i] = true;
+            any = frame->usable[i] = true;
     }
     return any || fm_fail(scope, "%s: no row has both \"%s\" and its covariates",
                           records->origin[0].file, column->name);
 }
 
-static bool read_responses(fm_scope *scope, fm_study *study)
+static bool read_responses(fm_scope *scope, fm_scalar_frame *frame)
 {
-    const fm_records *records = study->records;
+    const fm_records *records = frame->records;
     if (!records->count)
-        return fm_fail(scope, "%s: there are no rows", study->sample->source);
-    study->usable = FM_NEW(scope, bool, records->count);
-    study->used = FM_NEW(scope, bool, records->count);
-    study->response = fm_view(records->response->number, records->count, 1); /* if that is all */
-    if (!study->usable || !study->used ||
-        ((records->responses > 1 || !study->response.v) &&
-         !fm_zeros(scope, records->count, records->responses, &study->response)))
+        return fm_fail(scope, "%s: there are no rows", frame->sample->source);
+    frame->usable = FM_NEW(scope, bool, records->count);
+    frame->used = FM_NEW(scope, bool, records->count);
+    frame->response = fm_view(records->response->number, records->count, 1); /* if that is all */
+    if (!frame->usable || !frame->used ||
+        ((records->responses > 1 || !frame->response.v) &&
+         !fm_zeros(scope, records->count, records->responses, &frame->response)))
         return false;
     for (size_t r = 0; r < records->responses; r++)
-        if (!read_response(scope, study, r))
+        if (!read_response(scope, frame, r))
             return false;
     for (size_t i = 0; i < records->count; i++) {
-        study->usables += study->usable[i];
-        study->used[i] = study->usable[i] && !(records->held && records->held[i]);
+        frame->usables += frame->usable[i];
+        frame->used[i] = frame->usable[i] && !(records->held && records->held[i]);
     }
     return true;
 }
 
 /* More functions than points add nothing.  Under a fixed penalty, more than rows invite a fit to
  * noise.  A matrix given to -P is written for that basis. */
-static bool usual_size(fm_scope *scope, const fm_study *study, fm_sample *sample, size_t *out)
+static bool usual_size(fm_scope *scope, const fm_scalar_frame *frame, fm_sample *sample,
+                       size_t *out)
 {
     const bool on_interval = sample->positions.rows == 1;
-    bool fine = study->learns;
-    for (size_t j = 0; j < study->request->penalties; j++)
-        fine &= study->request->penalty[j].kind != FM_OWN_MATRIX;
+    bool fine = frame->learns;
+    for (size_t j = 0; j < frame->request->penalties; j++)
+        fine &= frame->request->penalty[j].kind != FM_OWN_MATRIX;
     size_t size = on_interval ? USUAL_SPLINES : USUAL_KERNELS;
-    const size_t share = ALL_FINE_SPLINES / (study->formula->functions * sample->outputs);
+    const size_t share = ALL_FINE_SPLINES / (frame->formula->functions * sample->outputs);
     if (!fine)
-        size = fm_min(size, study->usables);
+        size = fm_min(size, frame->usables);
     else if (on_interval)
         size = fm_max(size, fm_min(FINE_SPLINES, share));
     double fine_share = 1;
     if (size >= sample->points && fine && on_interval && sample->points / 2 >= USUAL_SPLINES &&
-        sample->records <= FEW_ROWS && !study->request->bases &&
+        sample->records <= FEW_ROWS && !frame->request->bases &&
         !fm_sample_fine_share(scope, sample, &fine_share))
         return false;
     *out =
@@ -159,61 +160,61 @@ static bool usual_size(fm_scope *scope, const fm_study *study, fm_sample *sample
 }
 
 /* A sample may be a stream, which can be read only once. */
-static bool prepare_for_refits(fm_scope *scope, fm_study *study, size_t f)
+static bool prepare_for_refits(fm_scope *scope, fm_scalar_frame *frame, size_t f)
 {
-    fm_basis_choice *choice = &study->choice[f];
-    fm_sample *sample = &study->sample[f];
+    fm_basis_choice *choice = &frame->choice[f];
+    fm_sample *sample = &frame->sample[f];
     bool one_span = choice->count == 1;
-    for (size_t s = 0; !study->learns && s < choice->basis->shapes; s++)
+    for (size_t s = 0; !frame->learns && s < choice->basis->shapes; s++)
         one_span &= !choice->basis->shape[s].moves_span;
     if (!one_span)
         return sample->start || fm_sample_load(scope, sample);
     choice->scored = (fm_curve){.basis = *choice->basis, .outputs = sample->outputs};
     return fm_spill_zeros(scope, fm_curve_size(&choice->scored), sample->records,
                           &choice->scores) &&
-           fm_curve_learn(scope, &choice->scored, sample, study->records, study->used,
+           fm_curve_learn(scope, &choice->scored, sample, frame->records, frame->used,
                           choice->scores);
 }
 
-static bool offer_bases(fm_scope *scope, fm_study *study, fm_data *data, bool revisited)
+static bool list_bases(fm_scope *scope, fm_scalar_frame *frame, fm_data *data, bool revisited)
 {
-    const size_t curves = study->formula->functions;
-    if (!(study->choice = FM_NEW(scope, fm_basis_choice, curves)))
+    const size_t curves = frame->formula->functions;
+    if (!(frame->choice = FM_NEW(scope, fm_basis_choice, curves)))
         return false;
-    for (size_t r = 0; r < study->response.cols; r++)
-        revisited |= fm_needs_pilot(study->loss[r]);
+    for (size_t r = 0; r < frame->response.cols; r++)
+        revisited |= fm_needs_pilot(frame->loss[r]);
     for (size_t f = 0; f < curves; f++) {
-        fm_basis_choice *choice = &study->choice[f];
+        fm_basis_choice *choice = &frame->choice[f];
         size_t size;
-        if (!usual_size(scope, study, &study->sample[f], &size) ||
-            !fm_request_bases(scope, study->request, &study->sample[f], size, &choice->basis,
+        if (!usual_size(scope, frame, &frame->sample[f], &size) ||
+            !fm_request_bases(scope, frame->request, &frame->sample[f], size, &choice->basis,
                               &choice->count))
             return false;
-        revisited |= !study->learns && (choice->count > 1 || choice->basis->shapes);
+        revisited |= !frame->learns && (choice->count > 1 || choice->basis->shapes);
     }
-    study->spent = revisited ? NULL : data;
+    frame->spent = revisited ? NULL : data;
     for (size_t f = 0; revisited && f < curves; f++)
-        if (!prepare_for_refits(scope, study, f))
+        if (!prepare_for_refits(scope, frame, f))
             return false;
     return true;
 }
 
 /* A learned prior mixes the coordinates of several curves, so it needs all of them to vary or none.
  */
-static bool admit_random_terms(fm_scope *scope, fm_study *study)
+static bool admit_random_terms(fm_scope *scope, fm_scalar_frame *frame)
 {
-    const fm_request *request = study->request;
-    const fm_formula *formula = study->formula;
-    const char *group = study->records->group.name;
+    const fm_request *request = frame->request;
+    const fm_formula *formula = frame->formula;
+    const char *group = frame->records->group.name;
     if (!formula->randoms)
         return true;
     if (formula->task || formula->responses.count > 1)
         return fm_misuse(scope,
                          "random terms take one response, and no \"|\" outside their brackets");
-    if (!study->loss->type->likelihood)
+    if (!frame->loss->type->likelihood)
         return fm_misuse(
             scope, "random terms need a likelihood, which the %s loss is not; give -G instead",
-            study->loss->type->name);
+            frame->loss->type->name);
     bool joins = request->rank || request->manifold || fm_params_take(&request->params, "rank");
     for (size_t j = 0; j < request->penalties; j++)
         joins |= request->penalty[j].right.source != NULL;
@@ -223,23 +224,23 @@ static bool admit_random_terms(fm_scope *scope, fm_study *study)
          term++) {
         group = group && strcmp(group, term->name) != 0 ? group : NULL;
         for (size_t f = 1; f < formula->functions; f++)
-            study->learns &= term->varies[f] == term->varies[0];
+            frame->learns &= term->varies[f] == term->varies[0];
     }
     return !group ||
            fm_misuse(scope, "with random terms, give the groups of -G as one too: (1 | %s)", group);
 }
 
-bool fm_study_open(fm_scope *scope, const fm_request *request, fm_data *data, bool revisited,
-                   fm_study *out)
+bool fm_scalar_frame_open(fm_scope *scope, const fm_request *request, fm_data *data, bool revisited,
+                          fm_scalar_frame *out)
 {
-    *out = (fm_study){.request = request,
-                      .formula = data->formula,
-                      .records = &data->records,
-                      .sample = data->function,
-                      .learns = learns_prior(request)};
+    *out = (fm_scalar_frame){.request = request,
+                             .formula = data->formula,
+                             .records = &data->records,
+                             .sample = data->function,
+                             .learns = learns_prior(request)};
     if (request->rank && request->manifold)
         return fm_misuse(scope, "-r and -M are both constraints; give one");
     return read_losses(scope, out) && admit_random_terms(scope, out) &&
-           read_responses(scope, out) && fm_study_tasks(scope, out) &&
-           offer_bases(scope, out, data, revisited);
+           read_responses(scope, out) && fm_find_tasks(scope, out) &&
+           list_bases(scope, out, data, revisited);
 }

@@ -1,5 +1,5 @@
 /* A score for given weights: from the fit itself, or from fits without each fold. */
-#include "model/scalar/judge.h"
+#include "model/scalar/criteria.h"
 
 #include <math.h>
 
@@ -48,10 +48,10 @@ static double weighted_edf(const fm_multitask *p, const fm_multitask_fit *fit, s
  * fit that all but separates the classes.  Where the model implies a dispersion, the score is
  * therefore at least Akaike's, inflated alike, in which a deviance below its own charge counts as
  * saturated. */
-static double gcv_of(const fm_judge *judge, fm_criterion criterion, const fm_multitask_fit *fit,
-                     size_t first, size_t end)
+static double gcv_of(const fm_criteria *criteria, fm_criterion criterion,
+                     const fm_multitask_fit *fit, size_t first, size_t end)
 {
-    const fm_problem *problem = judge->problem;
+    const fm_problem *problem = criteria->problem;
     const double inflation = criterion == FM_PLAIN ? 1 : INFLATION;
     double rows = 0, deviance = 0, edf = 0, known_deviance = 0, charge = 0;
     for (size_t m = first; m < end; m++) {
@@ -64,101 +64,101 @@ static double gcv_of(const fm_judge *judge, fm_criterion criterion, const fm_mul
             charge += 2 * inflation * problem->multitask.loss[m].dispersion * fit->task_edf[m];
         }
     }
-    if (judge->manifold && criterion != FM_PLAIN)
+    if (criteria->manifold && criterion != FM_PLAIN)
         edf = weighted_edf(&problem->multitask, fit, first, end);
     const double slack = 1 - inflation * edf / rows;
     const double akaike = deviance + fmax(charge - known_deviance, 0) + charge;
     return slack > LEAST_SLACK ? fmax(deviance / (slack * slack), akaike) / rows : INFINITY;
 }
 
-double fm_gcv(const fm_judge *judge, fm_criterion criterion, const fm_multitask_fit *fit)
+double fm_gcv(const fm_criteria *criteria, fm_criterion criterion, const fm_multitask_fit *fit)
 {
-    return gcv_of(judge, criterion, fit, 0, judge->problem->multitask.tasks);
+    return gcv_of(criteria, criterion, fit, 0, criteria->problem->multitask.tasks);
 }
 
 /* Errors that go together, in a group or in a row's joined responses, are measured on the rows
  * themselves, so those are not condensed. */
-bool fm_judge_open(fm_scope *scope, const fm_problem *problem, fm_judge *out)
+bool fm_criteria_open(fm_scope *scope, const fm_problem *problem, fm_criteria *out)
 {
     FM_SCRATCH(scratch, scope);
     fm_scope *home = FM_NEW(scope, fm_scope, 1);
     if (!home || !fm_defer_release(scope, home))
         return false;
     *home = fm_scope_within(scope);
-    const fm_study *study = problem->study;
+    const fm_scalar_frame *frame = problem->frame;
     const bool together =
-        study->records->group.name ||
-        (study->response.cols > 1 && (fm_study_joins(study) || study->request->manifold));
+        frame->records->group.name ||
+        (frame->response.cols > 1 && (fm_tasks_joined(frame) || frame->request->manifold));
     fm_folds folds = {.count = 1};
-    *out = (fm_judge){.home = home, .problem = problem};
+    *out = (fm_criteria){.home = home, .problem = problem};
     if (!together && fm_problem_condensable(problem) &&
-        ((study->criterion == FM_CV && !fm_problem_folds(scratch, problem, &folds)) ||
+        ((frame->criterion == FM_CV && !fm_problem_folds(scratch, problem, &folds)) ||
          !fm_problem_condense(home, problem, &folds, NULL, &out->problem)))
         return false;
     return fm_multitask_prepare(home, &out->problem->multitask, &out->solver);
 }
 
-bool fm_judge_constrain(fm_judge *judge, size_t rank)
+bool fm_criteria_constrain(fm_criteria *criteria, size_t rank)
 {
-    if (!fm_problem_constraint(judge->home, judge->problem, rank, &judge->manifold))
+    if (!fm_problem_constraint(criteria->home, criteria->problem, rank, &criteria->manifold))
         return false;
-    fm_multitask_constrain(judge->solver, judge->manifold);
-    for (size_t k = 0; k < judge->folds; k++)
-        if (judge->fold[k].solver)
-            fm_multitask_constrain(judge->fold[k].solver, judge->manifold);
+    fm_multitask_constrain(criteria->solver, criteria->manifold);
+    for (size_t k = 0; k < criteria->folds; k++)
+        if (criteria->fold[k].solver)
+            fm_multitask_constrain(criteria->fold[k].solver, criteria->manifold);
     return true;
 }
 
 /* Whether tasks of squared loss are fitted apart, and no fold has two rows of one. */
-static bool leaves_one_out(fm_scope *scope, const fm_judge *judge, size_t folds, bool *out)
+static bool leaves_one_out(fm_scope *scope, const fm_criteria *criteria, size_t folds, bool *out)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_problem *problem = judge->problem;
+    const fm_problem *problem = criteria->problem;
     size_t *last = FM_NEW(scratch, size_t, problem->multitask.tasks); /* each task's fold, from 1 */
-    *out = !fm_study_joins(problem->study) && !problem->study->request->manifold;
+    *out = !fm_tasks_joined(problem->frame) && !problem->frame->request->manifold;
     for (size_t m = 0; m < problem->multitask.tasks; m++)
         *out &= problem->multitask.loss[m].type->quadratic;
     for (size_t k = 0; last && k < folds; k++)
-        for (size_t e = judge->held.start[k]; e < judge->held.start[k + 1]; e++) {
-            const size_t m = fm_problem_task(problem, problem->row[judge->held.item[e]], 0);
+        for (size_t e = criteria->held.start[k]; e < criteria->held.start[k + 1]; e++) {
+            const size_t m = fm_problem_task(problem, problem->row[criteria->held.item[e]], 0);
             *out &= last[m] != k + 1;
             last[m] = k + 1;
         }
     return last;
 }
 
-static bool make_folds(fm_judge *judge)
+static bool make_folds(fm_criteria *criteria)
 {
-    FM_SCRATCH(scratch, judge->home);
+    FM_SCRATCH(scratch, criteria->home);
     fm_folds folds;
-    if (!fm_problem_folds(scratch, judge->problem, &folds) ||
-        !fm_bucket(judge->home, folds.fold, folds.rows, folds.count, &judge->held) ||
-        !leaves_one_out(scratch, judge, folds.count, &judge->by_formula) ||
-        !(judge->fold = FM_NEW(judge->home, fold, folds.count)))
+    if (!fm_problem_folds(scratch, criteria->problem, &folds) ||
+        !fm_bucket(criteria->home, folds.fold, folds.rows, folds.count, &criteria->held) ||
+        !leaves_one_out(scratch, criteria, folds.count, &criteria->by_formula) ||
+        !(criteria->fold = FM_NEW(criteria->home, fold, folds.count)))
         return false;
-    for (; judge->folds < folds.count; judge->folds++) {
-        fold *f = &judge->fold[judge->folds];
-        if (!judge->by_formula &&
-            !(fm_defer_release(judge->home, &f->home) &&
-              fm_zeros(judge->home, 2, judge->problem->multitask.tasks, &f->sums)))
+    for (; criteria->folds < folds.count; criteria->folds++) {
+        fold *f = &criteria->fold[criteria->folds];
+        if (!criteria->by_formula &&
+            !(fm_defer_release(criteria->home, &f->home) &&
+              fm_zeros(criteria->home, 2, criteria->problem->multitask.tasks, &f->sums)))
             return false;
     }
     return true;
 }
 
 /* A fold has a scope of its own, so that any thread can prepare it. */
-static bool prepare_fold(const fm_scope *thread, const fm_judge *judge, size_t k)
+static bool prepare_fold(const fm_scope *thread, const fm_criteria *criteria, size_t k)
 {
-    const fm_problem *problem = judge->problem;
-    fold *f = &judge->fold[k];
+    const fm_problem *problem = criteria->problem;
+    fold *f = &criteria->fold[k];
     fm_multitask rest = problem->multitask;
     f->home = fm_scope_within(thread);
     rest.lenient = true;
-    rest.manifold = judge->manifold;
+    rest.manifold = criteria->manifold;
     if (!fm_clone(&f->home, rest.response, &rest.response))
         return false;
-    for (size_t e = judge->held.start[k]; e < judge->held.start[k + 1]; e++)
-        fm_fill(fm_rows(rest.response, problem->row[judge->held.item[e]], 1), NAN);
+    for (size_t e = criteria->held.start[k]; e < criteria->held.start[k + 1]; e++)
+        fm_fill(fm_rows(rest.response, problem->row[criteria->held.item[e]], 1), NAN);
     return fm_multitask_prepare(&f->home, &rest, &f->solver);
 }
 
@@ -176,7 +176,7 @@ static void add_held_out(const fm_problem *problem, size_t i, size_t r, double u
 }
 
 typedef struct {
-    const fm_judge *judge;
+    const fm_criteria *criteria;
     const fm_weight *weights;
 } fold_job;
 
@@ -195,20 +195,20 @@ static bool run_fold(fm_scope *scratch, void *context, size_t k, size_t end)
 {
     (void)end;
     const fold_job *job = context;
-    const fm_judge *judge = job->judge;
-    const fm_problem *problem = judge->problem;
+    const fm_criteria *criteria = job->criteria;
+    const fm_problem *problem = criteria->problem;
     const fm_matrix scores = problem->multitask.scores;
-    fold *f = &judge->fold[k];
+    fold *f = &criteria->fold[k];
     fm_multitask_fit fit;
-    if ((!f->solver && !prepare_fold(scratch, judge, k)) ||
+    if ((!f->solver && !prepare_fold(scratch, criteria, k)) ||
         !try_fit(scratch, f->solver, job->weights, false, &fit))
         return false;
     f->settled = fit.converged || fit.separated != FM_NONE;
     if (f->settled && !fm_problem_complete(scratch, problem, &fit))
         return false;
     fm_fill(f->sums, 0);
-    for (size_t e = judge->held.start[k]; f->settled && e < judge->held.start[k + 1]; e++)
-        for (size_t r = 0, i = problem->row[judge->held.item[e]];
+    for (size_t e = criteria->held.start[k]; f->settled && e < criteria->held.start[k + 1]; e++)
+        for (size_t r = 0, i = problem->row[criteria->held.item[e]];
              r < problem->multitask.response.cols; r++)
             add_held_out(problem, i, r, fm_problem_predict(problem, &fit, i, r), f->sums);
     const fm_multitask *p = &problem->multitask;
@@ -216,7 +216,7 @@ static bool run_fold(fm_scope *scratch, void *context, size_t k, size_t end)
     const size_t numbers =
         scores.cols * (p->scalars.rows + 8 * p->response.cols) + (p->tasks + 8) * height * height;
     const size_t warm = fm_max(WARM_FOLDS, WARM_NUMBERS / numbers);
-    if (scores.rows * scores.cols > FEW_NUMBERS / fm_min(judge->folds, warm))
+    if (scores.rows * scores.cols > FEW_NUMBERS / fm_min(criteria->folds, warm))
         fm_multitask_rest(f->solver);
     if (k >= warm) {
         fm_scope_release(&f->home);
@@ -225,14 +225,14 @@ static bool run_fold(fm_scope *scratch, void *context, size_t k, size_t end)
     return true;
 }
 
-static bool fit_folds(fm_scope *scope, const fm_judge *judge, const fm_weight *weights,
+static bool fit_folds(fm_scope *scope, const fm_criteria *criteria, const fm_weight *weights,
                       fm_matrix sums, bool *settled)
 {
-    if (!fm_parallel(scope, judge->folds, 1, run_fold, &(fold_job){judge, weights}))
+    if (!fm_parallel(scope, criteria->folds, 1, run_fold, &(fold_job){criteria, weights}))
         return false;
-    for (size_t k = 0; k < judge->folds; k++) {
-        *settled &= judge->fold[k].settled;
-        fm_add(sums, 1, judge->fold[k].sums);
+    for (size_t k = 0; k < criteria->folds; k++) {
+        *settled &= criteria->fold[k].settled;
+        fm_add(sums, 1, criteria->fold[k].sums);
     }
     return true;
 }
@@ -241,12 +241,12 @@ static bool fit_folds(fm_scope *scope, const fm_judge *judge, const fm_weight *w
  * between Variable Selection and Data Augmentation and a Method for Prediction").  A row of
  * leverage 1 cannot be predicted.  The loss is a mean, so beside the sum over a fold's fewer rows
  * the penalty weighs less. */
-static bool leave_one_out(fm_scope *scope, const fm_judge *judge, const fm_weight *weights,
+static bool leave_one_out(fm_scope *scope, const fm_criteria *criteria, const fm_weight *weights,
                           fm_matrix sums, bool *settled)
 {
-    const fm_problem *problem = judge->problem;
+    const fm_problem *problem = criteria->problem;
     const fm_multitask *p = &problem->multitask;
-    const double share = 1 - 1 / (double)judge->folds;
+    const double share = 1 - 1 / (double)criteria->folds;
     fm_weight *lighter = FM_NEW(scope, fm_weight, p->terms);
     fm_matrix leverage, each;
     if (!lighter || !fm_zeros(scope, p->response.rows, p->response.cols, &leverage) ||
@@ -259,10 +259,10 @@ static bool leave_one_out(fm_scope *scope, const fm_judge *judge, const fm_weigh
             fm_axpy(p->tasks, share, weights[j].each, fm_col(each, j));
     }
     fm_multitask_fit fit;
-    if (!fm_multitask_solve(scope, judge->solver, lighter, (fm_effort){.tolerance = FM_TIGHT},
+    if (!fm_multitask_solve(scope, criteria->solver, lighter, (fm_effort){.tolerance = FM_TIGHT},
                             &fit))
         return !(*settled = scope->error->status != FMTR_NO_FIT);
-    if (!fm_multitask_leverages(scope, judge->solver, leverage))
+    if (!fm_multitask_leverages(scope, criteria->solver, leverage))
         return false;
     for (const size_t *i = problem->row; i < problem->row + problem->rows; i++)
         for (size_t r = 0; r < p->response.cols; r++) {
@@ -274,15 +274,16 @@ static bool leave_one_out(fm_scope *scope, const fm_judge *judge, const fm_weigh
     return true;
 }
 
-static bool cross_validate(fm_scope *scope, fm_judge *judge, const fm_weight *weights,
+static bool cross_validate(fm_scope *scope, fm_criteria *criteria, const fm_weight *weights,
                            double *score, double *task_score)
 {
     FM_SCRATCH(scratch, scope);
     fm_matrix sums;
     bool settled = true;
-    if ((!judge->folds && !make_folds(judge)) ||
-        !fm_zeros(scratch, 2, judge->problem->multitask.tasks, &sums) ||
-        !(judge->by_formula ? leave_one_out : fit_folds)(scratch, judge, weights, sums, &settled))
+    if ((!criteria->folds && !make_folds(criteria)) ||
+        !fm_zeros(scratch, 2, criteria->problem->multitask.tasks, &sums) ||
+        !(criteria->by_formula ? leave_one_out : fit_folds)(scratch, criteria, weights, sums,
+                                                            &settled))
         return false;
     double deviance = 0, weight = 0;
     for (size_t m = 0; m < sums.cols; m++) {
@@ -297,21 +298,22 @@ static bool cross_validate(fm_scope *scope, fm_judge *judge, const fm_weight *we
                           "predict; choose other folds, or -c gcv");
 }
 
-bool fm_judge_score(fm_scope *scope, fm_judge *judge, fm_criterion criterion,
-                    const fm_weight *weights, bool with_edf, fm_score *out, double *task_score)
+bool fm_criteria_score(fm_scope *scope, fm_criteria *criteria, fm_criterion criterion,
+                       const fm_weight *weights, bool with_edf, fm_score *out, double *task_score)
 {
     FM_SCRATCH(scratch, scope);
-    const fm_problem *problem = judge->problem;
+    const fm_problem *problem = criteria->problem;
     fm_multitask_fit fit = {.edf = NAN};
-    if ((criterion != FM_CV || with_edf) && !try_fit(scratch, judge->solver, weights, true, &fit))
+    if ((criterion != FM_CV || with_edf) &&
+        !try_fit(scratch, criteria->solver, weights, true, &fit))
         return false;
     out->edf = fit.edf;
     if (criterion == FM_CV)
-        return cross_validate(scope, judge, weights, &out->score, task_score);
+        return cross_validate(scope, criteria, weights, &out->score, task_score);
 
     const bool sound = fit.converged && fit.separated == FM_NONE;
-    out->score = sound ? fm_gcv(judge, criterion, &fit) : INFINITY;
+    out->score = sound ? fm_gcv(criteria, criterion, &fit) : INFINITY;
     for (size_t m = 0; task_score && m < problem->multitask.tasks; m++)
-        task_score[m] = sound ? gcv_of(judge, criterion, &fit, m, m + 1) : INFINITY;
+        task_score[m] = sound ? gcv_of(criteria, criterion, &fit, m, m + 1) : INFINITY;
     return true;
 }
