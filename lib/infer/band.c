@@ -13,14 +13,14 @@
 
 enum { DRAWS = 2000, BLOCK = 256 };
 
-static double tail_multiple(double tail, double freedom)
+static double tail_multiple(double tail, double df)
 {
-    return freedom > 1e6 ? gsl_cdf_ugaussian_Qinv(tail) : gsl_cdf_tdist_Qinv(tail, freedom);
+    return df > 1e6 ? gsl_cdf_ugaussian_Qinv(tail) : gsl_cdf_tdist_Qinv(tail, df);
 }
 
-double fm_interval_multiple(double level, double freedom)
+double fm_interval_multiple(double level, double df)
 {
-    return tail_multiple((1 - level) / 2, freedom);
+    return tail_multiple((1 - level) / 2, df);
 }
 
 bool fm_band_draws(fm_scope *scope, size_t columns, uint64_t seed, fm_matrix *out)
@@ -96,7 +96,7 @@ bool fm_band(fm_scope *scope, const fm_error_field *field, double level, fm_matr
     const size_t *order = sum.largest ? fm_order_numbers(scratch, sum.largest, draws.rows) : NULL;
     if (!order)
         return false;
-    double tail = (1 - level) / 2, freedom = field->freedom;
+    double tail = (1 - level) / 2, df = field->df;
     if (draws.rows) {
         /* Beyond the reach of the draws, Bonferroni's bound takes over. */
         const size_t rank = (size_t)ceil(level * (double)(draws.rows + 1));
@@ -107,7 +107,7 @@ bool fm_band(fm_scope *scope, const fm_error_field *field, double level, fm_matr
     /* So far out, it matters if few units carry each point, as on sparse curves or with unequal
      * variances.  For n equal normal errors the mean lumpiness is 3 / (n + 2). */
     if (sum.seen > 0)
-        freedom = fmin(freedom, 3 * sum.seen / sum.lumpiness - 2);
-    *multiple = tail_multiple(tail, freedom);
+        df = fmin(df, 3 * sum.seen / sum.lumpiness - 2);
+    *multiple = tail_multiple(tail, df);
     return true;
 }

@@ -9,12 +9,12 @@
 typedef struct {
     fm_matrix values, errors;
     const double *variance; /* NULL for none */
-    double freedom;         /* in the estimate of all that; may be infinite */
+    double df;              /* in the estimate of all that; may be infinite */
     size_t units;           /* the leading columns of `errors` that are each a unit's residuals */
 } fm_error_field;
 
 /* The multiple of a standard error that gives one interval this level. */
-double fm_interval_multiple(double level, double freedom);
+double fm_interval_multiple(double level, double df);
 
 /* The draws for simultaneous bands: a row of standard normals for each. */
 FM_MUST bool fm_band_draws(fm_scope *scope, size_t columns, uint64_t seed, fm_matrix *out);

@@ -78,7 +78,7 @@ static bool report_scatter(fm_scope *scope, const pass *p, const fm_gls *fit, fm
     for (size_t c = 0; fit->df && c < out.cols; c++) {
         FM_AT(out, FM_DISPERSION, c) = squares[c] / fmax(expected, 1);
         FM_AT(out, FM_BETWEEN, c) = between * FM_AT(out, FM_DISPERSION, c);
-        FM_AT(out, FM_FREEDOM, c) = fmax(expected / (1 + (each - 1) * share * share), 1);
+        FM_AT(out, FM_DF, c) = fmax(expected / (1 + (each - 1) * share * share), 1);
     }
     return true;
 }

@@ -238,7 +238,7 @@ static bool moderate(fm_scope *scope, const fm_uncertainty *uncertainty, const f
     for (size_t j = 0; j < band.cols; j++) {
         const double *scatter = fm_col(uncertainty->scatter, j * uncertainty->outputs + output);
         ratio[j] = FM_AT(band, 1, j) * FM_AT(band, 1, j) / (spread * scatter[FM_DISPERSION]);
-        residual_df = fmax(residual_df, scatter[FM_FREEDOM]);
+        residual_df = fmax(residual_df, scatter[FM_DF]);
     }
     const double tests = 0.025 / least_tail(uncertainty, design, c, output, 0.95);
     const double gained =

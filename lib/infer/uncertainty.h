@@ -13,7 +13,7 @@
 
 /* The rows of a scatter: the variance of one observation's own error at the mean weight, that of
  * the random effects which it shares, and their degrees of freedom. */
-enum { FM_DISPERSION, FM_BETWEEN, FM_FREEDOM, FM_SCATTER_ROWS };
+enum { FM_DISPERSION, FM_BETWEEN, FM_DF, FM_SCATTER_ROWS };
 
 typedef struct {
     size_t outputs;

@@ -71,10 +71,9 @@ bool fm_checker_open(fm_scope *scope, const fm_model *model, fm_inputs *inputs, 
 }
 
 /* Whether z is rare as the largest of `count`. */
-static bool is_extreme(double z, double freedom, double count)
+static bool is_extreme(double z, double df, double count)
 {
-    return fabs(z) > 3 && freedom >= 1 &&
-           fabs(z) > fm_interval_multiple(1 - FM_RARE / count, freedom);
+    return fabs(z) > 3 && df >= 1 && fabs(z) > fm_interval_multiple(1 - FM_RARE / count, df);
 }
 
 /* A robust fit expects outliers, and its user wants them named, so its tails are taken as normal.
@@ -99,7 +98,7 @@ static void check_number(const fm_checker *c, const fm_effect *effect, fm_checke
         return;
     line->z = fm_standardise(loss, effect, 0, line->weight, y);
     line->extreme =
-        is_extreme(line->z, loss->type->likelihood ? effect->scatter.v[FM_FREEDOM] : INFINITY, 1);
+        is_extreme(line->z, loss->type->likelihood ? effect->scatter.v[FM_DF] : INFINITY, 1);
 }
 
 /* Compares a record's values, a column for each point, with the predictions of their outputs and
@@ -110,7 +109,7 @@ static void check_function(const fm_checker *c, fm_matrix y, const size_t *site,
 {
     const fm_fitted_function *fit = (const fm_fitted_function *)c->model->fit + line->response;
     const double offset = fm_offset_of(&c->data.records, line->record);
-    double seen = 0, standardised = 0, squares = 0, largest = -1, freedom = NAN;
+    double seen = 0, standardised = 0, squares = 0, largest = -1, df = NAN;
     line->task = effect->function;
     line->error = line->squared_error = line->spread = 0;
     for (size_t l = 0; l < y.rows; l++) {
@@ -137,7 +136,7 @@ static void check_function(const fm_checker *c, fm_matrix y, const size_t *site,
                 line->observed = value;
                 line->predicted = e->estimate[j];
                 line->position = e->position[j];
-                freedom = FM_AT(e->scatter, FM_FREEDOM, j);
+                df = FM_AT(e->scatter, FM_DF, j);
             }
         }
         *e = (fm_effect){.task = e->task,
@@ -151,7 +150,7 @@ static void check_function(const fm_checker *c, fm_matrix y, const size_t *site,
     line->squared_error /= seen;
     line->spread /= seen;
     line->novelty = fit->limit > 0 ? sqrt(squares / standardised / fit->limit) : NAN;
-    line->extreme = is_extreme(line->z, freedom, standardised);
+    line->extreme = is_extreme(line->z, df, standardised);
 }
 
 /* The `count` records from `first`, as samples of their own.  With `narrow`, a record of long data

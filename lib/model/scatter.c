@@ -67,11 +67,11 @@ bool fm_bound_observation(fm_scope *scope, const fm_loss *loss, const fm_effect 
                          "-n: under binomial loss a new %s is 0 or 1, and its prediction "
                          "is the chance of 1",
                          effect->task);
-    double freedom = NAN, multiple = NAN;
+    double df = NAN, multiple = NAN;
     for (size_t j = 0; j < effect->count; j++) {
-        if (FM_AT(effect->scatter, FM_FREEDOM, j) != freedom) {
-            freedom = FM_AT(effect->scatter, FM_FREEDOM, j);
-            multiple = freedom >= 1 ? fm_interval_multiple(level, freedom) : NAN;
+        if (FM_AT(effect->scatter, FM_DF, j) != df) {
+            df = FM_AT(effect->scatter, FM_DF, j);
+            multiple = df >= 1 ? fm_interval_multiple(level, df) : NAN;
         }
         const double u = effect->estimate[j];
         const double reach = multiple * sqrt(variance_of(loss, effect, j, weight));

@@ -45,7 +45,7 @@ static bool factor_at(fm_scope *scope, fm_matrix kernel, double lambda, fm_matri
 
 /* One response's sums over its tasks, at each lambda of the grid. */
 typedef struct {
-    double log_det[GRID], squares[GRID], freedom;
+    double log_det[GRID], squares[GRID], df;
 } profile;
 
 /* In tridiagonal form the factorisation at each lambda is a two-term recurrence. */
@@ -87,7 +87,7 @@ static bool add_block(fm_scope *scope, const fm_ridge_block *block, fm_matrix ke
         add_task(fm_col(bands, 0), fm_col(bands, 1), fm_col(y, m), y.rows, inverse_lambda, own);
         for (size_t g = 0; g < GRID; g++)
             own->squares[g] += block->rest[m];
-        own->freedom += (double)(block->count - block->scalars);
+        own->df += (double)(block->count - block->scalars);
     }
     return true;
 }
@@ -101,8 +101,8 @@ static double find_mode(const profile *p, double least_variance, double *varianc
     size_t best = 1;
     for (size_t g = 1; g + 1 < GRID; g++) {
         const double density = p->log_det[g - 1] - 2 * p->log_det[g] + p->log_det[g + 1];
-        sigma2[g] = fmax(p->squares[g] / fmax(p->freedom, 1), fmax(least_variance, DBL_MIN));
-        score[g] = p->freedom * log(sigma2[g]) + p->squares[g] / sigma2[g] + p->log_det[g] -
+        sigma2[g] = fmax(p->squares[g] / fmax(p->df, 1), fmax(least_variance, DBL_MIN));
+        score[g] = p->df * log(sigma2[g]) + p->squares[g] / sigma2[g] + p->log_det[g] -
                    2 * log(fmax(density, DBL_MIN));
         best = score[g] < score[best] ? g : best;
     }

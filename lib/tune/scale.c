@@ -7,7 +7,7 @@
 /* The domain holds about this many windows.  Each starts with this many degrees of freedom at a
  * scale of 1, so that no place is ruled out for good. */
 enum { WINDOWS = 24 };
-static const double PRIOR_FREEDOM = 0.1;
+static const double PRIOR_DF = 0.1;
 
 /* The diagonal of v' a v, as a new row. */
 static bool quadratic_forms(fm_scope *scope, fm_matrix a, fm_matrix v, fm_matrix *out)
@@ -70,12 +70,12 @@ bool fm_scale_step(fm_scope *scope, const fm_modes *modes, const double *root, f
 {
     FM_SCRATCH(scratch, scope);
     const fm_matrix v = modes->values;
-    const double freedom = fm_trace(expected);
+    const double edf = fm_trace(expected);
     fm_matrix psi;
     if (!make_window(scratch, modes, &psi) || !at_nodes(scratch, found, root, v, &found) ||
         !at_nodes(scratch, expected, root, v, &expected))
         return false;
-    const double prior = PRIOR_FREEDOM * fm_sum(v.cols, expected.v) / freedom;
+    const double prior = PRIOR_DF * fm_sum(v.cols, expected.v) / edf;
     if (!sum_in_windows(scratch, psi, &found) || !sum_in_windows(scratch, psi, &expected))
         return false;
     for (size_t j = 0; prior > 0 && j < v.cols; j++) {

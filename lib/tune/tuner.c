@@ -94,8 +94,8 @@ static bool score_shape(fm_scope *scope, shape_search *s, const double *shape, f
  * narrow that the fit is spikes between them. */
 static bool worth_a_step(const fm_tuner *t, bool smoother, fm_score next, fm_score best)
 {
-    const double freedom = (double)t->rows * fmax(best.edf, 1);
-    return next.score < best.score * (1 - (smoother ? 1e-8 : fmax(0.2 / freedom, 1e-6)));
+    const double rows_by_edf = (double)t->rows * fmax(best.edf, 1);
+    return next.score < best.score * (1 - (smoother ? 1e-8 : fmax(0.2 / rows_by_edf, 1e-6)));
 }
 
 /* Scores a point of the user's grids by the best shape that it leads to.  Each free parameter in

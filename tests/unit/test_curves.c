@@ -209,7 +209,7 @@ TEST(a_band_spans_from_pointwise_to_sidak)
 {
     enum { COUNT = 20 };
     double variance[COUNT] = {0}, se[COUNT], multiple;
-    fm_error_field field = {zeros(scope, 1, COUNT), zeros(scope, 1, 1), variance, .freedom = 1e4};
+    fm_error_field field = {zeros(scope, 1, COUNT), zeros(scope, 1, 1), variance, .df = 1e4};
     fm_matrix draws;
     must(fm_band_draws(scope, 1, 1, &draws));
     fm_fill(field.values, 1);

@@ -210,7 +210,7 @@ static bool scatter_of_sparse(fm_scope *scope, const fm_function_frame *frame,
             more * smooth_bins(fm_rows(bins, 2 * (cell % outputs), 2),
                                count > 1 ? bin_of(sample, at.v[cell / outputs], count) : 0);
         s[FM_BETWEEN] = 0;
-        s[FM_FREEDOM] = fmax(fmin(spare, (double)frame->units.count - 1), 1);
+        s[FM_DF] = fmax(fmin(spare, (double)frame->units.count - 1), 1);
     }
     return true;
 }

@@ -182,7 +182,7 @@ static bool combine_task(fm_scope *scope, const combiner *c, size_t task)
           fm_standard_errors(scratch, covariance, picked, se)))
         return false;
     const double multiple =
-        c->level > 0 ? fm_interval_multiple(c->level, c->fitted->errors.freedom[task]) : 0;
+        c->level > 0 ? fm_interval_multiple(c->level, c->fitted->errors.df[task]) : 0;
     for (size_t k = 0; k < count; k++) {
         fm_effect *effect = &c->out->item[entry[k]];
         const double *x = fm_col(c->x, column[k]),

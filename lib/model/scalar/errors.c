@@ -105,12 +105,12 @@ static bool learn_band(fm_scope *scope, const fm_candidate *c, fm_noise noise, f
     const size_t tasks = fitted->tasks.count;
     const bool learns = c->problem.frame->learns;
     fm_errors *errors = &fitted->band_errors;
-    if (!(errors->freedom = FM_COPY(scope, double, fitted->errors.freedom, tasks)) ||
+    if (!(errors->df = FM_COPY(scope, double, fitted->errors.df, tasks)) ||
         !loosen_constraint(scope, c) ||
         !fm_multitask_undersmooth(scope, c->criteria.solver, learns ? 1 : BAND_SHARE, noise,
                                   &fitted->band_slopes, &errors->covariance))
         return false;
-    fm_scale(fm_view(errors->freedom, tasks, 1), noise.group && !learns ? 2 : 1);
+    fm_scale(fm_view(errors->df, tasks, 1), noise.group && !learns ? 2 : 1);
     return restore_units(scope, &c->problem, &errors->covariance) &&
            fm_problem_slopes(scope, &c->problem, fitted->band_slopes, &fitted->band_slopes);
 }
@@ -146,10 +146,10 @@ bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate, fm_f
     fm_multitask_fit fit;
     fm_noise noise;
     bool *shown = FM_NEW(scratch, bool, fitted->tasks.count);
-    if (!shown || !(errors->freedom = FM_NEW(scope, double, fitted->tasks.count)) ||
+    if (!shown || !(errors->df = FM_NEW(scope, double, fitted->tasks.count)) ||
         !(fitted->dispersion = FM_NEW(scope, double, fitted->tasks.count)) ||
         !refit_lighter(scratch, candidate, true, &fit) ||
-        !fm_estimate_noise(scratch, candidate, &fit, fitted->dispersion, errors->freedom, shown,
+        !fm_estimate_noise(scratch, candidate, &fit, fitted->dispersion, errors->df, shown,
                            &noise) ||
         !fm_multitask_covariance(scope, candidate->criteria.solver, noise, &errors->covariance))
         return false;

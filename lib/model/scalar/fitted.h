@@ -9,7 +9,7 @@
 
 typedef struct {
     fm_covariance covariance;
-    double *freedom; /* of each task's t intervals; infinite for normal ones */
+    double *df; /* of each task's t intervals; infinite for normal ones */
 } fm_errors;
 
 /* u = offset + z' theta_m + (scores - centre)' b_m, with z the design's fitted columns, but that
@@ -38,9 +38,9 @@ typedef struct fm_fitted {
 } fm_fitted;
 
 /* From a fit of the candidate's problem that has its edf.  Fills each task's `dispersion` and
- * `freedom` too, and whether its residuals have `shown` its noise at all. */
+ * `df` too, and whether its residuals have `shown` its noise at all. */
 FM_MUST bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
-                               double *dispersion, double *freedom, bool *shown, fm_noise *out);
+                               double *dispersion, double *df, bool *shown, fm_noise *out);
 
 /* Fills what the intervals need, from the candidate's final fit. */
 FM_MUST bool fm_fitted_learn_errors(fm_scope *scope, const fm_candidate *candidate,

@@ -91,7 +91,7 @@ static double typical_variance(const fm_multitask_fit *fit, const double *pearso
  * the Gauss-Newton Method", but never below what the model implies.  Responses of 0 or 1 cannot be
  * overdispersed.  Tasks of one response share what they know of it; response columns do not. */
 static bool estimate_dispersions(fm_scope *scope, const fm_candidate *c,
-                                 const fm_multitask_fit *fit, double *dispersion, double *freedom)
+                                 const fm_multitask_fit *fit, double *dispersion, double *df)
 {
     const fm_multitask *p = &c->problem.multitask;
     double *pearson = FM_NEW(scope, double, p->tasks);
@@ -107,13 +107,13 @@ static bool estimate_dispersions(fm_scope *scope, const fm_candidate *c,
         const fm_loss loss = p->loss[m];
         const double spare = spare_rows(fit, m) + prior;
         dispersion[m] = spare > 0 ? (pearson[m] + prior * typical) / spare : pooled;
-        freedom[m] = fmax(fmin(spare, all), 1);
+        df[m] = fmax(fmin(spare, all), 1);
         if (!loss.type->likelihood) {
             dispersion[m] = 1;
-            freedom[m] = fmax(spare_rows(fit, m), 1);
+            df[m] = fmax(spare_rows(fit, m), 1);
         } else if (binary[fm_response_of(c->problem.frame, m)] || dispersion[m] < loss.dispersion) {
             dispersion[m] = loss.dispersion;
-            freedom[m] = INFINITY;
+            df[m] = INFINITY;
         }
     }
     return true;
@@ -155,7 +155,7 @@ static double measure_groups(const fm_candidate *c, const fm_multitask_fit *fit,
  * which grows with the design effect.  A task has no more degrees of freedom than its groups, which
  * replace its rows as its `units`. */
 static bool allow_for_groups(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
-                             double *dispersion, double *freedom, double *units, fm_noise *noise)
+                             double *dispersion, double *df, double *units, fm_noise *noise)
 {
     const fm_column *column = &c->problem.frame->records->group;
     const size_t records = c->problem.frame->records->count, tasks = c->problem.multitask.tasks;
@@ -179,7 +179,7 @@ static bool allow_for_groups(fm_scope *scope, const fm_candidate *c, const fm_mu
     for (size_t m = 0; m < tasks; m++) {
         units[m] = (double)task[m].groups;
         dispersion[m] *= effect;
-        freedom[m] = fmin(freedom[m], fmax(units[m] - fmin(fit->task_edf[m], units[m] / 2), 1));
+        df[m] = fmin(df[m], fmax(units[m] - fmin(fit->task_edf[m], units[m] / 2), 1));
     }
     return true;
 }
@@ -213,7 +213,7 @@ static bool shows_noise(const fm_multitask *p, const fm_multitask_fit *fit, bool
 }
 
 bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitask_fit *fit,
-                       double *estimated, double *freedom, bool *shown, fm_noise *out)
+                       double *estimated, double *df, bool *shown, fm_noise *out)
 {
     const size_t tasks = c->problem.multitask.tasks;
     double *dispersion = FM_NEW(scope, double, tasks), *units = FM_NEW(scope, double, tasks);
@@ -221,18 +221,18 @@ bool fm_estimate_noise(fm_scope *scope, const fm_candidate *c, const fm_multitas
     if (!dispersion || !units || !leverage)
         return false;
     *out = (fm_noise){.dispersion = dispersion, .leverage = leverage};
-    if (!estimate_dispersions(scope, c, fit, dispersion, freedom))
+    if (!estimate_dispersions(scope, c, fit, dispersion, df))
         return false;
     for (size_t m = 0; m < tasks; m++)
         estimated[m] = dispersion[m];
     for (size_t m = 0; m < tasks; m++)
         units[m] = (double)fit->task_rows[m];
     if (c->problem.frame->records->group.name &&
-        !allow_for_groups(scope, c, fit, dispersion, freedom, units, out))
+        !allow_for_groups(scope, c, fit, dispersion, df, units, out))
         return false;
     for (size_t m = 0; m < tasks; m++) {
         leverage[m] = fmin(fit->task_edf[m] / fmax(units[m], 1), 0.5);
-        freedom[m] = fit->task_rows[m] ? freedom[m] : INFINITY;
+        df[m] = fit->task_rows[m] ? df[m] : INFINITY;
         shown[m] = shows_noise(&c->problem.multitask, fit, out->group, units[m], m);
     }
     return group_by_row(scope, c, out);

@@ -318,10 +318,10 @@ static bool turn_scores(fm_scope *scope, fm_problem *problem, fm_matrix factor)
             curvature = fmax(curvature, FM_AT(p->response, problem->row[j], r));
     const double tasks = fm_tasks_joined(problem->frame) ? (double)p->tasks : 1;
     size_t kept = size;
-    double freedom = -variance[kept - 1];
+    double edf = -variance[kept - 1];
     for (; kept > fm_max(LEAST_DIRECTIONS, problem->frame->request->rank % FM_AUTO_RANK); kept--) {
         const double together = p->tasks * kept * kept / 2 > GRAM_NUMBERS ? 1 : tasks;
-        if (!((freedom -= variance[kept - 2]) * together * curvature < NEGLIGIBLE * least_ridge))
+        if (!((edf -= variance[kept - 2]) * together * curvature < NEGLIGIBLE * least_ridge))
             break;
     }
     const fm_matrix directions = fm_cols(problem->directions, 0, kept);

@@ -234,7 +234,7 @@ bool fm_random_open(fm_scope *scope, const fm_problem *problem, const fm_weight 
     if (!model)
         return false;
     *model = (fm_random_model){problem, .term = FM_NEW(scope, fm_random_columns, formula->randoms),
-                               .freedom = INFINITY};
+                               .df = INFINITY};
     fm_glmm *mixed = &model->mixed;
     if (!model->term || !share_columns(scope, model, weights) ||
         !(mixed->random = FM_NEW(scope, fm_random_effects, formula->randoms)) ||

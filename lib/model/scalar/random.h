@@ -31,7 +31,7 @@ typedef struct {
     fm_labels tasks;                /* the response, the sites, and FM_NEW_SITE */
     fm_matrix map;                  /* from a site's effects to the shared columns */
     double dispersion;              /* of the final fit */
-    double freedom;                 /* of what only a comparison of groups can show */
+    double df;                      /* of what only a comparison of groups can show */
 } fm_random_model;
 
 /* The number of the term whose levels are the sites, if there are any. */
@@ -46,7 +46,7 @@ size_t fm_absorbed_sites(const fm_scalar_frame *frame);
 FM_MUST bool fm_random_open(fm_scope *scope, const fm_problem *problem, const fm_weight *weights,
                             fm_hypers *hypers, fm_random_model **out);
 
-/* Parts of that (random_check.c).  The first also lowers the model's `freedom` to the term's. */
+/* Parts of that (random_check.c).  The first also lowers the model's `df` to the term's. */
 FM_MUST bool fm_random_identify(fm_scope *scope, fm_random_model *model, size_t number);
 FM_MUST bool fm_map_scalars(fm_scope *scope, fm_random_model *model, const fm_design *design,
                             const char *name);

@@ -87,10 +87,10 @@ bool fm_random_identify(fm_scope *scope, fm_random_model *model, size_t number)
                 terms[other].name, name);
     }
 
-    double freedom = (double)groups;
+    double df = (double)groups;
     for (size_t k = 0; k < scalars.rows; k++)
-        freedom -= !varies_within(scalars, k, t, first);
-    model->freedom = fmax(fmin(model->freedom, freedom), 1);
+        df -= !varies_within(scalars, k, t, first);
+    model->df = fmax(fmin(model->df, df), 1);
     return true;
 }
 

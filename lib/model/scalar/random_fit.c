@@ -107,11 +107,10 @@ bool fm_random_errors(fm_scope *scope, const fm_candidate *c, double band_share,
     fm_glmm *mixed = &model->mixed;
     const size_t tasks = model->tasks.count;
     const fm_weight *weights = fm_lighter_weights(scope, c);
-    double *freedom = fitted->errors.freedom = fitted->band_errors.freedom =
-        FM_NEW(scope, double, tasks);
+    double *df = fitted->errors.df = fitted->band_errors.df = FM_NEW(scope, double, tasks);
     fm_glmm_fit fit;
     fm_matrix theta, slopes;
-    if (!weights || !freedom || !(fitted->dispersion = FM_NEW(scope, double, tasks)) ||
+    if (!weights || !df || !(fitted->dispersion = FM_NEW(scope, double, tasks)) ||
         !fm_random_solve(scope, model, weights, &c->hypers, &fit) ||
         !read_off(scope, model, 1, &theta, &slopes, &fitted->errors.covariance))
         return false;
@@ -122,7 +121,7 @@ bool fm_random_errors(fm_scope *scope, const fm_candidate *c, double band_share,
         return false;
     const double residual = mixed->binary ? INFINITY : fmax((double)c->fit.rows - c->fit.edf, 1);
     for (size_t m = 0; m < tasks; m++) {
-        freedom[m] = m && c->fit.task_rows[m] ? residual : fmin(model->freedom, residual);
+        df[m] = m && c->fit.task_rows[m] ? residual : fmin(model->df, residual);
         fitted->dispersion[m] = model->dispersion;
     }
     const fm_covariance *both[] = {&fitted->errors.covariance, &fitted->band_errors.covariance};

@@ -121,7 +121,7 @@ static bool fit_student(fm_scope *scope, const double *squares, size_t count, do
     if (!fm_median(scope, fm_view((double *)squares, count, 1), &median))
         return false;
     scatter[FM_DISPERSION] = median;
-    scatter[FM_FREEDOM] = 1;
+    scatter[FM_DF] = 1;
     double variance = median;
     for (int doubling = 0; median > 0 && doubling <= 10; doubling++) {
         const double df = pow(2, doubling / 2.0);
@@ -141,7 +141,7 @@ static bool fit_student(fm_scope *scope, const double *squares, size_t count, do
         if (likelihood > best) {
             best = likelihood;
             scatter[FM_DISPERSION] = variance;
-            scatter[FM_FREEDOM] = df;
+            scatter[FM_DF] = df;
         }
     }
     return true;
@@ -211,7 +211,7 @@ bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
         double *s = fm_col(fitted->scatter, m);
         s[FM_DISPERSION] = fitted->dispersion[m];
         s[FM_BETWEEN] = between * unit * unit;
-        s[FM_FREEDOM] = fitted->errors.freedom[m];
+        s[FM_DF] = fitted->errors.df[m];
         if (!p->loss[r].type->likelihood)
             fm_assign(fm_cols(fitted->scatter, m, 1), fm_cols(robust, r, 1));
         else if (p->loss[r].type->quadratic && records->group.name && taken[m] > 0)

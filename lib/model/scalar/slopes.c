@@ -130,7 +130,7 @@ static bool bound_function(fm_scope *scope, fm_error_field field, fm_matrix cova
                            double level, fm_matrix draws, const double *removed,
                            const fm_effect *effect)
 {
-    double multiple = fm_interval_multiple(level, field.freedom);
+    double multiple = fm_interval_multiple(level, field.df);
     if (!(draws.v && fm_finite(covariance)
               ? symmetric_root(scope, covariance, &field.errors) &&
                     fm_band(scope, &field, level, draws, effect->se, &multiple)
@@ -148,7 +148,7 @@ static bool bound_slope(fm_scope *scope, const reader *r, const slope *item, siz
     const size_t size = item->values.rows, first = item->first;
     const size_t corner = covariance.rows - fitted->slopes.rows + first;
     const fm_matrix block = fm_block(covariance, corner, corner, size, size);
-    const fm_error_field field = {item->values, .freedom = fitted->band_errors.freedom[task]};
+    const fm_error_field field = {item->values, .df = fitted->band_errors.df[task]};
     fm_matrix removed, shift;
     if (!fm_clone(scope, fm_block(fitted->slopes, first, task, size, 1), &removed))
         return false;
@@ -212,7 +212,7 @@ static bool add_smooth(fm_scope *scope, const reader *r, size_t t)
         effect->se = fm_col(values, 1);
         effect->lower = fm_col(values, 2);
         effect->upper = fm_col(values, 3);
-        const fm_error_field field = {x, .freedom = fitted->errors.freedom[m]};
+        const fm_error_field field = {x, .df = fitted->errors.df[m]};
         if (!fm_fitted_covariance(own, fitted, m, &covariance) ||
             !bound_function(own, field, covariance, r->query->level, draws, NULL, effect))
             return false;

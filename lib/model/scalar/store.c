@@ -40,7 +40,7 @@ static void store_errors(fm_archive folder, const fm_errors *errors)
     fm_store_matrix(folder, "centre", c->centre);
     fm_store_matrix(folder, "dense", c->dense);
     fm_store_matrix(folder, "tail", c->tail);
-    fm_store_numbers(folder, "freedom", errors->freedom, c->dense.cols);
+    fm_store_numbers(folder, "freedom", errors->df, c->dense.cols);
 }
 
 void fm_scalar_store(fm_archive archive, const fm_model *model)
@@ -127,10 +127,10 @@ static bool fetch_errors(fm_scope *scope, fm_archive folder, size_t scalars, fm_
         !fm_fetch_matrix(scope, folder, "centre", FM_ANY, tasks, &c->centre) ||
         !fm_fetch_matrix(scope, folder, "dense", FM_ANY, tasks, &c->dense) ||
         !fm_fetch_matrix(scope, folder, "tail", FM_ANY, tasks, &c->tail) ||
-        !fm_fetch_numbers(scope, folder, "freedom", tasks, &out->freedom))
+        !fm_fetch_numbers(scope, folder, "freedom", tasks, &out->df))
         return false;
     for (size_t m = 0; m < tasks; m++)
-        if (!(out->freedom[m] >= 1))
+        if (!(out->df[m] >= 1))
             return fm_damaged(scope, folder, "freedom");
     return fm_covariance_valid(c, size, tasks) || fm_damaged(scope, folder, "dense");
 }

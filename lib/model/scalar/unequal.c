@@ -143,7 +143,7 @@ bool fm_allow_unequal_variances(fm_scope *scope, const fm_problem *problem,
         FM_SCRATCH(inner, scope);
         const size_t *start = by_label.start + task / responses;
         fm_matrix m, influence, excess;
-        if (!p->loss[task].type->likelihood || isinf(fitted->errors.freedom[task]) ||
+        if (!p->loss[task].type->likelihood || isinf(fitted->errors.df[task]) ||
             !(fitted->dispersion[task] > 0) || !fm_finite(fm_cols(v->dense, task, 1)))
             continue;
         if (!regress_on_scalars(inner, v, task, &m, &influence) ||
