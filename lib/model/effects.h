@@ -39,8 +39,8 @@ typedef struct {
 typedef struct {
     fm_effect *item;
     size_t count, capacity;
-    size_t
-        outputs; /* of each; 0 for the coefficients of scalar responses, which are of two kinds */
+    /* Of each combination; 0 for the coefficients of scalar responses, which are of two kinds. */
+    size_t outputs;
 } fm_effects;
 
 typedef struct {

@@ -1,4 +1,5 @@
-/* Models and summaries of earlier format versions.  No other code knows of versions. */
+/* Models and summaries of earlier format versions.  No other code asks for a version; a reader
+ * only allows for members that an older file lacks, or has besides. */
 #ifndef FM_MODEL_MIGRATE_H
 #define FM_MODEL_MIGRATE_H
 

@@ -11,6 +11,7 @@ void fm_function_store(fm_archive archive, const fm_model *model)
         if (fit->positions.cols)
             fm_store_matrix(folder, "positions", fit->positions);
         fm_store_matrix(folder, "coefficients", fit->coefficients);
+        /* "carrier" is the name of the intercept contrast in every format version. */
         fm_store_numbers(folder, "carrier", fit->intercept, fit->coefficients.cols);
         fm_store_numbers(folder, "level", fit->level, fit->outputs);
         fm_store_matrix(folder, "remainder", fit->remainder);

@@ -34,8 +34,8 @@ typedef struct {
     const fm_tested *tested;
     const size_t *point; /* those to keep */
     const prepared *ready;
-    fm_matrix
-        coordinates; /* of each cell in q, and last its sum of squares; none if there are gaps */
+    /* Each cell's coordinates in q, and last its sum of squares; none if there are gaps. */
+    fm_matrix coordinates;
 } pass;
 
 static bool read_block(fm_scope *scope, void *context, size_t begin, size_t end)

@@ -5,10 +5,10 @@
 #include "model/scalar/unequal.h"
 
 /* A basis's own penalty is no fair prior for a slope's finer shape, and a band that takes its word
- * for the bias covers too often or too seldom.  Under this share of the
- * penalty the bias is small beside the noise, even for a slope that is much rougher than the prior
- * expects.  A larger share gives narrower bands, but at 1/16 simultaneous ones cover such slopes
- * only 85% to 92% of the time. */
+ * for the bias covers too often or too seldom.  Under this share of the penalty the bias is small
+ * beside the noise, even for a slope that is much rougher than the prior expects.  A larger share
+ * gives narrower bands, but at 1/16 simultaneous ones cover such slopes only 85% to 92% of the
+ * time. */
 static const double BAND_SHARE = 1.0 / 64;
 
 /* How far the observed tasks' scalars lie from their neighbours' average. */

@@ -18,8 +18,8 @@ typedef struct {
     fm_multitask_fit fit; /* only of the one that wins */
 } fm_candidate;
 
-/* With nothing to choose and no
- * table to show, cross-validation is skipped and the score is NaN. */
+/* Chooses the bases, rank and weights, and fits.  With nothing to choose and no table to show,
+ * cross-validation is skipped and the score is NaN. */
 FM_MUST bool fm_tune(fm_scope *scope, const fm_scalar_frame *frame, fm_search_trace *trace,
                      fm_candidate **out);
 

@@ -64,8 +64,8 @@ static double spread(const fm_curves *curves, size_t at)
     return mass > 0 ? curves->mass_squared.v[at] / (mass * mass) : 0;
 }
 
-/* Shrinks the detail, given the residual loss in all and outside the basis.  The rows of one unit
- * may share their noise, so they count as one. */
+/* Shrinks the part of the mean that lies outside the basis, given the residual loss in all and
+ * there.  The rows of one unit may share their noise, so they count as one. */
 static void shrink(const fm_regression *regression, size_t units, double loss, double outside,
                    const fm_mean_function *mean)
 {

@@ -1,5 +1,5 @@
 /* What is taken out of the curves before they are regressed, and given back to the mean function:
- * their level, and on a common grid the detail of their mean that the basis cannot hold. */
+ * their level, and on a common grid the part of their mean that the basis cannot hold. */
 #ifndef FM_SOLVE_GRID_MEAN_H
 #define FM_SOLVE_GRID_MEAN_H
 

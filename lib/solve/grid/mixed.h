@@ -1,7 +1,7 @@
 /* The linear mixed model of the rows at one point,
  *
- *     y_i = x_i'b + sum_t z_ti' g_t(group of i) + e_i,   var e_i = s^2 / w_i,  var g_t = s^2 L_t
- * L_t',
+ *     y_i = x_i'b + sum_t z_ti' g_t(group of i) + e_i,
+ *     var e_i = s^2 / w_i,   var g_t = s^2 L_t L_t',
  *
  * whose covariance is s^2 V: its whitening, generalised least squares, and REML.  Here a matrix has
  * a column for each row of the data. */

@@ -50,7 +50,7 @@ typedef struct {
     /* For a fold: what a task's rows cannot identify becomes 0, and is no error. */
     bool lenient;
 
-    /* A task that has no finite fit is given one, by tempering its responses, if others have. */
+    /* A task that has no finite fit is given one, by Firth's correction, if others have. */
     bool firth;
 } fm_multitask;
 
