@@ -264,7 +264,7 @@ bool fm_prior_learn(fm_scope *scope, const fm_ridge *ridge, const fm_slope *slop
     size_t spectra = 1 + FM_COUNT(RISE), start[LOCAL_FITS] = {0};
     size_t shaped = 0;
     for (size_t p = 0; p < slopes; shaped += !slope[p++].spectrum)
-        while (!slope[p].spectrum && knee_of(spectra) < 2 * (double)size_of(&slope[p]))
+        while (!slope[p].spectrum && knee_of(spectra) < KNEE_RATIO * (double)size_of(&slope[p]))
             spectra += FM_COUNT(RISE);
     const size_t passes = shaped > 1 ? 1 + slopes : 1, most = passes * spectra + LOCAL_FITS;
     search s = {
