@@ -66,6 +66,18 @@ void fm_gemm(fm_scope *scope, const char *ops, double alpha, fm_matrix a, fm_mat
         split(scope, fm_max(c.rows, c.cols), cost, gemm_part, &p);
 }
 
+void fm_gemm_thin(fm_scope *scope, double alpha, fm_matrix a, fm_matrix b, double beta, fm_matrix c)
+{
+    enum { FEW = 4 };
+    if (b.cols > FEW || !b.rows) {
+        fm_gemm(scope, "NN", alpha, a, b, beta, c);
+        return;
+    }
+    for (size_t j = 0; j < b.cols; j++)
+        dgemv_("N", FM_INT(a.rows), FM_INT(a.cols), &alpha, a.v, FM_LD(a), fm_col(b, j), FM_INT(1),
+               &beta, fm_col(c, j), FM_INT(1), 1);
+}
+
 bool fm_product(fm_scope *scope, const char *ops, fm_matrix a, fm_matrix b, fm_matrix *out)
 {
     if (!fm_zeros(scope, ops[0] == 'N' ? a.rows : a.cols, ops[1] == 'N' ? b.cols : b.rows, out))

@@ -10,6 +10,10 @@ typedef enum { FM_AS_IS = 'N', FM_TRANSPOSED = 'T' } fm_op;
 void fm_gemm(fm_scope *scope, const char *ops, double alpha, fm_matrix a, fm_matrix b, double beta,
              fm_matrix c);
 
+/* The same with "NN", for a b that may have so few columns that packing a would cost the most. */
+void fm_gemm_thin(fm_scope *scope, double alpha, fm_matrix a, fm_matrix b, double beta,
+                  fm_matrix c);
+
 /* op(a) op(b), as a new matrix. */
 FM_MUST bool fm_product(fm_scope *scope, const char *ops, fm_matrix a, fm_matrix b, fm_matrix *out);
 

@@ -196,9 +196,10 @@ static bool reweigh(fm_scope *scratch, const learner *l, term *own)
     return true;
 }
 
-/* Finds C, W and the vectors' degrees of freedom from the weights. */
-static bool assemble(fm_scope *scratch, const fm_heat *heat, term *own)
+/* Finds C and W from the weights, and the vectors' degrees of freedom for the next step. */
+static bool assemble(fm_scope *scratch, const learner *l, term *own)
 {
+    const fm_heat *heat = l->heat;
     const size_t modes = own->noise.rows;
     const family *const end = own->family + FAMILIES;
     size_t used = 0;
@@ -231,8 +232,9 @@ static bool assemble(fm_scope *scratch, const fm_heat *heat, term *own)
     fm_add(own->inverse, 1, own->prior);
     if (!fm_cholesky(scratch, own->inverse))
         return false;
+    root.cols = l->step < STEPS ? used : 0;
     fm_solve_left(scratch, FM_AS_IS, own->inverse, root);
-    for (size_t i = 0; i < used; i++)
+    for (size_t i = 0; i < root.cols; i++)
         *edf[i] = fm_dot(modes, fm_col(root, i), fm_col(root, i));
     return fm_cholesky_invert(scratch, own->inverse);
 }
@@ -242,7 +244,7 @@ static bool step_terms(fm_scope *scratch, void *context, size_t begin, size_t en
     const learner *l = context;
     bool ok = true;
     for (term *own = l->term + begin; ok && own < l->term + end; own++)
-        ok = (!l->step || reweigh(scratch, l, own)) && assemble(scratch, l->heat, own);
+        ok = (!l->step || reweigh(scratch, l, own)) && assemble(scratch, l, own);
     return ok;
 }
 
@@ -253,13 +255,13 @@ static void add_noise(fm_scope *scope, const fm_estimates *given, double factor,
     const size_t rows = x.rows * given->outputs, columns = x.cols / given->outputs;
     for (const fm_stratum *s = given->stratum; s < given->stratum + given->strata; s++) {
         if (!s->columns.cols) {
-            fm_gemm(scope, "NN", factor, s->modes, fm_view(x.v, rows * columns, 1), 1,
-                    fm_view(to.v, rows * columns, 1));
+            fm_gemm_thin(scope, factor, s->modes, fm_view(x.v, rows * columns, 1), 1,
+                         fm_view(to.v, rows * columns, 1));
             continue;
         }
         fm_gemm(scope, "NT", 1, fm_view(x.v, rows, columns), s->columns, 0,
                 fm_view(work.v, rows, columns));
-        fm_gemm(scope, "NN", factor, s->modes, work, 1, to);
+        fm_gemm_thin(scope, factor, s->modes, work, 1, to);
     }
 }
 
@@ -281,8 +283,8 @@ static bool solve_jointly(fm_scope *scope, const learner *l)
     double last = INFINITY;
     for (size_t i = 0; i < 10 * r.rows * r.cols; i++) {
         for (const term *t = l->term; t < end; t++)
-            fm_gemm(scratch, "NN", 1, t->inverse, fm_cols(r, t->first, t->count), 0,
-                    fm_cols(z, t->first, t->count));
+            fm_gemm_thin(scratch, 1, t->inverse, fm_cols(r, t->first, t->count), 0,
+                         fm_cols(z, t->first, t->count));
         const double size = fm_inner(r, z);
         if (!(size > (i ? tolerance : 0)))
             break;
@@ -290,8 +292,8 @@ static bool solve_jointly(fm_scope *scope, const learner *l)
         fm_add(p, 1, z);
         last = size;
         for (const term *t = l->term; t < end; t++)
-            fm_gemm(scratch, "NN", 1, t->prior, fm_cols(p, t->first, t->count), 0,
-                    fm_cols(image, t->first, t->count));
+            fm_gemm_thin(scratch, 1, t->prior, fm_cols(p, t->first, t->count), 0,
+                         fm_cols(image, t->first, t->count));
         add_noise(scratch, given, 1, p, work, image);
         const double length = size / fm_inner(p, image);
         fm_add(l->alpha, length, p);
