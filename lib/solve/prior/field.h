@@ -6,7 +6,7 @@
 
 /* The modes that are fitted jointly, at a cost of their cube.  Detail beyond them is shrunk point
  * by point. */
-enum { FM_JOINT_MODES = 300 };
+enum { FM_JOINT_MODES = 256 };
 
 /* A field has a column for each point, and output l of the design's column p in row p * outputs +
  * l. */
