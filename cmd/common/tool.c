@@ -183,8 +183,10 @@ int tool_main(const tool *self, void *settings, int argc, char **argv)
 
     /* Once it has freed a block this large, glibc keeps twice as much for reuse.  Otherwise a small
      * fit's scratch matrices go back to the kernel and fault in again, over and over. */
-    fm_free(&scope, FM_NEW(&scope, char, 2 << 20));
+    fm_free(&scope, FM_NEW(&scope, char, 8 << 20));
+    fm_free(&scope, FM_NEW(&scope, char, 7 << 20));
     const bool succeeded = run(&scope, &call, argc, argv);
+    (void)close(STDOUT_FILENO); /* so that the next tool in a pipe need not wait for the exit */
     fm_scope_release(&scope);
     console_close(&call.console);
     if (succeeded)
