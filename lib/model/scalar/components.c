@@ -4,6 +4,7 @@
 #include "model/scalar/gaps.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/blas.h"
 #include "base/factor.h"
@@ -97,6 +98,17 @@ static bool take(fm_filler *filler, size_t record)
     return any;
 }
 
+static bool complete(fm_scope *scope, fm_filler *filler, size_t record, fm_matrix out)
+{
+    const double *whole = filler->own ? NULL : fm_filler_whole(filler, record);
+    if (!whole)
+        return !take(filler, record) || fm_filler_fill(scope, filler, out.v);
+    memcpy(out.v, whole, out.rows * sizeof *whole);
+    if (filler->sample->values.v)
+        fm_evict(fm_cols(filler->sample->values, record, 1));
+    return true;
+}
+
 /* A start for points, which no lines join: each cell's mean, or failing that its output's. */
 static bool average_cells(fm_scope *scope, fm_filler *f, const size_t *record, size_t count)
 {
@@ -163,7 +175,7 @@ bool fm_components_learn(fm_scope *scope, const fm_sample *sample, const size_t 
         if (!fm_filler_open(round, &last, sample, own, mass, &filler))
             return false;
         for (size_t i = 0; i < count; i++)
-            if (take(&filler, record[i]) && !fm_filler_fill(round, &filler, fm_col(x, i)))
+            if (!complete(round, &filler, record[i], fm_cols(x, i, 1)))
                 return false;
         if (!principal_components(scope, x, sample->outputs, rank, components))
             return false;

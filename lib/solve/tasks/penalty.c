@@ -88,12 +88,13 @@ bool fm_penalty_from(fm_scope *scope, const fm_multitask *problem, size_t size, 
 
 /* A direction that a term touches only by rounding is freed of it, or a heavy weight would weight
  * the term's null space. */
-static void clear_rounding(fm_matrix original, fm_matrix basis, fm_matrix rotated)
+FM_VECTORISED static void clear_rounding(fm_matrix original, fm_matrix basis, fm_matrix rotated)
 {
     for (size_t k = 0; k < basis.cols; k++) {
         const double *v = fm_col(basis, k);
         double gross = 0;
         for (size_t j = 0; j < original.cols; j++)
+#pragma omp simd reduction(+ : gross)
             for (size_t i = 0; i < original.rows; i++)
                 gross += fabs(v[i] * FM_AT(original, i, j) * v[j]);
         if (FM_AT(rotated, k, k) <= 4e-15 * gross) {
