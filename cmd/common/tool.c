@@ -182,7 +182,8 @@ int tool_main(const tool *self, void *settings, int argc, char **argv)
     fm_scope scope = {.error = &error, .listener = &call.console.listener, .threads = 1};
 
     /* Once it has freed a block this large, glibc keeps twice as much for reuse.  Otherwise a small
-     * fit's scratch matrices go back to the kernel and fault in again, over and over. */
+     * fit's scratch matrices go back to the kernel and fault in again, over and over.  The second
+     * block comes from the heap, and leaves it on huge pages. */
     fm_free(&scope, FM_NEW(&scope, char, 8 << 20));
     fm_free(&scope, FM_NEW(&scope, char, 7 << 20));
     const bool succeeded = run(&scope, &call, argc, argv);

@@ -126,7 +126,7 @@ static bool sort_diagonal(fm_scope *scope, fm_matrix a, double *values)
     return order;
 }
 
-bool fm_eigen(fm_scope *scope, fm_matrix a, double *values)
+static bool syevd(fm_scope *scope, const char *job, fm_matrix a, double *values)
 {
     FM_SCRATCH(scratch, scope);
     if (is_diagonal(a))
@@ -134,7 +134,7 @@ bool fm_eigen(fm_scope *scope, fm_matrix a, double *values)
     const char *what = "an eigendecomposition";
     int info, size = -1, integers;
     double asked;
-    dsyevd_("V", "L", FM_INT(a.rows), a.v, FM_LD(a), values, &asked, &size, &integers, &size, &info,
+    dsyevd_(job, "L", FM_INT(a.rows), a.v, FM_LD(a), values, &asked, &size, &integers, &size, &info,
             1, 1);
     if (!succeeded(scope, what, fm_finite(a) ? info : -4))
         return false;
@@ -142,9 +142,19 @@ bool fm_eigen(fm_scope *scope, fm_matrix a, double *values)
     int *iwork = FM_NEW(scratch, int, (size_t)integers);
     if (!work || !iwork)
         return false;
-    dsyevd_("V", "L", FM_INT(a.rows), a.v, FM_LD(a), values, work, &size, iwork, &integers, &info,
+    dsyevd_(job, "L", FM_INT(a.rows), a.v, FM_LD(a), values, work, &size, iwork, &integers, &info,
             1, 1);
     return succeeded(scope, what, info);
+}
+
+bool fm_eigen(fm_scope *scope, fm_matrix a, double *values)
+{
+    return syevd(scope, "V", a, values);
+}
+
+bool fm_eigenvalues(fm_scope *scope, fm_matrix a, double *values)
+{
+    return syevd(scope, "N", a, values);
 }
 
 bool fm_tridiagonalise(fm_scope *scope, fm_matrix a, double *diagonal, double *below, fm_matrix b)

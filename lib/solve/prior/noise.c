@@ -41,7 +41,7 @@ bool fm_noise_covariance(fm_scope *scope, double df, fm_matrix scatter)
     for (size_t j = 0; j < size; j++)
         for (size_t k = 0; k < size; k++)
             FM_AT(scaled, k, j) = FM_AT(scatter, k, j) / (sd[k] * sd[j]);
-    if (!fm_eigen(scratch, scaled, e))
+    if (!fm_eigenvalues(scratch, scaled, e))
         return false;
 
     double kappa[KAPPAS], likelihood[KAPPAS], best = -INFINITY, total = 0, shrinkage = 0;
