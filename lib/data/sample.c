@@ -44,6 +44,42 @@ bool fm_sample_load(fm_scope *scope, fm_sample *sample)
     return true;
 }
 
+/* Adds a value to a column of its count, mean and sum of squares, by Welford's recurrence. */
+static void tally(double *moments, double x)
+{
+    if (isnan(x))
+        return;
+    const double departure = x - moments[1];
+    moments[1] += departure / ++moments[0];
+    moments[2] += departure * (x - moments[1]);
+}
+
+bool fm_sample_fine_share(fm_scope *scope, fm_sample *sample, double *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t step = sample->outputs;
+    fm_matrix x, whole, fine;
+    if (!fm_sample_load(scope, sample) ||
+        !fm_sample_block(scratch, sample, 0, sample->records, &x) ||
+        !fm_zeros(scratch, 3, x.rows, &whole) || !fm_zeros(scratch, 3, x.rows, &fine))
+        return false;
+    for (size_t i = 0; i < x.cols; i++)
+        for (size_t j = 0; j + 4 * step < x.rows; j++) {
+            const double *v = &FM_AT(x, j, i);
+            const double difference =
+                (v[0] - 4 * v[step] + 6 * v[2 * step] - 4 * v[3 * step] + v[4 * step]) / 16;
+            tally(fm_col(fine, j), difference);
+            tally(fm_col(whole, j), isnan(difference) ? NAN : v[2 * step]);
+        }
+    double fine_squares = 0, squares = 0;
+    for (size_t j = 0; j < x.rows; j++) {
+        fine_squares += FM_AT(fine, 2, j);
+        squares += FM_AT(whole, 2, j);
+    }
+    *out = squares > 0 ? fine_squares / squares : NAN;
+    return true;
+}
+
 bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name, fm_matrix values)
 {
     double largest = 0;

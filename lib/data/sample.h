@@ -43,6 +43,11 @@ FM_MUST bool fm_sample_block(fm_scope *scope, const fm_sample *sample, size_t fi
 /* Brings data that are still in their files into `values`, for work that takes several passes. */
 FM_MUST bool fm_sample_load(fm_scope *scope, fm_sample *sample);
 
+/* The variance of the fourth differences along the curves, over 16^2, as a share of the curves'
+ * own. That filter passes all of the finest wave, and a quarter of the amplitude of one twice as
+ * long. It is NaN if no curve has five points in a row. */
+FM_MUST bool fm_sample_fine_share(fm_scope *scope, fm_sample *sample, double *out);
+
 /* Refuses values whose largest is so far from 1 that squared ratios of them would overflow. */
 FM_MUST bool fm_check_magnitude(fm_scope *scope, const char *source, const char *name,
                                 fm_matrix values);

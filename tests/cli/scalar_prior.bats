@@ -104,3 +104,12 @@ plant_band() {
         awk -F, 'NR > 1 { wrong += ($1 > 0.5) != $3 } END { print wrong / (NR - 1) }')
     holds "$wrong < 0.06"
 }
+
+@test "oversampled curves get two splines for three points, and noisy ones for each" {
+    fmtr-fit 'fat ~ nir()' "$DATA/tecator.csv" | fmtr-coef > found
+    fmtr-fit -k 66 'fat ~ nir()' "$DATA/tecator.csv" | fmtr-coef | cmp - found
+    awk -F, -v OFS=, 'NR > 1 { for (j = 5; j <= NF; j++) $j += 0.01 * sin(NR * j * j) } 1' \
+        "$DATA/tecator.csv" > noisy.csv
+    fmtr-fit 'fat ~ nir()' noisy.csv | fmtr-coef > found
+    fmtr-fit -k 100 'fat ~ nir()' noisy.csv | fmtr-coef | cmp - found
+}

@@ -12,6 +12,12 @@ enum { USUAL_SPLINES = 30, USUAL_KERNELS = 100, FEWEST_FUNCTIONS = 4 };
 /* A learned prior has up to this many splines to work with, for one curve and for all. */
 enum { FINE_SPLINES = 256, ALL_FINE_SPLINES = 512 };
 
+/* Curves are oversampled if their waves of four points or fewer hold less than this share of their
+ * variance.  Two splines for three points follow the longer waves, at a third of the cost.  Up to
+ * FEW_ROWS the basis, and not the rows, sets the cost of a fit. */
+static const double OVERSAMPLED = 1e-8;
+enum { FEW_ROWS = 4096 };
+
 bool fm_tasks_coupled(const fm_scalar_frame *frame)
 {
     const fm_request *request = frame->request;
@@ -131,7 +137,8 @@ static bool read_responses(fm_scope *scope, fm_scalar_frame *frame)
 
 /* More functions than points add nothing.  Under a fixed penalty, more than rows invite a fit to
  * noise.  A matrix given to -P is written for that basis. */
-static size_t usual_size(const fm_scalar_frame *frame, const fm_sample *sample)
+static bool usual_size(fm_scope *scope, const fm_scalar_frame *frame, fm_sample *sample,
+                       size_t *out)
 {
     const bool on_interval = sample->positions.rows == 1;
     bool fine = frame->learns;
@@ -143,7 +150,14 @@ static size_t usual_size(const fm_scalar_frame *frame, const fm_sample *sample)
         size = fm_min(size, frame->usables);
     else if (on_interval)
         size = fm_max(size, fm_min(FINE_SPLINES, share));
-    return fm_max(fm_min(size, sample->points), FEWEST_FUNCTIONS);
+    double fine_share = 1;
+    if (size >= sample->points && fine && on_interval && sample->points / 2 >= USUAL_SPLINES &&
+        sample->records <= FEW_ROWS && !frame->request->bases &&
+        !fm_sample_fine_share(scope, sample, &fine_share))
+        return false;
+    size = fm_min(size, fine_share < OVERSAMPLED ? 2 * sample->points / 3 : sample->points);
+    *out = fm_max(size, FEWEST_FUNCTIONS);
+    return true;
 }
 
 /* A sample may be a stream, which can be read only once. */
@@ -172,8 +186,9 @@ static bool list_bases(fm_scope *scope, fm_scalar_frame *frame, fm_data *data, b
         revisited |= fm_needs_pilot(frame->loss[r]);
     for (size_t f = 0; f < curves; f++) {
         fm_basis_choice *choice = &frame->choice[f];
-        const size_t size = usual_size(frame, &frame->sample[f]);
-        if (!fm_request_bases(scope, frame->request, &frame->sample[f], size, &choice->basis,
+        size_t size;
+        if (!usual_size(scope, frame, &frame->sample[f], &size) ||
+            !fm_request_bases(scope, frame->request, &frame->sample[f], size, &choice->basis,
                               &choice->count))
             return false;
         revisited |= !frame->learns && (choice->count > 1 || choice->basis->shapes);
