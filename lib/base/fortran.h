@@ -32,9 +32,6 @@ void dsyevd_(const char *jobz, const char *uplo, const int *n, double *a, const 
              size_t);
 void dsytrd_(const char *uplo, const int *n, double *a, const int *lda, double *d, double *e,
              double *tau, double *work, const int *lwork, int *info, size_t);
-void dormtr_(const char *side, const char *uplo, const char *trans, const int *m, const int *n,
-             double *a, const int *lda, const double *tau, double *c, const int *ldc, double *work,
-             const int *lwork, int *info, size_t, size_t, size_t);
 void dgesdd_(const char *jobz, const int *m, const int *n, double *a, const int *lda, double *s,
              double *u, const int *ldu, double *vt, const int *ldvt, double *work, const int *lwork,
              int *iwork, int *info, size_t);
