@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 /* Each is NULL unless OpenBLAS has it.  A static link leaves the first out. */
@@ -23,6 +24,7 @@ typedef struct {
     atomic_size_t next;
     pthread_mutex_t lock; /* guards failed_at and the pattern's error */
     size_t failed_at;
+    cpu_set_t processors; /* that the caller may run on */
 } queue;
 
 static void *work(void *argument)
@@ -48,6 +50,32 @@ static void *work(void *argument)
     return NULL;
 }
 
+static void *help(void *argument)
+{
+    const queue *shared = argument;
+    (void)sched_setaffinity(0, sizeof shared->processors, &shared->processors);
+    return work(argument);
+}
+
+/* Linux often queues a new thread behind its creator, for longer than a small job takes.  So the
+ * helpers start on the other processors, and may then go anywhere.  Returns how many started. */
+static size_t start_helpers(queue *shared, size_t wanted, pthread_t *thread)
+{
+    pthread_attr_t attributes;
+    size_t started = 0;
+    if (!wanted || pthread_attr_init(&attributes) != 0)
+        return 0;
+    (void)sched_getaffinity(0, sizeof shared->processors, &shared->processors);
+    cpu_set_t others = shared->processors;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    if (CPU_COUNT(&others))
+        (void)pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+    while (started < wanted && pthread_create(&thread[started], &attributes, help, shared) == 0)
+        started++;
+    (void)pthread_attr_destroy(&attributes);
+    return started;
+}
+
 bool fm_parallel(fm_scope *scope, size_t count, size_t grain, fm_job *job, void *context)
 {
     queue shared = {.job = job,
@@ -64,9 +92,7 @@ bool fm_parallel(fm_scope *scope, size_t count, size_t grain, fm_job *job, void 
         shared.pattern.threads = 1;
 
     pthread_t threads[FM_MAX_THREADS];
-    size_t started = 0;
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, work, &shared) == 0)
-        started++;
+    size_t started = start_helpers(&shared, fm_max(wanted, 1) - 1, threads);
     work(&shared);
     while (started)
         pthread_join(threads[--started], NULL);
