@@ -26,14 +26,24 @@ judge() {
     fmtr-fit 'fat ~ nir()' train.csv > model.npz
     read -r whole narrow < <(judge model.npz test.csv)
     blank 'j == NF' test.csv > last.csv
-    blank 'j > 44 && j < 65' test.csv > band.csv
     cut -d, -f"1-4,$(seq -s, 5 9 104)" test.csv > coarse.csv
-    for file in last.csv band.csv coarse.csv; do
+    for file in last.csv coarse.csv; do
         read -r error width < <(judge model.npz $file 2> notes)
         holds "$error < 1.7 * $whole"
         grep -q '72 of 72 rows have curves with gaps' notes
     done
     holds "$width > 1.5 * $narrow"
+}
+
+@test "new spectra without the fat's band do nearly as well as a model made without it" {
+    split_tecator
+    fmtr-fit 'fat ~ nir()' train.csv > model.npz
+    blank 'j > 44 && j < 65' test.csv > band.csv
+    read -r filled _ < <(judge model.npz band.csv)
+    cut -d, -f1-44,65- train.csv | fmtr-fit 'fat ~ nir()' > without.npz
+    cut -d, -f1-44,65- test.csv > rest.csv
+    read -r refitted _ < <(judge without.npz rest.csv)
+    holds "$filled < 1.5 * $refitted"
 }
 
 @test "a spectrum of two points gets no number" {
