@@ -27,8 +27,10 @@ check-unit: $(UNITS:$(BUILD)/tests/%=run-%)
 run-%: $(BUILD)/tests/%
 	OPENBLAS_NUM_THREADS=1 $<
 
-check-cli: all
-	FMTR_BIN=$(abspath $(BUILD))/bin bats tests/cli
+# `make cli-NAME` runs one file of the tools' tests.
+check-cli: $(patsubst tests/cli/%.bats,cli-%,$(wildcard tests/cli/*.bats))
+cli-%: tests/cli/%.bats all
+	FMTR_BIN=$(abspath $(BUILD))/bin bats $<
 
 check-dist: dist
 	sh tests/dist/from_nothing.sh $(BUILD)/fmtr-$(VERSION).tar.gz
