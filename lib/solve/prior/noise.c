@@ -18,10 +18,13 @@ enum { KAPPAS = 49 }; /* from e^-12 to e^12 */
 static double log_likelihood(size_t size, const double *e, double df, double kappa)
 {
     const double nu = kappa + (double)size + 1;
-    double sum = 0;
-    for (size_t k = 0; k < size; k++)
-        sum += gsl_sf_lngamma((nu + df - (double)k) / 2) - gsl_sf_lngamma((nu - (double)k) / 2) +
-               nu / 2 * log(kappa) - (nu + df) / 2 * log(kappa + fmax(e[k], 0));
+    double sum = (double)size * nu / 2 * log(kappa), ratio[2];
+    for (size_t k = 0; k < size; k++) { /* log Gamma(x + df/2) / Gamma(x), by its recurrence */
+        const double x = (nu - (double)k) / 2;
+        ratio[k % 2] = k < 2 ? gsl_sf_lngamma(x + df / 2) - gsl_sf_lngamma(x)
+                             : ratio[k % 2] - log(1 + df / 2 / x);
+        sum += ratio[k % 2] - (nu + df) / 2 * log(kappa + fmax(e[k], 0));
+    }
     return sum;
 }
 
