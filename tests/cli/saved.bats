@@ -5,7 +5,8 @@ load helpers
 
 # as_then FILE: the columns that the saved table has; newer ones come after them.
 as_then() {
-    cut -d, -f"1-$(awk -F, '{ print NF; exit }' "$1")"
+    awk -F, -v OFS=, -v saved="$(awk -F, '{ print NF; exit }' "$1")" \
+        'NR == 1 { newer = NF - saved } { NF -= newer; print }'
 }
 
 @test "saved models, bases and summaries give the answers that they gave" {
@@ -23,6 +24,17 @@ as_then() {
         head -n 4 "$ROOT/tests/fixtures/1/rows.csv" | fmtr-predict -I 0.9 "$file" |
             as_then "${file%.npz}.predicted" > found
         same_table 1e-7 found "${file%.npz}.predicted"
+    done
+}
+
+@test "saved models judge new rows as they did" {
+    head -n 4 "$ROOT/tests/fixtures/1/rows.csv" > rows.csv
+    for answer in "$ROOT"/tests/fixtures/*/*.{new,checked}; do
+        echo "$answer"
+        tool=(fmtr-check)
+        [[ $answer = *.checked ]] || tool=(fmtr-predict -I 0.9 -n)
+        "${tool[@]}" "${answer%.*}.npz" rows.csv | as_then "$answer" > found
+        same_table 1e-7 found "$answer"
     done
 }
 
