@@ -158,10 +158,12 @@ static bool plan_candidates(fm_scope *scope, const fm_table *tables, plan *p)
     p->frame.required = p->frame.texts.count;
     if (in->fitted || in->group || in->independent)
         return true;
-    if (p->formula->randoms)
-        return !p->responses || (fm_date_candidates(scope, tables, in->tables, &p->dates) &&
-                                 want_all(scope, &p->frame.texts, p->dates.name, p->dates.count));
-    return fm_group_candidates(scope, tables, in->tables, p->formula->task, &p->candidates) &&
+    if (p->formula->randoms && p->responses &&
+        !(fm_date_candidates(scope, tables, in->tables, &p->dates) &&
+          want_all(scope, &p->frame.texts, p->dates.name, p->dates.count)))
+        return false;
+    const bool with_dates = p->formula->task && !p->formula->randoms;
+    return fm_group_candidates(scope, tables, in->tables, with_dates, &p->candidates) &&
            want_all(scope, &p->frame.texts, p->candidates.name, p->candidates.count);
 }
 
@@ -350,7 +352,7 @@ static bool read_data(fm_scope *scope, const plan *p, fm_data *out)
         return false;
     if (p->inputs->parts)
         return keep_part(scope, p, out);
-    return p->inputs->fitted || fm_recognise_groups(scope, false, &out->records);
+    return p->inputs->fitted || fm_recognise_groups(scope, p->formula, false, &out->records);
 }
 
 static bool open_tables(fm_scope *scope, const fm_inputs *inputs, fm_table **out)

@@ -109,7 +109,48 @@ static bool try_groups(fm_scope *scope, fm_records *r, const fm_column *column)
     return true;
 }
 
-bool fm_recognise_groups(fm_scope *scope, bool independent, fm_records *r)
+/* Whether a column is a covariate of the formula that holds labels. */
+static bool is_factor(const fm_records *r, const char *name)
+{
+    bool found = false;
+    for (size_t v = 0; v < r->covariates; v++)
+        found |= r->covariate[v].level && strcmp(r->covariate[v].name, name) == 0;
+    return found;
+}
+
+/* A person who is in several of a random term's groups ties them together.  Only a scalar response
+ * can have crossed random terms. */
+static bool reconcile_people(fm_scope *scope, const fm_formula *formula, fm_records *r)
+{
+    const fm_column *subject = &r->subject;
+    bool could = false, ties, shared;
+    if (subject->name && r->group.name && !fm_could_group(scope, r, subject, &could))
+        return false;
+    for (const fm_random_term *t = formula->random; could && t < formula->random + formula->randoms;
+         t++)
+        for (size_t k = 0; k < t->depth; k++)
+            could &= strcmp(formula->covariate[t->by[k]].name, subject->name) != 0;
+    if (!could)
+        return true;
+    if (!spans(scope, subject, &r->group, r->count, &ties) ||
+        !spans(scope, &r->group, subject, r->count, &shared))
+        return false;
+    if (ties && !shared)
+        r->group = (fm_column){0};
+    if (!ties || !shared || is_factor(r, subject->name))
+        return true;
+    const char *group = r->group.name, *person = subject->name;
+    const char *cure = r->responses ? fm_format(scope, "add (1 | %s) to the formula", person)
+                                    : fm_format(scope, "make %s a fixed term", group);
+    return cure &&
+           fm_fail(scope,
+                   "%s: one \"%s\" is in several levels of \"%s\", which ties their errors; "
+                   "%s, or give -G %s if each level has its own",
+                   r->origin->file, person, group, cure, group);
+}
+
+bool fm_recognise_groups(fm_scope *scope, const fm_formula *formula, bool independent,
+                         fm_records *r)
 {
     FM_SCRATCH(scratch, scope);
     fm_column key;
@@ -117,7 +158,8 @@ bool fm_recognise_groups(fm_scope *scope, bool independent, fm_records *r)
         r->group = (fm_column){0};
         return true;
     }
-    return try_groups(scope, r, &r->subject) && (!r->ids || try_groups(scope, r, r->id)) &&
+    return reconcile_people(scope, formula, r) && try_groups(scope, r, &r->subject) &&
+           (!r->ids || try_groups(scope, r, r->id)) &&
            (r->ids < 2 || r->group.name ||
             (fm_records_key(scratch, r, &key) && try_groups(scope, r, &key)));
 }

@@ -24,8 +24,10 @@ FM_MUST bool fm_could_group(fm_scope *scope, const fm_records *records, const fm
 
 /* Unless the records have groups or are declared `independent`, now or in a summary, takes the
  * first of these that could be the groups and repeats: their `subject`, their leading id, their
- * whole id.  A note says so. */
-FM_MUST bool fm_recognise_groups(fm_scope *scope, bool independent, fm_records *records);
+ * whole id.  A note says so.  The `subject` also replaces a random term's groups that lie within
+ * it, and it is an error if the two are crossed and the formula does not allow for that. */
+FM_MUST bool fm_recognise_groups(fm_scope *scope, const fm_formula *formula, bool independent,
+                                 fm_records *records);
 
 /* A random term's groups, as one column.  It has no name if the records lack one of its own. */
 FM_MUST bool fm_random_groups(fm_scope *scope, const fm_random_term *term,

@@ -214,7 +214,7 @@ bool fm_summaries_read(fm_scope *scope, const fm_formula *formula, const fm_inpu
     }
     ok = order && check_set(scope, shard, count) &&
          fm_records_join(scope, records, count, &out->records) &&
-         fm_recognise_groups(scope, inputs->independent, &out->records) &&
+         fm_recognise_groups(scope, formula, inputs->independent, &out->records) &&
          check_option(scope, shard->source, inputs->group, &out->records.group) &&
          check_option(scope, shard->source, inputs->weight, &out->records.weight) &&
          check_option(scope, shard->source, inputs->fold, &out->records.fold);

@@ -229,7 +229,7 @@ TEST(a_subject_that_repeats_across_shards_is_the_group)
     must(read_text(scope, "y() ~ g", "subject,g,1,2\ns,NA,0,0\nt,NA,0,0\n", &a) &&
          read_text(scope, "y() ~ g", "subject,g,1,2\nr,v,0,0\ns,u,0,0\n", &b) &&
          fm_records_join(scope, (fm_records[]){a.records, b.records}, 2, &whole) &&
-         fm_recognise_groups(scope, false, &whole));
+         fm_recognise_groups(scope, a.formula, false, &whole));
     assert_null(a.records.group.name);
     assert_memory_equal(whole.group.level, ((size_t[]){1, 2, 0, 1}), 4 * sizeof(size_t));
     assert_memory_equal(whole.covariate->level, ((size_t[]){FM_NONE, FM_NONE, 1, 0}),

@@ -48,7 +48,7 @@ TEST(the_outermost_grouping_is_the_group_unless_one_is_given)
     static const char *const cases[][3] = {{"x() ~ (1 | subject)", NULL, "subject"},
                                            {"x() ~ (1 | site/subject)", NULL, "site"},
                                            {"x() ~ (1 | subject) + (1 | site)", NULL, "site"},
-                                           {"x() ~ (1 | years) + (1 | site)", NULL, "years"},
+                                           {"x() ~ (1 | years) + (1 | subject)", NULL, "years"},
                                            {"x() ~ (1 | site)", "subject", "subject"}};
     for (size_t k = 0; k < FM_COUNT(cases); k++) {
         fm_data data;
