@@ -7,10 +7,10 @@
  *     (1 + v)^(-d / 2) (1 - R^2 v / (1 + v))^(-n / 2).
  *
  * With few rows no one filter can stand out, but many scores together can, so the mean of all their
- * squares has a likelihood ratio too.  The statistic is the average ratio (Chan and Walther,
- * "Detection with the Scan and the Average Likelihood Ratio"), put as the F that has that ratio
- * alone.  That mean has an eighth of the say, or more with few independent rows, from which filters
- * are poorly learnt.  The points and the widths share the rest, as 4 to 3.
+ * squares has a likelihood ratio too.  The statistic is the log of the average ratio (Chan and
+ * Walther, "Detection with the Scan and the Average Likelihood Ratio").  That mean has an eighth of
+ * the say, or more with few independent rows, from which filters are poorly learnt.  The points and
+ * the widths share the rest, as 4 to 3.
  *
  * N comes from squares and products of null residuals, which flips do not change, so that learning
  * the filters from the data costs the test nothing of its level. */
@@ -241,15 +241,6 @@ static double log_likelihood_ratio(const fm_hypothesis *test, double outputs, do
     return -outputs / 2 * (test->rank * log1p(PRIOR_VARIANCE) + all * log1p(-GAIN * explained));
 }
 
-static double f_of_likelihood(const fm_hypothesis *test, double outputs, double log_ratio)
-{
-    const double all = test->df + test->rank;
-    const double explained =
-        -expm1(-(2 * log_ratio / outputs + test->rank * log1p(PRIOR_VARIANCE)) / all) / GAIN;
-    return fm_f_of_ratio(&(fm_point_test){.rank = test->rank, .df = test->df},
-                         fmax(explained, 0) * all / test->rank);
-}
-
 static void add_log(double own, double *log_sum)
 {
     *log_sum = fmax(own, *log_sum) + log1p(exp(-fabs(own - *log_sum)));
@@ -355,7 +346,7 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
     const fm_hypothesis *hypothesis = &functions->hypothesis;
     filter_bank *banks = FM_NEW(scratch, filter_bank, count);
     double varying = 0;
-    size_t outputs = 1, each = 0;
+    size_t each = 0;
     if (!banks)
         return false;
     for (size_t f = 0; hypothesis->bearing && f < count; f++) {
@@ -365,7 +356,6 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
             !match_filters(scratch, &functions[f], bank))
             return false;
         varying += fm_sum(bank->filters.rows, bank->factor);
-        outputs = fm_max(outputs, functions[f].field.outputs);
         each = fm_max(each, functions[f].field.points + 4 * bank->scores.total.rows);
     }
     fm_fill(fm_view(statistic, draws->count, 1), varying > 0 ? -INFINITY : NAN);
@@ -382,7 +372,6 @@ bool fm_scan(fm_scope *scope, const fm_draws *draws, const fm_scanned *functions
                 return false;
     }
     for (size_t d = 0; varying > 0 && d < draws->count; d++)
-        statistic[d] =
-            f_of_likelihood(hypothesis, (double)outputs, statistic[d] - log((double)count));
+        statistic[d] -= log((double)count);
     return true;
 }

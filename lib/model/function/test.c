@@ -7,6 +7,7 @@
 #include "base/sort.h"
 #include "infer/scan.h"
 #include "model/function/tested.h"
+#include "solve/grid/mean.h"
 
 enum { MOST_POINTS = 1024 };
 
@@ -97,6 +98,17 @@ static bool read_all(fm_scope *scope, const fm_tested *tested, const size_t *poi
         out->total = fm_sum(cells, fm_col(p.coordinates, x.rows));
     }
     return true;
+}
+
+/* Contrasts of cell means have the variation of a model with an intercept. */
+static bool centre_if_constant(fm_scope *scope, fm_tested *tested)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix x = tested->frame->x;
+    fm_regression regression = {.curves = &tested->response->curves};
+    double *intercept = FM_NEW(scratch, double, x.rows);
+    return intercept && fm_regression_on(scratch, &regression, x) &&
+           fm_find_intercept(scratch, &regression, intercept, &tested->centred);
 }
 
 static bool prepare(fm_scope *scope, fm_tested *tested, prepared *out)
@@ -204,7 +216,9 @@ bool fm_function_tests(fm_scope *scope, const fm_request *request, fm_data *data
                               count) &&
               (*out = FM_NEW(scope, fm_test, *count));
     for (size_t f = 0; ok && f < frame->responses; f++)
-        ok = prepare(scratch, &tested[f], &ready[f]);
+        ok = (!query->contrasts || frame->design.formula->intercept ||
+              centre_if_constant(scope, &tested[f])) &&
+             prepare(scratch, &tested[f], &ready[f]);
     for (size_t first = 0; ok && first < *count; first += restriction[first].family) {
         FM_SCRATCH(inner, scope);
         fm_matrix statistics;
