@@ -5,12 +5,13 @@
 
 #include "base/blas.h"
 #include "base/factor.h"
+#include "data/groups.h"
 #include "infer/task_scan.h"
 #include "model/scalar/fitted.h"
 #include "model/scalar/problem.h"
 #include "model/test.h"
 
-enum { ROWS_A_COMPONENT = 4 };
+enum { ROWS_A_COMPONENT = 4, MOST_CROSSED = 4096 };
 
 /* The rows that have one response, in order of task and then of unit. */
 typedef struct {
@@ -19,7 +20,10 @@ typedef struct {
     fm_task_rows rows;
     fm_mixed scalars;
     fm_singular *curve; /* of each one's scores */
-    double worth;       /* of a row, in affording components */
+    fm_matrix crossed;  /* the columns of random terms whose groups join several units */
+    const fm_random_term *crossing; /* the last such term, or NULL */
+    bool *departs;                  /* for each curve: such a term gives it slopes */
+    double worth;                   /* of a row, in affording components */
 } response;
 
 static int by_task_and_unit(const void *context, size_t a, size_t b)
@@ -64,14 +68,76 @@ static bool order_rows(fm_scope *scope, size_t column, response *r)
     return true;
 }
 
+/* Numbers the groups of a random term that the rows have, and says if one is in two units. */
+static bool number_groups(fm_scope *scope, const response *r, const fm_random_term *term,
+                          size_t *group, size_t *groups, bool *crosses)
+{
+    FM_SCRATCH(scratch, scope);
+    fm_column column;
+    if (!fm_random_groups(scratch, term, r->problem->frame->records, &column))
+        return false;
+    size_t *first = FM_NEW(scratch, size_t, column.levels.count); /* its first row, from 1 */
+    *groups = 0;
+    *crosses = false;
+    for (size_t k = 0; first && k < r->count; k++) {
+        size_t *seen = &first[column.level[r->record[k]]];
+        group[k] = *seen ? group[*seen - 1] : (*groups)++;
+        *crosses |= *seen && r->unit[*seen - 1] != r->unit[k];
+        *seen = *seen ? *seen : k + 1;
+    }
+    return first != NULL;
+}
+
+/* Flips keep a unit's own random effects together.  Those that units share would tie them, so they
+ * become fixed effects of the null model. */
+static bool fix_crossed_effects(fm_scope *scope, response *r)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_scalar_frame *frame = r->problem->frame;
+    const fm_formula *formula = frame->formula;
+    size_t *group = FM_NEW(scratch, size_t, r->count), groups;
+    for (const fm_random_term *term = formula->random;
+         group && term < formula->random + formula->randoms; term++) {
+        const fm_matrix before = r->crossed;
+        fm_design design;
+        fm_matrix z = {0};
+        bool crosses;
+        if (!number_groups(scope, r, term, group, &groups, &crosses))
+            return false;
+        if (!crosses)
+            continue;
+        r->crossing = term;
+        for (size_t f = 0; f < formula->functions; f++)
+            r->departs[f] |= term->varies[f];
+        if ((term->effects->intercept || term->effects->terms) &&
+            !(fm_design_learn(scratch, term->effects, frame->records, r->record, r->count, false,
+                              &design) &&
+              fm_design_apply(scratch, &design, frame->records, r->record, r->count, true, &z)))
+            return false;
+        if (before.rows + groups * z.rows > MOST_CROSSED)
+            return fm_misuse(scope,
+                             "\"%s\" has too many levels to be held fixed in a test; give -G %s",
+                             term->name, term->name);
+        if (!fm_zeros(scope, before.rows + groups * z.rows, r->count, &r->crossed))
+            return false;
+        fm_assign(fm_block(r->crossed, 0, 0, before.rows, before.cols), before);
+        for (size_t k = 0; k < z.cols; k++)
+            fm_assign(fm_block(r->crossed, before.rows + group[k] * z.rows, k, z.rows, 1),
+                      fm_cols(z, k, 1));
+    }
+    return group != NULL;
+}
+
 static bool open_response(fm_scope *scope, const fm_problem *problem, size_t column, response *r)
 {
     const fm_multitask *p = &problem->multitask;
     const size_t curves = problem->frame->formula->functions;
-    *r = (response){.problem = problem, .curve = FM_NEW(scope, fm_singular, curves)};
+    *r = (response){.problem = problem,
+                    .curve = FM_NEW(scope, fm_singular, curves),
+                    .departs = FM_NEW(scope, bool, curves)};
     size_t *start = FM_NEW(scope, size_t, p->tasks + 1), tasks = 0;
     double *y = FM_NEW2(scope, double, 3, problem->rows), mean = 0;
-    if (!r->curve || !start || !y || !order_rows(scope, column, r))
+    if (!r->curve || !r->departs || !start || !y || !order_rows(scope, column, r))
         return false;
     if (r->scalars.units.count < 2 || r->count <= p->scalars.rows)
         return fm_fail(scope, "%s: too few rows or groups for a test",
@@ -99,6 +165,7 @@ static bool open_response(fm_scope *scope, const fm_problem *problem, size_t col
                              (double)(tasks * fm_max(p->scalars.rows, 1)) / (double)r->count};
     r->scalars.weight = weight;
     bool ok =
+        fix_crossed_effects(scope, r) &&
         fm_pick_cols(scope, p->scalars, r->record, r->count, &r->scalars.x) &&
         fm_bucket(scope, r->unit, r->count, r->scalars.units.count, &r->scalars.units.members);
     for (size_t f = 0; ok && f < curves; f++) {
@@ -129,25 +196,27 @@ static bool fit_model(fm_scope *scope, const response *r, fm_matrix x, size_t wi
     size_t *width = FM_NEW(scratch, size_t, tasks), depth = 0, own = 0;
     for (size_t f = 0; f < all; f++)
         depth = fm_max(depth, fm_min(r->curve[f].vt.rows, afforded(r, r->count, all)));
+    const size_t scalars = x.rows + (without == all ? 0 : r->crossed.rows);
     fm_matrix columns;
-    if (!width || !fm_zeros(scratch, x.rows + depth * curves, r->count, &columns))
+    if (!width || !fm_zeros(scratch, scalars + depth * curves, r->count, &columns))
         return false;
-    for (size_t j = 0; j < x.rows; j++) {
-        const fm_matrix row = fm_rows(x, j, 1);
-        fm_add(fm_rows(columns, j, 1), 1 / sqrt(fm_inner(row, row)), row);
+    for (size_t j = 0; j < scalars; j++) {
+        const fm_matrix row = j < x.rows ? fm_rows(x, j, 1) : fm_rows(r->crossed, j - x.rows, 1);
+        const double squares = fm_inner(row, row);
+        fm_add(fm_rows(columns, j, 1), squares > 0 ? 1 / sqrt(squares) : 0, row);
     }
-    for (size_t k = 0, row = x.rows; curves && k < depth; k++)
+    for (size_t k = 0, row = scalars; curves && k < depth; k++)
         for (size_t f = 0; f < all; row += f++ != without)
             if (f != without && k < r->curve[f].vt.rows &&
                 r->curve[f].values[k] > 1e-9 * *r->curve[f].values)
                 fm_assign(fm_rows(columns, row, 1), fm_rows(r->curve[f].vt, k, 1));
     for (size_t m = 0; m < tasks; m++) {
         const size_t rows = r->rows.start[m + 1] - r->rows.start[m];
-        width[m] = x.rows + curves * fm_min(afforded(r, rows, all), depth);
+        width[m] = scalars + curves * fm_min(afforded(r, rows, all), depth);
         own = fm_max(own, width[m]);
     }
-    const fm_task_columns model = {fm_rows(columns, 0, own),
-                                   fm_rows(columns, x.rows, tasks > 1 ? depth * curves : 0), width};
+    const fm_task_columns model = {
+        fm_rows(columns, 0, own), fm_rows(columns, scalars, tasks > 1 ? depth * curves : 0), width};
     return fm_null_fit_from(scope, &r->rows, &model, out);
 }
 
@@ -176,10 +245,16 @@ static bool test_one(fm_scope *scope, const response *r, const fm_restriction *r
     }
     fm_fill(fm_view(statistic, draws.count, 1), NAN);
     if (!fit_model(scratch, r, others, curve, &null) ||
-        (hypothesis.bearing && !fm_task_scan(scratch, &draws, &r->rows, r->unit,
-                                             r->scalars.units.count, &null, tested, statistic)))
+        (hypothesis.bearing && (restriction || !r->departs[curve]) &&
+         !fm_task_scan(scratch, &draws, &r->rows, r->unit, r->scalars.units.count, &null, tested,
+                       statistic)))
         return false;
-    fm_note_few_units(scope, frame->records, out->name, isnan(*statistic) ? 0 : hypothesis.bearing);
+    if (isnan(*statistic) && hypothesis.bearing && r->crossing)
+        fm_note(scope, "%s gets NA: only the levels of \"%s\" can judge it, so give -G %s",
+                out->name, r->crossing->name, r->crossing->name);
+    else
+        fm_note_few_units(scope, frame->records, out->name,
+                          isnan(*statistic) ? 0 : hypothesis.bearing);
     const double chance = restriction && r->rows.tasks == 1 ? 1 : null.df / fmax(full->df, 1);
     out->r2 = fmax(null.deviance - chance * full->deviance, 0);
     return true;
