@@ -107,6 +107,35 @@ static bool number_levels(fm_scope *scope, const fm_problem *problem, const fm_r
     return true;
 }
 
+/* Columns that span the slopes which are 0 outside the curves in the brackets.  With M the mask of
+ * those, a learned prior's directions D make it the range of the projector D^-1 M D.  Its singular
+ * values are 0 or at least 1, and nearly so without the directions that no data can move. */
+static bool span_varying(fm_scope *scope, const fm_problem *problem, const fm_random_term *term,
+                         fm_matrix *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t kept = problem->multitask.scores.rows;
+    fm_matrix d = problem->directions, masked;
+    bool all = true;
+    if (!(d.v ? fm_clone(scratch, d, &d) && fm_clone(scratch, fm_cols(d, 0, kept), &masked)
+              : fm_identity(scratch, kept, &masked)))
+        return false;
+    for (size_t f = 0; f < problem->curves; f++)
+        if (f >= problem->frame->formula->functions || !term->varies[f]) {
+            fm_fill(fm_rows(masked, problem->curve[f].first, fm_curve_size(&problem->curve[f])), 0);
+            all = false;
+        }
+    if (all || !d.v)
+        return all ? fm_identity(scope, kept, out) : fm_clone(scope, masked, out);
+    fm_singular svd;
+    size_t rank = 0;
+    if (!fm_lu_solve(scope, d, masked) || !fm_svd(scratch, fm_rows(masked, 0, kept), &svd))
+        return false;
+    while (rank < kept && svd.values[rank] > 0.5)
+        rank++;
+    return fm_clone(scope, fm_cols(svd.u, 0, fm_max(rank, 1)), out);
+}
+
 /* The directions in which a site's slopes may depart, in the shared basis: those of the curves in
  * the brackets, in order of rising roughness, each with scores of variance 1. */
 static bool find_directions(fm_scope *scope, const fm_random_model *model,
@@ -117,12 +146,9 @@ static bool find_directions(fm_scope *scope, const fm_random_model *model,
     const fm_multitask *p = &problem->multitask;
     fm_matrix within, sum, covariance;
     fm_pencil pencil;
-    if (!fm_identity(scope, p->scores.rows, &within) ||
+    if (!span_varying(scope, problem, term, &within) ||
         !fm_zeros(scope, within.rows, within.rows, &sum))
         return false;
-    for (size_t f = 0; f < problem->curves; f++)
-        if (f >= problem->frame->formula->functions || !term->varies[f])
-            fm_fill(fm_cols(within, problem->curve[f].first, fm_curve_size(&problem->curve[f])), 0);
     for (size_t j = 0; j < p->terms; j++)
         fm_add(sum, problem->weighting[j].by_task, p->term[j].left);
     if (!fm_congruence(scope, within, problem->covariance, &covariance) ||
