@@ -29,11 +29,14 @@ static bool read_set(fm_scope *scope, const fm_table *table, const char *term, f
                          &cells))
         return false;
     const size_t length = term ? length_to_match(&cells, term) : 0;
+    bool by_task = term;
+    for (size_t i = 0; by_task && i < cells.rows; i++)
+        by_task = strncmp(cells.text[cells.texts * i], term, length) != 0;
     for (size_t i = 0; i < cells.rows; i++) {
         const char *const *text = cells.text + cells.texts * i;
         const double *v = fm_col(cells.numbers, i);
         const double margin = strcmp(text[0], INTERCEPT) == 0 ? NAN : fmax(v[2], -v[3]);
-        if (term && strncmp(text[0], term, length) != 0)
+        if (term && (by_task ? strcmp(text[1], term) : strncmp(text[0], term, length)) != 0)
             continue;
         if (!set->bounds && *text[2] &&
             !(set->bounds = fm_format(scope, "%g%% %s", 100 * v[4], text[2])))

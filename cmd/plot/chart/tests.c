@@ -48,9 +48,23 @@ static bool knows_map(const fm_table *table)
     return FM_HAS_COLUMNS(table, "position", "statistic", "p");
 }
 
-/* The term of a row that is to be drawn, or NULL.  -T picks one, or names the only one. */
-static const char *term_to_draw(const fm_plot_request *request, const char *own)
+/* Whether -T names a function, which is the first of each row's texts. */
+static bool picks_function(const fm_plot_request *request, const fm_cells *cells, size_t texts)
 {
+    bool found = false;
+    for (size_t i = 0; request->term && !found && i < cells->rows; i++)
+        found = strcmp(request->term, cells->text[i * texts]) == 0;
+    return found;
+}
+
+/* The term of a row that is to be drawn, or NULL, given its function and its term.  -T picks
+ * either, or names the only term. */
+static const char *term_to_draw(const fm_plot_request *request, bool by_function,
+                                const char *const *text)
+{
+    const char *own = text[1];
+    if (by_function)
+        return strcmp(request->term, text[0]) == 0 ? own : NULL;
     if (!request->term || !*own)
         return request->term ? request->term : own;
     return strcmp(request->term, own) == 0 ? own : NULL;
@@ -79,10 +93,11 @@ static bool draw_map(fm_scope *scope, const fm_plot_request *request, const fm_t
     for (size_t i = 0; i < cells.rows; i++)
         with_t &= isnan(FM_AT(cells.numbers, T, i)) == isnan(FM_AT(cells.numbers, STATISTIC, i));
     fm_series_set set = {table->name, with_t ? "t" : "statistic", "output", .vectors = false};
+    const bool by_function = picks_function(request, &cells, 2);
     size_t marked = 0;
     for (size_t i = 0; i < cells.rows; i++) {
         const double *v = fm_col(cells.numbers, i);
-        const char *term = term_to_draw(request, cells.text[2 * i + 1]);
+        const char *term = term_to_draw(request, by_function, cells.text + 2 * i);
         const fm_datum datum = {v[POSITION], v[with_t ? T : STATISTIC], NAN, NAN,
                                 log(LEVEL / (v[P] + DBL_MIN))};
         marked += term && v[P] <= LEVEL;
@@ -132,9 +147,10 @@ static bool draw_clusters(fm_scope *scope, const fm_plot_request *request, const
         !fm_read_columns(scope, table, (const char *[]){"task", "term", "points"}, TEXTS,
                          (const char *[]){"mass", "p", "from", "to", "t"}, NUMBERS, &cells))
         return false;
+    const bool by_function = picks_function(request, &cells, TEXTS);
     for (size_t i = 0, first = 0; i < cells.rows; i++) {
         const char *const *text = cells.text + i * TEXTS;
-        const char *term = term_to_draw(request, text[TERM]);
+        const char *term = term_to_draw(request, by_function, text);
         const double *v = fm_col(cells.numbers, i);
         const bool step = !isnan(v[FROM]);
         const bool last = i + 1 == cells.rows || strcmp(text[TASK], text[TEXTS + TASK]) != 0 ||
