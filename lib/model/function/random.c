@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/blas.h"
+#include "base/factor.h"
 #include "base/sort.h"
 #include "data/groups.h"
 
@@ -330,9 +331,48 @@ bool fm_add_variance_facts(fm_scope *scope, const fm_function_frame *frame,
                              variance * (1 + own));
 }
 
+/* A unit alone determines some combination of the coefficients if its block of the hat matrix has
+ * an eigenvalue of 1.  Few have a trace that allows it. */
+static bool note_sole_unit(fm_scope *scope, const fm_function_frame *frame)
+{
+    FM_SCRATCH(scratch, scope);
+    const double one = 1 - 1e-9;
+    const fm_records *records = &frame->data->records;
+    double *value = FM_NEW(scratch, double, frame->x.rows);
+    fm_matrix y;
+    fm_gls fit;
+    if (!value || !fm_zeros(scratch, 1, frame->count, &y) ||
+        !fm_gls_fit(scratch, &(fm_mixed){.x = frame->x, .weight = frame->response->mixed.weight}, y,
+                    &fit))
+        return false;
+    for (size_t g = 0; g < frame->units.count; g++) {
+        FM_SCRATCH(inner, scope);
+        const size_t *member = fm_part(&frame->units, g), count = fm_part_size(&frame->units, g);
+        fm_matrix own, hat;
+        if (!fm_pick_cols(inner, fit.q, member, count, &own))
+            return false;
+        if (fm_inner(own, own) < one)
+            continue;
+        if (!fm_product(inner, count < own.rows ? "TN" : "NT", own, own, &hat) ||
+            !fm_eigenvalues(inner, hat, value))
+            return false;
+        if (value[hat.rows - 1] < one)
+            continue;
+        fm_note(scope,
+                "the %s at %s:%zu alone determines an effect, so the model reveals its curve; mind "
+                "that before you share it",
+                records->group.name ? records->group.name : "row",
+                records->origin[frame->rows[*member]].file,
+                records->origin[frame->rows[*member]].line);
+        break;
+    }
+    return true;
+}
+
 bool fm_note_own_levels(fm_scope *scope, const fm_function_frame *frame)
 {
     FM_SCRATCH(scratch, scope);
+    bool noted = false;
     const fm_records *records = &frame->data->records;
     for (size_t c = 0; c < records->covariates; c++) {
         fm_partition levels;
@@ -348,6 +388,7 @@ bool fm_note_own_levels(fm_scope *scope, const fm_function_frame *frame)
                     alone, levels.count, records->covariate[c].name,
                     alone > 1 ? "each belong" : "belongs",
                     records->group.name ? records->group.name : "row");
+        noted |= alone > 0;
     }
-    return true;
+    return noted || note_sole_unit(scope, frame);
 }

@@ -17,19 +17,20 @@ enum {
 typedef struct {
     double *cells, *squares, *leverage;
     double *studentised; /* the squares of its z */
+    size_t seen, open;   /* cells that have values, and those where a coefficient is undetermined */
 } row_sums;
 
 static bool open_sums(fm_scope *scope, size_t rows, row_sums *out)
 {
     double *room = FM_NEW2(scope, double, 4, rows);
     if (room)
-        *out = (row_sums){room, room + rows, room + 2 * rows, room + 3 * rows};
+        *out = (row_sums){room, room + rows, room + 2 * rows, room + 3 * rows, 0, 0};
     return room != NULL;
 }
 
 /* The residuals are those of least squares at each cell, with the rows taken as independent. */
 static bool screen_cells(fm_scope *scope, const fm_function_frame *frame,
-                         const fm_response *response, const row_sums *sums)
+                         const fm_response *response, row_sums *sums)
 {
     FM_SCRATCH(scratch, scope);
     const fm_mixed independent = {.x = frame->x, .weight = response->mixed.weight};
@@ -46,6 +47,9 @@ static bool screen_cells(fm_scope *scope, const fm_function_frame *frame,
         fm_gls fit;
         if (!fm_gls_fit(inner, &independent, fm_rows(y, first, end[first] - first), &fit))
             return false;
+        const size_t seen = fit.null.cols < frame->x.rows ? fit.residuals.rows : 0;
+        sums->seen += seen;
+        sums->open += fit.null.cols ? seen : 0;
         for (size_t c = 0; c < fit.residuals.rows; c++) { /* what is only rounding is no residual */
             const fm_matrix fitted = fm_rows(fit.projection, c, 1);
             fit.rss[c] = fit.rss[c] > 1e-24 * fm_inner(fitted, fitted) ? fit.rss[c] : 0;
@@ -80,6 +84,11 @@ static bool screen(fm_scope *scope, const fm_function_frame *frame, const fm_res
         if (response->sparse)
             sums->squares[i] = response->mixed.weight[i] * fm_inner(scores, scores);
     }
+    if (2 * sums->open > sums->seen)
+        fm_note(scope,
+                "at most points of %s the rows that are seen cannot determine every effect, so do "
+                "not read an absence there; if groups have different grids, put them on one",
+                response->sample->name);
     fm_note_dominant(scope, &frame->data->records, frame->rows, frame->count, sums->squares,
                      response->sparse ? NULL : sums->leverage, (double)frame->design.columns, what);
     return true;
