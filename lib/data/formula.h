@@ -17,6 +17,7 @@ typedef struct {
     const char *axis[FM_MAX_DIMS];
     const fm_expression *value; /* of a model's function, such as snv(nir()); NULL for a source */
     bool nonlinear;             /* s(nir()) */
+    bool standardised;          /* snv(nir()), or s() of that */
 } fm_function;
 
 /* A column of the table that the right side uses. */

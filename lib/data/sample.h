@@ -19,6 +19,7 @@ typedef struct {
     fm_matrix positions; /* a column for each distinct point, in ascending order */
     fm_origin ends[2];   /* where long data have the first point and the last */
     fm_labels names;     /* of the points, if a matrix names them but gives no positions */
+    bool standardised;   /* a covariate that snv() made, each curve on the points that it has */
     fm_matrix places;    /* coordinates for points that have only numbers, if align() found any */
 
     /* Long data: record i has value[e] at point[e], for e from start[i] to start[i + 1] - 1, in

@@ -100,6 +100,8 @@ FM_VECTORISED static void add_units(const fm_error_sums *sum, const cells *at, f
 #pragma omp simd
                 for (size_t c = 0; c < count; c++)
                     entry[c] += own[c] * FM_AT(error, c, b);
+            if (a >= sum->design->columns)
+                continue;
             t += a == term[t].first + term[t].columns;
             square = (sum->seen ? square : 0) + 1e-8 * at->variance[a];
             fm_axpy(count, square > 0 ? fm_sign(&random) / sqrt(square) : 0, own,
@@ -136,7 +138,7 @@ static bool add_rows(fm_scope *scope, const fm_error_sums *sum, const cells *at,
         for (size_t i = 0; i < squares.cols; i++) {
             const double *influence = fm_col(at->influence, first + i);
             double *product = fm_col(products, i);
-            for (size_t a = 0; a < sum->design->columns; a++)
+            for (size_t a = 0; a < sum->uncertainty->kept; a++)
                 for (size_t b = sum->uncertainty->block[a]; b <= a; b++)
                     *product++ = influence[a] * influence[b];
             square_into(at->count, fm_col(residuals, first + i), fm_col(squares, i));
@@ -146,7 +148,7 @@ static bool add_rows(fm_scope *scope, const fm_error_sums *sum, const cells *at,
     return true;
 }
 
-/* Adds a cell's whole covariance, over its own s^2. */
+/* Adds the whole covariance of a cell's fitted coefficients, over its own s^2. */
 static bool pool(fm_scope *scope, const cells *at, size_t c, fm_matrix pooled)
 {
     FM_SCRATCH(scratch, scope);
@@ -159,12 +161,12 @@ static bool pool(fm_scope *scope, const cells *at, size_t c, fm_matrix pooled)
     for (size_t g = 0; g < units->count; g++)
         for (size_t m = 0; m < fm_part_size(units, g); m++) {
             const size_t i = fm_part(units, g)[m];
-            fm_axpy(errors.rows, FM_AT(fit->residuals, c, i), fm_col(at->influence, i),
-                    fm_col(errors, g));
+            fm_axpy(errors.rows, FM_AT(fit->residuals, c, i),
+                    fm_col(at->influence, i) + pooled.rows, fm_col(errors, g));
         }
     fm_syrk(scope, FM_AS_IS, weight, errors, 1, pooled);
-    fm_syrk(scope, FM_AS_IS, weight * at->sandwich->s2[c], fm_rows(at->alone, 0, pooled.rows), 1,
-            pooled);
+    fm_syrk(scope, FM_AS_IS, weight * at->sandwich->s2[c],
+            fm_rows(at->alone, pooled.rows, pooled.rows), 1, pooled);
     return true;
 }
 
@@ -190,7 +192,7 @@ static bool finish_cells(fm_scope *scope, const fm_error_sums *sum, const cells 
                  !pool(scope, at, c, sum->pooled))
             return false;
     }
-    for (size_t a = 0, e = 0; a < u->shift.rows; a++)
+    for (size_t a = 0, e = 0; a < u->kept; a++)
         for (size_t b = u->block[a]; b <= a; b++, e++) {
             fm_axpy(at->count, fm_inner(fm_rows(at->alone, a, 1), fm_rows(at->alone, b, 1)),
                     at->sandwich->s2, fm_col(entries, e));
@@ -235,7 +237,7 @@ bool fm_cell_errors(fm_scope *scope, const fm_sandwich *sandwich, fm_matrix phi,
     fm_matrix error, entries, sketch;
     if (!sandwich->fit->df || sandwich->seen < 2 || isnan(*sandwich->s2))
         return true;
-    if (!express(scratch, sum, phi, &at) || !fm_zeros(scratch, at.count, u->shift.rows, &error) ||
+    if (!express(scratch, sum, phi, &at) || !fm_zeros(scratch, at.count, u->kept, &error) ||
         !fm_zeros(scratch, at.count, u->root.rows, &entries) ||
         !fm_zeros(scratch, at.count, fields * dimensions, &sketch))
         return false;

@@ -10,6 +10,7 @@
 #include "base/sort.h"
 #include "infer/cell_errors.h"
 #include "infer/maxima.h"
+#include "infer/reach.h"
 
 enum { MOST_RUNS = 64, TILE_VALUES = 1 << 19 };
 
@@ -127,6 +128,47 @@ static bool evaluate_series(fm_scope *scope, void *context, size_t begin, size_t
     return true;
 }
 
+/* The dimensions of the units' scores, of which each has the rank of its rows of x.  Gram and
+ * Schmidt's process stops at the widest block. */
+static bool count_scores(fm_scope *scope, const fm_mixed *mixed, size_t *out)
+{
+    FM_SCRATCH(scratch, scope);
+    const size_t size = mixed->x.rows;
+    fm_matrix q;
+    if (!fm_zeros(scratch, size, FM_WIDEST_BLOCK, &q))
+        return false;
+    *out = 0;
+    for (size_t g = 0, rank = 0; g < mixed->units.count; g++, *out += rank, rank = 0)
+        for (size_t m = 0; m < fm_part_size(&mixed->units, g) && rank < q.cols; m++) {
+            const fm_matrix row = fm_cols(mixed->x, fm_part(&mixed->units, g)[m], 1);
+            const fm_matrix left = fm_cols(q, rank, 1);
+            fm_assign(left, row);
+            for (size_t k = 0; k < rank; k++)
+                fm_axpy(size, -fm_dot(size, fm_col(q, k), left.v), fm_col(q, k), left.v);
+            const double length = sqrt(fm_inner(left, left));
+            if (length > FM_NEGLIGIBLE * sqrt(fm_inner(row, row)))
+                fm_scale(fm_cols(q, rank++, 1), 1 / length);
+        }
+    return true;
+}
+
+/* Sets the mean variance of the rows' random effects, and how it follows their columns. */
+static bool relate_random_effects(fm_scope *scope, pass *p, fm_uncertainty *u)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_mixed *mixed = p->mixed;
+    size_t effects = 0;
+    for (size_t t = 0; t < mixed->terms; t++)
+        effects += mixed->term[t].z.rows;
+    fm_matrix scaled;
+    if (!fm_zeros(scratch, effects, mixed->x.cols, &scaled))
+        return false;
+    for (size_t t = 0, first = 0; t < mixed->terms; first += mixed->term[t++].z.rows)
+        fm_gemm(scope, "TN", 1, mixed->term[t].root, mixed->term[t].z, 0,
+                fm_rows(scaled, first, mixed->term[t].z.rows));
+    return fm_reach_from(scope, scaled, mixed->x, &p->between, &u->reach);
+}
+
 /* Prepares for `count` items of work.  The uncertainty lives in `scope`, and the rest in `scratch`.
  */
 static bool begin_pass(fm_scope *scope, fm_scope *scratch, size_t count, pass *p)
@@ -137,17 +179,13 @@ static bool begin_pass(fm_scope *scope, fm_scope *scratch, size_t count, pass *p
     p->grain = (count + MOST_RUNS - 1) / MOST_RUNS;
     if (!u)
         return true;
+    size_t scores = units;
     if (!(p->run = FM_NEW(scratch, fm_error_sums, MOST_RUNS)) ||
-        !fm_uncertainty_create(scope, design, units, p->points, p->outputs, u))
+        (p->values && !count_scores(scope, p->mixed, &scores)) ||
+        !fm_uncertainty_create(scope, design, scores, p->points, p->outputs, u) ||
+        (p->values && !relate_random_effects(scope, p, u)))
         return false;
-    for (size_t t = 0; p->values && t < p->mixed->terms; t++) {
-        const fm_random_effect *term = &p->mixed->term[t];
-        fm_matrix scaled;
-        if (!fm_product(scratch, "TN", term->root, term->z, &scaled))
-            return false;
-        p->between += fm_inner(scaled, scaled) / (double)rows;
-    }
-    const size_t pooled = u->block[design->columns - 1] ? design->columns : 0;
+    const size_t pooled = u->kept - design->columns;
     fm_error_sums blank = {design, u, p->values ? p->values->lost : 0,
                            .by_term = units < rows || !p->values};
     u->dimensions =

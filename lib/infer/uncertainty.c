@@ -8,14 +8,14 @@
 #include "infer/maxima.h"
 #include "infer/moderate.h"
 
-/* A cell keeps a covariance for each UNITS_EACH units.  WIDEST bounds a model's size. */
-enum { UNITS_EACH = 4, WIDEST = 8 };
+/* A cell keeps a covariance for so many dimensions of the units' scores. */
+enum { SCORES_EACH = 4 };
 
 /* Makes a block of some columns, if what is left of the allowance covers its covariances. */
 static bool join(size_t first, size_t count, size_t *allowance, size_t *block)
 {
     const size_t cost = count * (count - 1) / 2;
-    const bool fits = count <= WIDEST && cost <= *allowance;
+    const bool fits = count <= FM_WIDEST_BLOCK && cost <= *allowance;
     *allowance -= fits ? cost : 0;
     for (size_t p = first; p < first + count; p++)
         block[p] = fits ? first : p;
@@ -30,23 +30,24 @@ static size_t count_entries(const size_t *block, size_t columns)
     return entries;
 }
 
-bool fm_uncertainty_create(fm_scope *scope, const fm_design *design, size_t units, size_t points,
+bool fm_uncertainty_create(fm_scope *scope, const fm_design *design, size_t scores, size_t points,
                            size_t outputs, fm_uncertainty *out)
 {
     const size_t columns = design->columns, cells = points * outputs;
-    size_t allowance = units / UNITS_EACH;
-    *out = (fm_uncertainty){.outputs = outputs, .block = FM_NEW(scope, size_t, columns)};
+    size_t allowance = scores / SCORES_EACH;
+    *out = (fm_uncertainty){.outputs = outputs, .block = FM_NEW2(scope, size_t, 2, columns)};
     if (!out->block)
         return false;
-    if (!join(0, columns, &allowance, out->block))
-        for (size_t t = 0; t < design->terms; t++)
-            (void)join(design->term[t].first, design->term[t].columns, &allowance, out->block);
+    out->kept = join(0, columns, &allowance, out->block) ? columns : 2 * columns;
+    for (size_t t = 0; out->kept > columns && t < design->terms; t++)
+        (void)join(columns + design->term[t].first, design->term[t].columns, &allowance,
+                   out->block);
     if (!fm_zeros(scope, columns, cells, &out->shift) ||
         !fm_zeros(scope, FM_SCATTER_ROWS, cells, &out->scatter))
         return false;
     fm_fill(out->shift, NAN);
     fm_fill(out->scatter, NAN);
-    return fm_zeros(scope, count_entries(out->block, columns), cells, &out->root) &&
+    return fm_zeros(scope, count_entries(out->block, out->kept), cells, &out->root) &&
            fm_zeros(scope, 2 * columns, cells, &out->df) &&
            fm_zeros(scope, columns, cells, &out->null);
 }
@@ -55,7 +56,7 @@ bool fm_uncertainty_create(fm_scope *scope, const fm_design *design, size_t unit
 void fm_block_cholesky(const fm_uncertainty *uncertainty, double *packed)
 {
     double *start = packed, *row = packed;
-    for (size_t p = 0; p < uncertainty->shift.rows; p++) {
+    for (size_t p = 0; p < uncertainty->kept; p++) {
         const size_t k = p - uncertainty->block[p];
         start = k ? start : row;
         const double *above = start;
@@ -67,14 +68,14 @@ void fm_block_cholesky(const fm_uncertainty *uncertainty, double *packed)
     }
 }
 
-/* a = root^-1 a. */
+/* a = root^-1 a, for the fitted coefficients. */
 static void divide(const fm_uncertainty *uncertainty, const double *root, fm_matrix a)
 {
     for (size_t c = 0; c < a.cols; c++) {
         double *const own = fm_col(a, c);
-        const double *row = root;
+        const double *row = root + a.rows;
         for (size_t p = 0; p < a.rows; p++) {
-            const size_t k = p - uncertainty->block[p];
+            const size_t k = a.rows + p - uncertainty->block[a.rows + p];
             own[p] = row[k] > 0 ? (own[p] - fm_dot(k, row, own + p - k)) / row[k] : 0;
             row += k + 1;
         }
@@ -87,8 +88,8 @@ bool fm_uncertainty_pool(fm_scope *scope, fm_matrix covariance, fm_uncertainty *
     double *root = FM_NEW(scratch, double, out->root.rows);
     if (!root)
         return false;
-    for (size_t p = 0, e = 0; p < covariance.rows; p++)
-        for (size_t c = out->block[p]; c <= p; c++)
+    for (size_t p = 0, columns = covariance.rows, e = columns; p < columns; p++)
+        for (size_t c = out->block[columns + p] - columns; c <= p; c++)
             root[e++] = FM_AT(covariance, p, c);
     fm_block_cholesky(out, root);
     divide(out, root, covariance);
@@ -174,6 +175,24 @@ static bool express(fm_scope *scope, const fm_uncertainty *uncertainty, const fm
     return true;
 }
 
+/* x' root correlation root' x, for the fitted coefficients; `t` is room for a column. */
+static double pooled_variance(const fm_uncertainty *uncertainty, const double *x, size_t cell,
+                              double *t)
+{
+    const size_t columns = uncertainty->shift.rows;
+    const double *row = fm_col(uncertainty->root, cell) + columns;
+    double variance = 0;
+    fm_fill(fm_view(t, columns, 1), 0);
+    for (size_t p = 0; p < columns; p++) {
+        const size_t first = uncertainty->block[columns + p] - columns;
+        fm_axpy(p - first + 1, x[p], row, t + first);
+        row += p - first + 1;
+    }
+    for (size_t p = 0; p < columns; p++)
+        variance += t[p] == 0 ? 0 : t[p] * fm_dot(columns, fm_col(uncertainty->correlation, p), t);
+    return fmax(variance, 0);
+}
+
 /* The variance of a combination at a cell; `t` is room for a column.  Unless it is one coefficient,
  * its degrees of freedom are the greater of two cautious guesses: the harmonic mean of its
  * coefficients', weighted by their variances, and the least of its fitted columns'.  They are
@@ -183,7 +202,7 @@ static double variance_at(const fm_uncertainty *uncertainty, const combination *
 {
     const size_t columns = uncertainty->shift.rows;
     const double *each = fm_col(uncertainty->df, uncertainty->df.cols > 1 ? cell : 0);
-    double total = 0, inverse = 0, variance = 0;
+    double total = 0, inverse = 0;
     fm_fill(fm_view(t, columns, 1), 0);
     for (size_t a = 0; a < c->count; a++) {
         const size_t p = c->column[a], first = uncertainty->block[p], length = p - first + 1;
@@ -199,11 +218,9 @@ static double variance_at(const fm_uncertainty *uncertainty, const combination *
         least = c->x[p] * c->x[p] > negligible ? fmin(least, each[columns + p]) : least;
     const double guess = fmax(total / inverse, least), steps = guess < 30 ? 16 : 1;
     *df = c->count == 1 ? each[*c->column] : floor(guess * steps + 1e-6) / steps;
-    if (!uncertainty->correlation.cols)
-        return fm_dot(columns, t, t);
-    for (size_t p = 0; p < columns; p++)
-        variance += t[p] == 0 ? 0 : t[p] * fm_dot(columns, fm_col(uncertainty->correlation, p), t);
-    return fmax(variance, 0);
+    return uncertainty->kept == columns || c->count == 1
+               ? fm_dot(columns, t, t)
+               : pooled_variance(uncertainty, c->x, cell, t);
 }
 
 /* The least tail among the terms that a combination involves. */
@@ -296,7 +313,7 @@ bool fm_uncertainty_band(fm_scope *scope, const fm_uncertainty *uncertainty,
 
 void fm_uncertainty_store(fm_archive archive, const fm_uncertainty *uncertainty)
 {
-    fm_store_indices(archive, "block", uncertainty->block, uncertainty->shift.rows);
+    fm_store_indices(archive, "block", uncertainty->block, uncertainty->kept);
     fm_store_matrix(archive, "shift", uncertainty->shift);
     fm_store_matrix(archive, "root", uncertainty->root);
     fm_store_matrix(archive, "df", uncertainty->df);
@@ -305,6 +322,8 @@ void fm_uncertainty_store(fm_archive archive, const fm_uncertainty *uncertainty)
     fm_store_count(archive, "dimensions", uncertainty->dimensions);
     if (uncertainty->correlation.cols)
         fm_store_matrix(archive, "correlation", uncertainty->correlation);
+    if (uncertainty->reach.rows)
+        fm_store_matrix(archive, "reach", uncertainty->reach);
     if (uncertainty->unscaled.cols)
         fm_store_matrix(archive, "unscaled", uncertainty->unscaled);
     if (uncertainty->null.cols)
@@ -315,15 +334,17 @@ bool fm_uncertainty_fetch(fm_scope *scope, fm_archive archive, const fm_design *
                           size_t points, size_t outputs, fm_uncertainty *out)
 {
     const size_t cells = points * outputs;
-    size_t columns = design->columns;
-    *out = (fm_uncertainty){.outputs = outputs};
-    if (!fm_fetch_indices(scope, archive, "block", columns, &columns, &out->block))
+    const size_t columns = design->columns;
+    const bool pooled = fm_archive_has(archive, "correlation");
+    *out = (fm_uncertainty){.outputs = outputs, .kept = pooled ? 2 * columns : columns};
+    if (!fm_fetch_indices(scope, archive, "block", out->kept, &out->kept, &out->block))
         return false;
-    for (size_t p = 0; p < columns; p++)
-        if (out->block[p] != p && (!p || out->block[p] != out->block[p - 1]))
+    for (size_t p = 0; p < out->kept; p++)
+        if (pooled ? out->block[p] != p && (p <= columns || out->block[p] != out->block[p - 1])
+                   : out->block[p] != 0)
             return fm_damaged(scope, archive, "block");
     return fm_fetch_matrix(scope, archive, "shift", columns, cells, &out->shift) &&
-           fm_fetch_finite(scope, archive, "root", count_entries(out->block, columns), cells,
+           fm_fetch_finite(scope, archive, "root", count_entries(out->block, out->kept), cells,
                            &out->root) &&
            fm_fetch_finite(scope, archive, "df", 2 * columns, FM_ANY, &out->df) &&
            (out->df.cols == 1 || out->df.cols == cells || fm_damaged(scope, archive, "df")) &&
@@ -331,8 +352,10 @@ bool fm_uncertainty_fetch(fm_scope *scope, fm_archive archive, const fm_design *
            fm_fetch_finite(scope, archive, "maxima", FM_DRAWS, FM_ANY, &out->maxima) &&
            (out->maxima.cols >= outputs || fm_damaged(scope, archive, "maxima")) &&
            fm_fetch_count(scope, archive, "dimensions", FM_MOST_DIMENSIONS, &out->dimensions) &&
-           (!out->block[columns - 1] ||
+           (!pooled ||
             fm_fetch_finite(scope, archive, "correlation", columns, columns, &out->correlation)) &&
+           (!fm_archive_has(archive, "reach") ||
+            fm_fetch_finite(scope, archive, "reach", FM_ANY, columns + 1, &out->reach)) &&
            (!fm_archive_has(archive, "unscaled") ||
             fm_fetch_finite(scope, archive, "unscaled", columns, columns, &out->unscaled)) &&
            (!fm_archive_has(archive, "null") ||

@@ -166,7 +166,10 @@ static bool gives_curves(const fm_syntax *node)
 static const fm_expression *bind_call(fm_binder *b, fm_syntax *node, const fm_term_kind *kind)
 {
     const fm_term_kind *other = fm_term_kind_named(node->text, kind);
-    if (other && gives_curves(node->operand) != (kind->parameter->type == FM_OF_CURVES))
+    const bool with_label = node->count == 2 && node->operand[1].form == FM_TEXT;
+    if (other && (other->parameter[1].type == FM_OF_TEXT
+                      ? with_label
+                      : gives_curves(node->operand) != (kind->parameter->type == FM_OF_CURVES)))
         kind = other;
     fm_syntax *given[FM_MAX_PARAMETERS] = {0};
     if (!match_arguments(kind, node, given))

@@ -130,6 +130,8 @@ static bool add_function(parser *p, const fm_expression *e)
         return fm_misuse(p->scope, "formula: too many functions");
     function.value = e;
     function.nonlinear = e->type == FM_OF_KERNEL;
+    const fm_term_kind *last = function.nonlinear ? e->argument[0]->kind : e->kind;
+    function.standardised = last && last->standardises;
     for (fm_function *other = f->function; other < f->function + f->functions; other++)
         if (fm_source_of(f, other->value) == fm_source_of(f, e)) {
             other->name = other->value->kind ? other->value->label : other->name;

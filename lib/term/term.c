@@ -8,6 +8,7 @@
 #define KINDS(LIST)                                                                                \
     LIST(align)                                                                                    \
     LIST(arithmetic)                                                                               \
+    LIST(compare)                                                                                  \
     LIST(factor)                                                                                   \
     LIST(nonlinear)                                                                                \
     LIST(poly)                                                                                     \

@@ -49,6 +49,7 @@ typedef struct fm_term_kind {
         bool optional;
     } parameter[FM_MAX_PARAMETERS];
     fm_type gives;
+    bool standardises; /* each curve, so that one with gaps needs it again once they are filled */
 
     /* A missing argument gives a missing value.  A column's name is its coefficient's. */
     bool (*apply)(fm_scope *scope, const fm_call *call, const void *learnt, fm_value *out);
@@ -65,7 +66,7 @@ typedef struct fm_term_kind {
 } fm_term_kind;
 
 /* The first kind of that name after `previous`, which may be NULL.  Kinds that share a name differ
- * in whether they begin with a function. */
+ * in whether they begin with a function, or end with a label. */
 const fm_term_kind *fm_term_kind_named(const char *name, const fm_term_kind *previous);
 
 /* nir(900:1000), which has a syntax of its own. */

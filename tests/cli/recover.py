@@ -23,7 +23,8 @@ explained = (along @ np.linalg.lstsq(along, residuals, rcond=None)[0]).var(0) / 
 assert explained.max() < 2 * along.shape[1] / POINTS < 0.3, explained.max()
 
 # A whole sandwich at each point has 36 entries, which could be solved for the 23 squared residuals.
-assert members["function0.band.root"].shape[1] <= COLUMNS + ROWS / 4
+# The centred columns' variances repeat the others', all but the intercept's.
+assert np.linalg.matrix_rank(members["function0.band.root"], 1e-8) <= COLUMNS + ROWS / 4
 
 # Coefficients of the basis, as a sandwich over the curve would need, are there only for the estimates.
 assert sum(a.size // 40 for name, a in members.items() if 40 in a.shape and ".basis." not in name) <= COLUMNS

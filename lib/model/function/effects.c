@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/blas.h"
+#include "infer/reach.h"
 #include "model/function/fitted.h"
 
 double *fm_report_positions(fm_scope *scope, fm_matrix positions, size_t count)
@@ -189,7 +190,7 @@ static bool combine_output(fm_scope *scope, const fields *view, const double *x,
     if (view->scatter.v)
         effect->scatter = fm_rows(view->scatter, output * FM_SCATTER_ROWS, FM_SCATTER_ROWS);
     effect->estimate = FM_NEW(scope, double, count);
-    if (!effect->estimate)
+    if (!effect->estimate || !fm_reach_apply(scope, fit->uncertainty.reach, x, &effect->scatter))
         return false;
     for (size_t p = 0; p < fit->coefficients.cols; p++)
         fm_axpy(count, x[p], fm_col(view->field, p * outputs + output), effect->estimate);

@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "data/groups.h"
 #include "infer/band.h"
+#include "infer/reach.h"
 #include "model/scalar/fitted.h"
 #include "model/scalar/nonlinear.h"
 #include "model/scalar/smooth.h"
@@ -247,6 +248,10 @@ bool fm_scalar_combine(fm_scope *scope, const fm_model *model, const fm_combinat
                                        .lower = v + 2, .upper = v + 3};
     }
     out->count = out->capacity = values.cols;
-    return fm_bucket(scratch, task, out->count, model->tasks->count, &c.entries) &&
-           fm_parallel(scope, model->tasks->count, 8, combine_tasks, &c);
+    bool ok = fm_bucket(scratch, task, out->count, model->tasks->count, &c.entries) &&
+              fm_parallel(scope, model->tasks->count, 8, combine_tasks, &c);
+    for (size_t e = 0; ok && e < values.cols; e++)
+        ok = fm_reach_apply(scope, c.fitted->reach, fm_col(c.x, e / names->count),
+                            &out->item[e].scatter);
+    return ok;
 }

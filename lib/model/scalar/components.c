@@ -40,6 +40,43 @@ bool *fm_components_pick(fm_scope *scope, const fm_components *components, const
     return picked;
 }
 
+static void reverse_columns(fm_matrix a)
+{
+    for (size_t j = 0; j < a.cols / 2; j++)
+        for (size_t i = 0; i < a.rows; i++) {
+            const double first = FM_AT(a, i, j);
+            FM_AT(a, i, j) = FM_AT(a, i, a.cols - 1 - j);
+            FM_AT(a, i, a.cols - 1 - j) = first;
+        }
+}
+
+/* The largest scores, which are the last, are taken first: the smallest may be only rounding. */
+static bool orthonormalise(fm_scope *scope, fm_matrix scores)
+{
+    reverse_columns(scores);
+    const bool ok = fm_qr(scope, scores, (fm_matrix){0});
+    reverse_columns(scores);
+    return ok;
+}
+
+/* A curve that was standardised on fewer points is off by a shift and a scale, which become the
+ * first loadings. */
+static bool allow_shift_and_scale(fm_scope *scope, size_t outputs, fm_components *c)
+{
+    const double spread = 0.3;
+    const fm_matrix old = c->basis;
+    if (!fm_zeros(scope, old.rows + 2 * outputs, old.cols, &c->basis))
+        return false;
+    fm_assign(fm_rows(c->basis, 0, 1), fm_rows(old, 0, 1));
+    fm_assign(fm_rows(c->basis, 1 + 2 * outputs, old.rows - 1), fm_rows(old, 1, old.rows - 1));
+    for (size_t cell = 0; cell < old.cols; cell++) {
+        FM_AT(c->basis, 1 + 2 * (cell % outputs), cell) = spread;
+        FM_AT(c->basis, 2 + 2 * (cell % outputs), cell) = spread * FM_AT(old, 0, cell);
+    }
+    fm_free(scope, old.v);
+    return true;
+}
+
 /* From the columns of x, which are overwritten.  A residual that was not fitted would be larger
  * than these, and each cell's variance is drawn toward that of its output. */
 static bool principal_components(fm_scope *scope, fm_matrix x, size_t outputs, size_t rank,
@@ -69,7 +106,7 @@ static bool principal_components(fm_scope *scope, fm_matrix x, size_t outputs, s
         return false;
     scores = fm_cols(vectors, side - rank, rank);
     if (cells <= x.cols &&
-        !(fm_product(scratch, "TN", x, scores, &scores) && fm_qr(scratch, scores, (fm_matrix){0})))
+        !(fm_product(scratch, "TN", x, scores, &scores) && orthonormalise(scratch, scores)))
         return false;
     const fm_matrix loadings = fm_rows(out->basis, 1, rank);
     fm_gemm(scope, "TT", 1, scores, x, 0, loadings);
@@ -86,7 +123,7 @@ static bool principal_components(fm_scope *scope, fm_matrix x, size_t outputs, s
         typical[cell % outputs] += out->noise[cell] * (double)outputs / (double)cells;
     for (size_t cell = 0; cell < cells; cell++)
         out->noise[cell] = (out->noise[cell] + typical[cell % outputs]) / 2 + rounding;
-    return true;
+    return !out->standardised || allow_shift_and_scale(scope, outputs, out);
 }
 
 /* The picked curves lie far apart. */

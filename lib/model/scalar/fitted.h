@@ -27,6 +27,7 @@ typedef struct fm_fitted {
     double *dispersion; /* of each task, at the problem's weights and units; not stored */
     fm_errors errors;   /* for means and scalar coefficients */
     fm_matrix scatter;  /* of each task, as in infer/uncertainty.h; old models have none */
+    fm_matrix reach;    /* of infer/reach.h, over the scalars; none without random effects */
 
     /* The slopes' bands lie about an undersmoothed B, which has errors of its own. */
     fm_matrix band_slopes;

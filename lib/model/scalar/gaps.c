@@ -30,13 +30,14 @@ bool fm_filler_open(fm_scope *scope, const fm_components *components, const fm_s
                        .value = FM_NEW(scope, double, most),
                        .on_grid = sample->points * sample->outputs == cells,
                        .precision = FM_NEW(scope, double, most),
+                       .spread = FM_NEW(scope, double, sample->outputs),
                        .neighbours = FM_NEW(scope, neighbours, cells)};
     for (size_t j = 0; out->on_grid && j < sample->points; j++)
         out->on_grid = own ? own[j] == j : sample->positions.v[j] == components->grid.v[j];
     for (size_t cell = 0; mass && cell < cells; cell++)
         out->complete -= mass[cell / sample->outputs] == 0;
-    return out->share && out->cell && out->value && out->precision && out->neighbours &&
-           fm_zeros(scope, 1 + rank, most, &out->at) &&
+    return out->share && out->cell && out->value && out->precision && out->spread &&
+           out->neighbours && fm_zeros(scope, 1 + rank, most, &out->at) &&
            fm_zeros(scope, rank, most, &out->whitened) &&
            fm_zeros(scope, rank, rank, &out->factor) && fm_zeros(scope, 1 + rank, 1, &out->z);
 }
@@ -171,6 +172,37 @@ static bool factor(fm_scope *scope, fm_filler *f)
     return fm_cholesky(scope, f->factor);
 }
 
+static void standardise(const fm_filler *f, double *curve)
+{
+    const fm_matrix x = fm_view(curve, f->sample->outputs, f->components->grid.cols);
+    for (size_t l = 0; l < x.rows; l++) {
+        const fm_matrix own = fm_rows(x, l, 1);
+        double mean = 0;
+        for (size_t j = 0; j < x.cols; j++)
+            mean += FM_AT(x, l, j) / (double)x.cols;
+        for (size_t j = 0; j < x.cols; j++)
+            FM_AT(x, l, j) -= mean;
+        const double squares = fm_inner(own, own);
+        f->spread[l] = squares > 0 ? sqrt(squares / (double)(x.cols - 1)) : 1;
+        fm_scale(own, 1 / f->spread[l]);
+    }
+}
+
+/* Makes g the gradient of g'x with respect to the curve before it was standardised. */
+static void unstandardise(const fm_filler *f, double *g)
+{
+    const size_t outputs = f->sample->outputs, points = f->components->grid.cols;
+    for (size_t l = 0; l < outputs; l++) {
+        double mean = 0, along = 0;
+        for (size_t cell = l; cell < outputs * points; cell += outputs) {
+            mean += g[cell] / (double)points;
+            along += g[cell] * f->filled[cell] / (double)(points - 1);
+        }
+        for (size_t cell = l; cell < outputs * points; cell += outputs)
+            g[cell] = (g[cell] - mean - along * f->filled[cell]) / f->spread[l];
+    }
+}
+
 bool fm_filler_fill(fm_scope *scope, fm_filler *f, double *out)
 {
     const fm_matrix basis = f->components->basis, z = fm_rows(f->z, 1, basis.rows - 1);
@@ -190,11 +222,14 @@ bool fm_filler_fill(fm_scope *scope, fm_filler *f, double *out)
                     near->weight[0] * f->value[near->value[0]] +
                     near->weight[1] * f->value[near->value[1]];
     }
+    if (f->components->standardised)
+        standardise(f, out);
+    f->filled = out;
     return true;
 }
 
 /* An error in z reaches a cell through its loadings, less those that the residuals make up for. */
-void fm_filler_variance(fm_scope *scope, const fm_filler *f, const double *g, double *given,
+void fm_filler_variance(fm_scope *scope, const fm_filler *f, double *g, double *given,
                         double *prior)
 {
     const fm_components *c = f->components;
@@ -202,6 +237,8 @@ void fm_filler_variance(fm_scope *scope, const fm_filler *f, const double *g, do
     *given = *prior = 0;
     if (!reach.rows)
         return;
+    if (c->standardised)
+        unstandardise(f, g);
     fm_fill(reach, 0);
     for (size_t cell = 0; cell < c->basis.cols; cell++)
         fm_axpy(reach.rows, g[cell], fm_col(c->basis, cell) + 1, reach.v);

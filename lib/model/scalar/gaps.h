@@ -9,10 +9,11 @@
 
 /* A cell is output l of point j, numbered j * outputs + l. */
 typedef struct {
-    fm_matrix grid;  /* the points of an interval, as a row; none on a mesh or point set */
-    fm_matrix basis; /* a column for each cell: the mean, and then the loadings */
-    double *noise;   /* the variance of e in each cell */
-    size_t fewest;   /* values that all but a twentieth of the training curves have */
+    fm_matrix grid;    /* the points of an interval, as a row; none on a mesh or point set */
+    fm_matrix basis;   /* a column for each cell: the mean, and then the loadings */
+    double *noise;     /* the variance of e in each cell */
+    bool standardised; /* by snv(), on an interval; then so is a curve again once it is filled */
+    size_t fewest;     /* values that all but a twentieth of the training curves have */
 
     size_t leading;  /* the last so many loadings are the largest, and measure novelty */
     double limit[3]; /* of an ordinary curve's distances; 0 if the curves were too few */
@@ -38,6 +39,8 @@ typedef struct {
     double *share;          /* of that value's residual which is e */
     fm_matrix factor;       /* Cholesky's, of z's precision given the values */
     fm_matrix z;
+    const double *filled; /* the last curve, */
+    double *spread;       /* and if it was standardised again, what each output was divided by */
     struct fm_neighbours *neighbours; /* for each of the components' cells */
 } fm_filler;
 
@@ -54,8 +57,8 @@ bool fm_filler_take(fm_filler *filler, size_t record);
 /* That record in all the components' cells. */
 FM_MUST bool fm_filler_fill(fm_scope *scope, fm_filler *filler, double *out);
 
-/* After that, the variance of g'x given the record's values, and given none. */
-void fm_filler_variance(fm_scope *scope, const fm_filler *filler, const double *g, double *given,
+/* After that, the variance of g'x given the record's values, and given none.  g is overwritten. */
+void fm_filler_variance(fm_scope *scope, const fm_filler *filler, double *g, double *given,
                         double *prior);
 
 /* How many curves to learn from, and whether to pick the i-th of `count` for that. */

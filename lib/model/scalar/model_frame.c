@@ -187,6 +187,7 @@ static bool list_bases(fm_scope *scope, fm_scalar_frame *frame, fm_data *data, b
     for (size_t f = 0; f < curves; f++) {
         fm_basis_choice *choice = &frame->choice[f];
         size_t size;
+        frame->sample[f].standardised = frame->formula->function[f].standardised;
         if (!usual_size(scope, frame, &frame->sample[f], &size) ||
             !fm_request_bases(scope, frame->request, &frame->sample[f], size, &choice->basis,
                               &choice->count))

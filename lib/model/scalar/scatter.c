@@ -6,6 +6,7 @@
 #include "base/factor.h"
 #include "base/sort.h"
 #include "base/spill.h"
+#include "infer/reach.h"
 #include "model/scalar/fitted.h"
 #include "model/scatter.h"
 
@@ -163,23 +164,32 @@ static bool robust_scatter(fm_scope *scope, const fm_candidate *c, size_t r, dou
     return true;
 }
 
-/* The mean variance that a row gets from the random terms whose effects the model does not keep. */
-static bool find_between(fm_scope *scope, const fm_random_model *model, double *out)
+/* The mean variance that a row gets from the random terms whose effects the model does not keep,
+ * and how that follows its scalars. */
+static bool find_between(fm_scope *scope, const fm_random_model *model, double *mean,
+                         fm_matrix *reach)
 {
     FM_SCRATCH(scratch, scope);
     const fm_glmm *mixed = &model->mixed;
-    for (const fm_random_effects *term = mixed->random; term < mixed->random + mixed->randoms;
-         term++) {
-        fm_matrix root, z;
+    const fm_random_effects *term, *const end = mixed->random + mixed->randoms;
+    size_t count = 0;
+    fm_matrix effects, root;
+    for (term = mixed->random; term < end; term++)
+        count += term == model->sites ? 0 : term->z.rows;
+    if (!fm_zeros(scratch, count, mixed->x.cols, &effects))
+        return false;
+    for (term = mixed->random, count = 0; term < end; term++) {
         if (term == model->sites)
             continue;
-        if (!fm_clone(scratch, term->precision, &root) || !fm_cholesky(scope, root) ||
-            !fm_clone(scratch, term->z, &z))
+        const fm_matrix own = fm_rows(effects, count, term->z.rows);
+        if (!fm_clone(scratch, term->precision, &root) || !fm_cholesky(scope, root))
             return false;
-        fm_solve_left(scope, FM_AS_IS, root, z);
-        *out += model->dispersion * fm_inner(z, z) / (double)z.cols;
+        fm_add(own, sqrt(model->dispersion), term->z);
+        fm_solve_left(scope, FM_AS_IS, root, own);
+        count += own.rows;
     }
-    return true;
+    return fm_reach_from(scope, effects,
+                         fm_rows(mixed->x, 0, model->problem->multitask.scalars.rows), mean, reach);
 }
 
 /* With groups, a fit takes more from the residuals than its degrees of freedom say.  What it takes
@@ -195,7 +205,7 @@ bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
     fm_matrix variance = {0}, robust;
     if (!taken || !fm_zeros(scope, FM_SCATTER_ROWS, tasks, &fitted->scatter) ||
         !fm_zeros(scratch, FM_SCATTER_ROWS, records->responses, &robust) ||
-        (c->random ? !find_between(scope, c->random, &between)
+        (c->random ? !find_between(scope, c->random, &between, &fitted->reach)
                    : problem->pairs <= MOST_LEVERAGES &&
                          !find_variances(scratch, c, &fitted->errors.covariance, &variance)))
         return false;

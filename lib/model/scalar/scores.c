@@ -206,7 +206,8 @@ bool fm_score_completed(fm_scope *scope, fm_scoring *scoring, const size_t *own,
 {
     FM_SCRATCH(scratch, scope);
     const fm_sample *sample = scoring->sample;
-    fm_components components = used ? (fm_components){0} : scoring->curve->components;
+    fm_components components = used ? (fm_components){.standardised = sample->standardised && !own}
+                                    : scoring->curve->components;
     job work;
     bool *picked = NULL;
     if (!open_job(scope, scratch, scoring, own, &components, &work) ||

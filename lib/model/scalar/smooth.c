@@ -123,6 +123,8 @@ bool fm_problem_smooth(fm_scope *scope, fm_problem *problem)
         return own != NULL;
     if (frame->request->manifold)
         return fm_misuse(scope, "-M fixes the norms of slopes, and s() has none");
+    if (frame->request->rank && design->penalty)
+        return fm_misuse(scope, "-r would tie a covariate's s() to the slopes; use poly() for it");
 
     for (size_t f = 0; f < functions; f++) {
         fm_curve *curve = &problem->curve[f];

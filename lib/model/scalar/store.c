@@ -28,6 +28,7 @@ static void store_curve(fm_archive folder, const fm_curve *curve)
     fm_store_matrix(folder, "components", c->basis);
     fm_store_numbers(folder, "noise", c->noise, c->basis.cols);
     fm_store_count(folder, "fewest", c->fewest);
+    fm_store_count(folder, "standardised", c->standardised);
     fm_store_count(folder, "leading", c->leading);
     fm_store_numbers(folder, "limits", c->limit, FM_COUNT(c->limit));
     fm_store_number(folder, "size", c->size);
@@ -60,6 +61,8 @@ void fm_scalar_store(fm_archive archive, const fm_model *model)
     fm_store_matrix(archive, "slopes", fitted->slopes);
     store_errors(errors, &fitted->errors);
     fm_store_matrix(archive, "scatter", fitted->scatter);
+    if (fitted->reach.rows)
+        fm_store_matrix(archive, "reach", fitted->reach);
     fm_store_matrix(errors, "borrowing", fitted->borrowing);
     fm_store_matrix(band, "slopes", fitted->band_slopes);
     store_errors(band, &fitted->band_errors);
@@ -76,12 +79,16 @@ static bool fetch_components(fm_scope *scope, fm_archive folder, fm_curve *curve
             return fm_damaged(scope, folder, "grid");
     const size_t cells = (basis->points + c->grid.cols) * curve->outputs;
     double *limit;
-    if (!fm_fetch_numbers(scope, folder, "limits", FM_COUNT(c->limit), &limit) ||
+    size_t standardised;
+    if (!fm_fetch_count(scope, folder, "standardised", c->grid.cols > 1, &standardised) ||
+        !fm_fetch_numbers(scope, folder, "limits", FM_COUNT(c->limit), &limit) ||
         !fm_fetch_number(scope, folder, "size", &c->size))
         return false;
+    c->standardised = standardised;
     memcpy(c->limit, limit, sizeof c->limit);
     return fm_fetch_finite(scope, folder, "components", FM_ANY, cells, &c->basis) &&
-           (c->basis.rows <= cells + 1 || fm_damaged(scope, folder, "components")) &&
+           (c->basis.rows <= cells + 1 + 2 * curve->outputs ||
+            fm_damaged(scope, folder, "components")) &&
            fm_fetch_count(scope, folder, "leading", c->basis.rows - 1, &c->leading) &&
            fm_fetch_numbers(scope, folder, "noise", cells, &c->noise) &&
            fm_fetch_count(scope, folder, "fewest", FM_MAX_DIMENSION, &c->fewest);
@@ -143,6 +150,8 @@ static bool fetch_uncertainty(fm_scope *scope, fm_archive archive, fm_fitted *fi
     const size_t scalars = fitted->scalars.rows;
     if (!fetch_errors(scope, errors, scalars, slopes, &fitted->errors) ||
         !fm_fetch_matrix(scope, errors, "borrowing", scalars, scalars, &fitted->borrowing) ||
+        (fm_archive_has(archive, "reach") &&
+         !fm_fetch_finite(scope, archive, "reach", FM_ANY, scalars + 1, &fitted->reach)) ||
         (fm_archive_has(archive, "scatter") &&
          !fm_fetch_matrix(scope, archive, "scatter", FM_SCATTER_ROWS, slopes.cols,
                           &fitted->scatter)))

@@ -42,5 +42,6 @@ const fm_term_kind fm_snv_terms[] = {{"snv",
                                       "one function, such as x()",
                                       {{"x", FM_OF_CURVES, false}},
                                       FM_OF_CURVES,
-                                      .apply = apply},
+                                      .apply = apply,
+                                      .standardises = true},
                                      {0}};
