@@ -22,8 +22,7 @@ fm_random fm_sim_random(uint64_t seed, fm_sim_stream stream, size_t number)
 
 void fm_sim_direction(fm_random *random, size_t coordinates, double *out)
 {
-    for (size_t i = 0; i < coordinates; i++)
-        out[i] = fm_normal(random);
+    fm_normals(random, coordinates, out);
     fm_scale(fm_view(out, coordinates, 1), 1 / sqrt(fm_dot(coordinates, out, out)));
 }
 

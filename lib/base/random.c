@@ -46,19 +46,10 @@ double fm_normal(fm_random *random)
     return radius * cos(2 * M_PI * fm_uniform(random));
 }
 
-/* Marsaglia's polar method, which gives two for each logarithm. */
 void fm_normals(fm_random *random, size_t count, double *out)
 {
-    for (size_t i = 0; i < count;) {
-        const double x = 2 * fm_uniform(random) - 1, y = 2 * fm_uniform(random) - 1;
-        const double square = x * x + y * y;
-        if (square >= 1)
-            continue;
-        const double factor = sqrt(-2 * log(square) / square);
-        out[i++] = x * factor;
-        if (i < count)
-            out[i++] = y * factor;
-    }
+    for (size_t i = 0; i < count; i++)
+        out[i] = fm_normal(random);
 }
 
 double fm_sign(fm_random *random)

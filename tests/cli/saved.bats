@@ -27,6 +27,13 @@ as_then() {
     done
 }
 
+@test "saved models keep their simultaneous bands" {
+    for answer in "$ROOT"/tests/fixtures/*/*.together; do
+        fmtr-coef -I 0.95 -S "${answer%.*}.npz" | as_then "$answer" > found
+        same_table 1e-7 found "$answer"
+    done
+}
+
 @test "saved models judge new rows as they did" {
     head -n 4 "$ROOT/tests/fixtures/1/rows.csv" > rows.csv
     for answer in "$ROOT"/tests/fixtures/*/*.{new,checked}; do
