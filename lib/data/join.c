@@ -2,6 +2,7 @@
 #include "data/attach.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -201,6 +202,33 @@ static bool join(fm_scope *scope, const fm_labelled_matrix *m, bool down, fm_sam
     return true;
 }
 
+/* In a matrix without a header, a first point whose values count the rows, or are the table's ids,
+ * may be no point. */
+static bool refuse_numbered(fm_scope *scope, const fm_labelled_matrix *m, const fm_sample *sample)
+{
+    enum { FEWEST = 5 };
+    FM_SCRATCH(scratch, scope);
+    const fm_matrix first = fm_rows(sample->values, 0, 1);
+    bool counts = *first.v == 0 || *first.v == 1, ids = true;
+    bool *taken = FM_NEW(scratch, bool, m->ids.levels.count);
+    if (!taken)
+        return false;
+    for (size_t i = 0; (counts || ids) && i < first.cols; i++) {
+        char label[32];
+        counts &= FM_AT(first, 0, i) == *first.v + (double)i;
+        (void)snprintf(label, sizeof label, "%.15g", FM_AT(first, 0, i));
+        const size_t id = fm_labels_find(&m->ids.levels, label);
+        ids &= id != FM_NONE && !taken[id];
+        if (ids)
+            taken[id] = true;
+    }
+    return first.cols < FEWEST || !(counts || ids) ||
+           fm_fail(scope,
+                   "%s:%zu: the first column may be values, or ids or row numbers; delete it, or "
+                   "give a header such as id,1,2,3",
+                   m->table.name, m->table.header_line);
+}
+
 /* A row for each record, in order.  A first row of numbers is values if that makes the counts
  * agree, unless they are evenly spaced. */
 static bool pair(fm_scope *scope, const fm_labelled_matrix *m, fm_sample *sample)
@@ -222,7 +250,7 @@ static bool pair(fm_scope *scope, const fm_labelled_matrix *m, fm_sample *sample
     for (size_t i = bare; i < rows; i++)
         for (size_t j = 0; j < sample->points; j++)
             FM_AT(sample->values, j, i) = FM_AT(m->cells.numbers, order ? order[j] : j, i - bare);
-    return true;
+    return !bare || refuse_numbered(scope, m, sample);
 }
 
 /* True for the row numbers that R and pandas write, from 1 or 0, if there is one for each record.
@@ -267,7 +295,9 @@ static bool refuse_strangers(fm_scope *scope, const fm_labelled_matrix *m)
                        "missing value",
                        m->table.name, m->table.header_line, m->table.header[0]);
     if (!m->ids.levels.count)
-        return fm_fail(scope, "%s:%zu: \"%s\" labels a row, but %s has no ids; name them with -i",
+        return fm_fail(scope,
+                       "%s:%zu: \"%s\" labels a row, but %s has no ids; name them with -i, or if "
+                       "it is a value, head the columns with positions",
                        m->table.name, m->cells.line[0], m->down.label[0], file);
     return fm_fail(scope,
                    "%s:%zu: \"%s\" is no id of %s, whose ids are like \"%s\"; nor is any label in "

@@ -272,7 +272,9 @@ static bool join_column(fm_scope *scope, const fm_records *parts, size_t count, 
         const fm_column *column = column_at(&part, c);
         if (!model->name != !column->name ||
             (model->name && strcmp(model->name, column->name) != 0))
-            return fm_fail(scope, "%s and %s differ in their use of the column \"%s\"",
+            return fm_fail(scope,
+                           "%s and %s differ in their use of the column \"%s\"; reduce them with "
+                           "the same options and release",
                            file_of(parts), file_of(&part),
                            model->name ? model->name : column->name);
         for (size_t i = 0; column->name && i < part.count; i++, next++) {

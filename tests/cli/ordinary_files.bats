@@ -50,3 +50,37 @@ named_matrix() {
     night 22:00 23:00 24:00 25:00 | fmtr-fit 'y(t) ~ 1' > counted.npz
     night 22:00 3:00 15:00 10:00 | fmtr-fit 'y(t) ~ 1' > shuffled.npz
 }
+
+@test "no statistic below a table is fitted, whatever its name" {
+    head -n 41 "$DATA/climate.csv" > clean.csv
+    # foot MEAN SD: the table with those two rows below it.
+    foot() {
+        awk -F, -v mean="$1" -v sd="$2" '{ print } NR > 1 { for (j = 2; j <= NF; j++) { s[j] += $j; q[j] += $j ^ 2 } }
+            END { for (j = 2; j <= NF; j++) { mean = mean "," (q[j] ? s[j] / 40 : "")
+                sd = sd "," (q[j] ? sqrt((q[j] - s[j] ^ 2 / 40) / 39) : "") }
+            print mean; print sd }' clean.csv
+    }
+    fmtr-fit 'tmax() ~ latitude' clean.csv | fmtr-coef > expected
+    foot Average 'St. Dev.' | fmtr-fit 'tmax() ~ latitude' | fmtr-coef | cmp - expected
+    foot Mean Spread > half.csv
+    refused 1 'half.csv:43: the row comes after the "mean"' fmtr-fit -o model.npz 'tmax() ~ latitude' half.csv
+    foot Mittelwert Streuung > unknown.csv
+    refused 1 'unknown.csv:42: the row is the mean' fmtr-fit -o model.npz 'tmax() ~ latitude' unknown.csv
+}
+
+@test "a first row of failed numbers is no row of units" {
+    for word in '#DIV/0!' n.d. -; do
+        awk -F, -v OFS=, -v word="$word" 'NR == 2 { for (j = 2; j <= NF; j++) $j = word } 1' \
+            "$DATA/tecator.csv" > data.csv
+        refused 1 'data.csv:2:' fmtr-fit -o model.npz 'fat ~ nir()' data.csv
+    done
+}
+
+@test "a matrix without a header is refused if its first column may be ids or row numbers" {
+    printf '%s\n' id,a 11,0 12,1 13,2 14,0 15,1 16,2 > people.csv
+    printf '%s\n' {13,11,12,16,15,14},2.5,7,1 > ids.csv
+    printf '%s\n' {0..5},2.5,7,1 > numbers.csv
+    for file in ids.csv numbers.csv; do
+        refused 1 'ids or row numbers' fmtr-fit -m "y=$file" -o model.npz 'y() ~ a' people.csv
+    done
+}

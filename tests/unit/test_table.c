@@ -144,7 +144,7 @@ TEST(faults_are_named_with_their_line)
         {"x,y\n5kg,2m\n6,2\n", "in:2: column \"x\": \"5kg\""},
         {"a,x\np,10%\n", "a share or in per cent"},
         {"x1,x2,x3,x4,x5,x6,x7,x8\n1,2,3,4,5,6,7,8\n3,0,1,0,1,0,1,0\n2,1,2,2,3,3,4,4\n",
-         "in:4: the last row is the mean"},
+         "in:4: the row is the mean"},
         {"a,x\np,-Inf\n", "\"-Inf\" is infinite"},
         {"a,x\np,1e999\n", "is not a number"},
         {"a\tx\np\t1,234\n", "in:2: column \"x\": \"1,234\" may have a decimal mark or"},

@@ -189,14 +189,17 @@ static bool is_units(const fm_preview *preview, size_t i)
     if (!is_regular(preview, i) || preview->row[i].numbers || preview->row[i].digits)
         return false;
     size_t units = 0;
+    bool named = false;
     for (size_t j = 0; j < preview->width; j++) {
         unsigned kinds = 0;
         for (size_t below = i + 1; below < preview->rows; below++)
             kinds |= is_regular(preview, below) ? 1U << preview->row[below].kind[j] : 0;
-        units += preview->row[i].kind[j] == FM_CELL_TEXT && (kinds & 1U << FM_CELL_NUMBER) &&
-                 !(kinds & 1U << FM_CELL_TEXT);
+        const bool unit = preview->row[i].kind[j] == FM_CELL_TEXT &&
+                          (kinds & 1U << FM_CELL_NUMBER) && !(kinds & 1U << FM_CELL_TEXT);
+        units += unit;
+        named |= unit && !preview->row[i].is_placeholder[j];
     }
-    return units > 1 || (units == 1 && preview->row[i].filled == 1 && preview->width > 1);
+    return named && (units > 1 || (preview->row[i].filled == 1 && preview->width > 1));
 }
 
 static char elect(long votes, char if_tied)

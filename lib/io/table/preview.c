@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "io/table/record.h"
 
@@ -16,12 +17,25 @@ enum {
     TAIL = 2 * STEADY_RUN - 1 /* the last rows, most of which are taken to be data */
 };
 
+/* What spreadsheets and people write where a number failed. */
+static bool is_placeholder(fm_span cell)
+{
+    static const char *const words[] = {"-",    "--", "---",  "?",     "*",
+                                        "n.d.", "nd", "n.a.", "error", "missing"};
+    bool found = *cell.begin == '#';
+    for (size_t w = 0; w < FM_COUNT(words); w++)
+        found |= strlen(words[w]) == fm_span_size(cell) &&
+                 strncasecmp(cell.begin, words[w], fm_span_size(cell)) == 0;
+    return found;
+}
+
 static bool outline(fm_scope *scope, const fm_csv_record *record, fm_outline *row)
 {
     const fm_dialect either_mark = {.point = '.'};
     row->width = record->outcome == FM_SPLIT ? record->count : 0;
-    if (!(row->kind = FM_NEW(scope, unsigned char, row->width)))
+    if (!(row->kind = FM_NEW2(scope, unsigned char, 2, row->width)))
         return false;
+    row->is_placeholder = row->kind + row->width;
     double previous = NAN;
     bool rises = false, falls = false;
     for (size_t j = 0; j < row->width; j++) {
@@ -30,6 +44,7 @@ static bool outline(fm_scope *scope, const fm_csv_record *record, fm_outline *ro
         fm_cell_kind kind = fm_cell_read(either_mark, cell, &value);
         kind = kind == FM_CELL_AMBIGUOUS ? FM_CELL_NUMBER : kind;
         row->kind[j] = (unsigned char)kind;
+        row->is_placeholder[j] = kind == FM_CELL_TEXT && is_placeholder(cell);
         row->filled += kind != FM_CELL_EMPTY;
         row->extent = kind != FM_CELL_EMPTY ? j + 1 : row->extent;
         row->digits |= kind == FM_CELL_TEXT && *cell.begin >= '0' && *cell.begin <= '9' &&

@@ -11,10 +11,11 @@ typedef struct {
     size_t width;        /* its cells; 0 if it cannot be split */
     size_t extent;       /* without the empty ones at the end */
     size_t filled, numbers;
-    unsigned char *kind; /* each cell's fm_cell_kind, by either decimal mark */
-    long votes;          /* for a decimal point, less those for a comma */
-    bool digits;         /* a word of it begins with a digit, as a mistyped number would */
-    bool ordered;        /* its numbers only rise or only fall, as positions do */
+    unsigned char *kind;           /* each cell's fm_cell_kind, by either decimal mark */
+    unsigned char *is_placeholder; /* for each cell; allocated with the kinds */
+    long votes;                    /* for a decimal point, less those for a comma */
+    bool digits;  /* a word of it begins with a digit, as a mistyped number would */
+    bool ordered; /* its numbers only rise or only fall, as positions do */
     bool comment, after_gap;
 } fm_outline;
 

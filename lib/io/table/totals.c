@@ -12,6 +12,7 @@
 /* The words for those before SD mean little else, whereas Max is a name and SD a state. */
 typedef enum { SUM, MEAN, MEDIAN, SD, LEAST, GREATEST, UNCHECKED, KINDS } statistic_kind;
 
+enum { FOOT = 8 }; /* the most rows of statistics that are looked for below the data */
 enum { FEW_NUMBERS = 4, MANY_NUMBERS = 8 }; /* that agree closely, beside a weak label or none */
 
 struct fm_statistic {
@@ -37,6 +38,9 @@ static const struct fm_statistic known[] = {{"total", SUM},
                                             {"std dev", SD},
                                             {"std. dev.", SD},
                                             {"standard deviation", SD},
+                                            {"std. deviation", SD},
+                                            {"st. dev.", SD},
+                                            {"s.d.", SD},
                                             {"min", LEAST},
                                             {"minimum", LEAST},
                                             {"max", GREATEST},
@@ -45,6 +49,9 @@ static const struct fm_statistic known[] = {{"total", SUM},
                                             {"count", UNCHECKED},
                                             {"se", UNCHECKED},
                                             {"sem", UNCHECKED},
+                                            {"s.e.", UNCHECKED},
+                                            {"std. error", UNCHECKED},
+                                            {"standard error", UNCHECKED},
                                             {"cv", UNCHECKED},
                                             {"var", UNCHECKED},
                                             {"variance", UNCHECKED},
@@ -170,10 +177,9 @@ static bool examine(fm_scope *scope, const sheet *s, size_t top, size_t bottom, 
     return true;
 }
 
-/* In any language, or with no label, a last row of exact sums or means is hardly a sample. */
-static bool refuse_unnamed(fm_scope *scope, const sheet *s)
+/* In any language, or with no label, a row of exact sums or means is hardly a sample. */
+static bool refuse_unnamed(fm_scope *scope, const sheet *s, size_t last)
 {
-    const size_t last = s->cells->rows - 1;
     for (statistic_kind kind = SUM; kind <= MEAN; kind++) {
         size_t agreed = 0, k = 0;
         for (; k < s->cells->numbers.rows; k++) {
@@ -188,8 +194,8 @@ static bool refuse_unnamed(fm_scope *scope, const sheet *s)
         }
         if (k == s->cells->numbers.rows && agreed >= MANY_NUMBERS)
             return fm_fail(scope,
-                           "%s:%zu: the last row is the %s of those above; delete it, or if it is "
-                           "data, move it up",
+                           "%s:%zu: the row is the %s of those above; delete it and any other "
+                           "statistics, or if it is data, move it up",
                            s->table->name, s->cells->line[last], kind == SUM ? "sum" : "mean");
     }
     return true;
@@ -221,6 +227,21 @@ static bool doubt_ending(fm_scope *scope, const sheet *s, size_t top)
                                "%s:%zu: the row is labelled \"%s\", but is not that of the rows "
                                "above; delete it, or if it is data, rename it",
                                s->table->name, s->cells->line[row], s->named[row]->word);
+}
+
+/* A few rows below the last sum or mean, and fewer than are above it, are likely further statistics
+ * under names that are not known. */
+static bool refuse_stragglers(fm_scope *scope, const sheet *s, const bool *drop)
+{
+    size_t row = s->cells->rows, first = 0, count = 0;
+    while (row && !(drop[row - 1] && s->named[row - 1]->kind < SD))
+        if (!drop[--row])
+            first = row, count++;
+    return !count || count > FOOT || 2 * count >= row ||
+           fm_fail(scope,
+                   "%s:%zu: the row comes after the \"%s\" of those above; delete it and any other "
+                   "statistics, or if it is data, move it up",
+                   s->table->name, s->cells->line[first], s->named[row - 1]->word);
 }
 
 bool fm_summary_rows_drop(fm_scope *scope, const fm_table *table, const fm_summary_row *rows,
@@ -273,8 +294,14 @@ bool fm_summary_rows_drop(fm_scope *scope, const fm_table *table, const fm_summa
         dropped += drop[i];
         first_line = drop[i] ? cells->line[i] : first_line;
     }
+    for (size_t row = all - 1; !dropped && (row == all - 1 || (row >= FOOT && row + FOOT >= all));
+         row--)
+        if (!refuse_unnamed(scope, &s, row))
+            return false;
     if (!dropped)
-        return refuse_unnamed(scope, &s);
+        return true;
+    if (!refuse_stragglers(scope, &s, drop))
+        return false;
     fm_note(scope, "%s:%zu: passed over %zu row%s of totals or other statistics", table->name,
             first_line, dropped, dropped == 1 ? "" : "s");
     remove_rows(cells, drop);
