@@ -4,6 +4,8 @@
 
 #include "base/blas.h"
 #include "model/function/scatter.h"
+#include "model/function/unpenalised.h"
+#include "model/function/visits.h"
 
 enum { BLOCK_POINTS = 256, BLOCK_NUMBERS = 1 << 22, SMOOTHEST = 3 };
 
@@ -22,7 +24,9 @@ static bool find_variances(fm_scope *scope, fm_tested *tested)
     fm_matrix scores;
     double unused;
     return mixed->term->groups.count == mixed->x.cols ||
-           (fm_tested_cache(scope, tested) &&
+           (fm_tested_cache(scope, tested) && (tested->series = FM_NEW(scope, fm_series, 1)) &&
+            fm_subjects_series(scope, tested->frame, tested->response, &tested->cache->regression,
+                               0, tested->series) &&
             fm_tested_scores(scratch, tested, mixed->x, 0, &scores, &unused) &&
             fm_reml(scope, mixed, fm_rows(scores, 0, fm_min(scores.rows, SMOOTHEST)), &unused));
 }
@@ -184,7 +188,9 @@ bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix column
         if (!ok)
             return false;
     }
-    return !scores || fm_dr_enter(scope, &cache->regression.dr, own, scores);
+    return !scores || ((!tested->series || fm_visit_scores(scratch, tested->series, cache->curves,
+                                                           &tested->response->mixed, x, &own)) &&
+                       fm_dr_enter(scope, &cache->regression.dr, own, scores));
 }
 
 static bool read_views(fm_scope *scope, const fm_field *field, size_t first, fm_matrix to)

@@ -4,11 +4,13 @@
 
 #include "model/function/cache.h"
 #include "model/test.h"
+#include "solve/grid/series.h"
 
 typedef struct {
     const fm_function_frame *frame;
     fm_response *response;
     fm_field values;      /* at the sample's points */
+    fm_series *series;    /* of sparse curves that have several to a group; else NULL */
     bool centred;         /* variation is about the mean, as the model has a constant and more */
     fm_grid_cache *cache; /* NULL until the basis is needed */
 } fm_tested;
