@@ -8,6 +8,8 @@
 
 enum { SAMPLE_CURVES = 96, BLOCK_VALUES = 1 << 18 };
 
+#define HIGH_LEVERAGE 0.5
+
 void fm_add_to_intercept(const double *intercept, double factor, fm_matrix curves, fm_matrix field)
 {
     for (size_t p = 0; p < field.rows / curves.rows; p++)
@@ -15,35 +17,94 @@ void fm_add_to_intercept(const double *intercept, double factor, fm_matrix curve
             fm_add(fm_rows(field, p * curves.rows, curves.rows), factor * intercept[p], curves);
 }
 
-/* Where some combination of the columns is undetermined, least squares is redone about the
- * reference, so that its arbitrary part does not depend on the data's origin. */
-static bool settle_undetermined(fm_scope *scope, const fm_point_estimates *at, size_t cell)
+/* Whether a cell's gaps have left some coefficient far less certain than the others, or
+ * undetermined.  `unscaled` has their variances without gaps. */
+static bool is_lopsided(const fm_point_estimates *at, const double *unscaled, size_t cell)
+{
+    const size_t outputs = at->response->curves.outputs;
+    double least = INFINITY, most = 0;
+    for (size_t p = 0; p < at->frame->design.columns; p++) {
+        const double ratio =
+            FM_AT(at->variance, p * outputs + cell % outputs, cell / outputs) / unscaled[p];
+        least = fmin(least, ratio);
+        most = fmax(most, ratio);
+    }
+    return isinf(most) || most > 2 * least;
+}
+
+/* There least squares may be wild at the rows that are not seen, and the learned prior, which has
+ * one noise for all the points, would take that for signal.  So those rows count faintly, at the
+ * reference: a vague prior that fitted values are no larger than the values that are seen. */
+static bool settle_gaps(fm_scope *scope, const fm_point_estimates *at, size_t cell)
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = &at->response->curves;
     const size_t outputs = curves->outputs, columns = at->frame->design.columns;
-    const size_t output = cell % outputs, point = cell / outputs;
-    bool known = true;
-    for (size_t p = 0; p < columns; p++)
-        known &= isfinite(FM_AT(at->variance, p * outputs + output, point));
-    if (known)
-        return true;
+    const size_t output = cell % outputs, point = cell / outputs, rows = curves->count;
     for (size_t p = 0; p < columns; p++)
         FM_AT(at->estimate, p * outputs + output, point) = 0;
     if (curves->mass.v[cell] == 0)
         return true;
-    fm_matrix y, b;
+    fm_mixed mixed = at->response->mixed;
+    double *weight = FM_COPY(scratch, double, mixed.weight, rows), squares = 0, seen = 0;
+    fm_matrix y, residuals, b;
     fm_gls fit;
-    if (!fm_zeros(scratch, 1, curves->count, &y) ||
+    if (!weight || !fm_zeros(scratch, 1, rows, &y) ||
         !fm_values_read(scope, curves->observed, cell, at->frame->rows, y))
         return false;
-    for (size_t i = 0; i < y.cols; i++)
-        y.v[i] -= curves->reference.v[cell];
-    if (!fm_gls_fit(scratch, &at->response->mixed, y, &fit) ||
+    for (size_t i = 0; i < rows; i++)
+        if (!isnan(y.v[i] -= curves->reference.v[cell])) {
+            squares += weight[i] * y.v[i] * y.v[i];
+            seen++;
+        }
+    if (!fm_clone(scratch, y, &residuals) || !fm_gls_fit(scratch, &mixed, residuals, &fit))
+        return false;
+    const double noise = fit.df && squares > 0 ? *fit.rss / (double)fit.df * seen / squares : 1;
+    const double faint = fmin(noise, 1) * (double)columns / (double)rows;
+    for (size_t i = 0; faint > 1e-12 && i < rows; i++)
+        if (isnan(y.v[i])) {
+            y.v[i] = 0;
+            weight[i] *= faint;
+        }
+    mixed.weight = weight;
+    if (!fm_gls_fit(scratch, &mixed, y, &fit) ||
         !fm_product(scratch, "NT", fit.solve, fit.projection, &b))
         return false;
     for (size_t p = 0; p < columns; p++)
         FM_AT(at->estimate, p * outputs + output, point) = b.v[p];
+    return true;
+}
+
+static bool settle_lopsided(fm_scope *scope, const fm_point_estimates *at)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_curves *curves = &at->response->curves;
+    double *unscaled = FM_NEW(scratch, double, at->frame->design.columns);
+    const size_t points = curves->reference.cols;
+    size_t *seen = FM_NEW(scratch, size_t, points);
+    bool *lacks = FM_NEW2(scratch, bool, points, curves->outputs); /* a row of high leverage */
+    fm_matrix y;
+    fm_gls whole;
+    if (!unscaled || !seen || !lacks || !fm_zeros(scratch, 1, curves->count, &y) ||
+        !fm_gls_fit(scratch, &at->response->mixed, y, &whole))
+        return false;
+    for (size_t p = 0; p < whole.solve.rows; p++)
+        unscaled[p] = fm_inner(fm_rows(whole.solve, p, 1), fm_rows(whole.solve, p, 1));
+    for (size_t i = 0; i < curves->count; i++)
+        for (size_t l = 0; l < curves->outputs; l++) {
+            const fm_pattern *pattern = fm_pattern_of(curves, i, l);
+            if (fm_inner(fm_cols(whole.q, i, 1), fm_cols(whole.q, i, 1)) < HIGH_LEVERAGE)
+                continue;
+            fm_pattern_expand(pattern, seen);
+            for (size_t j = 0, k = 0; j < points; j++)
+                if (k < pattern->seen && seen[k] == j)
+                    k++;
+                else
+                    lacks[j * curves->outputs + l] = true;
+        }
+    for (size_t cell = 0; cell < curves->outputs * points; cell++)
+        if ((lacks[cell] || is_lopsided(at, unscaled, cell)) && !settle_gaps(scope, at, cell))
+            return false;
     return true;
 }
 
@@ -96,10 +157,7 @@ bool fm_estimate_points(fm_scope *scope, fm_scope *scratch, const double *interc
                                           .seed = frame->request->seed}))
         return false;
     fm_add_to_intercept(intercept, -1, curves->reference, at->estimate);
-    bool ok = true;
-    for (size_t cell = 0; ok && cell < outputs * points; cell++)
-        ok = settle_undetermined(scope, at, cell);
-    return ok && read_residuals(scratch, at, row, count, &at->sample);
+    return settle_lopsided(scope, at) && read_residuals(scratch, at, row, count, &at->sample);
 }
 
 bool fm_score_residuals(fm_scope *scope, const fm_point_estimates *at, const fm_sample_modes *modes,
