@@ -16,6 +16,8 @@ static const double FIRST_KNEE = 4, KNEE_RATIO = 3;
 enum { LOCAL_FITS = 2, STEPS = 3 };
 static const double SCALE_FREEDOM = 4;
 
+static const double CREDIT = 0.5; /* degrees of freedom */
+
 /* A rougher prior than the most probable one must be within this of it, in -2 log probability. */
 static const double OCCAM_WINDOW = 2;
 
@@ -63,7 +65,8 @@ static double signal_of(const fm_ridge *ridge, const fm_slope *slope, const doub
     return sum;
 }
 
-/* A step of MacKay's fixed point for the slopes' relative sizes. */
+/* A step of MacKay's fixed point for the slopes' relative sizes.  A slope is credited with some
+ * signal, as a size of 0 would give it a band of no width. */
 static bool balance(fm_scope *scope, const search *s, fm_matrix root)
 {
     FM_SCRATCH(scratch, scope);
@@ -73,8 +76,10 @@ static bool balance(fm_scope *scope, const search *s, fm_matrix root)
         !fm_ridge_moments(scratch, s->ridge, &fit, &found, &expected))
         return false;
     for (const fm_slope *p = s->slope; p < s->slope + s->slopes; p++) {
-        const double ratio = fm_trace(block_of(found, p)) / fm_trace(block_of(expected, p));
-        fm_scale(fm_rows(root, p->first, size_of(p)), ratio > 0 ? sqrt(ratio) : 1);
+        const double signal = fm_trace(block_of(found, p)) + (p->spectrum ? 0 : CREDIT);
+        const double ratio = signal / fm_trace(block_of(expected, p));
+        fm_scale(fm_rows(root, p->first, size_of(p)),
+                 ratio > 0 && isfinite(ratio) ? sqrt(ratio) : 1);
     }
     return true;
 }
