@@ -40,7 +40,7 @@ columns = dict(subject=i // 12, item=item, z=z, y=y)' > data.csv
     local formula='y ~ z + x() + (1 | subject) + (1 | item)'
     fmtr-test "$formula" data.csv > found 2> notes
     [ "$(cell z p < found)" = NA ]
-    grep -q 'give -G item' notes
+    grep -q 'effects of "item"; -G' notes
     fmtr-test -G subject 'y ~ factor(item) + x()' data.csv > fixed
     holds "($(cell x statistic < found) - $(cell x statistic < fixed)) ^ 2 < 1e-12"
     holds "$(fmtr-test -G item "$formula" data.csv | cell z p) > 0.05"
@@ -148,5 +148,43 @@ columns = dict(oil=oil, olive=(oil == "olive") * 1, other=(oil != "olive") * 1)'
         refused 1 '"rh" in' fmtr-plot -d sites.csv -o both.svg $file
         fmtr-plot -T lh -d sites.csv -o found.svg $file
         grep -v rh, $file | fmtr-plot -d sites.csv | cmp - found.svg
+    done
+}
+
+@test "the test of change within sparse subjects does not depend on their levels" {
+    for spread in 1 30; do
+        made "i = np.arange(240); columns = dict(subject=i // 4, years=i % 4)
+curves = $spread * normal(size=(60, 1))[i // 4] + 0.1 * (i % 4)[:, None] + normal(size=(240, 200)) / 4
+curves[normal(size=curves.shape).argsort(1) >= 3] = np.nan" > data.csv
+        holds "$(fmtr-test 'x() ~ years + (1 | subject)' data.csv | cell years p) < 0.005"
+    done
+}
+
+@test "a curve's prediction is tame where a row of high leverage has a gap" {
+    made 'a = normal(size=60); columns = dict(a=a, h=np.array(list("mw"))[np.arange(60) % 2])
+curves = walks(60, 20) / 2 + a[:, None] / 2; curves[normal(size=curves.shape) > 0.8] = np.nan' > data.csv
+    fmtr-fit 'x() ~ h * s(a)' data.csv | fmtr-predict - data.csv | cut -d, -f1-20 |
+        awk -F, 'NR > 1 { for (j = 1; j <= NF; j++) wild += $j != "NA" && $j ^ 2 > 25 } END { exit wild || NR != 61 }'
+}
+
+@test "a curve without an effect has a band beside another, as it has alone" {
+    for draw in 1 2 3 4 5 6; do
+        made "curves = [walks(100) for _ in range($draw)][-1]; other = walks(100); noise = normal(size=100)
+columns = dict(y=3 * curves.mean(1) + noise, noise=noise, **{f'z_{j}': other[:, j] for j in range(12)})" > data.csv
+        both=$(fmtr-fit 'y ~ x() + z()' data.csv | fmtr-coef -I 0.95 -T z -a 6 | cell z se)
+        alone=$(fmtr-fit 'noise ~ z()' data.csv | fmtr-coef -I 0.95 -T z -a 6 | cell z se)
+        holds "$both > $alone / 4"
+    done
+}
+
+@test "a heavy row's interval still allows for its subject" {
+    made 'i = np.arange(1200); w = np.array([1, 100])[i % 2]; curves = walks(1200)
+columns = dict(subject=i // 6, w=w, y=curves.mean(1) + normal(size=200)[i // 6] / 2 + normal(size=1200) / w ** 0.5)' > data.csv
+    fmtr-fit -w w 'y ~ x()' data.csv | fmtr-predict -I 0.9 -n - data.csv > found.csv
+    for w in 1 100; do
+        share=$(paste -d, data.csv found.csv | awk -F, -v w=$w '
+            NR == 1 { for (j = 1; j <= NF; j++) if ($j ~ /lower/) k = j }
+            NR > 1 && $2 == w { n++; inside += $k < $3 && $3 < $(k + 1) } END { print inside / n }')
+        holds "$share > 0.85 && $share < 0.95"
     done
 }

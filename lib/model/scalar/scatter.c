@@ -192,6 +192,43 @@ static bool find_between(fm_scope *scope, const fm_random_model *model, double *
                          fm_rows(mixed->x, 0, model->problem->multitask.scalars.rows), mean, reach);
 }
 
+/* A row's weight does not lessen what it shares with its group.  That part of the dispersion comes
+ * from the working residuals within and between the groups (DerSimonian and Laird, "Meta-Analysis
+ * in Clinical Trials"). */
+static bool split_dispersion(fm_scope *scope, const fm_candidate *c, size_t r, double *scatter)
+{
+    FM_SCRATCH(scratch, scope);
+    const fm_problem *problem = &c->problem;
+    const fm_loss loss = problem->multitask.loss[r];
+    const fm_column *group = &problem->frame->records->group;
+    double rows = 0, groups = 0, weight = 0, squares = 0, between = 0;
+    fm_matrix sums;
+    if (!fm_zeros(scratch, 2, group->levels.count, &sums))
+        return false;
+    for (const size_t *i = problem->row; i < problem->row + problem->rows; i++) {
+        const double y = FM_AT(problem->multitask.response, *i, r);
+        const double u = fm_problem_predict(problem, &c->fit, *i, r);
+        const double v = loss.type->mean ? loss.type->expand((fm_loss_point){.u = u}).curvature : 1;
+        const double w = fm_problem_weight(problem, *i) * v, e = (y - fm_loss_mean(loss, u)) / v;
+        if (isnan(e) || w == 0)
+            continue;
+        FM_AT(sums, 0, group->level[*i]) += w;
+        FM_AT(sums, 1, group->level[*i]) += w * e;
+        rows++, weight += w, squares += w * e * e;
+    }
+    for (size_t g = 0; g < sums.cols; g++)
+        if (FM_AT(sums, 0, g) > 0)
+            groups++, between += FM_AT(sums, 1, g) * FM_AT(sums, 1, g) / FM_AT(sums, 0, g);
+    const double own = (squares - between) / (rows - groups),
+                 shared = (between - groups * own) / weight;
+    if (rows > groups && own > 0 && shared > 0) {
+        const double scale = scatter[FM_DISPERSION] / (own + shared * weight / rows);
+        scatter[FM_DISPERSION] = scale * own;
+        scatter[FM_BETWEEN] = scale * shared;
+    }
+    return true;
+}
+
 /* With groups, a fit takes more from the residuals than its degrees of freedom say.  What it takes
  * is the variance of the fitted values, which the sandwich has. */
 bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
@@ -202,6 +239,7 @@ bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
     const fm_records *records = problem->frame->records;
     const size_t tasks = fitted->tasks.count;
     double *taken = FM_NEW(scratch, double, tasks), between = 0;
+    const bool splits = records->group.name && records->weight.name && !c->random && !p->task;
     fm_matrix variance = {0}, robust;
     if (!taken || !fm_zeros(scope, FM_SCATTER_ROWS, tasks, &fitted->scatter) ||
         !fm_zeros(scratch, FM_SCATTER_ROWS, records->responses, &robust) ||
@@ -220,13 +258,17 @@ bool fm_learn_scatter(fm_scope *scope, const fm_candidate *c, fm_fitted *fitted)
         const double unit = problem->response_unit[r], rows = (double)fitted->task_rows[m];
         double *s = fm_col(fitted->scatter, m);
         s[FM_DISPERSION] = fitted->dispersion[m];
-        s[FM_BETWEEN] = between * unit * unit;
+        s[FM_BETWEEN] = between;
         s[FM_DF] = fitted->errors.df[m];
         if (!p->loss[r].type->likelihood)
             fm_assign(fm_cols(fitted->scatter, m, 1), fm_cols(robust, r, 1));
         else if (p->loss[r].type->quadratic && records->group.name && taken[m] > 0)
             s[FM_DISPERSION] = fmax(s[FM_DISPERSION], (c->fit.task_deviance[m] + taken[m]) / rows);
+        if (splits && (p->loss[r].type->quadratic || p->loss[r].type == &fm_poisson) &&
+            !split_dispersion(scope, c, r, s))
+            return false;
         s[FM_DISPERSION] *= unit * unit;
+        s[FM_BETWEEN] *= unit * unit;
     }
 
     /* The variances are in proportion to the leverages, which sum to the degrees of freedom.  But

@@ -249,14 +249,17 @@ static bool test_one(fm_scope *scope, const response *r, const fm_restriction *r
          !fm_task_scan(scratch, &draws, &r->rows, r->unit, r->scalars.units.count, &null, tested,
                        statistic)))
         return false;
-    if (isnan(*statistic) && hypothesis.bearing && r->crossing)
-        fm_note(scope, "%s gets NA: only the levels of \"%s\" can judge it, so give -G %s",
-                out->name, r->crossing->name, r->crossing->name);
+    const bool tied = isnan(*statistic) && hypothesis.bearing && r->crossing;
+    if (tied)
+        fm_note(scope,
+                "%s gets NA: it varies with the effects of \"%s\"; -G with that column tests it, "
+                "unless a crossed term has it too, and fmtr-coef -I gives its interval",
+                out->name, r->crossing->name);
     else
         fm_note_few_units(scope, frame->records, out->name,
                           isnan(*statistic) ? 0 : hypothesis.bearing);
     const double chance = restriction && r->rows.tasks == 1 ? 1 : null.df / fmax(full->df, 1);
-    out->r2 = fmax(null.deviance - chance * full->deviance, 0);
+    out->r2 = tied ? NAN : fmax(null.deviance - chance * full->deviance, 0);
     return true;
 }
 
@@ -283,7 +286,8 @@ static bool test_response(fm_scope *scope, const response *r, const fm_test_quer
         for (size_t k = 0; ok && k < family; k++) {
             ok = test_one(scope, r, is_curve ? NULL : own + k, is_curve ? first - terms : FM_NONE,
                           &full, draws, fm_col(statistics, k), &out[first + k]);
-            out[first + k].r2 = fmin(out[first + k].r2 / constant.deviance, 1);
+            const double r2 = out[first + k].r2;
+            out[first + k].r2 = isnan(r2) ? r2 : fmin(r2 / constant.deviance, 1);
         }
         ok = ok && fm_correct_tests(scope, statistics, out + first);
     }
