@@ -201,6 +201,28 @@ static bool refuse_unnamed(fm_scope *scope, const sheet *s, size_t last)
     return true;
 }
 
+/* Tries the last rows.  One pass over the first column rules most of them out. */
+static bool search_foot(fm_scope *scope, const sheet *s)
+{
+    const size_t all = s->cells->rows;
+    double count = 0, mean = 0, squares = 0;
+    for (size_t i = 0; s->cells->numbers.rows >= MANY_NUMBERS && i < all; i++) {
+        const double x = number_at(s, i, 0);
+        const double error = fmin(fabs(x - mean), fabs(x - count * mean));
+        fm_passed(s->cells->numbers, i);
+        if ((i + 1 == all || (i >= FOOT && i + FOOT >= all)) &&
+            !(squares > 0 && error > 0.1 * sqrt(squares / (count - 1))) &&
+            !refuse_unnamed(scope, s, i))
+            return false;
+        if (!isnan(x) && !s->named[i]) {
+            const double departure = x - mean;
+            mean += departure / ++count;
+            squares += departure * (x - mean);
+        }
+    }
+    return true;
+}
+
 static void remove_rows(fm_cells *cells, const bool *drop)
 {
     size_t kept = 0;
@@ -294,12 +316,8 @@ bool fm_summary_rows_drop(fm_scope *scope, const fm_table *table, const fm_summa
         dropped += drop[i];
         first_line = drop[i] ? cells->line[i] : first_line;
     }
-    for (size_t row = all - 1; !dropped && (row == all - 1 || (row >= FOOT && row + FOOT >= all));
-         row--)
-        if (!refuse_unnamed(scope, &s, row))
-            return false;
     if (!dropped)
-        return true;
+        return search_foot(scope, &s);
     if (!refuse_stragglers(scope, &s, drop))
         return false;
     fm_note(scope, "%s:%zu: passed over %zu row%s of totals or other statistics", table->name,
