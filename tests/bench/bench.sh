@@ -98,7 +98,7 @@ row_pls() {
         "$here/../../man/examples/data/tecator.csv"
     awk 'NR == 1 || FNR > 1' test-?.csv > test.csv
     for name in fat water protein; do
-        ours 5 "for k in 1 2 3; do fmtr-fit '$name ~ nir()' train-\$k.csv | fmtr-predict - test-\$k.csv
+        ours 5 "for k in 1 2 3; do fmtr-fit '$name ~ nir()' train-\$k.csv | fmtr-predict -q - test-\$k.csv
             done | awk 'NR == 1 || !/^id/' > ours.csv"
         theirs pls $name
         report "Tecator's $name, 3 folds" "$(rms ours.csv 2 test.csv $column)" \
