@@ -2,9 +2,9 @@
  * rows stand together, as Mean, SD and N do, and one that is proved vouches for its neighbours. */
 #include "io/table/totals.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/sort.h"
 #include "base/spill.h"
@@ -73,8 +73,10 @@ const struct fm_statistic *fm_statistic_named(const char *line, char delimiter)
     if (!letters || (line[letters] != delimiter && !strchr("\": .", line[letters])))
         return NULL;
     for (const struct fm_statistic *s = known; s < known + FM_COUNT(known); s++) {
-        const size_t size = (*line | ' ') == *s->word ? strlen(s->word) : 0;
-        if (size >= letters && strncasecmp(line, s->word, size) == 0 &&
+        size_t size = 0; /* the line ends in a newline, and may have no NUL after it */
+        while (s->word[size] && tolower((unsigned char)line[size]) == s->word[size])
+            size++;
+        if (!s->word[size] && size >= letters &&
             (line[size] == delimiter || strchr(s->kind < SD ? "\": " : "\":", line[size])))
             return s;
     }
