@@ -15,7 +15,7 @@ static bool spelt(const char *header, const char *stem, const char *ending)
 {
     for (; *header; header++) {
         const char **rest = *stem ? &stem : &ending;
-        if (!isalnum((unsigned char)*header) && strchr(" _-.#", *header))
+        if (strchr(" _-.#", *header))
             continue;
         if (tolower((unsigned char)*header) != *(*rest)++)
             return false;

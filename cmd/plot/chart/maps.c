@@ -230,9 +230,10 @@ static bool explain_mismatch(fm_scope *scope, const mapping *a)
     if (stray && (family->count > 3 || fm_family_is_scalar(family)))
         return fm_fail(scope, "%s: no site is named \"%s\", one of the %ss in %s",
                        a->domain->source, stray->task, a->set->member, a->set->source);
-    for (const fm_plot_series *s = family->series; s < family->series + family->count; s++)
-        if (s->count != a->domain->size &&
-            family->series->count != family->series[family->count - 1].count)
+    const bool unlike = family->series->count != family->series[family->count - 1].count;
+    for (const fm_plot_series *s = family->series; unlike && s < family->series + family->count;
+         s++)
+        if (s->count != a->domain->size)
             return fm_fail(scope,
                            "%s: it has %zu points, but \"%s\" in %s has %zu; pick one with -T",
                            a->domain->source, a->domain->size, s->task, a->set->source, s->count);

@@ -253,8 +253,8 @@ static bool doubt_ending(fm_scope *scope, const sheet *s, size_t top)
                                s->table->name, s->cells->line[row], s->named[row]->word);
 }
 
-/* A few rows below the last sum or mean, and fewer than are above it, are likely further statistics
- * under names that are not known. */
+/* A few rows below the last sum or mean, and under half as many as are above it, are likely further
+ * statistics under names that are not known. */
 static bool refuse_stragglers(fm_scope *scope, const sheet *s, const bool *drop)
 {
     size_t row = s->cells->rows, first = 0, count = 0;

@@ -75,33 +75,36 @@ static bool settle_gaps(fm_scope *scope, const fm_point_estimates *at, size_t ce
     return true;
 }
 
+/* Marks the cells at which row i is not seen.  `seen` is room for its points. */
+static void mark_gaps(const fm_curves *curves, size_t i, size_t *seen, bool *marked)
+{
+    for (size_t l = 0; l < curves->outputs; l++) {
+        const fm_pattern *pattern = fm_pattern_of(curves, i, l);
+        fm_pattern_expand(pattern, seen);
+        for (size_t j = 0, k = 0; j < curves->reference.cols; j++)
+            if (k < pattern->seen && seen[k] == j)
+                k++;
+            else
+                marked[j * curves->outputs + l] = true;
+    }
+}
+
 static bool settle_lopsided(fm_scope *scope, const fm_point_estimates *at)
 {
     FM_SCRATCH(scratch, scope);
     const fm_curves *curves = &at->response->curves;
-    double *unscaled = FM_NEW(scratch, double, at->frame->design.columns);
     const size_t points = curves->reference.cols;
+    double *unscaled = FM_NEW(scratch, double, at->frame->design.columns);
     size_t *seen = FM_NEW(scratch, size_t, points);
     bool *lacks = FM_NEW2(scratch, bool, points, curves->outputs); /* a row of high leverage */
-    fm_matrix y;
     fm_gls whole;
-    if (!unscaled || !seen || !lacks || !fm_zeros(scratch, 1, curves->count, &y) ||
-        !fm_gls_fit(scratch, &at->response->mixed, y, &whole))
+    if (!unscaled || !seen || !lacks || !fm_gls_design(scratch, &at->response->mixed, &whole))
         return false;
     for (size_t p = 0; p < whole.solve.rows; p++)
         unscaled[p] = fm_inner(fm_rows(whole.solve, p, 1), fm_rows(whole.solve, p, 1));
     for (size_t i = 0; i < curves->count; i++)
-        for (size_t l = 0; l < curves->outputs; l++) {
-            const fm_pattern *pattern = fm_pattern_of(curves, i, l);
-            if (fm_inner(fm_cols(whole.q, i, 1), fm_cols(whole.q, i, 1)) < HIGH_LEVERAGE)
-                continue;
-            fm_pattern_expand(pattern, seen);
-            for (size_t j = 0, k = 0; j < points; j++)
-                if (k < pattern->seen && seen[k] == j)
-                    k++;
-                else
-                    lacks[j * curves->outputs + l] = true;
-        }
+        if (fm_inner(fm_cols(whole.q, i, 1), fm_cols(whole.q, i, 1)) >= HIGH_LEVERAGE)
+            mark_gaps(curves, i, seen, lacks);
     for (size_t cell = 0; cell < curves->outputs * points; cell++)
         if ((lacks[cell] || is_lopsided(at, unscaled, cell)) && !settle_gaps(scope, at, cell))
             return false;

@@ -85,12 +85,12 @@ static bool find_obstacle(fm_scope *scope, const fm_function_frame *frame,
                   : NULL;
 
     double *room = FM_NEW(scratch, double, frame->x.rows);
-    fm_matrix ones, y;
+    fm_matrix ones;
     fm_gls fit;
-    if (!room || !fm_zeros(scratch, 1, rows, &ones) || !fm_zeros(scratch, 1, rows, &y))
+    if (!room || !fm_zeros(scratch, 1, rows, &ones))
         return false;
     fm_fill(ones, 1);
-    if (!fm_gls_fit(scratch, &(fm_mixed){.x = frame->x, .weight = ones.v}, y, &fit))
+    if (!fm_gls_design(scratch, &(fm_mixed){.x = frame->x, .weight = ones.v}, &fit))
         return false;
     for (size_t c = 0; !*reason && c < term->z.rows; c++) {
         double beyond_fixed, within_groups;
@@ -211,21 +211,17 @@ static void centre_unit(const fm_function_frame *frame, const size_t *member, si
  * intercept is the groups' mean. */
 static bool centre_within_units(fm_scope *scope, const fm_function_frame *frame)
 {
-    FM_SCRATCH(scratch, scope);
     const fm_design *design = &frame->design;
     for (size_t g = 0; g < frame->units.count; g++)
         for (size_t p = 1; p < design->columns; p++)
             centre_unit(frame, fm_part(&frame->units, g), fm_part_size(&frame->units, g), p);
 
-    fm_matrix y;
-    if (!fm_zeros(scratch, 1, frame->count, &y))
-        return false;
     for (const fm_design_term *term = design->term; term < design->term + design->terms; term++) {
         const fm_mixed so_far = {.x = fm_rows(frame->x, 0, term->first + term->columns),
                                  .weight = frame->response->curves.weight};
         FM_SCRATCH(inner, scope);
         fm_gls fit;
-        if (!fm_gls_fit(inner, &so_far, y, &fit))
+        if (!fm_gls_design(inner, &so_far, &fit))
             return false;
         if (fit.null.cols)
             return fm_fail(scope, "%s: the term %s is collinear with %s; leave one of them out",
@@ -339,11 +335,9 @@ static bool note_sole_unit(fm_scope *scope, const fm_function_frame *frame)
     const double one = 1 - 1e-9;
     const fm_records *records = &frame->data->records;
     double *value = FM_NEW(scratch, double, frame->x.rows);
-    fm_matrix y;
+    const fm_mixed independent = {.x = frame->x, .weight = frame->response->mixed.weight};
     fm_gls fit;
-    if (!value || !fm_zeros(scratch, 1, frame->count, &y) ||
-        !fm_gls_fit(scratch, &(fm_mixed){.x = frame->x, .weight = frame->response->mixed.weight}, y,
-                    &fit))
+    if (!value || !fm_gls_design(scratch, &independent, &fit))
         return false;
     for (size_t g = 0; g < frame->units.count; g++) {
         FM_SCRATCH(inner, scope);

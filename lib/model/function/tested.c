@@ -170,7 +170,13 @@ bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix column
         fm_max(fm_min(BLOCK_POINTS, BLOCK_NUMBERS / (x.cols * tested->values.outputs)), 1);
     fm_matrix own = cache->curves->scores;
     *rss = 0;
-    if (tested->response->sparse) {
+    if (tested->series) {
+        if (!fm_cache_regress(cache, x, true) ||
+            (scores && !fm_visit_scores(scratch, tested->series, cache->curves,
+                                        &tested->response->mixed, x, &own)))
+            return false;
+        *rss = cache->filled.loss;
+    } else if (tested->response->sparse) {
         if (!fm_cache_regress(cache, x, true) || !fm_clone(scratch, cache->filled.residuals, &own))
             return false;
         for (size_t i = 0; i < own.cols; i++)
@@ -188,9 +194,7 @@ bool fm_tested_scores(fm_scope *scope, const fm_tested *tested, fm_matrix column
         if (!ok)
             return false;
     }
-    return !scores || ((!tested->series || fm_visit_scores(scratch, tested->series, cache->curves,
-                                                           &tested->response->mixed, x, &own)) &&
-                       fm_dr_enter(scope, &cache->regression.dr, own, scores));
+    return !scores || fm_dr_enter(scope, &cache->regression.dr, own, scores);
 }
 
 static bool read_views(fm_scope *scope, const fm_field *field, size_t first, fm_matrix to)

@@ -149,6 +149,12 @@ bool fm_gls_fit(fm_scope *scope, const fm_mixed *mixed, fm_matrix y, fm_gls *out
     return true;
 }
 
+bool fm_gls_design(fm_scope *scope, const fm_mixed *mixed, fm_gls *out)
+{
+    fm_matrix y;
+    return fm_zeros(scope, 1, mixed->x.cols, &y) && fm_gls_fit(scope, mixed, y, out);
+}
+
 FM_VECTORISED static void mark_changes(fm_matrix y, size_t *changes)
 {
     for (size_t i = 0; i < y.cols; i++)

@@ -47,6 +47,9 @@ typedef struct {
 /* y has a row for each response, with NaN in the gaps, and becomes the residuals. */
 FM_MUST bool fm_gls_fit(fm_scope *scope, const fm_mixed *mixed, fm_matrix y, fm_gls *out);
 
+/* The same for what depends on the design alone, with every row seen. */
+FM_MUST bool fm_gls_design(fm_scope *scope, const fm_mixed *mixed, fm_gls *out);
+
 /* For each row of y, the end of the run of rows that have the same gaps. */
 FM_MUST size_t *fm_runs_of_gaps(fm_scope *scope, fm_matrix y);
 
