@@ -13,17 +13,12 @@ static bool find_residuals(fm_scope *scope, const fm_series *series, fm_matrix b
                            fm_matrix *out)
 {
     FM_SCRATCH(scratch, scope);
-    const size_t size = series->functions.cols;
     fm_mixed mixed = series->mixed;
     fm_matrix phi, y;
     if (!fm_clone(scope, series->y, out) || !fm_clone(scratch, series->y, &y) ||
         !fm_product(scratch, "TN", series->functions, basis, &phi) ||
-        !fm_zeros(scratch, x.rows * size, y.cols, &mixed.x))
+        !fm_khatri_rao(scratch, y.cols, x, series->subject, phi, series->point, &mixed.x))
         return false;
-    for (size_t r = 0; r < y.cols; r++)
-        for (size_t p = 0; p < x.rows; p++)
-            fm_axpy(size, FM_AT(x, p, series->subject[r]), fm_col(phi, series->point[r]),
-                    &FM_AT(mixed.x, p * size, r));
     const size_t *end = fm_runs_of_gaps(scratch, y);
     for (size_t l = 0; end && x.rows && l < y.rows; l = end[l]) {
         fm_gls fit;

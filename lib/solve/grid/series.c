@@ -56,10 +56,8 @@ static bool inherit(fm_scope *scope, const fm_series *series, const fm_partition
     return fm_bucket(scope, of_row, series->y.cols, out->count, &out->members);
 }
 
-/* Column r is outer's column outer_of[r] (x) inner's column inner_of[r]. */
-static bool kronecker_columns(fm_scope *scope, size_t count, fm_matrix outer,
-                              const size_t *outer_of, fm_matrix inner, const size_t *inner_of,
-                              fm_matrix *out)
+bool fm_khatri_rao(fm_scope *scope, size_t count, fm_matrix outer, const size_t *outer_of,
+                   fm_matrix inner, const size_t *inner_of, fm_matrix *out)
 {
     if (!fm_zeros(scope, outer.rows * inner.rows, count, out))
         return false;
@@ -97,8 +95,7 @@ static bool add_random_terms(fm_scope *scope, const fm_dr_basis *dr, const fm_mi
          from++, term += 2) {
         if (!inherit(scope, out, &from->groups, count, &term->groups) ||
             !fm_pick_cols(scope, from->z, out->subject, rows, &term[0].z) ||
-            !kronecker_columns(scope, rows, smooth, out->point, from->z, out->subject,
-                               &term[1].z) ||
+            !fm_khatri_rao(scope, rows, smooth, out->point, from->z, out->subject, &term[1].z) ||
             !fm_zeros(scope, from->z.rows, from->z.rows, &term[0].root) ||
             !fm_clone(scope, term[0].root, &term[1].root))
             return false;
@@ -134,7 +131,7 @@ static bool find_covariances(fm_scope *scope, fm_matrix x, fm_matrix smooth, fm_
     FM_SCRATCH(scratch, scope);
     fm_mixed small = out->mixed;
     fm_matrix b, y;
-    if (!kronecker_columns(scratch, out->y.cols, x, out->subject, smooth, out->point, &small.x))
+    if (!fm_khatri_rao(scratch, out->y.cols, x, out->subject, smooth, out->point, &small.x))
         return false;
     for (int round = 0; round < 2; round++) {
         if (!solve(scratch, out, &out->mixed, &b) || !fm_clone(scratch, out->y, &y))
@@ -165,8 +162,7 @@ static bool build(fm_scope *scope, const fm_regression *regression, const fm_mix
     for (size_t r = 0; weight && r < rows; r++)
         weight[r] = subjects->weight[out->subject[r]];
     return (out->mixed.weight = weight) &&
-           kronecker_columns(scope, rows, subjects->x, out->subject, phi, out->point,
-                             &out->mixed.x) &&
+           fm_khatri_rao(scope, rows, subjects->x, out->subject, phi, out->point, &out->mixed.x) &&
            inherit(scope, out, &subjects->units, subjects->x.cols, &out->mixed.units) &&
            (!subjects->terms ||
             add_random_terms(scope, &regression->dr, subjects,

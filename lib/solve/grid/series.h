@@ -25,6 +25,10 @@ FM_MUST bool fm_series_from(fm_scope *scope, const fm_regression *regression,
                             const fm_mixed *subjects, const fm_values *values,
                             const size_t *records, size_t size, fm_series *out);
 
+/* Column r is outer's column outer_of[r] (x) inner's column inner_of[r]. */
+FM_MUST bool fm_khatri_rao(fm_scope *scope, size_t count, fm_matrix outer, const size_t *outer_of,
+                           fm_matrix inner, const size_t *inner_of, fm_matrix *out);
+
 /* The stacked coefficients, in the basis, under the series' own covariance or another's. */
 FM_MUST bool fm_series_solve(fm_scope *scope, const fm_series *series, const fm_mixed *mixed,
                              fm_matrix *out);
